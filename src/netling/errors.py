@@ -1,0 +1,18 @@
+"""The errors that Netling raises on purpose."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class NetlingError(ValueError):
+    """Input that Netling cannot use. The message names the cause and the remedy."""
+
+
+def one_of(option: str, value: object, choices: Iterable[str]) -> str:
+    """Return `value` if it is among `choices`; otherwise refuse it and list them."""
+    names = list(choices)
+    if isinstance(value, str) and value in names:
+        return value
+    nearest = difflib.get_close_matches(str(value).lower(), names, n=1)
+    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise NetlingError(f"{option} must be one of {', '.join(names)}; found {value!r}.{guess}")

@@ -1,0 +1,1 @@
+"""From a table of numbers, text and dates to a model."""
