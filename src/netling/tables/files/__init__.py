@@ -1,0 +1,43 @@
+"""Reading and writing the table files that people have: delimited text, Excel and Parquet.
+
+A file passes through `source` (bytes), one of `delimited`, `workbook` and `parquet` (cells), `layout` and
+`tidying` (which cells are the table) and `columns` (what they mean). `reading` directs them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from netling.tables.files.options import ReadOptions
+from netling.tables.files.schema import Column, Schema
+
+if TYPE_CHECKING:
+    from netling.tables.files.reading import read_table
+    from netling.tables.files.table import Table
+    from netling.tables.files.writing import check_format, write_frame, write_table
+
+__all__ = [
+    "Column",
+    "ReadOptions",
+    "Schema",
+    "Table",
+    "check_format",
+    "read_table",
+    "write_frame",
+    "write_table",
+]
+
+# Loading a model needs only `Schema`, and should not wait for Polars.
+_ON_FIRST_USE = {
+    "Table": "table",
+    "check_format": "writing",
+    "read_table": "reading",
+    "write_frame": "writing",
+    "write_table": "writing",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)

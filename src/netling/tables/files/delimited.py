@@ -1,0 +1,114 @@
+"""CSV, TSV and their kin. The `csv` module defines what a file means; `bulk` is the fast way there."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import polars as pl
+
+from netling.errors import NetlingError
+from netling.tables.files.bulk import read_regular
+from netling.tables.files.grid import Grid, Layout, Origin, Record, head_of, is_blank, position_names
+from netling.tables.files.layout import find_layout
+from netling.tables.files.names import match_columns
+from netling.tables.files.notes import Notes, counted, shown
+from netling.tables.files.options import ReadOptions
+from netling.tables.files.records import choose_separator, split_records
+from netling.tables.files.schema import Schema
+from netling.tables.files.source import check_shape, to_utf8
+
+BULK_BYTES = 2**18
+
+_EXCEL_HINT = re.compile(rb'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]')
+_OTHER_FORMATS = {
+    "JSON": re.compile(rb'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\['),
+    "HTML or XML": re.compile(rb"(?i)\s*<(?:!doctype|html|\?xml|table)"),
+    "PDF": re.compile(rb"%PDF-"),
+}
+
+
+def read_delimited(
+    raw: bytes, name: str, options: ReadOptions, expected: Schema | None, notes: Notes
+) -> tuple[Grid, Origin]:
+    data, encoding = to_utf8(raw, name, options.encoding)
+    _refuse_other_formats(data, name)
+    if encoding != "utf-8" and options.encoding is None:
+        notes.add(f"Read the text as {encoding}. If letters look wrong, name the encoding with --encoding.")
+
+    hint = _EXCEL_HINT.match(data)
+    start = 1 + max(options.skip_rows or 0, bool(hint))
+    separator = options.separator or (hint[1].decode("latin-1") if hint else _guess(data, start, expected))
+    origin = Origin(name, separator, bom=encoding != "utf-8" or raw.startswith(codecs.BOM_UTF8))
+    head = head_of(split_records(data, separator, name, start))
+    layout = find_layout(head, origin, options, expected, notes)
+    if separator != "," and layout.width > 1 and options.separator is None:
+        between = {"\t": "tabs", " ": "spaces"}.get(separator, shown(separator))
+        notes.add(f"Columns are separated by {between}.")
+
+    if len(data) >= BULK_BYTES and (grid := read_regular(data, separator, layout, head, options)):
+        return grid, origin
+    records = _table_rows(split_records(data, separator, name, layout.start), layout, origin, notes)
+    return _collect(records, layout, name), origin
+
+
+def _refuse_other_formats(data: bytes, name: str) -> None:
+    for kind, opening in _OTHER_FORMATS.items():
+        if opening.match(data):
+            raise NetlingError(f"{name} holds {kind}. Save the table as CSV, Excel or Parquet.")
+    sample = data[:4096]
+    if len(re.findall(rb"\0+|[\x01-\x08\x0e-\x19]", sample)) > 2 + len(sample) / 20:
+        raise NetlingError(
+            f"{name} is not a CSV, Excel or Parquet file. If it is text, name its encoding with --encoding."
+        )
+
+
+def _guess(data: bytes, start: int, expected: Schema | None) -> str:
+    if expected is not None and len(expected.columns) == 1:
+        first = re.split(rb"[\r\n]", data[:1000])[0].decode(errors="replace").strip('" ')
+        if match_columns([first], expected.names):
+            return ";"  # the model's one column stands alone, so the commas below are part of its values
+    return choose_separator(data, start) or ","
+
+
+def _table_rows(records: Iterator[Record], layout: Layout, origin: Origin, notes: Notes) -> Iterator[Record]:
+    """Pass on rows of the table's width. A row of another width has cells in the wrong columns."""
+    footer: list[Record] = []
+    for record in records:
+        line, cells = record
+        if is_blank(cells):
+            yield Record(line, [""] * layout.width)
+        elif len(cells) == layout.width and not footer:
+            yield record
+        elif len(cells) < layout.width and cells[0].startswith(("#", "```")):
+            notes.gather("Skipped comments", f"line {line}")
+        elif len(cells) == 1 and len(footer) < 20 and re.search(r"[^\W\d]{2}", cells[0]):
+            footer.append(record)
+        else:
+            raise _wrong_width(footer[0] if footer else record, layout.width, origin)
+    for line, cells in footer:
+        notes.gather("Skipped below the table", f"line {line} ({shown(cells[0])})")
+
+
+def _wrong_width(record: Record, width: int, origin: Origin) -> NetlingError:
+    remedy = "Put quotes around a value that holds" if len(record.cells) > width else "Add the missing"
+    text = (origin.separator or "").join(record.cells)
+    return NetlingError(
+        f"{origin.at(record.line)} has {counted(len(record.cells), 'cell')} where the table has {width}: "
+        f"{shown(text)}. {remedy} {shown(origin.separator)}, or set --separator or --skip-rows."
+    )
+
+
+def _collect(records: Iterator[Record], layout: Layout, name: str) -> Grid:
+    names = position_names(layout.width)
+    parts = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))]
+    lines: list[int] = []
+    # In batches, because a Python string takes four times the room of a Polars one.
+    while batch := list(islice(records, max(100, 500_000 // layout.width))):
+        lines.extend(record.line for record in batch)
+        check_shape(len(lines), layout.width, name)
+        columns = zip(names, zip(*(record.cells for record in batch), strict=True), strict=True)
+        parts.append(
+            pl.DataFrame([pl.Series(key, [cell or None for cell in cells], pl.String) for key, cells in columns])
+        )
+    return Grid(layout.headings, pl.concat(parts), pl.Series("line", lines, pl.Int64))

@@ -1,0 +1,122 @@
+"""From a file to a `Table`."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from netling.errors import NetlingError
+from netling.files import PathLike
+from netling.tables.files.cells import Cells
+from netling.tables.files.columns import ColumnReader
+from netling.tables.files.delimited import read_delimited
+from netling.tables.files.grid import Grid, Origin
+from netling.tables.files.names import find_column
+from netling.tables.files.naming import find_expected, name_columns
+from netling.tables.files.notes import Notes, shown
+from netling.tables.files.options import ReadOptions
+from netling.tables.files.parquet import read_parquet
+from netling.tables.files.schema import Column, Schema
+from netling.tables.files.source import check_shape, load
+from netling.tables.files.table import Table
+from netling.tables.files.tidying import without_filler
+
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(
+    source: PathLike | bytes,
+    options: ReadOptions | None = None,
+    *,
+    expected: Schema | None = None,
+    skip: Collection[str] = (),
+    name: str | None = None,
+) -> Table:
+    """Read a path, "-" for standard input, or the bytes of an upload that messages call `name`.
+
+    With `expected`, the frame has just those columns, named, ordered and typed as in training. Without it,
+    the frame has every column of the file, and those in `skip` are left as text, unexamined.
+    """
+    options = options or ReadOptions()
+    notes = Notes()
+    grid, origin = _read_grid(source, name or _name_of(source), options, expected, notes)
+    names = name_columns(grid, origin, expected, skip, notes)
+    all_names = list(names.values())
+
+    def named(cells: pl.DataFrame) -> pl.DataFrame:
+        columns = cells.get_columns()
+        return pl.DataFrame([columns[position].alias(name) for position, name in names.items()])
+
+    def load_cells() -> pl.DataFrame:
+        return named(grid.reread() if grid.reread else grid.cells)
+
+    if expected:
+        sources, skipped = find_expected(all_names, origin, expected, notes), set()
+        wanted = {column.name: column for column in expected.columns}
+    else:
+        sources, skipped = {name: name for name in all_names}, {find_column(all_names, name) for name in skip}
+        wanted = _forced_kinds(all_names, options)
+    cells = named(grid.cells)
+    if grid.reread and any(c.kind != "number" and cells[sources[c.name]].dtype.is_float() for c in wanted.values()):
+        cells = load_cells()
+
+    reader = ColumnReader(options, expected, notes)
+    examined = [Cells(key, cells[found], grid.lines, origin) for key, found in sources.items() if key not in skipped]
+    typed = reader.read_all(examined, wanted) | {key: (cells[key], Column(key, "text")) for key in skipped}
+    schema = Schema(
+        tuple(typed[key][1] for key in sources),
+        order=tuple(all_names),
+        header=grid.headings is not None,
+        missing=reader.missing,
+        decimal=reader.decimal.settle(),
+        dates=reader.dates.settle(),
+        case=reader.case,
+    )
+    if expected:  # what is written back follows this file, not the one that the model remembers
+        schema = replace(schema, decimal=reader.decimal.in_use())
+    return Table(
+        frame=pl.DataFrame([typed[key][0].alias(key) for key in sources], height=len(grid.lines)),
+        lines=grid.lines,
+        notes=notes.sentences(),
+        schema=schema,
+        origin=origin,
+        headings=tuple(grid.headings[position] for position in names) if grid.headings else tuple(all_names),
+        sources=sources,
+        load_cells=load_cells,
+    )
+
+
+def _name_of(source: PathLike | bytes) -> str:
+    if isinstance(source, bytes):
+        return "The file"
+    return "Standard input" if source == "-" else os.fspath(source)
+
+
+def _read_grid(
+    source: PathLike | bytes, name: str, options: ReadOptions, expected: Schema | None, notes: Notes
+) -> tuple[Grid, Origin]:
+    """The content tells the format: uploads and pipes have no suffix, and suffixes are often wrong."""
+    data = load(source, name)
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
+        grid, origin = read_parquet(data, name)
+    else:
+        if data.startswith(_WORKBOOK):
+            from netling.tables.files.workbook import read_workbook
+
+            grid, origin = read_workbook(data, name, options, expected, notes)
+        else:
+            grid, origin = read_delimited(data, name, options, expected, notes)
+        grid = without_filler(grid, origin, notes)
+    check_shape(*grid.cells.shape, name)
+    if grid.cells.is_empty():
+        raise NetlingError(f"{name} has no rows of data. If its only row is data, use --no-header.")
+    return grid, origin
+
+
+def _forced_kinds(names: Sequence[str], options: ReadOptions) -> dict[str, Column]:
+    text = {find_column(names, name) for name in options.categorical}
+    numbers = {find_column(names, name) for name in options.numeric}
+    if both := text & numbers:
+        raise NetlingError(f"Column {shown(min(both))} is given to --categorical and to --numeric. Choose one.")
+    return {name: Column(name, "text" if name in text else "number") for name in text | numbers}

@@ -1,0 +1,110 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+
+import fastexcel
+import polars as pl
+
+from netling.errors import NetlingError
+from netling.tables.files.grid import Grid, Origin, Record, head_of, position_names
+from netling.tables.files.layout import find_layout
+from netling.tables.files.names import match_columns
+from netling.tables.files.notes import Notes, listed, shown
+from netling.tables.files.options import ReadOptions
+from netling.tables.files.schema import Schema
+from netling.tables.files.source import check_shape, check_unpacked_size
+
+_USED_RANGE = re.compile(rb'<dimension ref="(?:[A-Z]+\d+:)([A-Z]{1,3})(\d{1,9})"')
+
+
+def read_workbook(
+    data: bytes, name: str, options: ReadOptions, expected: Schema | None, notes: Notes
+) -> tuple[Grid, Origin]:
+    try:
+        _check_size(data, name)
+        book = fastexcel.read_excel(data)
+        cells = _choose_sheet(book, name, options.sheet, notes)
+    except NetlingError:
+        raise
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise NetlingError(
+            f"{name} cannot be opened as a workbook: it is damaged, has a password, or is another kind of "
+            "archive. Unpack it, or save it again as .xlsx or CSV."
+        ) from error
+    origin = Origin(name, bom=True)
+    layout = find_layout(head_of(_records(cells, options.skip_rows or 0)), origin, options, expected, notes)
+    lines = pl.int_range(1, cells.height + 1, eager=True).alias("line")
+    return Grid(layout.headings, cells[layout.start - 1 :], lines[layout.start - 1 :]), origin
+
+
+def _check_size(data: bytes, name: str) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell far away can ask for all memory."""
+    if not data.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_unpacked_size(sum(part.file_size for part in archive.infolist()), len(data), name)
+        for part in archive.infolist():
+            if part.filename.startswith("xl/worksheets/"):
+                with archive.open(part) as stream:
+                    used = _USED_RANGE.search(stream.read(4096))
+                if used:
+                    columns = sum((letter - 64) * 26**place for place, letter in enumerate(used[1][::-1]))
+                    check_shape(int(used[2]), columns, name)
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, name: str, wanted: str | None, notes: Notes) -> pl.DataFrame:
+    titles = book.sheet_names
+    choices = listed([shown(title) for title in titles], 20)
+    if wanted is not None:
+        numbered = {str(number): title for number, title in enumerate(titles, 1)}
+        title = match_columns(titles, [str(wanted)]).get(str(wanted), numbered.get(str(wanted)))
+        if title is None:
+            raise NetlingError(f"{name} has no sheet {shown(wanted)}. Give --sheet one of {choices}.")
+        return _cells(book, _load(book, title, "string"))
+
+    best = None
+    for title in titles:
+        try:
+            sheet = _load(book, title, "string")
+        except fastexcel.CalamineError:  # such as a sheet that is only a chart
+            continue
+        if best is None or _promise(sheet) > _promise(best):
+            best = sheet
+    if best is None:
+        raise NetlingError(f"{name} has no sheet that can be read. Save it again as .xlsx or CSV.")
+    if len(titles) > 1:
+        notes.add(f"Read the sheet {shown(best.name)}, the largest of {choices}. Choose another with --sheet.")
+    return _cells(book, best)
+
+
+def _promise(sheet: fastexcel.ExcelSheet) -> tuple[bool, int]:
+    size = sheet.total_height * sheet.width
+    return size > 0 and sheet.visible == "visible", size
+
+
+def _load(book: fastexcel.ExcelReader, title: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
+    # skip_rows=0 keeps the empty rows on top, so that row numbers are those of the sheet.
+    return book.load_sheet(title, header_row=None, skip_rows=0, dtypes=dtype)
+
+
+def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
+    """The sheet as text. Its text rounds numbers to nine decimals, so they are fetched a second time."""
+    if not sheet.width:
+        return pl.DataFrame()
+    exact = _load(book, sheet.name, "float").to_polars()
+    columns = []
+    for key, text, numbers in zip(position_names(sheet.width), sheet.to_polars(), exact, strict=True):
+        rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+        restored = numbers.cast(pl.String).zip_with(rounded, text)
+        # A time of day is stored as a moment of day zero, and a date as its midnight.
+        columns.append(restored.str.replace(r"^1899-12-3[01] |^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}").alias(key))
+    return pl.DataFrame(columns)
+
+
+def _records(cells: pl.DataFrame, skipped: int) -> Iterator[Record]:
+    for line, row in enumerate(cells[min(skipped, cells.height) :].iter_rows(), skipped + 1):
+        yield Record(line, [cell or "" for cell in row])

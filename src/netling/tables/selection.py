@@ -1,0 +1,227 @@
+"""Deciding which rows and columns of a table a model can learn from, and what kind of task it has."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import polars as pl
+
+from netling.errors import NetlingError, one_of
+from netling.tables.files.names import find_column
+from netling.tables.files.notes import counted, listed, shown
+from netling.tables.files.table import Table
+
+__all__ = ["TASKS", "Selection", "find_column", "select", "unusable"]
+
+TASKS = ("classification", "regression")
+
+# These match a name's words, in lower case with single spaces between them.
+_THINGS = "user|customer|client|patient|passenger|order|invoice|account|record|row|sample|item|product|ticket"
+_ID_NAME = re.compile(
+    rf"(?:.* )?(?:id|uuid|guid|identifier)|id .*|(?:{_THINGS})id"
+    rf"|(?:{_THINGS}|serial|phone|sample code) (?:no|nr|num|number)"
+)
+_COUNTER_NAME = re.compile(
+    r"(?:(?:row|line|record|sample|case|obs|observation|s|sr|sl) ?)?(?:no|nr|num|number|index|idx|names?|#)?"
+    r"|instant|unnamed \d+|index level \d+"
+)
+_NO_NAME = re.compile(r"column_\d+")
+_CLASS_NAME = re.compile(r"(?:.* )?(?:class|label|category|type|digit|cluster|species)(?: id)?")
+_REMARK_NAME = re.compile(r"(?:.* )?(?:comment|note|remark)s?")
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    inputs: pl.DataFrame
+    targets: pl.DataFrame
+    rows: pl.Series
+    """The positions in the table of the rows that were kept."""
+    task: str
+    ignored: dict[str, str]
+    """Why each other column was left out."""
+    notes: tuple[str, ...]
+
+
+def select(
+    table: Table,
+    targets: Sequence[str],
+    *,
+    task: str | None = None,
+    use: Collection[str] = (),
+    ignore: Collection[str] = (),
+) -> Selection:
+    """Split a table into inputs and targets. `use` keeps a column that would be left out."""
+    names = table.frame.columns
+    chosen = list(dict.fromkeys(find_column(names, name) for name in targets))
+    forced, unwanted = ({find_column(names, name) for name in given} for given in (use, ignore))
+    if not chosen:
+        raise NetlingError("Name the column to predict with --target.")
+    for clash, options in (
+        (forced & unwanted, "--use and --ignore"),
+        (forced.intersection(chosen), "--target and --use"),
+        (unwanted.intersection(chosen), "--target and --ignore"),
+    ):
+        if clash:
+            raise NetlingError(f"Column {shown(min(clash))} is given to both {options}. Choose one.")
+
+    labelled, notes = _labelled_rows(table, chosen)
+    frame = table.frame if labelled.all() else table.frame.filter(labelled)
+    answers = [frame[name] for name in chosen]
+    task = _choose_task(answers, task, notes)
+    if task == "classification" and _is_whole(answers[0]):
+        answers = [answers[0].cast(pl.Int64)]  # 1.0 and 1 are one label
+
+    candidates = [column for column in frame if column.name not in chosen]
+    reasons = dict.fromkeys(unwanted, "named in --ignore")
+    for column in candidates:
+        if column.name not in forced and column.name not in unwanted:
+            # Ids are judged on all rows, since the dropped ones leave gaps in a count.
+            reason = _named_id(table.frame[column.name]) or _why_unusable(column)
+            reasons |= {column.name: reason} if reason else {}
+    # With nothing else to learn from, a first column without a name is the input.
+    first = table.frame.to_series(0)
+    if len(candidates) - len(reasons) > 1 and first.name not in {*chosen, *forced, *reasons}:
+        reason = _unnamed_id(first, table.frame[chosen[0]], table.schema.header)
+        reasons |= {first.name: reason} if reason else {}
+
+    inputs = pl.DataFrame([column for column in candidates if column.name not in reasons], height=frame.height)
+    ignored = {name: reasons[name] for name in names if name in reasons}
+    return Selection(inputs, pl.DataFrame(answers), labelled.arg_true(), task, ignored, tuple(notes))
+
+
+def unusable(frame: pl.DataFrame) -> dict[str, str]:
+    """The columns that no model can learn from, each with the reason. Numbers are never taken for ids."""
+    return {column.name: reason for column in frame if (reason := _why_unusable(column))}
+
+
+def _why_unusable(column: pl.Series) -> str | None:
+    values = column.drop_nulls().drop_nans() if column.dtype.is_float() else column.drop_nulls()
+    if values.is_empty():
+        return "empty"
+    if values.head(50).n_unique() == 1 and values.n_unique() == 1:
+        # A tick or nothing is a real answer, once both are common enough to learn from.
+        return "constant" if min(len(values), len(column) - len(values)) < 5 else None
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum) or len(values) < 10:
+        return None
+    distinct = values.unique(maintain_order=True).cast(pl.String)
+    words = cast(float, distinct.head(1000).str.count_matches(r"\S+").mean())
+    if words >= 4 and (2 * len(distinct) > len(values) or _REMARK_NAME.fullmatch(_words(column.name))):
+        return "free text"
+    return "text that differs in nearly every row" if len(distinct) >= 0.95 * len(values) else None
+
+
+def _labelled_rows(table: Table, targets: list[str]) -> tuple[pl.Series, list[str]]:
+    labelled = table.frame[targets[0]].is_not_null()
+    for name in targets[1:]:
+        labelled &= table.frame[name].is_not_null()
+    which = " or ".join(map(shown, targets))
+    if not labelled.any():
+        raise NetlingError(f"Every row lacks a value for {which}. Choose another --target.")
+    lines = table.lines.filter(~labelled).to_list()
+    where = f"{table.origin.row_word}{'s' * (len(lines) > 1)} {listed(lines, 5)}"
+    return labelled, [f"Left out {counted(len(lines), 'row')} with no {which}: {where}."] if lines else []
+
+
+def _choose_task(targets: list[pl.Series], task: str | None, notes: list[str]) -> str:
+    if task is not None:
+        one_of("--task", task, TASKS)
+    if len(targets) > 1 and task == "classification":
+        raise NetlingError("Classification takes one --target. Train a model for each.")
+    for target in targets:
+        name = shown(target.name)
+        if target.dtype.is_temporal():
+            raise NetlingError(f"The target {name} holds dates. Predict a number, such as a count of days.")
+        if target.dtype == pl.String and (len(targets) > 1 or task == "regression"):
+            raise NetlingError(
+                f"The target {name} holds text such as {shown(target[0])}, but regression and several targets "
+                f"need numbers. Predict it alone as classes, or read it with --numeric {name}."
+            )
+    if task is not None or len(targets) > 1:
+        return task or "regression"
+
+    target = targets[0]
+    name, distinct = shown(target.name), target.n_unique()
+    if target.dtype == pl.String:
+        if distinct > max(100, len(target) / 2):
+            raise NetlingError(
+                f"The target {name} has {distinct:,} different texts in {len(target):,} rows, too few of each "
+                "to learn from. Choose another --target, or insist with --task classification."
+            )
+        return "classification"
+    if _holds_class_numbers(target, distinct):
+        labels = listed(target.unique().sort().cast(pl.Int64).to_list(), 10)
+        notes.append(f"The numbers in {name} are taken as classes: {labels}. Otherwise use --task regression.")
+        return "classification"
+    if _is_whole(target) and distinct <= min(100, len(target) / 2):
+        notes.append(f"The numbers in {name} are taken as amounts. For classes, use --task classification.")
+    return "regression"
+
+
+def _holds_class_numbers(target: pl.Series, distinct: int) -> bool:
+    if not _is_whole(target):
+        return False
+    low, high = cast(float, target.min()), cast(float, target.max())
+    if low >= -1 and high <= 1:
+        return True
+    if distinct == 1 or len(target) < 2 * distinct:
+        return False
+    named = distinct <= 1000 and bool(_CLASS_NAME.fullmatch(_words(target.name)))
+    return named or distinct == 2 or (distinct <= 10 and high - low <= 10)
+
+
+def _named_id(column: pl.Series) -> str | None:
+    """A name alone proves nothing (`ID` is also an inner diameter), and nor do distinct values alone."""
+    name = _words(column.name)
+    is_id, is_counter = _ID_NAME.fullmatch(name), _COUNTER_NAME.fullmatch(name)
+    if not (is_id or is_counter):
+        return None
+    values = column.drop_nulls()
+    whole = _is_whole(values)
+    if len(values) < 3 or not (whole or values.dtype == pl.String):
+        return None
+    if whole and _counts_up(values):
+        return "row number"
+    share = values.n_unique() / len(values)
+    if is_id:
+        return "id" if share > 0.5 else None
+    shuffled_count = whole and share == 1 and (name.startswith("unnamed") or _is_dense(values))
+    return "row number" if shuffled_count else None
+
+
+def _unnamed_id(column: pl.Series, target: pl.Series, header: bool) -> str | None:
+    """Judge a first column that has no name."""
+    if not _NO_NAME.fullmatch(column.name) or column.has_nulls() or len(column) < 3 or not _is_whole(column):
+        return None
+    share = column.n_unique() / len(column)
+    if header:  # the one heading that was left empty, as data frames do above their index
+        return "row number" if share == 1 or _counts_up(column) else None
+    if len(column) >= 10 and share == 1 and column.min() in (0, 1) and _counts_up(column):
+        return "row number"
+    if len(column) < 20 or share < 0.9 or not 1e5 <= cast(float, column.median()) < 1e9:
+        return None
+    # Prices and populations are long numbers too, but they are rounded or say something about the target.
+    rounded = (column % 10 == 0).sum() > 0.3 * len(column)
+    pairs = pl.DataFrame({"id": column, "target": target}).drop_nulls()
+    link = pairs.select(pl.corr(pl.col("id").rank(), pl.col("target").rank())).item() or 0
+    return None if rounded or abs(link) > max(0.15, 3 / len(column) ** 0.5) else "id"
+
+
+def _counts_up(values: pl.Series) -> bool:
+    """Whether nearly every value is one more than the last. The count may restart, or skip a deleted row."""
+    return (values.diff() == 1).sum() >= 0.9 * (len(values) - 1)
+
+
+def _is_dense(values: pl.Series) -> bool:
+    return values.min() in (0, 1) and cast(float, values.max()) <= 2 * len(values)
+
+
+def _is_whole(values: pl.Series) -> bool:
+    if values.dtype.is_float():
+        return bool(((values == values.round()) & (values.abs() <= 2**53)).all())
+    return values.dtype.is_integer()
+
+
+def _words(name: str) -> str:
+    """`PassengerId` and `passenger_ID` both give "passenger id"."""
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())) or name
