@@ -1,0 +1,45 @@
+"""Netling: small neural networks that train fast, need no learning rate, and show what they learned."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from netling import datasets as datasets
+    from netling.errors import NetlingError as NetlingError
+    from netling.history import Outcome as Outcome
+    from netling.initializers import Normal as Normal
+    from netling.initializers import Uniform as Uniform
+    from netling.loading import load as load
+    from netling.network import Network as Network
+    from netling.network import Run as Run
+    from netling.optimizers import Adam as Adam
+    from netling.optimizers import Decay as Decay
+    from netling.optimizers import GradientDescent as GradientDescent
+    from netling.optimizers import UnitGradient as UnitGradient
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `netling --help` does not wait for Numba.
+_HOMES = {
+    "datasets": ["datasets"],
+    "errors": ["NetlingError"],
+    "history": ["Outcome"],
+    "initializers": ["Normal", "Uniform"],
+    "loading": ["load"],
+    "network": ["Network", "Run"],
+    "optimizers": ["Adam", "Decay", "GradientDescent", "UnitGradient"],
+}
+_MODULES = {name: module for module, names in _HOMES.items() for name in names}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'netling' has no attribute {name!r}")
+    module = importlib.import_module(f"netling.{_MODULES[name]}")
+    globals()[name] = module if name == _MODULES[name] else getattr(module, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

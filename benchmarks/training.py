@@ -1,0 +1,73 @@
+"""Microseconds per Adam step: `Network.train` beside JAX, PyTorch and scikit-learn.
+
+python benchmarks/training.py [headline | between | corners]
+"""
+
+import sys
+
+import numpy as np
+from peers import Problem, jax_runner, netling_runner, sklearn_runner, torch_runner
+from timing import describe_machine, figure, print_header, print_row, race
+
+GROUPS = {
+    "headline": {
+        Problem((6, 2, 1), "logistic", 64, batches=1): 5,
+        Problem((2, 16, 16, 1), "tanh", 32): 5,
+        Problem((16, 64, 64, 1), "relu", 128): 2.5,
+        Problem((54, 256, 256, 7), "relu", 256): 1.8,
+        Problem((784, 128, 10), "relu", 128): 1.3,
+    },
+    "between": [
+        Problem((5, 7, 3), "logistic", 50),
+        Problem((3, 21, 13, 1), "tanh", 37),
+        Problem((11, 50, 35, 2), "relu", 100),
+        Problem((30, 100, 100, 5), "relu", 150),
+        Problem((77, 200, 300, 9), "relu", 250),
+        Problem((500, 110, 12), "relu", 90),
+    ],
+    "corners": [
+        Problem((16, 64, 64, 1), "relu", 1, batches=1024),
+        Problem((784, 128, 10), "relu", 1, batches=256),
+        Problem((20, 8192, 1), "relu", 128, batches=8),
+        Problem((64, 128, 1000), "relu", 128),
+        Problem((8, *[8] * 10, 1), "tanh", 64),
+        Problem((100, 1024, 1024, 10), "relu", 512, batches=4),
+    ],
+}
+
+
+def epochs_for(problem, overhead):
+    """Enough for about half a second, given a step's fixed cost in seconds."""
+    parameters = problem.network().parameters.size
+    return max(1, round(0.5 / (problem.batches * (overhead + problem.flops / 2e11 + parameters / 5e9))))
+
+
+def numpy_peak():
+    """GFLOP/s of a large float32 product."""
+    a, b, out = np.ones((3, 3072, 3072), np.float32)
+    return 2 * len(a) ** 3 / race({"numpy": lambda: np.matmul(a, b, out=out)})["numpy"] / 1e9
+
+
+def main(groups):
+    describe_machine("jax", "torch", "scikit-learn")
+    peak = numpy_peak()
+    print(f"NumPy's peak: {peak:.0f} GFLOP/s\n")
+    runners = {
+        "Netling": (netling_runner, 2e-6),
+        "JAX": (jax_runner, 2e-6),
+        "PyTorch": (torch_runner, 3e-4),
+        "scikit-learn": (sklearn_runner, 3e-4),
+    }
+    print_header(["Net, batch", *runners, "Times faster", "Target", "Of NumPy's peak"])
+    for group in groups:
+        for problem in GROUPS[group]:
+            epochs = {name: epochs_for(problem, overhead) for name, (_, overhead) in runners.items()}
+            seconds = race({name: make(problem, epochs[name]) for name, (make, _) in runners.items()})
+            ours, *theirs = (seconds[name] / (epochs[name] * problem.batches) * 1e6 for name in runners)
+            target = f"{GROUPS[group][problem]}×" if group == "headline" else ""
+            share = f"{problem.flops / ours / 1e3 / peak:.0%}"
+            print_row([problem, *map(figure, (ours, *theirs)), f"{min(theirs) / ours:.2f}×", target, share])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["headline", "between"])

@@ -1,0 +1,43 @@
+"""Putting into words why a training run went badly."""
+
+import numpy as np
+
+from netling.cases import Cases
+from netling.engine.predicting import layer_outputs
+from netling.history import Curve, Outcome
+from netling.learner import Learner
+
+_SAMPLE = 256  # rows looked at
+_LIMITS = {"logistic": (0, 1), "softmax": (0, 1), "tanh": (-1, 1)}
+
+
+def advise(learner: Learner, cases: Cases, outcome: Outcome, losses: Curve) -> str:
+    if outcome == Outcome.DIVERGED:
+        return (
+            "The steps were so large that the error overflowed, so the net keeps its last finite weights. "
+            "Start a new net with a lower rate, such as a hundredth of this one, or use nl.solve."
+        )
+    if outcome != Outcome.OUT_OF_EPOCHS or len(losses) < 2 or losses[-1] < 0.1 * losses[0]:
+        return ""
+    if layer := _saturated_layer(learner, cases):
+        return (
+            f"The units of layer {layer} have saturated: they sit at their limits, where the slope is 0, so learning "
+            "has stopped. Start a new net with a lower rate, or use nl.solve."
+        )
+    return "The error has risen. Try a lower rate." if losses[-1] > 2 * losses[0] else ""
+
+
+def _saturated_layer(learner: Learner, cases: Cases) -> int | None:
+    """The first layer whose units are nearly all at a limit while some answer is still plainly wrong."""
+    architecture, sample = learner.architecture, slice(None, None, -(-len(cases) // _SAMPLE))
+    if not _LIMITS.keys() & architecture.activations:
+        return None
+    outputs = layer_outputs(architecture, learner.parameters, np.ascontiguousarray(cases.inputs[sample]))
+    if not np.abs(outputs[-1] - cases.targets[sample]).max() > 0.25:
+        return None
+    for layer, name in enumerate(architecture.activations, 1):
+        if name in _LIMITS:
+            low, high = _LIMITS[name]
+            if np.mean(np.minimum(outputs[layer] - low, high - outputs[layer]) < 1e-4) > 0.9:
+                return layer
+    return None

@@ -1,0 +1,46 @@
+"""The cases a net trains on, and the order in which an epoch meets them."""
+
+import numpy as np
+
+from netling.engine.memory import Floats, Ints, Record
+from netling.engine.workspace import Workspace
+from netling.equations.chance import random_bits
+from netling.engine.vectors import everywhere
+
+IN_ORDER, SHUFFLED, BALANCED = range(3)
+_ORDER_STREAM = 2**62  # a seed's numbers from here on order the cases; its first ones start the weights
+
+
+class Rows(Record):
+    count: int
+    inputs: Floats  # (count, inputs)
+    targets: Floats  # (count, outputs)
+    weights: Floats  # (count,), or none
+    batch_size: int
+    drawing: int
+    classes: int  # for balanced batches: how many classes there are,
+    members: Ints  # the rows sorted by class,
+    class_starts: Ints  # and where each class starts among them
+
+    def draw(self, seed: int, epoch: int, order: Ints) -> None:
+        """Fill `order` with the rows of one epoch."""
+        stream = random_bits(np.uint64(seed), np.uint64(_ORDER_STREAM + epoch))
+        for place in range(self.count):
+            chance = np.int64(random_bits(stream, np.uint64(place)) >> np.uint64(32))  # times n >> 32 is below n
+            if self.drawing == BALANCED:  # the classes take turns
+                turn = (epoch * self.count + place) % self.classes
+                first, size = self.class_starts[turn], self.class_starts[turn + 1] - self.class_starts[turn]
+                order[place] = self.members[first + (chance * size >> 32)]
+            else:  # Fisher and Yates
+                other = chance * (place + 1) >> 32
+                order[place] = order[other]
+                order[other] = place
+
+    def load_picked(self, net: Workspace, case: int) -> None:
+        """Load the rows in `net.picks` as one vector of cases."""
+        net.load(self.inputs, net.units(0), net.outputs(0) + case)
+        net.load(self.targets, net.units(net.depth), net.targets + case)
+        if self.weights:
+            net.load(self.weights, 1, net.case_weights + case)
+        else:
+            net.case_weights[case] = everywhere(1)

@@ -1,0 +1,61 @@
+"""Two ways to give compiled code a new operation: an inlined function, or LLVM instructions.
+
+The second compiles no function of its own, which keeps the first run short.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from numba.core import types
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No reference counting, and no checks for division by zero: kernels neither allocate nor raise.
+BARE = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINE = {**BARE, "forceinline": True}
+
+
+def inline(function: F) -> F:
+    """Let compiled code call a plain function, whose body then becomes part of the caller."""
+    register_jitable(**INLINE)(function)
+    return function
+
+
+class Emitter(NamedTuple):
+    """Where instructions are being written, and for which Numba signature."""
+
+    context: Any
+    builder: Any
+    signature: Any
+
+
+def teach(function: Any, typer: Callable[..., Any], emit: Callable[..., Any], *matching: Any) -> None:
+    """In compiled code, let `function` have the signature `typer(*types)` and be `emit(emitter, *values)`.
+
+    `matching` limits it to arguments of these Numba types, where `function` already has other meanings.
+    """
+
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, args: Any, kws: Any) -> Any:
+            return typer(*(types.unliteral(arg) for arg in args))
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = emit(Emitter(context, builder, signature), *args)
+        return context.get_dummy_value() if signature.return_type == types.void else result
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(function, *(matching or [types.VarArg(types.Any)]))(lower)
+
+
+def primitive(signature: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
+    """Give a declared function, whose body is only its docstring, a meaning in compiled code."""
+
+    def declare(function: F) -> F:
+        teach(function, lambda *args: signature, emit)
+        return function
+
+    return declare

@@ -1,0 +1,52 @@
+"""What happened during one call of training."""
+
+import enum
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.architecture import Array
+from netling.optimizers import Optimizer
+
+Curve = NDArray[np.float64]
+
+
+class Outcome(enum.StrEnum):
+    """Why training ended. Each member equals its text: `run.outcome == "solved"`."""
+
+    SOLVED = "solved"  # every output is within the margin
+    OUT_OF_EPOCHS = "out of epochs"
+    DIVERGED = "diverged"  # the error overflowed; the net keeps its last finite weights
+    STOPPED = "stopped"  # by the callback
+    RUNNING = "running"  # what a callback sees
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class History:
+    outcome: Outcome
+    optimizer: Optimizer
+    losses: Curve  # the error met during each epoch, each batch measured before its update
+    validation_losses: Curve | None  # the error on the validation set after each epoch
+    summed_rows: tuple[int, int]  # how many rows' errors add up to one point of each curve
+    snapshots: dict[int, Array]  # the parameters after so many epochs
+    advice: str  # what went wrong and what to try, or nothing
+
+    @property
+    def epochs(self) -> int:
+        """How many epochs were completed."""
+        return len(self.losses)
+
+    @property
+    def solved(self) -> bool:
+        return self.outcome == Outcome.SOLVED
+
+    def per_row(self) -> tuple[Curve, Curve | None]:
+        """Both curves as error per row, which makes sets of different sizes comparable."""
+        rows, validation_rows = self.summed_rows
+        return self.losses / rows, None if self.validation_losses is None else self.validation_losses / validation_rows
+
+    def __repr__(self) -> str:
+        fell = f", E {self.losses[0]:.4g} → {self.losses[-1]:.4g}" if self.epochs else ""
+        advice = f". {self.advice}" if self.advice else ""
+        return f"<{type(self).__name__}: {self.outcome} after {self.epochs:,} epochs of {self.optimizer}{fell}{advice}>"

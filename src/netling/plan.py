@@ -1,0 +1,63 @@
+"""How a net is to be trained: the options that `Network.train` and `sweep` share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netling import checks
+from netling.architecture import Architecture, Array
+from netling.cases import as_numbers
+from netling.errors import NetlingError
+from netling.optimizers import Decay, Optimizer
+
+MAX_EPOCHS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    optimizer: Optimizer
+    epochs: int = 1000
+    batch_size: int | None = None
+    balanced: bool = False
+    margin: float | None = None
+    weight_decay: float = 0.0
+    schedule: Decay | None = None
+    fixed: ArrayLike | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.optimizer, Optimizer):
+            raise NetlingError(
+                f"optimizer must be such as nl.Adam(0.01) or nl.GradientDescent(1.0); found {self.optimizer!r}."
+            )
+        checks.whole("epochs", self.epochs, 0, MAX_EPOCHS)
+        if self.batch_size is not None:
+            checks.whole("batch_size", self.batch_size, 1)
+        if self.margin is not None:
+            checks.positive("margin", self.margin)
+        checks.not_negative("weight_decay", self.weight_decay)
+        if not isinstance(self.schedule, Decay | None):
+            raise NetlingError(f"schedule must be such as nl.Decay(), or None; found {self.schedule!r}.")
+
+    def rows_per_batch(self, rows: int) -> int:
+        return min(int(self.batch_size or rows), rows)
+
+    def steps(self, rows: int) -> int:
+        """How many updates all the epochs make."""
+        return int(self.epochs) * -(-rows // self.rows_per_batch(rows))
+
+    def free(self, architecture: Architecture) -> Array | None:
+        """1 for each parameter that may change and 0 for the others, or None if all may."""
+        if self.fixed is None:
+            return None
+        fixed = as_numbers("fixed", self.fixed)
+        if fixed.shape != (architecture.parameter_count,) or not np.isin(fixed, (0, 1)).all():
+            raise NetlingError(
+                f"fixed needs True or False for each parameter, shape ({architecture.parameter_count},); found "
+                f"{fixed.dtype} of shape {fixed.shape}. net.split(fixed) gives views of it layer by layer."
+            )
+        return np.asarray(fixed == 0, np.float32)
+
+    def decays(self, architecture: Architecture) -> Array | None:
+        """Each parameter's weight decay, or None if there is none. Biases do not decay."""
+        return architecture.is_weight() * np.float32(self.weight_decay) if self.weight_decay else None
