@@ -87,7 +87,7 @@ def _check_reachable(architecture: Architecture, targets: Array) -> None:
             f'{targets.max():g}. Use output="linear", or scale y.'
         )
     if architecture.output == "softmax":
-        sums = targets @ np.ones(targets.shape[1], np.float32)
+        sums = np.einsum("ij->i", targets)  # not a product with ones: BLAS's threads would spin on through training
         if np.abs(sums - 1).max() > 0.01:
             raise NetlingError(
                 f"Softmax outputs add up to 1, but a row of y adds up to {sums[np.abs(sums - 1).argmax()]:g}. "

@@ -79,7 +79,11 @@ class Network:
 
     def __repr__(self) -> str:
         shape = self.architecture
-        hidden = f"activation={list(shape.hidden) if len(set(shape.hidden)) > 1 else shape.hidden[0]!r}, " if shape.hidden else ""
+        hidden = (
+            f"activation={list(shape.hidden) if len(set(shape.hidden)) > 1 else shape.hidden[0]!r}, "
+            if shape.hidden
+            else ""
+        )
         return f"Network({list(shape.sizes)}, {hidden}output={shape.output!r}, loss={shape.loss!r}, seed={self.seed})"
 
     def copy(self) -> Self:

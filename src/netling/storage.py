@@ -115,4 +115,6 @@ def unpack_learner(settings: Mapping[str, Any], arrays: Arrays, prefix: str = ""
         totals = (checks.not_negative(name, optimizer[name]) for name in ("m_total", "v_total"))
         memory = Memory(str(optimizer["rule"]), vector("m"), vector("v"), *totals)
     seed = checks.whole("seed", settings["seed"], 0, checks.MAX_SEED)
-    return Learner(architecture, vector("parameters"), seed, checks.whole("epochs", settings["epochs"], 0, 2**53), memory)
+    return Learner(
+        architecture, vector("parameters"), seed, checks.whole("epochs", settings["epochs"], 0, 2**53), memory
+    )

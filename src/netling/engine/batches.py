@@ -3,9 +3,9 @@
 import numpy as np
 
 from netling.engine.memory import Floats, Ints, Record
+from netling.engine.vectors import everywhere
 from netling.engine.workspace import Workspace
 from netling.equations.chance import random_bits
-from netling.engine.vectors import everywhere
 
 IN_ORDER, SHUFFLED, BALANCED = range(3)
 _ORDER_STREAM = 2**62  # a seed's numbers from here on order the cases; its first ones start the weights

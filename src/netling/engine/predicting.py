@@ -83,4 +83,7 @@ def predictor(architecture: Architecture, layer: int = -1) -> Predictor:
 
 def layer_outputs(architecture: Architecture, parameters: Array, inputs: Array) -> list[Array]:
     """The inputs, then the outputs of each layer."""
-    return [inputs, *(predictor(architecture, layer)(parameters, inputs)[0] for layer in range(1, len(architecture.sizes)))]
+    return [
+        inputs,
+        *(predictor(architecture, layer)(parameters, inputs)[0] for layer in range(1, len(architecture.sizes))),
+    ]

@@ -8,7 +8,7 @@ from llvmlite import binding, ir
 from numba.core import cgutils, types
 
 from netling.engine.cpu import IS_X86
-from netling.engine.memory import Ints, floats, ints
+from netling.engine.memory import Ints, ints
 from netling.engine.primitives import Emitter, primitive
 from netling.engine.vectors import call_llvm
 
@@ -27,13 +27,16 @@ def _emit_swap(out: Emitter, flag: Any, old: Any, new: Any) -> Any:
 
 
 def _emit_yield(out: Emitter) -> None:
-    out.builder.call(cgutils.get_or_insert_function(out.builder.module, ir.FunctionType(_WORD, []), "netling_yield"), [])
+    out.builder.call(
+        cgutils.get_or_insert_function(out.builder.module, ir.FunctionType(_WORD, []), "netling_yield"), []
+    )
 
 
-def _emit_prefetch(out: Emitter, address: Any) -> None:
-    for_reading, to_second_level, data = _WORD(0), _WORD(2), _WORD(1)
-    address = out.builder.bitcast(address, cgutils.voidptr_t)
-    call_llvm(out.builder, "prefetch.p0", ir.VoidType(), address, for_reading, to_second_level, data)
+def prefetch_to_write(builder: Any, address: Any) -> None:
+    """Instructions that start fetching a cache line which is soon to be written."""
+    for_writing, to_nearest_cache, data = _WORD(1), _WORD(3), _WORD(1)
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    call_llvm(builder, "prefetch.p0", ir.VoidType(), address, for_writing, to_nearest_cache, data)
 
 
 def _float_mode(out: Emitter, change: Any) -> Any:
@@ -68,11 +71,6 @@ def swap_flag(flag: Ints, old: int, new: int) -> Any:
 @primitive(types.void(), _emit_yield)
 def yield_core() -> None:
     """Let another thread run on this core."""
-
-
-@primitive(types.void(floats), _emit_prefetch)
-def prefetch(address: Any) -> None:
-    """Start fetching memory that will be read soon."""
 
 
 @primitive(types.int32(), lambda out: _float_mode(out, lambda old: out.builder.or_(old, _WORD(_FLUSH_DENORMALS))))

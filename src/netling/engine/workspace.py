@@ -26,9 +26,8 @@ from netling.engine.memory import (
     aligned_zeros,
     as_floats,
     side_by_side,
-    whole_vectors,
 )
-from netling.engine.products import Matrix, Product, multiply
+from netling.engine.products import WIDEST, Matrix, Product, multiply, next_piece
 from netling.engine.transposing import transpose
 from netling.engine.vectors import Vector, everywhere, total
 from netling.equations import backprop
@@ -99,15 +98,23 @@ class Workspace(Record):
         below, deltas = as_floats(self.outputs(layer - 1)), as_floats(self.slopes(layer))
         first, scratch = self.layers[layer].weights, as_floats(self.scratch)
         if self.lanes == CASES and units > NARROW:
-            # Turn the deltas so that lanes are units, as in the parameter vector.
-            width = (units + LANES - 1) // LANES
-            for part in range(width):
-                for lane in range(LANES):
-                    self.starts[lane] = min(part * LANES + lane, units - 1) * run
-                transpose(deltas, self.starts, run, self.scratch + part, width)
-            out, turned = Matrix(self.gradient + first, units, LANES), Matrix(scratch, width * LANES, LANES)
-            multiply(out, Matrix(below, run, 1), turned, Product(inputs, run, units, False, self.adding))
+            # A strip of units at a time, turn the deltas so that lanes are units, as in the parameter vector.
+            unit = 0
+            while unit < units:
+                width = next_piece((units - unit + LANES - 1) // LANES, WIDEST)
+                for part in range(width):
+                    for lane in range(LANES):
+                        self.starts[lane] = min(unit + part * LANES + lane, units - 1) * run
+                    transpose(deltas, self.starts, run, self.scratch + part, width)
+                out, turned = (
+                    Matrix(self.gradient + (first + unit), units, LANES),
+                    Matrix(scratch, width * LANES, LANES),
+                )
+                product = Product(inputs, run, min(width * LANES, units - unit), False, self.adding)
+                multiply(out, Matrix(below, run, 1), turned, product)
+                unit += width * LANES
             return
+        # Each lane keeps its own sum over the cases. For a single net, those are then added up.
         summing = self.lanes == CASES
         out = Matrix(scratch if summing else self.gradient + first * LANES, units * LANES, LANES)
         product = Product(inputs, self.cases, units * LANES, True, self.adding and not summing)
@@ -195,7 +202,7 @@ def block_size(architecture: Architecture) -> int:
     vectors_per_case = _layers(architecture)[1]
     if vectors_per_case > 100_000:
         return 1
-    return 16 if vectors_per_case <= 32 else 8
+    return 16 if vectors_per_case <= 32 else 8 if vectors_per_case <= 8000 else 4
 
 
 def new_workspace(architecture: Architecture, capacity: int, lanes: Lanes = Lanes.CASES, **fields: Any) -> Workspace:
@@ -203,14 +210,14 @@ def new_workspace(architecture: Architecture, capacity: int, lanes: Lanes = Lane
     layers, used = _layers(architecture)
     fields = {"loss": architecture.loss_number, "depth": len(layers) - 1, **fields}
     sizes = architecture.sizes[: fields["depth"] + 1]
-    turned = whole_vectors(max(sizes[1:])) * LANES * capacity
+    passed_back, turned = max(sizes[1:]) * capacity, WIDEST * LANES * capacity
     unsummed = max((inputs + 1) * units * (units <= NARROW) for inputs, units in zip(sizes, sizes[1:], strict=False))
     return Workspace(
         layers=layers,
         lanes=lanes,
         capacity=capacity,
         memory=aligned_zeros(used * capacity),
-        scratch=aligned_zeros(max(turned, unsummed)),
+        scratch=aligned_zeros(max(passed_back, turned, unsummed)),
         top_sums=aligned_zeros(sizes[-1] * capacity),
         targets=aligned_zeros(sizes[-1] * capacity),
         case_weights=aligned_zeros(capacity),

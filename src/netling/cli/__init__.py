@@ -1,0 +1,45 @@
+"""The `netling` command. Commands only parse, call and print, and import heavy modules only when they run."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import netling
+from netling.cli.output import note
+from netling.errors import NetlingError
+
+app = typer.Typer(
+    help="Small neural networks that train fast, need no learning rate, and show what they learned.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"netling {netling.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # users' names may hold characters that their terminal lacks
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="netling")
+    except NetlingError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        note("Error: out of memory. Use fewer rows or a smaller net.")
+        sys.exit(1)
