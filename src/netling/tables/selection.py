@@ -8,6 +8,7 @@ from typing import cast
 import polars as pl
 
 from netling.errors import NetlingError, one_of
+from netling.tables.files.cells import nameless
 from netling.tables.files.names import find_column
 from netling.tables.files.notes import counted, listed, shown
 from netling.tables.files.table import Table
@@ -26,7 +27,6 @@ _COUNTER_NAME = re.compile(
     r"(?:(?:row|line|record|sample|case|obs|observation|s|sr|sl) ?)?(?:no|nr|num|number|index|idx|names?|#)?"
     r"|instant|unnamed \d+|index level \d+"
 )
-_NO_NAME = re.compile(r"column_\d+")
 _CLASS_NAME = re.compile(r"(?:.* )?(?:class|label|category|type|digit|cluster|species)(?: id)?")
 _REMARK_NAME = re.compile(r"(?:.* )?(?:comment|note|remark)s?")
 
@@ -67,35 +67,41 @@ def select(
 
     labelled, notes = _labelled_rows(table, chosen)
     frame = table.frame if labelled.all() else table.frame.filter(labelled)
-    answers = [frame[name] for name in chosen]
+    answers = {name: nameless(frame[name]) for name in chosen}
     task = _choose_task(answers, task, notes)
-    if task == "classification" and _is_whole(answers[0]):
-        answers = [answers[0].cast(pl.Int64)]  # 1.0 and 1 are one label
+    if task == "classification":  # 1.0 and 1 are one label
+        answers = {name: v.cast(pl.Int64) if _is_whole(v) else v for name, v in answers.items()}
 
-    candidates = [column for column in frame if column.name not in chosen]
-    reasons = dict.fromkeys(unwanted, "named in --ignore")
-    for column in candidates:
-        if column.name not in forced and column.name not in unwanted:
-            # Ids are judged on all rows, since the dropped ones leave gaps in a count.
-            reason = _named_id(table.frame[column.name]) or _why_unusable(column)
-            reasons |= {column.name: reason} if reason else {}
+    open_to_doubt = set(names) - set(chosen) - forced - unwanted
+    reasons: dict[str, str | None] = dict.fromkeys(unwanted, "named in --ignore")
+    for name in open_to_doubt:
+        # Ids are judged on all rows, since the dropped ones leave gaps in a count.
+        reasons[name] = _named_id(name, nameless(table.frame[name])) or _why_unusable(name, frame[name])
+    inputs = [name for name in names if name not in chosen and not reasons.get(name)]
     # With nothing else to learn from, a first column without a name is the input.
-    first = table.frame.to_series(0)
-    if len(candidates) - len(reasons) > 1 and first.name not in {*chosen, *forced, *reasons}:
-        reason = _unnamed_id(first, table.frame[chosen[0]], table.schema.header)
-        reasons |= {first.name: reason} if reason else {}
+    if len(inputs) > 1 and inputs[0] == names[0] == "column_1" and names[0] in open_to_doubt:
+        target = nameless(table.frame[chosen[0]])
+        reasons[names[0]] = _unnamed_id(table.frame[names[0]], target, table.schema.header)
 
-    inputs = pl.DataFrame([column for column in candidates if column.name not in reasons], height=frame.height)
-    ignored = {name: reasons[name] for name in names if name in reasons}
-    return Selection(inputs, pl.DataFrame(answers), labelled.arg_true(), task, ignored, tuple(notes))
+    ignored = {name: reason for name in names if (reason := reasons.get(name))}
+    kept = [frame[name] for name in inputs if name not in ignored]
+    return Selection(
+        inputs=pl.DataFrame(kept) if kept else pl.DataFrame(height=frame.height),
+        targets=pl.DataFrame(answers),
+        rows=labelled.arg_true().alias("row"),
+        task=task,
+        ignored=ignored,
+        notes=tuple(notes),
+    )
 
 
 def unusable(frame: pl.DataFrame) -> dict[str, str]:
     """The columns that no model can learn from, each with the reason. Numbers are never taken for ids."""
-    return {column.name: reason for column in frame if (reason := _why_unusable(column))}
+    return {column.name: reason for column in frame if (reason := _why_unusable(column.name, column))}
 
 
-def _why_unusable(column: pl.Series) -> str | None:
+def _why_unusable(name: str, column: pl.Series) -> str | None:
+    column = nameless(column)
     values = column.drop_nulls().drop_nans() if column.dtype.is_float() else column.drop_nulls()
     if values.is_empty():
         return "empty"
@@ -106,15 +112,16 @@ def _why_unusable(column: pl.Series) -> str | None:
         return None
     distinct = values.unique(maintain_order=True).cast(pl.String)
     words = cast(float, distinct.head(1000).str.count_matches(r"\S+").mean())
-    if words >= 4 and (2 * len(distinct) > len(values) or _REMARK_NAME.fullmatch(_words(column.name))):
+    is_remark = words >= 3 and _REMARK_NAME.fullmatch(_words(name))
+    if is_remark or (words >= 4 and 2 * len(distinct) > len(values)):
         return "free text"
     return "text that differs in nearly every row" if len(distinct) >= 0.95 * len(values) else None
 
 
 def _labelled_rows(table: Table, targets: list[str]) -> tuple[pl.Series, list[str]]:
-    labelled = table.frame[targets[0]].is_not_null()
+    labelled = nameless(table.frame[targets[0]]).is_not_null()
     for name in targets[1:]:
-        labelled &= table.frame[name].is_not_null()
+        labelled &= nameless(table.frame[name]).is_not_null()
     which = " or ".join(map(shown, targets))
     if not labelled.any():
         raise NetlingError(f"Every row lacks a value for {which}. Choose another --target.")
@@ -123,13 +130,13 @@ def _labelled_rows(table: Table, targets: list[str]) -> tuple[pl.Series, list[st
     return labelled, [f"Left out {counted(len(lines), 'row')} with no {which}: {where}."] if lines else []
 
 
-def _choose_task(targets: list[pl.Series], task: str | None, notes: list[str]) -> str:
+def _choose_task(targets: dict[str, pl.Series], task: str | None, notes: list[str]) -> str:
     if task is not None:
         one_of("--task", task, TASKS)
     if len(targets) > 1 and task == "classification":
         raise NetlingError("Classification takes one --target. Train a model for each.")
-    for target in targets:
-        name = shown(target.name)
+    for key, target in targets.items():
+        name = shown(key)
         if target.dtype.is_temporal():
             raise NetlingError(f"The target {name} holds dates. Predict a number, such as a count of days.")
         if target.dtype == pl.String and (len(targets) > 1 or task == "regression"):
@@ -140,8 +147,8 @@ def _choose_task(targets: list[pl.Series], task: str | None, notes: list[str]) -
     if task is not None or len(targets) > 1:
         return task or "regression"
 
-    target = targets[0]
-    name, distinct = shown(target.name), target.n_unique()
+    [(key, target)] = targets.items()
+    name, distinct = shown(key), target.n_unique()
     if target.dtype == pl.String:
         if distinct > max(100, len(target) / 2):
             raise NetlingError(
@@ -149,7 +156,7 @@ def _choose_task(targets: list[pl.Series], task: str | None, notes: list[str]) -
                 "to learn from. Choose another --target, or insist with --task classification."
             )
         return "classification"
-    if _holds_class_numbers(target, distinct):
+    if _holds_class_numbers(key, target, distinct):
         labels = listed(target.unique().sort().cast(pl.Int64).to_list(), 10)
         notes.append(f"The numbers in {name} are taken as classes: {labels}. Otherwise use --task regression.")
         return "classification"
@@ -158,7 +165,7 @@ def _choose_task(targets: list[pl.Series], task: str | None, notes: list[str]) -
     return "regression"
 
 
-def _holds_class_numbers(target: pl.Series, distinct: int) -> bool:
+def _holds_class_numbers(name: str, target: pl.Series, distinct: int) -> bool:
     if not _is_whole(target):
         return False
     low, high = cast(float, target.min()), cast(float, target.max())
@@ -166,13 +173,13 @@ def _holds_class_numbers(target: pl.Series, distinct: int) -> bool:
         return True
     if distinct == 1 or len(target) < 2 * distinct:
         return False
-    named = distinct <= 1000 and bool(_CLASS_NAME.fullmatch(_words(target.name)))
+    named = distinct <= 1000 and bool(_CLASS_NAME.fullmatch(_words(name)))
     return named or distinct == 2 or (distinct <= 10 and high - low <= 10)
 
 
-def _named_id(column: pl.Series) -> str | None:
+def _named_id(name: str, column: pl.Series) -> str | None:
     """A name alone proves nothing (`ID` is also an inner diameter), and nor do distinct values alone."""
-    name = _words(column.name)
+    name = _words(name)
     is_id, is_counter = _ID_NAME.fullmatch(name), _COUNTER_NAME.fullmatch(name)
     if not (is_id or is_counter):
         return None
@@ -191,7 +198,7 @@ def _named_id(column: pl.Series) -> str | None:
 
 def _unnamed_id(column: pl.Series, target: pl.Series, header: bool) -> str | None:
     """Judge a first column that has no name."""
-    if not _NO_NAME.fullmatch(column.name) or column.has_nulls() or len(column) < 3 or not _is_whole(column):
+    if column.has_nulls() or len(column) < 3 or not _is_whole(column):
         return None
     share = column.n_unique() / len(column)
     if header:  # the one heading that was left empty, as data frames do above their index

@@ -85,7 +85,9 @@ def _long_decimals(head: list[Record], layout: Layout) -> list[str]:
 def _collect(text: pl.LazyFrame, numbers: list[str], options: ReadOptions) -> pl.DataFrame | None:
     """Parse the file piece by piece. The plain cast is tried first, as it is a good deal faster."""
     columns = pl.col(numbers)
-    marked = pl.when(~columns.is_in([*AMONG_WORDS, *options.missing])).then(columns)
+    # NaN rather than null, which would make a row of missing marks look like an empty line.
+    marks = [mark for mark in (*AMONG_WORDS, *options.missing) if mark]
+    marked = columns.replace(marks, "NaN")
     for cells in (columns, marked) if numbers else (columns,):
         try:
             return text.with_columns(cells.cast(pl.Float64)).collect(engine="streaming")

@@ -24,7 +24,8 @@ def read_categories(
     found = counts["text"]
     # Known labels go first, so that theirs is the spelling that the others take.
     trained = pl.Series(known or (), dtype=pl.String)
-    spellings = pl.concat([trained, unguard(found).str.normalize("NFC")])
+    meant = unguard(found) if cells.origin.separator else found
+    spellings = pl.concat([trained, meant.str.normalize("NFC")])
     keys = _keys(spellings)
     if case != "keep":
         if case is None and known is None:
@@ -62,7 +63,7 @@ def _refuse_meaningful_case(cells: Cells, keys: pl.Series) -> None:
     if keys.str.len_chars().gt(2).sum() > 4 * len(variants):
         return  # a few short entries among words or sentences
     first, second = next(iter(clashes.values()))[:2]
-    _, opening = cells.first(_keys(unguard(cells.text)) == second)
+    _, opening = cells.first(_keys(cells.text).is_in([second, "'" + second]))
     raise NetlingError(
         f"{opening} differs from {shown(first)} only in letter case. "
         "Use --case keep if they are two categories, or --case fold if they are one."

@@ -42,6 +42,11 @@ class Cells:
             )
 
 
+def nameless(column: pl.Series) -> pl.Series:
+    """Polars takes a name such as `^a$` for a pattern, even in the methods of a single series."""
+    return column.alias("")
+
+
 def only_where(values: pl.Series, keep: pl.Series) -> pl.Series:
     """`values` with nulls wherever `keep` does not hold."""
     return values.zip_with(keep.fill_null(False), values.clear(1))

@@ -10,7 +10,7 @@ from netling.tables.files.cells import AmbiguousError, Cells, only_where
 from netling.tables.files.dates import guess_moment, read_dates, read_times
 from netling.tables.files.marks import AMONG_VALUES, AMONG_WORDS
 from netling.tables.files.notes import Notes, listed, shown
-from netling.tables.files.numbers import has_leading_zeros, plain_numbers, read_numbers, split_units
+from netling.tables.files.numbers import Numbers, has_leading_zeros, plain_numbers, read_numbers, split_units
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.schema import Column, Schema
 from netling.tables.files.sentinels import marks_as_numbers, probable_mark
@@ -69,21 +69,25 @@ class ColumnReader:
         return typed
 
     def _decimal_for(self, cells: Cells) -> str | None:
-        # Files with decimal commas use semicolons. Between commas, 1.234 is what every program means by it.
-        points = cells.origin.separator != ";" and not cells.text.str.contains(",", literal=True).any()
-        if points and cells.origin.separator == "," and "," not in self.decimal.proven:
-            return "."
-        return self.decimal.settle() or ("." if points else None)
+        """The decimal mark for a column of values such as 1.234, or None if the user has to say."""
+        separator = cells.origin.separator
+        points = not cells.text.str.contains(",", literal=True).any()
+        if not self.decimal.proven - {None}:
+            # Decimal commas go with semicolons. Where the separator speaks against what the model
+            # remembers, this file was saved under other settings.
+            if points and separator == ",":
+                return "."
+            if not points and separator == ";" and self.decimal.remembered == ".":
+                return None
+        return self.decimal.settle() or ("." if points and separator != ";" else None)
 
     def _read(self, cells: Cells, wanted: Column | None) -> Typed:
         kind = wanted.kind if wanted else None
         dtype = cells.text.dtype
         if dtype.is_numeric() and kind in (None, "number"):
-            if dtype.is_float() and cells.origin.separator:
-                self.decimal.proven.add(".")
-            whole = cells.text.cast(pl.Int64, strict=False) if dtype.is_integer() else cells.text.clear()
-            exact = len(whole) and whole.count() == cells.text.count()
-            return self._finish_numbers(cells, whole if exact else cells.text.cast(pl.Float64))
+            exact = dtype.is_integer() and cells.text.cast(pl.Int64, strict=False).count() == cells.text.count()
+            values = cells.text.cast(pl.Int64 if exact else pl.Float64)
+            return self._finish_numbers(cells, Numbers(values, "." if cells.origin.separator else None))
         if dtype in (pl.Date, pl.Datetime) and kind in (None, "date"):
             values = cells.text.cast(pl.Datetime("us"))  # without a zone, the cast gives UTC
             return self._finish(cells, values, Column(cells.name, "date"))
@@ -99,12 +103,9 @@ class ColumnReader:
 
     def _read_text(self, cells: Cells, wanted: Column | None) -> Typed:
         kind = wanted.kind if wanted else None
-        if kind in (None, "number") and (plain := plain_numbers(cells.text)) is not None:
-            if plain.dtype == pl.Int64 and (kind or not has_leading_zeros(cells.text)):
-                return self._finish_numbers(cells, plain)
-            if plain.dtype == pl.Float64 and self.decimal.given != ",":
-                self.decimal.proven.add("." if cells.origin.separator else None)
-                return self._finish_numbers(cells, plain)
+        plain = plain_numbers(cells, self.decimal.given, self.decimal.fallback) if kind in (None, "number") else None
+        if plain and (kind or plain.values.dtype != pl.Int64 or not has_leading_zeros(cells.text)):
+            return self._finish_numbers(cells, plain)
 
         cells = cells.holding(cells.text.str.strip_chars(_PADDING))
         if kind == "text":
@@ -150,15 +151,9 @@ class ColumnReader:
             return None
         kind = f"a number with --decimal '{self.decimal.given}'" if self.decimal.given else "a number"
         filled.refuse_unread(numbers.values, kind, could_be_text=wanted is None)
-        self.decimal.proven.add(numbers.decimal)
-        if numbers.decimal == "," and not self.decimal.given:
-            self.notes.add("Numbers have a decimal comma.")
-        if numbers.grouped and not self.decimal.given:
-            remedy = "If it is the decimal mark, say so with --decimal."
-            self.notes.gather("A mark before three digits groups thousands", shown(cells.name), remedy)
         if unit:
             self.notes.gather("Read without their unit", f"{shown(cells.name)} ({unit})")
-        return self._finish_numbers(cells, numbers.values, unit)
+        return self._finish_numbers(cells, numbers, unit)
 
     def _without_unit(self, filled: Cells, wanted: Column | None) -> tuple[Cells, str]:
         """Take off a unit that every cell has. One that only some have may change what the number means."""
@@ -180,7 +175,14 @@ class ColumnReader:
             )
         return filled, ""
 
-    def _finish_numbers(self, cells: Cells, values: pl.Series, unit: str = "") -> Typed:
+    def _finish_numbers(self, cells: Cells, numbers: Numbers, unit: str = "") -> Typed:
+        self.decimal.proven.add(numbers.decimal)
+        if numbers.decimal == "," and not self.decimal.given:
+            self.notes.add("Numbers have a decimal comma.")
+        if numbers.grouped and not self.decimal.given:
+            remedy = "If it is the decimal mark, say so with --decimal."
+            self.notes.gather("A mark before three digits groups thousands", shown(cells.name), remedy)
+        values = numbers.values
         if self._missing_numbers:
             values = only_where(values, ~values.cast(pl.Float64).is_in(self._missing_numbers))
         if values.dtype == pl.Float64 and not values.is_finite().all():

@@ -33,7 +33,7 @@ class Dates(NamedTuple):
 
 
 def guess_moment(sample: list[str]) -> str | None:
-    """ "date" or "time" if most of the sample looks like one."""
+    """The kind, date or time, that most of the sample looks like, if either."""
     sample = [cell.lower() for cell in sample if any(sign.isdigit() for sign in cell[:12])] or [""]
     dates = sum(bool(re.match(_DATE, cell)) for cell in sample)
     times = sum(bool(re.fullmatch(_TIME, cell)) for cell in sample)
@@ -72,7 +72,8 @@ def read_dates(cells: Cells, given: str | None, fallback: str | None) -> Dates:
             f"{opening} could have the day or the month first, and no date in the column tells which. "
             "Use --dates dmy or --dates mdy."
         )
-    hours = read_times(parts["2"]).fill_null(0) - _offsets(parts["3"])
+    clock = read_times(parts["2"]).fill_null(0)
+    hours = only_where(clock, clock <= 24) - _offsets(parts["3"])
     since_midnight = (hours * 3.6e9).round().cast(pl.Int64).cast(pl.Duration("us"))
     values = for_each_row(readings[order or best] + since_midnight)
     needed = not readings["dmy"].equals(readings["mdy"])

@@ -31,6 +31,8 @@ class Origin:
     """None for Excel and Parquet."""
     bom: bool = False
     """Whether a spreadsheet will need a byte-order mark to open a UTF-8 copy as it opened the original."""
+    typed: bool = False
+    """Whether each column came with a type of its own."""
 
     @property
     def row_word(self) -> str:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from netling.errors import NetlingError
 from netling.tables.files.grid import Layout, Origin, Record, is_blank
-from netling.tables.files.marks import AMONG_VALUES
+from netling.tables.files.marks import AMONG_VALUES, AMONG_WORDS
 from netling.tables.files.names import name_key
 from netling.tables.files.notes import Notes, counted, shown
 from netling.tables.files.options import ReadOptions
@@ -17,6 +17,7 @@ from netling.tables.files.schema import Schema
 from netling.tables.files.source import check_shape
 
 _VALUE = re.compile(r"(?i)[-+−($€£¥<>~.,\s]*(?:\d(?!\d*(?:st|nd|rd|th|_))|inf$)|[a-z]{3,9}\.? \d\d?, \d{4}")
+_LETTER = re.compile(r"[^\W\deE]")
 _UNIT = re.compile(r"[(\[].*[)\]]|units?|text|string", re.IGNORECASE)
 
 
@@ -118,7 +119,7 @@ def _top_row(head: list[Record], profile: _Profile) -> int:
     above: list[int] = []
     for index in wide[:20] if profile.valued else wide[:1]:
         values, words = profile.split(head[index].cells)
-        if above and len(values) >= len(words):
+        if above and (len(values) > len(words) or not words):
             break
         above.append(index)
         if profile.is_data(head[index].cells) and not _opens_details(head, index, profile):
@@ -126,8 +127,9 @@ def _top_row(head: list[Record], profile: _Profile) -> int:
 
     def merit(index: int) -> tuple[bool, int, bool]:
         line, cells = head[index]
-        names = {cell.strip() for cell in cells if _has_content(cell)}
-        return len(cells) >= profile.width, len(names), index > 0 and line > head[index - 1].line + 1
+        names = {cell.strip() for cell in cells if _has_content(cell) and not _VALUE.match(cell)}
+        set_apart = index > 0 and line > head[index - 1].line + 1 and len(profile.split(cells)[1]) > 1
+        return len(cells) >= profile.width, len(names), set_apart
 
     return max(above, key=merit)
 
@@ -151,6 +153,8 @@ def _is_header(rows: list[Record], profile: _Profile, origin: Origin, expected: 
             "column of numbers. Use --header or --no-header."
         )
     if values:
+        return _lettered_like_names(cells, profile)
+    if any(cells[position].strip() in AMONG_WORDS - {""} for position in profile.valued if position < len(cells)):
         return False
     # Only text is left to judge by: a category comes again in its column, and a name does not.
     filled = {position: cell.strip() for position, cell in enumerate(cells) if cell.strip()}
@@ -170,6 +174,14 @@ def _numbered_like_names(values: list[str], rows: list[Record], profile: _Profil
     years = all(re.fullmatch(r"(?:19|20)\d\d", value) for value in values)
     fractions_below = any("." in cell for cell in profile.split(rows[1].cells)[0][:2])
     return hinted or years or len(values) >= 6 or (values[:3] == ["0", "1", "2"] and fractions_below)
+
+
+def _lettered_like_names(cells: list[str], profile: _Profile) -> bool:
+    """Whether cells such as `400nm` or `2m wind` stand above every column of bare numbers."""
+    pairs = [
+        pair for position, pair in enumerate(zip(cells, profile.columns, strict=False)) if position in profile.valued
+    ]
+    return len(pairs) > 1 and all(_LETTER.search(cell) and not _LETTER.search(column[-1]) for cell, column in pairs)
 
 
 def _evenly_rising(values: list[str]) -> bool:
@@ -212,6 +224,8 @@ def _headings(rows: list[Record], profile: _Profile, origin: Origin) -> list[str
 
 def _is_units(cells: list[str], profile: _Profile) -> bool:
     """Whether a row has only words above the numbers, and nothing that could be data above the text."""
+    if len(cells) > 1 and {cell.strip() for cell in cells} == {"-"}:
+        return True
     values, words = profile.split(cells)
     others = [cell.strip() for position, cell in enumerate(cells) if position not in profile.valued]
     if values or not words or not all(c.lower() in profile.marks or _UNIT.fullmatch(c) for c in others):

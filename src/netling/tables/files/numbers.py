@@ -1,14 +1,13 @@
 """Numbers as people write them: decimal commas, grouped thousands, accountants' minus signs, units."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import polars as pl
 
 from netling.tables.files.cells import AmbiguousError, Cells, only_where
 
 _TWO_WAYS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
-_PLAINLY_DECIMAL = re.compile(r"\.(?!\d{3}$)|^[+-]?(?:0|\d{4,})?\.")
 _SIGNS = {"−": "-", "–": "-", "’": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "} | {
     chr(ord(sign) + 0xFEE0): sign
     for sign in "0123456789+-.,"  # full-width forms
@@ -29,22 +28,35 @@ class Numbers(NamedTuple):
     """Whether a value such as 1,234 was taken to be in the thousands."""
 
 
-def plain_numbers(text: pl.Series) -> pl.Series | None:
-    """The values of a column that is written as programs write numbers and cannot mean anything else."""
-    sample = [cell for cell in text.head(20).to_list() if cell]
-    decimal = any(_PLAINLY_DECIMAL.search(cell) for cell in sample)
-    values = text.cast(pl.Float64 if decimal else pl.Int64, strict=False)
-    return values if values.null_count() == text.null_count() else None
+def plain_numbers(cells: Cells, given: str | None, fallback: str | None) -> Numbers | None:
+    """The quick reading of a column that holds nothing but digits, signs and one kind of decimal mark."""
+    text = cells.text
+    sample = [cell for cell in text.head(20).to_list() if cell and ("." in cell or "," in cell)]
+    if not sample and (whole := text.cast(pl.Int64, strict=False)).count() == text.count():
+        return Numbers(whole)
+    mark = "," if sample and "," in sample[0] else "."
+    if mark == "," and text.str.contains(".", literal=True).any():
+        return None
+    values = (text.str.replace(",", ".", literal=True) if mark == "," else text).cast(pl.Float64, strict=False)
+    if values.count() < text.count() or not (sample or text.str.contains(".", literal=True).any()):
+        return None
+    if mark == "." and cells.origin.separator is None:
+        return Numbers(values)
+    if given:
+        return Numbers(values, mark) if mark == given else None
+    if any(not re.match(_TWO_WAYS, cell) for cell in sample):
+        return Numbers(values, mark)
+    two_ways = text.str.contains(_TWO_WAYS)
+    if two_ways.sum() < text.str.contains(mark, literal=True).sum():
+        return Numbers(values, mark)
+    return Numbers(values) if (fallback or _ask(cells, two_ways)) == mark else None
 
 
 def read_numbers(cells: Cells, given: str | None, fallback: str | None) -> Numbers:
     """Read by the `given` decimal mark, else by the column's own evidence, else by the `fallback`."""
+    if plain := plain_numbers(cells, given, fallback):
+        return plain
     text = cells.text
-    plain = plain_numbers(text)
-    if plain is not None and plain.dtype == pl.Int64:
-        return Numbers(plain)
-    if plain is not None and given != ",":
-        return Numbers(plain, "." if cells.origin.separator else None)
     stored = text.clear(len(text)).cast(pl.Float64)
     if cells.origin.separator is None:  # a workbook's own numbers come with a point, whatever its language
         stored = text.cast(pl.Float64, strict=False)
@@ -55,7 +67,7 @@ def read_numbers(cells: Cells, given: str | None, fallback: str | None) -> Numbe
     proven = given or (decimal if readings["."].count() != readings[","].count() else None)
     two_ways = text.str.contains(_TWO_WAYS) if given else readings["."] != readings[","]
     if proven is None and two_ways.any() and 2 * readings[decimal].count() >= text.count():
-        decimal = fallback or _settle(cells, two_ways)
+        decimal = fallback or _ask(cells, two_ways)
     values = stored.fill_null(readings[decimal])
     grouped = bool((two_ways & ~text.str.contains(decimal, literal=True)).any())
     if values.count() == cells.text.count() and not cells.text.str.contains(f"[{decimal}eE]").any():
@@ -93,7 +105,7 @@ def has_leading_zeros(text: pl.Series) -> bool:
     return bool(padded.str.contains(r"^0\d+$").any())
 
 
-def _settle(cells: Cells, two_ways: pl.Series) -> str:
+def _ask(cells: Cells, two_ways: pl.Series) -> NoReturn:
     value, opening = cells.first(two_ways)
     mark = "," if "," in value else "."
     other = "." if mark == "," else ","

@@ -18,4 +18,5 @@ def read_parquet(data: bytes, name: str) -> tuple[Grid, Origin]:
         raise NetlingError(f"{name} is a damaged or incomplete Parquet file. Copy it again.") from error
     headings = cells.columns
     cells.columns = position_names(cells.width)
-    return Grid(headings, cells, pl.int_range(1, cells.height + 1, eager=True).alias("line")), Origin(name)
+    rows = pl.int_range(1, cells.height + 1, eager=True).alias("line")
+    return Grid(headings, cells, rows), Origin(name, typed=True)

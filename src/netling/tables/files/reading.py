@@ -8,7 +8,7 @@ import polars as pl
 
 from netling.errors import NetlingError
 from netling.files import PathLike
-from netling.tables.files.cells import Cells
+from netling.tables.files.cells import Cells, nameless
 from netling.tables.files.columns import ColumnReader
 from netling.tables.files.delimited import read_delimited
 from netling.tables.files.grid import Grid, Origin
@@ -62,7 +62,9 @@ def read_table(
         cells = load_cells()
 
     reader = ColumnReader(options, expected, notes)
-    examined = [Cells(key, cells[found], grid.lines, origin) for key, found in sources.items() if key not in skipped]
+    examined = [
+        Cells(key, nameless(cells[found]), grid.lines, origin) for key, found in sources.items() if key not in skipped
+    ]
     typed = reader.read_all(examined, wanted) | {key: (cells[key], Column(key, "text")) for key in skipped}
     schema = Schema(
         tuple(typed[key][1] for key in sources),
@@ -73,10 +75,10 @@ def read_table(
         dates=reader.dates.settle(),
         case=reader.case,
     )
-    if expected:  # what is written back follows this file, not the one that the model remembers
+    if expected and origin.separator != ";":  # a decimal comma is written back only into a file like it
         schema = replace(schema, decimal=reader.decimal.in_use())
     return Table(
-        frame=pl.DataFrame([typed[key][0].alias(key) for key in sources], height=len(grid.lines)),
+        frame=pl.DataFrame([typed[key][0].alias(key) for key in sources]),
         lines=grid.lines,
         notes=notes.sentences(),
         schema=schema,

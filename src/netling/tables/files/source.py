@@ -20,6 +20,7 @@ MAX_EXPANSION = 500
 ALWAYS_UNPACKED = 64 * 2**20
 
 _BLOCK = 2**24
+_ENCODINGS = ("utf_8", "utf_16", "cp1252")
 
 
 def load(source: PathLike | bytes, name: str) -> bytes:
@@ -49,14 +50,16 @@ def to_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        # Tables are not prose, so no amount of signs and digits counts against an encoding.
-        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
-        if match is None:
+        # Tables are not prose: signs and digits do not count against an encoding, and the library's ranking
+        # by language would turn a UTF-8 minus sign into three letters.
+        matches = from_bytes(data, cp_isolation=list(_ENCODINGS), threshold=float("inf"))
+        possible = [found for match in matches for found in match.could_be_from_charset]
+        if not possible:
             raise NetlingError(
                 f"{name} is not Excel, Parquet, or text in UTF-8, UTF-16 or Windows-1252. "
                 "If it is text, name its encoding with --encoding."
             )
-        encoding = match.encoding
+        encoding = min(possible, key=_ENCODINGS.index)
         if encoding == "utf_8":
             return data.removeprefix(codecs.BOM_UTF8), "utf-8"
     try:

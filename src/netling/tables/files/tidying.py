@@ -67,7 +67,7 @@ def _closing_label(grid: Grid, row: int) -> str | None:
     """The text that marks a last row as a total or a footnote, if it is one."""
     cells = enumerate(grid.cells.row(row))
     filled = [(position, str(cell).strip()) for position, cell in cells if cell is not None and str(cell).strip()]
-    position, label = filled[0]
+    position, label = filled[0] if filled else (0, "")
     above = grid.cells.to_series(position).head(row)
     if _TOTAL.fullmatch(label):
         sums = (_sums_up(grid.cells.to_series(other).head(row + 1)) for other, _ in filled[1:])

@@ -13,7 +13,7 @@ import polars as pl
 
 from netling.errors import NetlingError
 from netling.files import PathLike, atomic_write
-from netling.tables.files.cells import only_where
+from netling.tables.files.cells import nameless, only_where
 from netling.tables.files.formulas import guard, unguard, unguard_one
 from netling.tables.files.grid import position_names
 from netling.tables.files.marks import AMONG_VALUES
@@ -56,16 +56,18 @@ def write_table(table: Table, added: pl.DataFrame, destination: PathLike | None)
     if added.width and added.height != len(table.lines):
         raise NetlingError(f"Cannot add {added.height:,} rows of values to a table of {len(table.lines):,}.")
     names = made_unique(added.columns, taken=table.cells.columns)
-    renamed = [column.alias(name) for column, name in zip(added, names, strict=True)]
-    # A guard that a cell already has must not be doubled.
-    own = [unguard(c) if c.dtype == pl.String and c.str.starts_with("'").any() else c for c in table.cells]
-    if check_format(destination) not in _TEXT_SUFFIXES:
-        own = _with_types(own, table)
     origin = table.origin
+    own = list(map(nameless, table.cells))
     # A workbook's own numbers are spelled with a point, even if its text cells have commas.
     decimal = table.schema.decimal if origin.separator else None
+    if origin.separator:  # a guard that a cell already has must not be doubled
+        own = [unguard(cells) if cells.str.starts_with("'").any() else cells for cells in own]
+    if check_format(destination) not in _TEXT_SUFFIXES and not origin.typed:
+        own = _with_types(own, table, decimal)
     dialect = _Dialect((origin.separator or ",").replace(" ", "\t"), decimal or ".", origin.bom)
-    _write(pl.DataFrame(own + renamed), [*map(unguard_one, table.headings), *names], destination, dialect)
+    columns = zip([*own, *added], [*table.cells.columns, *names], strict=True)
+    frame = pl.DataFrame([column.alias(name) for column, name in columns])
+    _write(frame, [*map(unguard_one, table.headings), *names], destination, dialect)
     return tuple(
         f"The file already has a column {shown(wanted)}, so the new one is {shown(name)}."
         for wanted, name in zip(added.columns, names, strict=True)
@@ -73,29 +75,30 @@ def write_table(table: Table, added: pl.DataFrame, destination: PathLike | None)
     )
 
 
-def _with_types(columns: list[pl.Series], table: Table) -> list[pl.Series]:
+def _with_types(columns: list[pl.Series], table: Table, decimal: str | None) -> list[pl.Series]:
     """Numbers and dates as such, for the formats that tell them from text."""
     read = {table.sources[column.name]: column for column in table.schema.columns}
     typed = []
-    for cells in columns:
-        column = read.get(cells.name)
-        if cells.dtype != pl.String or (column and column.kind in ("text", "time")):
+    for name, cells in zip(table.cells.columns, columns, strict=True):
+        column = read.get(name)
+        if column and column.kind in ("text", "time"):
             typed.append(cells)
         elif column and column.kind == "date":
-            typed.append(table.frame[column.name].alias(cells.name))
+            typed.append(table.frame[column.name])
         else:
-            typed.append(_as_numbers_if_lossless(cells, table.schema.decimal or "."))
+            typed.append(_as_numbers_if_lossless(cells, decimal))
     return typed
 
 
-def _as_numbers_if_lossless(cells: pl.Series, decimal: str) -> pl.Series:
+def _as_numbers_if_lossless(cells: pl.Series, decimal: str | None) -> pl.Series:
     text = cells.str.strip_chars()
     text = only_where(text, ~text.str.to_lowercase().is_in(list(AMONG_VALUES)))
     if not text.count() or has_leading_zeros(text) or text.str.contains(r"^[+-]?\d{16,}$").any():
         return cells
-    for numbers in (text.cast(pl.Int64, strict=False), parse_numbers(text, decimal)):
+    fractions = parse_numbers(text, decimal) if decimal else text.cast(pl.Float64, strict=False)
+    for numbers in (text.cast(pl.Int64, strict=False), fractions):
         if numbers.count() == text.count():
-            return numbers.alias(cells.name)
+            return numbers
     return cells
 
 
@@ -134,12 +137,15 @@ def _text_blocks(frame: pl.DataFrame, headings: Sequence[str], dialect: _Dialect
     schema = dict.fromkeys(position_names(len(header)), pl.String)
     yield "\ufeff".encode() * dialect.bom + lines(pl.DataFrame(header, schema=schema, orient="col"))
     for rows in frame.iter_slices(max(1000, 2_000_000 // max(1, frame.width))):
-        columns = map(_flat, rows)
-        yield lines(pl.DataFrame([guard(c) if c.dtype == pl.String else c for c in columns]))
+        yield lines(pl.DataFrame([guard(c) if c.dtype == pl.String else c for c in _flattened(rows)]))
+
+
+def _flattened(frame: pl.DataFrame) -> list[pl.Series]:
+    """The columns under neutral names, in types that a text file or a sheet can hold."""
+    return [_flat(column.alias(str(position))) for position, column in enumerate(frame)]
 
 
 def _flat(column: pl.Series) -> pl.Series:
-    """The column in a type that a text file or a sheet can hold."""
     if column.dtype in (pl.Categorical, pl.Enum):
         return column.cast(pl.String)
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
@@ -151,7 +157,7 @@ def _write_sheet(frame: pl.DataFrame, headings: Sequence[str], stream: BinaryIO)
     """Row by row, as the Excel tables that Polars writes cannot have names that differ only in case."""
     from xlsxwriter import Workbook  # type: ignore[import-untyped]
 
-    frame = pl.DataFrame([_flat(column) for column in frame])
+    frame = pl.DataFrame(_flattened(frame))
     too_long = any(c.dtype == pl.String and (c.str.len_chars() > _SHEET_CELL).any() for c in frame)
     if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS or too_long:
         raise NetlingError(

@@ -1,0 +1,107 @@
+"""Generated files, checked against the `csv` module, `float` and `datetime`."""
+
+import csv
+import io
+from contextlib import suppress
+from datetime import datetime
+from unittest.mock import patch
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from netling.errors import NetlingError
+from netling.tables.files import delimited
+from netling.tables.selection import select
+
+quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
+
+
+def in_bulk():
+    """Send even the smallest file the way of large ones."""
+    return patch.object(delimited, "BULK_BYTES", 0)
+
+
+def outcome(read, text, **arguments):
+    try:
+        table = read(text, **arguments)
+    except NetlingError as error:
+        return str(error)
+    return table.frame.rows(), table.cells.fill_null("").rows(), table.lines.to_list()
+
+
+@quick
+@given(
+    st.lists(st.lists(st.text('ab ,;\t"\né', max_size=5), min_size=2, max_size=2), min_size=1, max_size=6),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_cells_are_what_the_csv_module_wrote(read, words, separator, ending, quoting):
+    rows = [(str(number), *cells) for number, cells in enumerate(words)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator=ending, quoting=quoting).writerows(["npq", *rows])
+    assert outcome(read, text.getvalue())[1] == rows
+    with in_bulk():
+        assert outcome(read, text.getvalue())[1] == rows
+
+
+@quick
+@given(st.lists(st.sampled_from(["1.23456", "7", "a", "NA", ",", ",", '"', '","', " ", "\n", "\r\n", "\n1,"])))
+def test_the_bulk_reader_agrees_with_the_careful_one(read, pieces):
+    text = "x,y\n" + "0.12345,2\n" * 9 + "".join(pieces)
+    careful = outcome(read, text)
+    with in_bulk():
+        assert outcome(read, text) == careful
+
+
+@pytest.mark.parametrize(
+    "tail",
+    ["0.5,2,3\n0.5\n", "0.5,2,\n\n0.5,1\n", "NA,1\n,\n0.5,2\n\n\n", '0.5,"1\n"\n0.5,2', "1.78 m,2\n", "Total,600\n"],
+)
+@pytest.mark.parametrize("options", [{}, {"categorical": "x"}, {"missing": "0.5"}])
+def test_faults_far_into_a_large_file(read, tail, options):
+    text = "Title\nx,y\n" + "0.123450,2\n" * 300 + tail
+    careful = outcome(read, text, **options)
+    with in_bulk():
+        assert outcome(read, text, **options) == careful
+
+
+@quick
+@given(st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=8), st.sampled_from(["", ",", " "]), st.booleans())
+def test_numbers_in_any_convention(read, numbers, grouping, comma):
+    cells = [f"{number:,.2f}".replace(",", grouping) for number in numbers]
+    if comma:
+        cells = [cell.translate(str.maketrans(",.", ".,")) for cell in cells]
+    table = read("x;y\n" + "".join(f"{cell};1\n" for cell in cells))
+    assert table.frame["x"].to_list() == [float(f"{number:.2f}") for number in numbers]
+
+
+@quick
+@given(
+    st.lists(st.datetimes(datetime(1900, 1, 1), datetime(2100, 1, 1)), min_size=1, max_size=5),
+    st.sampled_from(["%Y-%m-%dT%H:%M:%S.%f", "%d/%m/%Y", "%m/%d/%Y %I:%M %p", "%d.%m.%Y %H:%M", "%d %b %Y"]),
+)
+def test_dates_are_right_or_asked_about(read, moments, pattern):
+    cells = [moment.strftime(pattern) for moment in moments]
+    result = outcome(read, "x,y\n" + "".join(f"{cell},1\n" for cell in cells))
+    if isinstance(result, str):
+        assert "--dates" in result
+        assert all(moment.day <= 12 for moment in moments)
+    else:
+        assert [row[0] for row in result[0]] == [datetime.strptime(cell, pattern) for cell in cells]
+
+
+PIECES = [*',,;\t\n\n\r" .-:/%$(#\0', "1", "007", "1,234", "1e999", "x", "X", "é", "٣", "NA", "total", "3/4/2024"]
+
+
+@settings(quick, max_examples=300)
+@given(st.binary(max_size=40) | st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_any_content_gives_a_table_or_a_message(read, content):
+    with suppress(NetlingError):
+        table = read(content)
+        assert table.frame.height == table.cells.height == len(table.lines) > 0
+        assert set(table.frame.dtypes) <= {pl.Int64(), pl.Float64(), pl.String(), pl.Datetime("us")}
+        read(content, expected=table.schema)
+        select(table, table.frame.columns[-1:])
