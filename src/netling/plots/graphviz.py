@@ -1,0 +1,54 @@
+"""The net as Graphviz DOT text. Writing it needs no Graphviz."""
+
+import itertools
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from netling.errors import NetlingError
+from netling.plots.colors import INK, sign_color, tint
+from netling.plots.heatmaps import drawable
+from netling.plots.words import Names, named, short
+
+if TYPE_CHECKING:
+    from netling.network import Network
+
+MOST_WEIGHTS = 20_000
+MOST_LABELS = 100
+
+
+def dot(net: "Network", *, inputs: Names = None, outputs: Names = None) -> str:
+    """The graph for `dot -Tsvg`. Unit u of layer l is the node `n<l>_<u>`, both counted from 0.
+
+    Weights are written on the edges if there are at most 100, and are always each edge's tooltip.
+    """
+    sizes, count = net.sizes, sum(matrix.size for matrix in net.weights)
+    if count > MOST_WEIGHTS:
+        raise NetlingError(f"{count:,} edges are too many for Graphviz. Draw this net's weights as a picture instead.")
+    largest = float(np.abs(drawable(net.parameters)[net.architecture.is_weight()]).max()) or 1.0
+    lines = [
+        "graph [rankdir=LR, ranksep=1.3, nodesep=0.25, splines=true]",
+        f'node [fontname=Helvetica, shape=circle, style=filled, fillcolor=white, color="{INK}", width=0.65]',
+        "edge [fontname=Helvetica, fontsize=11, arrowhead=none]",
+    ]
+    for unit, name in enumerate(named("inputs", inputs, sizes[0], "x")):
+        lines.append(f"n0_{unit} [shape=box, label={_quoted(name)}]")
+    for layer, (weights, biases) in enumerate(zip(net.weights, net.biases, strict=True), 1):
+        for unit, bias in enumerate(biases):
+            fill = tint(sign_color(bias), 0.2)
+            lines.append(f'n{layer}_{unit} [label="{short(bias)}", tooltip="{bias!s}", fillcolor="{fill}"]')
+        for source, unit in itertools.product(*map(range, weights.shape)):
+            weight = weights[source, unit]
+            color, width = sign_color(weight), 0.5 + 4 * abs(weight) / largest
+            label = f'label="{short(weight)}", fontcolor="{color}", ' if count <= MOST_LABELS else ""
+            style = f'{label}tooltip="{weight!s}", color="{color}", penwidth={width:.2f}'
+            lines.append(f"n{layer - 1}_{source} -> n{layer}_{unit} [{style}]")
+    for unit, name in enumerate(named("outputs", outputs, sizes[-1], "y")):
+        lines.append(f"out{unit} [shape=plaintext, label={_quoted(name)}]")
+        lines.append(f"n{len(sizes) - 1}_{unit} -> out{unit} [arrowhead=normal]")
+    return "digraph net {\n" + "".join(f"    {line};\n" for line in lines) + "}\n"
+
+
+def _quoted(text: str) -> str:
+    """Graphviz reads both backslash escapes and HTML entities in a label."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'

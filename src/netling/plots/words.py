@@ -1,0 +1,50 @@
+"""Names and numbers as they appear in pictures."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from netling.errors import NetlingError
+
+Names = Iterable[object] | None
+
+LONGEST_NAME = 28
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")  # none of these may stand in an SVG
+
+
+def plain(name: object) -> str:
+    """A user's name on one line. A long one loses its middle, as similar names tend to differ at an end."""
+    text = _UNPRINTABLE.sub(" ", str(name))
+    half = LONGEST_NAME // 2
+    return text if len(text) <= LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
+
+
+def named(option: str, given: Names, count: int, prefix: str = "", first: int = 1) -> list[str]:
+    """The given names, or numbered ones."""
+    if given is None:
+        return [prefix] if prefix and count == 1 else [f"{prefix}{place + first}" for place in range(count)]
+    names = [plain(name) for name in ([given] if isinstance(given, str) else given)]
+    if len(names) != count:
+        raise NetlingError(f"{option} needs {count:,} name{'s' * (count != 1)}; found {len(names):,}.")
+    return names
+
+
+def short(value: float) -> str:
+    """A weight or output in at most six characters."""
+    size = abs(value)
+    if size >= 9999.5:
+        text = f"{size:.0e}".replace("e+0", "e").replace("e+", "e")
+    else:
+        text = f"{size:.{0 if size >= 99.95 else 1 if size >= 0.995 else 2}f}"
+    return f"−{text}" if value < 0 and float(text) else text
+
+
+def amount(value: float) -> str:
+    """A value of the user's data, to four digits or in whole units."""
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value + 0.0:.4g}"
+
+
+def pattern(case: Sequence[float]) -> str:
+    """One case's inputs: bits as 0110, anything else as a list."""
+    if all(value in (0, 1) for value in case):
+        return "".join("1" if value else "0" for value in case)
+    return ", ".join(f"{value:.3g}" for value in case)
