@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from netling import datasets as datasets
+    from netling import plots as plots
     from netling.errors import NetlingError as NetlingError
     from netling.history import Outcome as Outcome
     from netling.initializers import Normal as Normal
@@ -15,7 +16,12 @@ if TYPE_CHECKING:
     from netling.optimizers import Adam as Adam
     from netling.optimizers import Decay as Decay
     from netling.optimizers import GradientDescent as GradientDescent
+    from netling.optimizers import LevenbergMarquardt as LevenbergMarquardt
+    from netling.optimizers import Rprop as Rprop
     from netling.optimizers import UnitGradient as UnitGradient
+    from netling.solving import solve as solve
+    from netling.sweeps import Sweep as Sweep
+    from netling.sweeps import sweep as sweep
 
 __version__ = "0.1.0"
 
@@ -27,7 +33,10 @@ _HOMES = {
     "initializers": ["Normal", "Uniform"],
     "loading": ["load"],
     "network": ["Network", "Run"],
-    "optimizers": ["Adam", "Decay", "GradientDescent", "UnitGradient"],
+    "optimizers": ["Adam", "Decay", "GradientDescent", "LevenbergMarquardt", "Rprop", "UnitGradient"],
+    "plots": ["plots"],
+    "solving": ["solve"],
+    "sweeps": ["Sweep", "sweep"],
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = sorted(_MODULES)

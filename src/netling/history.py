@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.architecture import Array
-from netling.optimizers import Optimizer
+from netling.optimizers import Optimizer, label
 
 Curve = NDArray[np.float64]
 
@@ -18,6 +18,8 @@ class Outcome(enum.StrEnum):
     SOLVED = "solved"  # every output is within the margin
     OUT_OF_EPOCHS = "out of epochs"
     DIVERGED = "diverged"  # the error overflowed; the net keeps its last finite weights
+    CONVERGED = "converged"  # no step of Levenberg–Marquardt lowers the error any more
+    NOT_SOLVED = "not solved"  # `solve` gave up, and returns the best net it found
     STOPPED = "stopped"  # by the callback
     RUNNING = "running"  # what a callback sees
 
@@ -49,4 +51,4 @@ class History:
     def __repr__(self) -> str:
         fell = f", E {self.losses[0]:.4g} → {self.losses[-1]:.4g}" if self.epochs else ""
         advice = f". {self.advice}" if self.advice else ""
-        return f"<{type(self).__name__}: {self.outcome} after {self.epochs:,} epochs of {self.optimizer}{fell}{advice}>"
+        return f"<{type(self).__name__}: {self.outcome} after {self.epochs:,} epochs of {label(self.optimizer)}{fell}{advice}>"

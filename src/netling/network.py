@@ -163,6 +163,17 @@ class Network:
         error, _, gradient = measure(self.architecture, finite("net.parameters", self.parameters), cases, gradient=True)
         return error, gradient
 
+    def explain(self, x: ArrayLike, target: ArrayLike) -> str:
+        """One case's forward and backward pass as text: the chain rule with this net's numbers filled in."""
+        from netling.explaining import explain
+
+        return explain(self.architecture, self.parameters, x, target)
+
+    def _repr_svg_(self) -> str:
+        from netling.plots.graph import notebook_svg
+
+        return notebook_svg(self.architecture, self.parameters)
+
     def train(
         self,
         X: ArrayLike,
@@ -220,7 +231,8 @@ class Network:
             return Run(**vars(history), network=self)
 
         with progress_bar("Training", progress) as report:
-            watch = training.Watch(held_out, snapshots, callback and (lambda history: callback(run(history))), report)
+            tell = None if callback is None else lambda history: callback(run(history))
+            watch = training.Watch(held_out, snapshots, tell, report)
             return run(training.train(self._learner, cases, plan, watch, threads))
 
     def save(self, path: PathLike) -> None:

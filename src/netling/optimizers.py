@@ -4,11 +4,12 @@ Below, w is a weight, g its gradient, and λ the `weight_decay` given to `train`
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from netling import checks
 from netling.equations import updates
+from netling.errors import NetlingError, one_of
 
 
 class Rule(NamedTuple):
@@ -90,7 +91,70 @@ class Adam:
         return Rule(updates.adam, self.rate, self.beta1, self.beta2, self.epsilon)
 
 
-Optimizer = GradientDescent | UnitGradient | Adam
+@dataclass(frozen=True)
+class Rprop:
+    """Needs no rate: each weight has its own step, and only the sign of its gradient counts.
+
+    The step starts at `first_step`, grows by 1.2 while the sign stays, and halves when it flips, within
+    1e-6 … 50. After a flip the weight rests for one update (iRprop−, Igel and Hüsken, 2000). λ w is added
+    to g. Meant for full batches, since the signs of small ones are mostly noise.
+    """
+
+    first_step: float = 0.01
+
+    def __post_init__(self) -> None:
+        checks.positive("first_step", self.first_step)
+
+    def rule(self) -> Rule:
+        return Rule(updates.rprop, self.first_step)
+
+
+@dataclass(frozen=True)
+class LevenbergMarquardt:
+    """Needs no rate: each epoch solves for the best step of all weights at once. For precise fits.
+
+        (JᵀJ + μ I) step = ∇E,   w ← w − step
+
+    J holds every output's gradient for every row. The damping μ rises until the step lowers E, and falls
+    when it does so as promised. λ/2 Σ w² is added to E. For squared loss, full batches and up to 5,000 parameters.
+    """
+
+
+Optimizer = GradientDescent | UnitGradient | Adam | Rprop | LevenbergMarquardt
+
+# Names for command lines and pages, each with a rate that suits the classic small tasks.
+_NAMED: dict[str, Optimizer] = {
+    "descent": GradientDescent(1.0),
+    "momentum": GradientDescent(0.1, momentum=0.9),
+    "unit": UnitGradient(0.1),
+    "adam": Adam(0.03),
+    "rprop": Rprop(),
+    "lm": LevenbergMarquardt(),
+}
+RULE_NAMES = tuple(_NAMED)
+
+
+def named(rule: str, rate: float | None = None) -> Optimizer:
+    optimizer = _NAMED[one_of("The rule", rule, RULE_NAMES)]
+    return optimizer if rate is None else with_rate(optimizer, rate)
+
+
+def rate_of(optimizer: Optimizer) -> float | None:
+    """Its rate or step length, or None if it needs none."""
+    return None if isinstance(optimizer, Rprop | LevenbergMarquardt) else optimizer.rule().rate
+
+
+def with_rate(optimizer: Optimizer, rate: float) -> Optimizer:
+    if isinstance(optimizer, Rprop | LevenbergMarquardt):
+        raise NetlingError(f"{type(optimizer).__name__} has no rate. Leave the rate out.")
+    return replace(optimizer, step=rate) if isinstance(optimizer, UnitGradient) else replace(optimizer, rate=rate)
+
+
+def label(optimizer: Optimizer) -> str:
+    """Its repr, without the settings that are at their defaults, such as "Adam(rate=0.1)"."""
+    values = ((field, getattr(optimizer, field.name)) for field in fields(optimizer))
+    shown = [f"{field.name}={value:g}" for field, value in values if value != field.default or field.name == "rate"]
+    return f"{type(optimizer).__name__}({', '.join(shown)})"
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from netling import checks
 from netling.architecture import Architecture, Array
 from netling.cases import as_numbers
 from netling.errors import NetlingError
-from netling.optimizers import Decay, Optimizer
+from netling.optimizers import Decay, LevenbergMarquardt, Optimizer, rate_of
 
 MAX_EPOCHS = 100_000_000
+MAX_LEVENBERG_PARAMETERS = 5_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,27 @@ class Plan:
         checks.not_negative("weight_decay", self.weight_decay)
         if not isinstance(self.schedule, Decay | None):
             raise NetlingError(f"schedule must be such as nl.Decay(), or None; found {self.schedule!r}.")
+        if self.schedule and rate_of(self.optimizer) is None:
+            raise NetlingError(f"{self.rule_name} has no rate to lower. Leave out the schedule.")
+
+    @property
+    def rule_name(self) -> str:
+        return type(self.optimizer).__name__
+
+    def check(self, architecture: Architecture, rows: int) -> None:
+        """Refuse what this plan cannot do with such a net and so many rows."""
+        self.free(architecture)
+        if not isinstance(self.optimizer, LevenbergMarquardt):
+            return
+        if architecture.loss != "squared":
+            raise NetlingError('LevenbergMarquardt fits least squares. Use loss="squared", or nl.Rprop().')
+        if self.balanced or self.rows_per_batch(rows) < rows:
+            raise NetlingError("LevenbergMarquardt takes all rows at once. Leave out batch_size and balanced.")
+        if architecture.parameter_count > MAX_LEVENBERG_PARAMETERS:
+            raise NetlingError(
+                f"LevenbergMarquardt handles up to {MAX_LEVENBERG_PARAMETERS:,} parameters, and this net has "
+                f"{architecture.parameter_count:,}. Use a smaller net, or nl.Adam."
+            )
 
     def rows_per_batch(self, rows: int) -> int:
         return min(int(self.batch_size or rows), rows)

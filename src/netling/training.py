@@ -15,10 +15,17 @@ from netling.engine.trainer import Trainer
 from netling.errors import NetlingError
 from netling.history import History, Outcome
 from netling.learner import Learner
+from netling.levenberg import LevenbergTrainer
+from netling.optimizers import LevenbergMarquardt
 from netling.plan import Plan
 
 MAX_SNAPSHOT_BYTES = 4 * 2**30
-ENDINGS = {one_net.FINISHED: Outcome.OUT_OF_EPOCHS, one_net.SOLVED: Outcome.SOLVED, one_net.DIVERGED: Outcome.DIVERGED}
+ENDINGS = {
+    one_net.FINISHED: Outcome.OUT_OF_EPOCHS,
+    one_net.SOLVED: Outcome.SOLVED,
+    one_net.DIVERGED: Outcome.DIVERGED,
+    one_net.CONVERGED: Outcome.CONVERGED,
+}
 
 
 @dataclass(frozen=True)
@@ -43,10 +50,19 @@ class Watch:
         return chosen
 
 
+def new_trainer(
+    learner: Learner, cases: Cases, plan: Plan, validation: Cases | None, threads: int | None
+) -> Trainer | LevenbergTrainer:
+    if isinstance(plan.optimizer, LevenbergMarquardt):
+        return LevenbergTrainer(learner, cases, plan, validation)
+    return Trainer(learner, cases, plan, validation, threads)
+
+
 def train(learner: Learner, cases: Cases, plan: Plan, watch: Watch, threads: int | None = None) -> History:
     finite("net.parameters", learner.parameters)
     wanted = watch.snapshot_epochs(plan.epochs, len(learner.parameters))
-    trainer = Trainer(learner, cases, plan, watch.validation, threads)
+    plan.check(learner.architecture, len(cases))
+    trainer = new_trainer(learner, cases, plan, watch.validation, threads)
     now, snapshots = trainer.progress, dict[int, Array]()
     rows = (len(cases), len(watch.validation) if watch.validation else 1)
     mean = learner.architecture.reduction == "mean"

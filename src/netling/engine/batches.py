@@ -1,8 +1,11 @@
 """The cases a net trains on, and the order in which an epoch meets them."""
 
+from typing import Any
+
 import numpy as np
 
-from netling.engine.memory import Floats, Ints, Record
+from netling.engine.pointers import Floats, Ints
+from netling.engine.records import Record
 from netling.engine.vectors import everywhere
 from netling.engine.workspace import Workspace
 from netling.equations.chance import random_bits
@@ -26,7 +29,8 @@ class Rows(Record):
         """Fill `order` with the rows of one epoch."""
         stream = random_bits(np.uint64(seed), np.uint64(_ORDER_STREAM + epoch))
         for place in range(self.count):
-            chance = np.int64(random_bits(stream, np.uint64(place)) >> np.uint64(32))  # times n >> 32 is below n
+            # 32 random bits, so that chance × n >> 32 is a random number below n.
+            chance: Any = np.int64(random_bits(stream, np.uint64(place)) >> np.uint64(32))
             if self.drawing == BALANCED:  # the classes take turns
                 turn = (epoch * self.count + place) % self.classes
                 first, size = self.class_starts[turn], self.class_starts[turn + 1] - self.class_starts[turn]
@@ -44,3 +48,12 @@ class Rows(Record):
             net.load(self.weights, 1, net.case_weights + case)
         else:
             net.case_weights[case] = everywhere(1)
+
+    def load_everywhere(self, net: Workspace, case: int, row: int) -> None:
+        """Load one row into all lanes."""
+        inputs, outputs, x, cases = net.units(0), net.units(net.depth), net.outputs(0), net.cases
+        for unit in range(inputs):
+            x[unit * cases + case] = everywhere(self.inputs[row * inputs + unit])
+        for unit in range(outputs):
+            net.targets[unit * cases + case] = everywhere(self.targets[row * outputs + unit])
+        net.case_weights[case] = everywhere(self.weights[row] if self.weights else 1)

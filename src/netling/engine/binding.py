@@ -8,16 +8,18 @@ from numba.core import cgutils, types
 
 from netling.engine import elementary  # noqa: F401  (gives vectors their np.exp and the like)
 from netling.engine.primitives import Emitter, inline, teach
-from netling.engine.vectors import vector
 from netling.equations import activations, backprop, chance, losses, updates
 
 
 def _choose_from(table: Sequence[Callable[..., Any]], chooser: Callable[..., Any], results: int) -> None:
     """Compile `chooser(which, ...)`, which is `table[which](...)`, as a switch that returns vectors."""
-    returns = types.UniTuple(vector, results)
+
+    def typer(which: Any, *args: Any) -> Any:
+        return types.UniTuple(args[0], results)(types.intp, *args)
 
     def emit(out: Emitter, which: Any, *args: Any) -> Any:
         context, builder, signature = out
+        returns = signature.return_type
         result = cgutils.alloca_once(builder, context.get_value_type(returns))
         cases = [builder.append_basic_block(function.__name__) for function in table]
         end = builder.append_basic_block("chosen")
@@ -33,10 +35,10 @@ def _choose_from(table: Sequence[Callable[..., Any]], chooser: Callable[..., Any
         builder.position_at_end(end)
         return builder.load(result)
 
-    teach(chooser, lambda which, *args: returns(types.intp, *args), emit)
+    teach(chooser, typer, emit)
 
 
-_CHOOSERS = {
+_CHOOSERS: dict[Any, tuple[Any, int]] = {
     activations.activate: (activations.ACTIVATIONS, 2),
     losses.judge: (losses.LOSSES, 2),
     updates.update: (updates.RULES, 3),

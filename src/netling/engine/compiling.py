@@ -15,8 +15,8 @@ from llvmlite import binding
 from numba.core import cgutils, event, types
 
 from netling.engine import cpu
-from netling.engine.memory import numba_type
 from netling.engine.primitives import BARE, Emitter, F, teach
+from netling.engine.records import numba_type
 
 _lock = threading.RLock()
 _routines: dict[Any, "_Routine"] = {}

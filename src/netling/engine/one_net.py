@@ -12,15 +12,16 @@ import numpy as np
 from netling.engine.batches import IN_ORDER, Rows
 from netling.engine.compiling import routine
 from netling.engine.cpu import LANES
-from netling.engine.memory import Doubles, Ints, Record, as_floats
+from netling.engine.pointers import Doubles, Ints, as_floats
 from netling.engine.primitives import inline
+from netling.engine.records import Record
 from netling.engine.system import flush_denormals, read_flag, restore_float_mode, set_flag, swap_flag, yield_core
 from netling.engine.updating import Updater, apply_rule
 from netling.engine.vectors import everywhere, lanes_below, largest, total
 from netling.engine.workspace import Workspace, backpropagate
 from netling.equations.updates import UNIT_GRADIENT
 
-FINISHED, SOLVED, DIVERGED, HALTED = range(4)  # how a call ended
+FINISHED, SOLVED, DIVERGED, CONVERGED, HALTED = range(5)  # how training ended, here or in another trainer
 LEARN, MEASURE, VALIDATE, UPDATE, TRAIN = range(5)  # kinds of task; the last is the whole loop
 IDLE, POSTED, CLAIMED = range(3)  # states of a task
 SPINS = 4000  # a few microseconds of waiting, after which the core is offered to others

@@ -8,7 +8,7 @@ from netling.architecture import Architecture, Array
 from netling.engine import cpu
 from netling.engine.compiling import prepare, routine
 from netling.engine.cpu import LANES
-from netling.engine.memory import Floats, as_floats
+from netling.engine.pointers import Floats, as_floats
 from netling.engine.system import flush_denormals, restore_float_mode
 from netling.engine.threads import WORTH_A_THREAD, WORTH_WATCHING, map_on_threads
 from netling.engine.transposing import transpose
@@ -31,9 +31,9 @@ def _predict(net: Workspace, parameters: Floats, inputs: Floats, outputs: Floats
                 net.picks[lane] = first + min(case * LANES + lane, count - 1)
             net.load(inputs, net.units(0), x + case)
         forward(net)
-        for at in net.cells(0):
+        for at in range(net.units(0) * net.cases):
             poison = poison + x[at] * 0
-        for at in net.cells(net.depth):
+        for at in range(units * net.cases):
             poison = poison + y[at] * 0
         for unit in range(units):
             column, out = as_floats(y + unit * net.cases), outputs + (first * units + unit)
@@ -71,7 +71,7 @@ class Predictor:
             net = self._idle.pop()
         except IndexError:
             net = new_workspace(self._architecture, block_size(self._architecture), depth=self._layer)
-        finite = _predict(net, parameters, inputs, outputs, len(inputs))
+        finite = _predict(net, parameters, inputs, outputs, len(inputs))  # type: ignore[arg-type]
         self._idle.append(net)
         return finite
 

@@ -14,8 +14,9 @@ from numba.core import cgutils, types
 
 from netling.engine.compiling import routine
 from netling.engine.cpu import LANES, REGISTERS
-from netling.engine.memory import Floats, numba_type
+from netling.engine.pointers import Floats
 from netling.engine.primitives import Emitter, inline, primitive
+from netling.engine.records import numba_type
 from netling.engine.system import prefetch_to_write
 from netling.engine.vectors import FLOATS, call_llvm, load, splat, store
 
@@ -23,6 +24,7 @@ binding.initialize_native_asmparser()  # for _opaque
 
 WIDEST = REGISTERS // 8  # vectors across a tile: enough sums to keep the multipliers busy, and no spills
 TALLEST, TALLEST_WHEN_WIDEST = 8, 6
+FLAT = 2  # a product of so few rows takes tiles twice as wide
 DEEPEST = 160  # terms of the sum per visit to a tile, so that b's strip stays in the nearest cache
 
 
@@ -104,13 +106,15 @@ def _emit_any_tile(emitter: Emitter, *args: Any) -> None:
     passed = [*out[:2], *a, *b, depth, numbers, adding]
     kind = ir.FunctionType(ir.VoidType(), [value.type for value in passed])
     functions = []
-    for shape in itertools.starmap(_Shape, itertools.product(range(1, TALLEST + 1), range(1, WIDEST + 1), (0, 1))):
-        function = ir.Function(builder.module, kind, "tile.{}.{}.{}".format(*shape))
-        function.linkage = "internal"
-        _emit_tile(function, shape._replace(height=min(shape.height, _tallest(shape.width))))
-        functions.append(function)
+    for shape in itertools.starmap(_Shape, itertools.product(range(1, TALLEST + 1), range(1, 2 * WIDEST + 1), (0, 1))):
+        if shape.height <= _tallest(shape.width):
+            functions.append(ir.Function(builder.module, kind, "tile.{}.{}.{}".format(*shape)))
+            functions[-1].linkage = "internal"
+            _emit_tile(functions[-1], shape)
+        else:
+            functions.append(kind.as_pointer()(None))
     table = cgutils.global_constant(builder, "tiles", ir.Constant.literal_array(functions))
-    index = builder.add(builder.mul(builder.sub(rows, number(1)), number(WIDEST)), builder.sub(args[4], number(1)))
+    index = builder.add(builder.mul(builder.sub(rows, number(1)), number(2 * WIDEST)), builder.sub(args[4], number(1)))
     index = builder.add(builder.add(index, index), builder.zext(has_lanes, number))
     builder.call(builder.load(builder.gep(table, [number(0), index])), passed)
 
@@ -122,7 +126,7 @@ def _tile(out: Matrix, a: Matrix, b: Matrix, product: Product, width: int) -> No
 
 @inline
 def _tallest(width: int) -> int:
-    return TALLEST_WHEN_WIDEST if width == WIDEST else TALLEST
+    return TALLEST if width < WIDEST else TALLEST_WHEN_WIDEST if width == WIDEST else FLAT
 
 
 @inline
@@ -141,7 +145,7 @@ def multiply(out: Matrix, a: Matrix, b: Matrix, product: Product) -> None:
     j = 0
     while j * LANES < product.numbers:
         numbers = product.numbers - j * LANES
-        width = next_piece((numbers + LANES - 1) // LANES, WIDEST)
+        width = next_piece((numbers + LANES - 1) // LANES, WIDEST if product.rows > FLAT else 2 * WIDEST)
         k = 0
         while k < product.depth:
             depth = next_piece(product.depth - k, DEEPEST)

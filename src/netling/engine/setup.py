@@ -6,9 +6,10 @@ from netling.architecture import Architecture, Array
 from netling.cases import Cases
 from netling.engine.batches import BALANCED, IN_ORDER, SHUFFLED, Rows
 from netling.engine.cpu import LANES
-from netling.engine.memory import aligned_zeros, whole_vectors
+from netling.engine.pointers import aligned_zeros, whole_vectors
 from netling.engine.updating import Updater
 from netling.equations.updates import RULES
+from netling.optimizers import LevenbergMarquardt
 from netling.plan import Plan
 
 
@@ -41,6 +42,7 @@ def _as_vectors(values: Array | None, size: int) -> Array | None:
 
 def new_updater(architecture: Architecture, plan: Plan, rows: int, state: Array, gradients: Array) -> Updater:
     """`state` holds the vectors of w, m and v."""
+    assert not isinstance(plan.optimizer, LevenbergMarquardt)
     rule, size, steps = plan.optimizer.rule(), state.shape[1], max(plan.steps(rows), 1)
     return Updater(
         size=size,

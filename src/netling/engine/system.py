@@ -8,7 +8,7 @@ from llvmlite import binding, ir
 from numba.core import cgutils, types
 
 from netling.engine.cpu import IS_X86
-from netling.engine.memory import Ints, ints
+from netling.engine.pointers import Ints, ints
 from netling.engine.primitives import Emitter, primitive
 from netling.engine.vectors import call_llvm
 

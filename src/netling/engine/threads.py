@@ -3,9 +3,10 @@
 Threads live for one call, so there is no pool to go stale when the process forks.
 """
 
+import queue
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -32,9 +33,15 @@ def run_kernel(
     # Thread.join cannot be trusted after Ctrl-C has interrupted it, so events are used.
     finished = []
 
+    def work(number: int, done: threading.Event) -> None:
+        try:
+            kernel(number)
+        finally:
+            done.set()
+
     def start(number: int) -> None:
         done = threading.Event()
-        threading.Thread(target=lambda: (kernel(number), done.set()), daemon=True).start()
+        threading.Thread(target=work, args=(number, done), daemon=True).start()
         finished.append(done)
 
     try:
@@ -53,6 +60,28 @@ def run_kernel(
             done.wait()
 
 
+def as_finished(
+    tasks: Iterable[tuple[T, Future[U]]], receive: Callable[[T, U], None], watch: Callable[[], None] = lambda: None
+) -> None:
+    """Hand each task's name and result to `receive`, on this thread. An error or Ctrl-C cancels the rest."""
+    pending: dict[Future[U], T] = {}
+    finished: queue.SimpleQueue[Future[U]] = queue.SimpleQueue()
+    try:
+        for name, future in tasks:
+            pending[future] = name
+            future.add_done_callback(finished.put)
+        while pending:
+            watch()
+            try:
+                future = finished.get(timeout=GLANCE)
+            except queue.Empty:
+                continue
+            receive(pending.pop(future), future.result())
+    finally:
+        for future in pending:
+            future.cancel()
+
+
 def map_on_threads(
     function: Callable[[T], U],
     items: Iterable[T],
@@ -61,17 +90,11 @@ def map_on_threads(
     watch: Callable[[], None] = lambda: None,
 ) -> list[U]:
     """`map`, on threads. On an error or Ctrl-C the waiting items are dropped and `halt` is called."""
+    results: dict[int, U] = {}
     with ThreadPoolExecutor(threads) as pool:
         try:
-            futures = [pool.submit(function, item) for item in items]
-            pending = set(futures)
-            while pending:
-                done, pending = wait(pending, GLANCE, FIRST_EXCEPTION)
-                for future in done:
-                    future.result()
-                watch()
+            as_finished(enumerate(pool.submit(function, item) for item in items), results.__setitem__, watch)
         except BaseException:
-            pool.shutdown(wait=False, cancel_futures=True)
             halt()
             raise
-    return [future.result() for future in futures]
+    return [results[place] for place in range(len(results))]

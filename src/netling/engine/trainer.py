@@ -11,8 +11,9 @@ from netling.engine import cpu, one_net
 from netling.engine.batches import IN_ORDER, Rows
 from netling.engine.compiling import prepare
 from netling.engine.cpu import LANES
-from netling.engine.memory import aligned_zeros, side_by_side, whole_vectors
 from netling.engine.one_net import DIVERGED, Job, Progress, Task
+from netling.engine.pointers import aligned_zeros, whole_vectors
+from netling.engine.records import side_by_side
 from netling.engine.setup import new_rows, new_updater
 from netling.engine.threads import WORTH_A_THREAD, WORTH_WATCHING, run_kernel
 from netling.engine.updating import Updater
@@ -70,12 +71,14 @@ class _Crew:
         )
 
 
-def measure(architecture: Architecture, parameters: Array, cases: Cases, gradient: bool) -> tuple[float, float, Array]:
+def measure(
+    architecture: Architecture, parameters: Array, cases: Cases, gradient: bool, threads: int | None = None
+) -> tuple[float, float, Array]:
     """The error on a whole set, its largest miss and, if asked for, its gradient."""
     count = len(parameters)
     padded = aligned_zeros(whole_vectors(count))
     padded.reshape(-1)[:count] = parameters
-    crew = _Crew(architecture, new_rows(cases), padded, None)
+    crew = _Crew(architecture, new_rows(cases), padded, threads)
     job = crew.job(updater=Updater(size=len(padded), gradients=crew.gradients))
     crew.run(job, one_net.LEARN if gradient else one_net.MEASURE)
     scale = 1 / len(cases) if architecture.reduction == "mean" else 1
@@ -97,7 +100,7 @@ class Trainer:
         self, learner: Learner, cases: Cases, plan: Plan, validation: Cases | None = None, threads: int | None = None
     ) -> None:
         architecture, count = learner.architecture, len(learner.parameters)
-        self._learner, self._rule = learner, plan.optimizer.rule().function.__name__
+        self._learner, self._rule = learner, plan.rule_name
         self._state = aligned_zeros(3, whole_vectors(count))
         self._w, self._m, self._v = self._state.reshape(3, -1)[:, :count]
         rows = new_rows(cases, plan)

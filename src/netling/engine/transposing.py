@@ -7,7 +7,7 @@ from numba.core import types
 
 from netling.engine.compiling import routine
 from netling.engine.cpu import LANES
-from netling.engine.memory import Floats, Ints, Vectors, floats, ints, vectors
+from netling.engine.pointers import Floats, Ints, Vectors, floats, ints, vectors
 from netling.engine.primitives import Emitter, primitive
 from netling.engine.vectors import INTS, load
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from netling.engine import binding  # noqa: F401  (makes the equations compilable)
 from netling.engine.compiling import routine
-from netling.engine.memory import Record, Vectors
+from netling.engine.pointers import Vectors
+from netling.engine.records import Record
 from netling.engine.vectors import Vector, everywhere
 from netling.equations.updates import Step, average, rate_share, update
 

@@ -10,6 +10,7 @@ weights in the parameter vector, so the products need no special case for them.
 
 import enum
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -18,18 +19,11 @@ from netling.architecture import Architecture
 from netling.engine import binding  # noqa: F401  (makes the equations compilable)
 from netling.engine.compiling import routine
 from netling.engine.cpu import LANES
-from netling.engine.memory import (
-    Floats,
-    Ints,
-    Record,
-    Vectors,
-    aligned_zeros,
-    as_floats,
-    side_by_side,
-)
+from netling.engine.pointers import Floats, Ints, Vectors, aligned_zeros, as_floats, bundles
 from netling.engine.products import WIDEST, Matrix, Product, multiply, next_piece
+from netling.engine.records import Record, side_by_side
 from netling.engine.transposing import transpose
-from netling.engine.vectors import Vector, everywhere, total
+from netling.engine.vectors import BUNDLE, Vector, everywhere, total
 from netling.equations import backprop
 
 NARROW = LANES // 2  # up to this many units, a gradient is summed in lanes rather than spread across them
@@ -142,14 +136,14 @@ class Workspace(Record):
     def cell(self, unit: int, case: int) -> int:
         return unit * self.cases + case
 
-    def cells(self, layer: int) -> range:
-        return range(self.layers[layer].units * self.cases)
+    def cells(self, layer: int) -> Any:
+        return bundles(self.layers[layer].units * self.cases)
 
     def outputs(self, layer: int) -> Vectors:
-        return self.memory + self.layers[layer].outputs * self.capacity
+        return self.memory + self.layers[layer].outputs
 
     def slopes(self, layer: int) -> Vectors:
-        return self.memory + self.layers[layer].slopes * self.capacity
+        return self.memory + self.layers[layer].slopes
 
     # Only the top layer's sums are needed again; the other values overwrite what they are made from.
 
@@ -181,14 +175,14 @@ def backpropagate(net: Workspace, learning: bool) -> None:
 
 
 @functools.lru_cache(maxsize=64)
-def _layers(architecture: Architecture) -> tuple[Any, int]:
-    """The layers as records, and how many vectors they need for each vector of cases."""
-    layers, used = [Layer(units=architecture.sizes[0])], architecture.sizes[0] + 1
-    for units, activation, weights in zip(
-        architecture.sizes[1:], architecture.activation_numbers, architecture.offsets, strict=False
-    ):
-        layers.append(Layer(units=units, activation=activation, weights=weights, outputs=used, slopes=used + units + 1))
-        used += 2 * units + 1
+def _layers(architecture: Architecture, capacity: int) -> tuple[Any, int]:
+    """The layers as records, and how many vectors of memory they need."""
+    layers, used = [], 0
+    described = zip(architecture.sizes, [0, *architecture.activation_numbers], [0, *architecture.offsets], strict=False)
+    for units, activation, weights in described:
+        room = (units + 1) * capacity + BUNDLE  # with the unit that is always 1, and the last bundle's overhang
+        layers.append(Layer(units=units, activation=activation, weights=weights, outputs=used, slopes=used + room))
+        used += room if len(layers) == 1 else 2 * room  # the inputs have no slopes
     return side_by_side(layers), used
 
 
@@ -199,26 +193,24 @@ def work_per_row(architecture: Architecture) -> int:
 
 def block_size(architecture: Architecture) -> int:
     """How many vectors of cases to take through the net at a time."""
-    vectors_per_case = _layers(architecture)[1]
-    if vectors_per_case > 100_000:
-        return 1
-    return 16 if vectors_per_case <= 32 else 8 if vectors_per_case <= 8000 else 4
+    values = 2 * sum(architecture.sizes) - architecture.sizes[0]  # that the net keeps for each case
+    return 16 if values <= 28 else 8 if values <= 8000 else 4 if values <= 100_000 else 1
 
 
 def new_workspace(architecture: Architecture, capacity: int, lanes: Lanes = Lanes.CASES, **fields: Any) -> Workspace:
     """`fields` fill in the rest of the record. A smaller `depth` stops the net at that layer."""
-    layers, used = _layers(architecture)
+    layers, used = _layers(architecture, capacity)
     fields = {"loss": architecture.loss_number, "depth": len(layers) - 1, **fields}
     sizes = architecture.sizes[: fields["depth"] + 1]
     passed_back, turned = max(sizes[1:]) * capacity, WIDEST * LANES * capacity
-    unsummed = max((inputs + 1) * units * (units <= NARROW) for inputs, units in zip(sizes, sizes[1:], strict=False))
+    unsummed = max((inputs + 1) * units * (units <= NARROW) for inputs, units in itertools.pairwise(sizes))
     return Workspace(
         layers=layers,
         lanes=lanes,
         capacity=capacity,
-        memory=aligned_zeros(used * capacity),
-        scratch=aligned_zeros(max(passed_back, turned, unsummed)),
-        top_sums=aligned_zeros(sizes[-1] * capacity),
+        memory=aligned_zeros(used),
+        scratch=aligned_zeros(max(passed_back, turned, unsummed) + BUNDLE),
+        top_sums=aligned_zeros(sizes[-1] * capacity + BUNDLE),
         targets=aligned_zeros(sizes[-1] * capacity),
         case_weights=aligned_zeros(capacity),
         picks=aligned_zeros(2).view(np.int64),

@@ -29,8 +29,8 @@ def output_error(net: Workspace) -> tuple[Values, Values]:
     z, y, slope, delta = net.sums(top), net.outputs(top), net.slopes(top), net.deltas(top)
     t, case_weight = net.targets, net.case_weights
     error = miss = 0.0
-    for case in range(net.cases):
-        for unit in range(net.units(top)):
+    for unit in range(net.units(top)):
+        for case in range(net.cases):
             at = net.cell(unit, case)
             e, d = judge(loss, z[at], y[at], slope[at], t[at])
             error = error + case_weight[case] * e

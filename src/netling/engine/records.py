@@ -1,54 +1,21 @@
-"""Pointers and records that Python fills in and compiled code reads by name.
-
-Everything a kernel touches is allocated beforehand, so kernels neither allocate nor count references.
-"""
+"""Records: C structs that Python fills in and compiled code reads by name."""
 
 import ctypes
 import functools
 import inspect
 import operator
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, Self, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 import numpy as np
 from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import (
-    NativeValue,
-    lower_getattr_generic,
-    lower_setattr_generic,
-    models,
-    overload_method,
-    register_model,
-    unbox,
-)
-from numpy.typing import NDArray
+from numba.extending import lower_getattr_generic, lower_setattr_generic, models, overload_method, register_model, unbox
 
 from netling.engine.cpu import LANES
-from netling.engine.primitives import INLINE, Emitter, primitive, teach
-from netling.engine.vectors import Vector, vector
-
-CACHE_LINE = 64
-
-T = TypeVar("T")
-
-
-class Pointer(Generic[T]):
-    """In compiled code, an address to index and add to. From Python, give it an array, or None."""
-
-    __getitem__: Callable[[int], T]
-    __setitem__: Callable[[int, T], None]
-    __add__: Callable[[int], Self]
-
-
-Floats = Pointer[np.float32]
-Doubles = Pointer[float]
-Ints = Pointer[int]
-Vectors = Pointer[Vector]  # aligned
-
-
-class PointerType(types.CPointer):  # type: ignore[misc]
-    pass
+from netling.engine.pointers import CACHE_LINE, Pointer, PointerType, address_of_argument, tagged
+from netling.engine.primitives import INLINE, Emitter, teach
+from netling.engine.vectors import vector
 
 
 class RecordType(types.Type):  # type: ignore[misc]
@@ -59,9 +26,8 @@ class RecordType(types.Type):  # type: ignore[misc]
         super().__init__(f"{record.__module__}.{record.__name__}")
 
 
-register_model(PointerType)(models.PointerModel)
 register_model(RecordType)(models.OpaqueModel)
-floats, vectors, ints = PointerType(types.float32), PointerType(vector), PointerType(types.int64)
+unbox(RecordType)(address_of_argument)
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, np.float32: types.float32, Any: vector}
 _C_TYPES = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool, Any: ctypes.c_float * LANES}
 
@@ -78,7 +44,13 @@ def numba_type(annotation: Any) -> Any:
     return types.BaseTuple.from_types([numba_type(a) for a in annotation.__annotations__.values()], annotation)
 
 
-class _RecordClass(type(ctypes.Structure)):  # type: ignore[misc]
+if TYPE_CHECKING:
+    from _ctypes import _PyCStructType as _StructureClass
+else:
+    _StructureClass = type(ctypes.Structure)
+
+
+class _RecordClass(_StructureClass):
     def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
         super().__init__(name, bases, namespace)
         if bases == (ctypes.Structure,):
@@ -108,7 +80,10 @@ class Record(ctypes.Structure, metaclass=_RecordClass):
     """
 
     kinds: ClassVar[dict[str, Any]]
-    __getitem__: Callable[[int], Self]
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, at: int) -> Self: ...
 
     def __init__(self, **fields: Any) -> None:
         self._kept = fields
@@ -130,19 +105,6 @@ def side_by_side(records: list[R]) -> "ctypes.Array[R]":
     return array
 
 
-def whole_vectors(count: int) -> int:
-    """How many vectors hold `count` numbers."""
-    return (count + LANES - 1) // LANES
-
-
-def aligned_zeros(*shape: int) -> NDArray[np.float32]:
-    """Zeroed vectors, of shape (*shape, LANES), that share no cache line with anything else."""
-    size, spare = functools.reduce(operator.mul, shape) * LANES, CACHE_LINE // 4
-    raw = np.zeros(size + 2 * spare, np.float32)
-    start = -raw.ctypes.data % CACHE_LINE // 4
-    return raw[start : start + size].reshape(*shape, LANES)
-
-
 @infer_getattr
 class _Fields(AttributeTemplate):  # type: ignore[misc]
     key = RecordType
@@ -159,7 +121,8 @@ def _field_address(context: Any, builder: Any, kind: RecordType, record: Any, na
 @lower_getattr_generic(RecordType)  # type: ignore[untyped-decorator]
 def _read_field(context: Any, builder: Any, kind: RecordType, record: Any, name: str) -> Any:
     address = _field_address(context, builder, kind, record, name)
-    return context.unpack_value(builder, kind.record.kinds[name], address, align=4)
+    stored = tagged(builder, builder.load(address, align=4), f"{kind.name}.{name}")
+    return context.data_model_manager[kind.record.kinds[name]].from_data(builder, stored)
 
 
 @lower_setattr_generic(RecordType)  # type: ignore[untyped-decorator]
@@ -167,52 +130,17 @@ def _write_field(context: Any, builder: Any, signature: Any, args: Any, name: st
     kind, given = signature.args
     field = kind.record.kinds[name]
     address = _field_address(context, builder, kind, args[0], name)
-    context.pack_value(builder, field, context.cast(builder, args[1], given, field), address, align=4)
+    stored = context.data_model_manager[field].as_data(builder, context.cast(builder, args[1], given, field))
+    tagged(builder, builder.store(stored, address, align=4), f"{kind.name}.{name}")
 
 
 def _emit_nth_record(out: Emitter, first: Any, n: Any) -> Any:
     return out.builder.gep(first, [out.builder.mul(n, n.type(ctypes.sizeof(out.signature.args[0].record)))])
 
 
-def _emit_cast(out: Emitter, pointer: Any) -> Any:
-    return out.builder.bitcast(pointer, out.context.get_value_type(out.signature.return_type))
-
-
-@primitive(floats(vectors), _emit_cast)
-def as_floats(pointer: Vectors) -> Any:
-    """The same address, counted in numbers."""
-
-
-@primitive(vectors(floats), _emit_cast)
-def as_vectors(pointer: Floats) -> Any:
-    """The same address, which must be aligned, counted in vectors."""
-
-
-@unbox(PointerType)  # type: ignore[untyped-decorator]
-@unbox(RecordType)  # type: ignore[untyped-decorator]
-def _address_of_argument(kind: Any, given: Any, call: Any) -> Any:
-    """Python hands a kernel arrays and records. Both are buffers, and the kernel receives their address."""
-    buffer = call.pyapi.alloca_buffer()
-    failed = cgutils.is_not_null(call.builder, call.pyapi.get_buffer(given, buffer))
-    address = call.builder.load(call.builder.bitcast(buffer, call.context.get_value_type(kind).as_pointer()))
-    return NativeValue(address, is_error=failed, cleanup=lambda: call.pyapi.release_buffer(buffer))
-
-
-teach(
-    operator.add,
-    lambda *args: args[0](args[0], types.intp) if isinstance(args[0], PointerType) else None,
-    lambda out, pointer, n: out.builder.gep(pointer, [n]),
-    *(PointerType, types.Integer),
-)
 teach(
     operator.getitem,
     lambda *args: args[0](args[0], types.intp) if isinstance(args[0], RecordType) else None,
     _emit_nth_record,
     *(RecordType, types.Integer),
-)
-teach(
-    bool,
-    lambda *args: types.boolean(*args) if isinstance(args[0], PointerType) else None,
-    lambda out, address: cgutils.is_not_null(out.builder, address),
-    PointerType,
 )

@@ -1,0 +1,99 @@
+"""The Python side of the many-nets kernel."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.architecture import Architecture, Array
+from netling.cases import Cases
+from netling.engine import many_nets
+from netling.engine.batches import IN_ORDER
+from netling.engine.compiling import prepare
+from netling.engine.cpu import LANES
+from netling.engine.one_net import HALTED
+from netling.engine.pointers import aligned_zeros
+from netling.engine.setup import new_rows, new_updater
+from netling.engine.threads import WORTH_WATCHING, run_kernel
+from netling.engine.workspace import Lanes, new_workspace, work_per_row
+from netling.learner import Memory
+from netling.optimizers import LevenbergMarquardt
+from netling.plan import Plan
+
+MOST_PARAMETERS = 300  # beyond these a net fills the vectors well on its own
+MOST_ROWS = 4096
+BLOCK = 64  # rows taken through the nets at a time
+
+
+def fits_lanes(architecture: Architecture, plan: Plan, rows: int) -> bool:
+    """Decided by shapes alone, so that a net meets the same engine in a small sweep and in a large one."""
+    small = architecture.parameter_count <= MOST_PARAMETERS and rows <= MOST_ROWS
+    return small and not isinstance(plan.optimizer, LevenbergMarquardt)
+
+
+class Results(NamedTuple):
+    """A row for each net."""
+
+    outcomes: NDArray[np.int64]  # as in `one_net`; HALTED for a net that did not finish
+    epochs: NDArray[np.int64]
+    errors: NDArray[np.float64]  # at the final weights
+    parameters: Array
+
+    @classmethod
+    def blank(cls, starts: Array) -> "Results":
+        count = len(starts)
+        return cls(np.full(count, HALTED, np.int64), np.zeros(count, np.int64), np.full(count, np.nan), starts.copy())
+
+
+class Heat:
+    """Nets of one shape and one plan, each with its own start and seed."""
+
+    def __init__(
+        self, architecture: Architecture, cases: Cases, plan: Plan, starts: Array, seeds: NDArray[np.int64]
+    ) -> None:
+        count, rows = architecture.parameter_count, new_rows(cases, plan)
+        self.results = Results.blank(starts)
+        self._state, gradient, self._halt = aligned_zeros(3, count), aligned_zeros(count), np.zeros(1, np.int64)
+        self._updater, self._plan = new_updater(architecture, plan, len(cases), self._state, gradient), plan
+        self._work = work_per_row(architecture) * len(cases) * (plan.epochs + 1) * max(len(starts), LANES)
+        capacity = min(rows.batch_size, BLOCK)
+        self._fields: dict[str, Any] = {
+            **self.results._asdict(),
+            "count": len(starts),
+            "seeds": np.ascontiguousarray(seeds, np.int64),
+            "rows": rows,
+            "last_epoch": plan.epochs,
+            "margin": plan.margin or 0,
+            "mean": architecture.reduction == "mean",
+            "updater": self._updater,
+            "net": new_workspace(architecture, capacity, Lanes.NETS, parameters=self._state[0], gradient=gradient),
+            "previous": aligned_zeros(count),
+            "orders": None if rows.drawing == IN_ORDER else np.zeros((LANES, len(cases)), np.int64),
+            "occupants": np.full(LANES, many_nets.VACANT, np.int64),
+            "entered": np.zeros(LANES, np.int64),
+            "halt": self._halt,
+        }
+
+    def run(self, watch: Callable[[], None] = lambda: None, until_first: bool = False) -> Results:
+        """Train them all or, `until_first`, up to the epoch in which the first is solved."""
+        prepare(many_nets.run)
+        heat = many_nets.Heat(**self._fields, until_first=until_first)
+        run_kernel(
+            lambda _: many_nets.run(heat), 1, lambda: self._halt.fill(1), watch if self._work > WORTH_WATCHING else None
+        )
+        return self.results
+
+    def record(self, snapshot_epochs: Sequence[int]) -> tuple[NDArray[np.float64], dict[int, Array], Memory]:
+        """Run a heat of one net, and give its curve, its snapshots and its optimizer's state."""
+        wanted = [epoch for epoch in snapshot_epochs if epoch <= self._plan.epochs]
+        curve, snapshots = np.empty(self._plan.epochs + 1), np.empty((len(wanted) + 1, self._updater.size), np.float32)
+        self._fields |= {"curve": curve, "snapshots": snapshots, "snapshot_epochs": np.array([*wanted, -1], np.int64)}
+        epochs = int(self.run().epochs[0])
+        m, v = self._state[1:, :, 0].copy()
+        memory = Memory(self._plan.rule_name, m, v, self._updater.m_total[0], self._updater.v_total[0])
+        return (
+            curve[:epochs],
+            {epoch: row for epoch, row in zip(wanted, snapshots, strict=False) if epoch < epochs},
+            memory,
+        )

@@ -1,0 +1,108 @@
+"""Levenberg–Marquardt. It has no rule for a single weight, so it stands apart from `equations/updates.py`."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.architecture import Array
+from netling.cases import Cases
+from netling.engine.jacobian import Jacobian
+from netling.engine.one_net import CONVERGED, DIVERGED, FINISHED, SOLVED, Progress
+from netling.engine.predicting import predictor
+from netling.learner import Learner, Memory
+from netling.plan import Plan
+
+FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-15, 1e10
+CHUNK = 2**21  # entries of the Jacobian held at once
+
+Doubles = NDArray[np.float64]
+
+
+class LevenbergTrainer:
+    """The counterpart of `engine.trainer.Trainer`. An epoch is one step that lowers the error."""
+
+    def __init__(self, learner: Learner, cases: Cases, plan: Plan, validation: Cases | None = None) -> None:
+        architecture = learner.architecture
+        self._learner, self._cases, self._plan, self._validation = learner, cases, plan, validation
+        self._predict = predictor(architecture)
+        self._rows = min(len(cases), max(16, CHUNK // (architecture.parameter_count * architecture.sizes[-1])))
+        self._jacobian = Jacobian(architecture, self._rows)
+        free, decays = plan.free(architecture), plan.decays(architecture)
+        self._free = slice(None) if free is None else np.flatnonzero(free)
+        self._decays = np.zeros(architecture.parameter_count) if decays is None else decays.astype(np.float64)
+        remembered = learner.memory and learner.memory.rule == plan.rule_name and learner.memory.m_total
+        self._damping = min(max(remembered or FIRST_DAMPING, LEAST_DAMPING), MOST_DAMPING)
+        self._unused = np.zeros_like(learner.parameters)
+        self.progress = Progress()
+        self.losses, self.validation_losses = np.empty((2, plan.epochs))
+
+    def advance(self, last_epoch: int, watch: Callable[[], None] = lambda: None) -> int:
+        learner, now = self._learner, self.progress
+        error, misses = self._measure(learner.parameters, self._cases)
+        if not math.isfinite(error):
+            return DIVERGED
+        while not (self._plan.margin and np.abs(misses).max() < self._plan.margin):
+            if now.epoch == last_epoch:
+                return FINISHED
+            self.losses[now.epoch] = error
+            better = self._step(error, misses, watch)
+            if better is None:
+                return CONVERGED
+            learner.parameters[:], error, misses = better
+            learner.memory = Memory(self._plan.rule_name, self._unused, self._unused, self._damping)
+            if self._validation:
+                self.validation_losses[now.epoch] = self._measure(learner.parameters, self._validation)[0]
+            now.epoch += 1
+            learner.epochs += 1
+        return SOLVED
+
+    def _step(self, error: float, misses: Doubles, watch: Callable[[], None]) -> tuple[Array, float, Doubles] | None:
+        """Solve (JᵀJ + μ I) step = ∇E, raising the damping μ until the step lowers the error."""
+        start = self._learner.parameters
+        curvature, gradient = self._normal_equations(misses, watch)
+        diagonal, before, growth = curvature.diagonal().copy(), error + self._penalty(start), 2
+        while self._damping <= MOST_DAMPING:
+            watch()
+            np.fill_diagonal(curvature, diagonal + self._damping)
+            with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+                step, tried = np.linalg.solve(curvature, gradient), start.copy()
+                tried[self._free] -= step
+                error, misses = self._measure(tried, self._cases)
+                gain = before - error - self._penalty(tried)
+                if gain > 0:  # Nielsen's rule: the nearer the gain came to the promised one, the less damping
+                    kept = min(gain / (0.5 * step @ (self._damping * step + gradient)), 1)
+                    self._damping = max(self._damping * max(1 / 3, 1 - (2 * max(kept, 0) - 1) ** 3), LEAST_DAMPING)
+                    return tried, error, misses
+            self._damping, growth = self._damping * growth, 2 * growth
+        return None
+
+    def _normal_equations(self, misses: Doubles, watch: Callable[[], None]) -> tuple[Doubles, Doubles]:
+        """JᵀJ and ∇E over the free parameters, summed over chunks of rows so that memory stays bounded."""
+        cases, parameters = self._cases, self._learner.parameters
+        decays, scale = self._decays[self._free], self._scale(cases)
+        curvature, gradient = np.diag(decays / scale), decays / scale * parameters[self._free]
+        for first in range(0, len(cases), self._rows):
+            watch()
+            rows = slice(first, first + self._rows)
+            J, r = self._jacobian(parameters, cases.inputs[rows])[:, self._free], misses[rows].ravel()
+            if cases.weights is not None:
+                roots = np.sqrt(cases.weights[rows]).repeat(misses.shape[1])
+                J, r = J * roots[:, None], r * roots
+            curvature += J.T @ J
+            gradient += r @ J
+        return curvature * scale, gradient * scale
+
+    def _measure(self, parameters: Array, cases: Cases) -> tuple[float, Doubles]:
+        """The error, in float64 so that the last small gains still show, and y − t."""
+        misses = self._predict(parameters, cases.inputs)[0].astype(np.float64) - cases.targets
+        squares = misses * misses if cases.weights is None else misses * misses * cases.weights[:, None]
+        return 0.5 * float(squares.sum()) * self._scale(cases), misses
+
+    def _scale(self, cases: Cases) -> float:
+        return 1 / len(cases) if self._learner.architecture.reduction == "mean" else 1
+
+    def _penalty(self, parameters: Array) -> float:
+        return 0.5 * float((self._decays * parameters) @ parameters) if self._plan.weight_decay else 0
