@@ -51,6 +51,16 @@ def axes_or_new(ax: Axes | None, width: float = 5.6, height: float = 3.6) -> Axe
     return new_figure(width, height).add_subplot() if ax is None else ax
 
 
+def drawing(ax: Axes | None, box: tuple[float, float, float, float]) -> Axes:
+    """Bare axes of equal scales over (left, right, bottom, top). On a new figure, one unit is one point."""
+    left, right, bottom, top = box
+    if ax is None:
+        ax = new_figure((right - left) / 72, (top - bottom) / 72, arranged=False).add_axes((0, 0, 1, 1))
+    axes_or_new(ax).set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    ax.set_axis_off()
+    return ax
+
+
 def figure_of(ax: Axes) -> Figure:
     return cast(Figure, ax.get_figure(root=True))
 
@@ -75,6 +85,15 @@ def dress(ax: Axes, x: str = "", y: str = "", boxed: bool = False) -> None:
     ax.set_ylabel(y, color=INK, size=NORMAL, **LITERAL)
 
 
+def bare(ax: Axes) -> None:
+    """A small panel without ticks or frame."""
+    ax.set(xticks=[], yticks=[], frame_on=False)
+
+
+def round_ticks(integer: bool = False) -> MaxNLocator:
+    return MaxNLocator(5, steps=[1, 2, 5, 10], integer=integer)
+
+
 def title(ax: Axes, text: str, size: float = LARGE) -> None:
     # A given height spares Matplotlib a slow search for one.
     ax.set_title(text, color=INK, size=size, y=1.0, **LITERAL)
@@ -95,7 +114,7 @@ def legend(ax: Axes, handles: Sequence[Artist], labels: Iterable[str], outside: 
 
 
 def colorbar(ax: Axes, colors: ScalarMappable, label: str = "") -> Colorbar:
-    bar = ax.figure.colorbar(colors, cax=ax.inset_axes((1.04, 0, 0.04, 1)), ticks=MaxNLocator(4, steps=[1, 2, 5, 10]))
+    bar = ax.figure.colorbar(colors, cax=ax.inset_axes((1.04, 0, 0.04, 1)), ticks=round_ticks())
     dress(bar.ax, y=label, boxed=True)
     return bar
 

@@ -64,13 +64,9 @@ def _draw(
 ) -> Figure:
     if not fits(architecture.sizes):
         return heatmaps.draw(architecture, parameters, inputs, outputs, ax, levels=levels)
-    own = ax is None
-    ax = canvas.new_figure(1, 1, arranged=False).add_axes((0, 0, 1, 1)) if own else canvas.axes_or_new(ax)
-    Graph(ax, architecture, levels, inputs, outputs).show(parameters)
-    figure = canvas.figure_of(ax)
-    if own:
-        figure.set_size_inches(ax.viewLim.width / 72, ax.viewLim.height / 72)
-    return figure
+    drawn = Graph(ax, architecture, levels, inputs, outputs)
+    drawn.show(parameters)
+    return canvas.figure_of(drawn.ax)
 
 
 class Graph:
@@ -78,14 +74,18 @@ class Graph:
 
     def __init__(
         self,
-        ax: Axes,
+        ax: Axes | None,
         architecture: Architecture,
         levels: Sequence[Array] | None = None,
         inputs: Names = None,
         outputs: Names = None,
     ) -> None:
-        self._ax, self._architecture, self._levels = ax, architecture, levels
+        self._architecture, self._levels = architecture, levels
         self._layout = layout = lay_out(architecture.sizes, levels is not None)
+        sources = named("inputs", inputs, architecture.sizes[0], "x")
+        targets = named("outputs", outputs, architecture.sizes[-1], "y")
+        self._top = max(layer[0, 1] for layer in layout.units) + layout.radius
+        self.ax = ax = canvas.drawing(ax, self._box(sources, targets))
         self._segments = np.concatenate([layout.edges(layer) for layer in range(len(layout.units) - 1)])
         self._edges = ScaledLines([], zorder=1, gid="edges")
         circles = [Circle(center, layout.radius) for center in np.concatenate(layout.units)]
@@ -98,8 +98,8 @@ class Graph:
             self._biases = [self._write(x, y, "", NUMBER) for x, y in np.concatenate(layout.units[1:])]
             if levels:
                 self._write_levels(levels)
-        sizes = architecture.sizes
-        self._frame(named("inputs", inputs, sizes[0], "x"), named("outputs", outputs, sizes[-1], "y"))
+        self._write_names(sources, targets)
+        self._write_key(float(np.mean(ax.get_xlim())), -self._top - 36)
 
     def show(self, parameters: Array, largest: float | None = None) -> list[Artist]:
         """Returns what has changed. `largest` is the weight that gets the full width."""
@@ -130,7 +130,7 @@ class Graph:
 
     def _write(self, x: float, y: float, text: str, height: float, **style: Any) -> ScaledText:
         label = ScaledText(x, y, text, height, **style)
-        self._ax.add_artist(label)
+        self.ax.add_artist(label)
         return label
 
     def _write_levels(self, levels: Sequence[Array]) -> None:
@@ -141,40 +141,36 @@ class Graph:
         for (x, y), value in zip(np.concatenate(layout.units[1:]), np.concatenate(levels[1:]), strict=True):
             self._write(x, y + layout.radius + ABOVE, short(value), KEY, weight="bold", bbox=_PLATE)
 
-    def _frame(self, inputs: list[str], outputs: list[str]) -> None:
-        """The names at both ends, each layer's kind, the key, and limits that hold them all."""
-        layout, architecture = self._layout, self._architecture
-        reach, last = layout.radius + 6, layout.units[-1][0, 0]
-        for name, (x, y) in zip(inputs, layout.units[0], strict=True):
-            self._write(x - reach, y, name, NAME, ha="right")
-        for name, (x, y) in zip(outputs, layout.units[-1], strict=True):
-            self._write(x + reach, y, name, NAME, ha="left")
-        top = max(layer[0, 1] for layer in layout.units) + layout.radius
-        roles = [*["hidden"] * len(architecture.hidden), "output"]
-        kinds = ["input", *(f"{role}, {name}" for role, name in zip(roles, architecture.activations, strict=True))]
-        for kind, layer in zip(kinds, layout.units, strict=True):
-            self._write(layer[0, 0], -top - 14, kind, NUMBER, color=MUTED)
-        left = -max(reach + 1.1 * max(text_width(name, NAME) for name in inputs), 24)
-        right = last + max(reach + 1.1 * max(text_width(name, NAME) for name in outputs), 46)
-        middle = (left + right) / 2
-        half = max(self._key(middle, -top - 36), right - middle) + 8
-        self._ax.set(xlim=(middle - half, middle + half), ylim=(-top - 62, top + (24 if self._levels else 10)))
-        self._ax.set_aspect("equal")
-        self._ax.set_axis_off()
+    @property
+    def _note(self) -> str:
+        if self._layout.labels:
+            return "Width shows size. Biases are in the units" + (", outputs in bold." if self._levels else ".")
+        return "Width shows size. " + ("Outputs run from purple to yellow." if self._levels else "Tints show biases.")
 
-    def _key(self, x: float, y: float) -> float:
-        """Returns half its width."""
-        samples = ScaledLines(
-            [[(x + start, y), (x + start + 16, y)] for start in (-110, 6)], color=[POSITIVE, NEGATIVE]
+    def _box(self, inputs: list[str], outputs: list[str]) -> tuple[float, float, float, float]:
+        """Limits that hold the units, the names at both ends, and the key."""
+        before, after = (
+            self._layout.radius + 6 + 1.1 * max(text_width(name, NAME) for name in names) for names in (inputs, outputs)
         )
+        left, right = -max(before, 24), self._layout.units[-1][0, 0] + max(after, 44)
+        middle, half = (left + right) / 2, max((right - left) / 2, 112, 0.55 * text_width(self._note, KEY)) + 8
+        return middle - half, middle + half, -self._top - 62, self._top + (24 if self._levels else 10)
+
+    def _write_names(self, inputs: list[str], outputs: list[str]) -> None:
+        layout, architecture = self._layout, self._architecture
+        for name, (x, y) in zip(inputs, layout.units[0], strict=True):
+            self._write(x - layout.radius - 6, y, name, NAME, ha="right")
+        for name, (x, y) in zip(outputs, layout.units[-1], strict=True):
+            self._write(x + layout.radius + 6, y, name, NAME, ha="left")
+        kinds = ["input", *(f"hidden, {name}" for name in architecture.hidden), f"output, {architecture.output}"]
+        for kind, layer in zip(kinds, layout.units, strict=True):
+            self._write(layer[0, 0], -self._top - 14, kind, NUMBER, color=MUTED)
+
+    def _write_key(self, x: float, y: float) -> None:
+        lines = [[(x + start, y), (x + start + 16, y)] for start in (-110, 6)]
+        samples = ScaledLines(lines, color=[POSITIVE, NEGATIVE])
         samples.widths = 3
-        self._ax.add_collection(samples, autolim=False)
+        self.ax.add_collection(samples, autolim=False)
         self._write(x - 89, y, "positive weight", KEY, ha="left", color=MUTED)
         self._write(x + 27, y, "negative weight", KEY, ha="left", color=MUTED)
-        if self._layout.labels:
-            note = "Biases are in the units" + (", outputs in bold." if self._levels else ".")
-        else:
-            note = "Units: purple is a low output, yellow high." if self._levels else "A unit's tint is its bias."
-        note = f"Width shows size. {note}"
-        self._write(x, y - 14, note, KEY, color=MUTED)
-        return max(112, 0.55 * text_width(note, KEY))
+        self._write(x, y - 14, self._note, KEY, color=MUTED)

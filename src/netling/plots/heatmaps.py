@@ -10,7 +10,6 @@ from matplotlib.axis import Axis
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from matplotlib.ticker import MaxNLocator
 
 from netling.architecture import Architecture, Array
 from netling.cases import finite
@@ -109,18 +108,18 @@ def heat_map(ax: Axes, matrix: Array, rows: Sequence[str] | None, columns: Seque
     """Signed values, numbered from 1 or named, with a color bar."""
     height, width = matrix.shape
     picture = _signed(ax, matrix, np.abs(matrix).max(), extent=(0.5, width + 0.5, height + 0.5, 0.5), aspect="auto")
-    _name_ticks(ax.yaxis, rows, height)
-    _name_ticks(ax.xaxis, columns, width)
+    name_ticks(ax.yaxis, rows, height)
+    name_ticks(ax.xaxis, columns, width)
     canvas.dress(ax, boxed=True)
     return picture
 
 
-def _name_ticks(axis: Axis, names: Sequence[str] | None, count: int) -> None:
+def name_ticks(axis: Axis, names: Sequence[str] | None, count: int) -> None:
     if names and count <= (MOST_NAMES if axis.axis_name == "y" else 24):  # type: ignore[attr-defined]
-        turned = axis.axis_name == "x" and count * (1 + max(map(len, names))) > 32  # type: ignore[attr-defined]
+        turned = axis.axis_name == "x" and count * (max(map(len, names)) - 1) > 24  # type: ignore[attr-defined]
         axis.set_ticks(range(1, count + 1), names, rotation=90 * turned, **canvas.LITERAL)
     else:
-        round_numbers = MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]).tick_values(0, count)
+        round_numbers = canvas.round_ticks(integer=True).tick_values(0, count)
         ticks = [1, *(int(tick) for tick in round_numbers if 1 < tick <= count)]
         axis.set_ticks(ticks, map(str, ticks))
 
@@ -154,7 +153,7 @@ def _tiles(ax: Axes, matrix: Array, shape: Shape) -> None:
         mosaic[top : top + height, left : left + width] = matrix[:, unit].reshape(shape)
     # A few extreme weights would otherwise wash out all the rest.
     _signed(ax, mosaic, np.quantile(np.abs(matrix[:, :units]), 0.998))
-    ax.set(xticks=[], yticks=[], frame_on=False)
+    canvas.bare(ax)
     which = "each unit" if units == matrix.shape[1] else f"each of the first {units} units"
     canvas.dress(ax, f"a tile for {which}")
 

@@ -12,7 +12,7 @@ Points = NDArray[np.float64]
 MOST_UNITS, MOST_LAYERS = 20, 7  # beyond these, a graph is a thicket
 MOST_LABELLED_UNITS, MOST_LABELLED_EDGES = 10, 24  # in one layer
 LABEL = np.array([38.0, 15.0])  # room for one weight
-RADIUS, LEAST_HEIGHT = 18.0, 190.0
+RADIUS, LEAST_HEIGHT = 18.0, 220.0
 ABOVE = 9.0  # from a unit's rim to the middle of its activation's label
 
 
@@ -38,9 +38,11 @@ def lay_out(sizes: tuple[int, ...], activations: bool = False) -> Layout:
     best, least = Layout(7.0, _centers(sizes, 125, 19 if max(sizes) > 10 else 28), None), np.inf
     if max(sizes) > MOST_LABELLED_UNITS or busiest > MOST_LABELLED_EDGES:
         return best
-    for stretch, spread in itertools.product((1.0, 1.2, 1.45), (0.0, 1.0, 1.25)):
+    # Set wide apart, two units' fans of edges do not mingle, as in the 1986 paper's figure.
+    spreads = (1.25,) if 2 in sizes[1:-1] and sizes[0] > 3 else (0.0, 1.0, 1.25)
+    for stretch, spread in itertools.product((1.0, 1.2, 1.45), spreads):
         pitch = (62 if activations else 48) * stretch
-        units = _centers(sizes, (130 + 6 * busiest) * stretch, pitch, spread)
+        units = _centers(sizes, (100 + 9 * min(busiest, 16)) * stretch, pitch, spread)
         taken = np.concatenate(units[1:]) + np.array([0, RADIUS + ABOVE]) if activations else np.empty((0, 2))
         placed = [_place_labels(left, right, taken) for left, right in itertools.pairwise(units)]
         cost = max(clutter for _, clutter in placed) + 0.3 * stretch + 0.02 * spread
@@ -68,7 +70,7 @@ def _edges(left: Points, right: Points) -> Points:
 
 
 def _touching(labels: Points, others: Points) -> NDArray[np.bool_]:
-    return np.asarray((np.abs(labels[:, None] - others) < LABEL).all(axis=2).any(axis=1))
+    return np.asarray(np.any(np.all(np.abs(labels[:, None] - others) < LABEL, axis=2), axis=1))
 
 
 def _place_labels(left: Points, right: Points, taken: Points) -> tuple[Points, float]:
@@ -83,10 +85,10 @@ def _place_labels(left: Points, right: Points, taken: Points) -> tuple[Points, f
     slopes = np.abs(edges[:, 1, 1] - edges[:, 0, 1]) / gap
     apart = np.abs(spots[:, None, :, 1] - spots[None, :, :, 1])  # (edge, other edge, along)
     reach = (LABEL[1] / 2 + 0.4 * LABEL[0] * slopes)[None, :, None]
-    crossing = np.clip(1.2 - 0.8 * apart / reach, 0, 1).sum(axis=1) - 1  # its own edge does not count
-    costs = crossing + 0.3 * np.abs(along - 0.5)
+    crossing = np.clip(1.2 - 0.6 * apart / reach, 0, 1).sum(axis=1) - 1  # its own edge does not count
+    costs = crossing + 0.15 * np.abs(along - 0.5)
     # One column reads best, as it lists the weights in order.
-    columns = np.flatnonzero(np.diff(np.sort(spots[:, :, 1], axis=0), axis=0).min(axis=0, initial=99) >= LABEL[1] + 3)
+    columns = np.flatnonzero(np.diff(np.sort(spots[:, :, 1], axis=0), axis=0).min(axis=0, initial=99) >= LABEL[1] + 1)
     if len(columns):
         best = columns[costs[:, columns].sum(axis=0).argmin()]
         if not _touching(spots[:, best], taken).any():

@@ -21,7 +21,7 @@ def plain(name: object) -> str:
 def named(option: str, given: Names, count: int, prefix: str = "", first: int = 1) -> list[str]:
     """The given names, or numbered ones."""
     if given is None:
-        return [prefix] if prefix and count == 1 else [f"{prefix}{place + first}" for place in range(count)]
+        return [prefix.strip()] if prefix and count == 1 else [f"{prefix}{place + first}" for place in range(count)]
     names = [plain(name) for name in ([given] if isinstance(given, str) else given)]
     if len(names) != count:
         raise NetlingError(f"{option} needs {count:,} name{'s' * (count != 1)}; found {len(names):,}.")

@@ -1,0 +1,162 @@
+"""Learning as a film: the answers, the weights and the error, side by side."""
+
+import base64
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from netling import checks
+from netling.architecture import Architecture, Array
+from netling.files import PathLike
+from netling.plots import canvas, gif
+from netling.plots.colors import FAINT, INK, POSITIVE, SIGNED
+from netling.plots.curves import by_epoch, snapshot_epochs
+from netling.plots.graph import Graph
+from netling.plots.layout import fits
+from netling.plots.painting import paint
+from netling.plots.slices import Slice
+from netling.plots.subject import of_network
+from netling.plots.surfaces import cells_for
+from netling.plots.words import Names
+
+if TYPE_CHECKING:
+    from netling.network import Run
+
+FRAME, FIRST, LAST = 80, 600, 2000  # milliseconds
+
+
+def animate(
+    run: "Run",
+    X: ArrayLike,
+    y: ArrayLike,
+    path: PathLike | None = None,
+    *,
+    frames: int = 64,
+    inputs: Names = None,
+    classes: Names = None,
+) -> "Animation":
+    """A GIF of a run that was trained with `snapshots=`: its surface or curve, its weights and its error.
+
+    Returns the file's bytes, and writes them to `path` if one is given. The frames are those of `frame_epochs`.
+    """
+    epochs = frame_epochs(run, X, frames)
+    pictures = list(_frames(run, X, y, epochs, inputs, classes))
+    film = Animation(gif.encode(pictures, [FIRST, *[FRAME] * (len(pictures) - 2), LAST]))
+    if path is not None:
+        canvas.save(film, path)
+    return film
+
+
+class Animation(bytes):
+    """The bytes of a GIF, which play in a notebook."""
+
+    def _repr_html_(self) -> str:
+        return f'<img alt="A net learning" src="data:image/gif;base64,{base64.b64encode(self).decode()}">'
+
+    def __repr__(self) -> str:
+        return f"<GIF of {len(self):,} bytes>"
+
+    __str__ = __repr__
+
+
+def frame_epochs(run: "Run", X: ArrayLike, frames: int = 64) -> list[int]:
+    """Choose snapshots at even steps of a mix of time and of change in the outputs.
+
+    Time alone would skip the breakthrough, and change alone the plateau.
+    """
+    epochs, frames = np.array(snapshot_epochs(run)), checks.whole("frames", frames, 2, 1000)
+    if len(epochs) <= frames:
+        return [int(epoch) for epoch in epochs]
+    rows = of_network(run.network, X).rows
+    assert rows is not None
+    sample = np.ascontiguousarray(rows[:: -(-len(rows) // 256)])
+    answers = np.array([run.network_at(epoch).predict(sample) for epoch in epochs], float)
+    change = np.cumsum([0, *np.abs(np.diff(answers, axis=0)).mean(axis=(1, 2))])
+    way = 0.4 * (epochs - epochs[0]) / (epochs[-1] - epochs[0]) + 0.6 * change / (change[-1] or 1)
+    wanted = np.searchsorted(way, np.linspace(0, way[-1], frames))
+    # Where several frames fall on one snapshot, they move on to its neighbors.
+    order = np.arange(frames)
+    chosen = np.minimum(np.maximum.accumulate(wanted - order), len(epochs) - frames) + order
+    return [int(epoch) for epoch in epochs[chosen]]
+
+
+def _frames(
+    run: "Run", X: ArrayLike, y: ArrayLike, epochs: Sequence[int], inputs: Names, classes: Names
+) -> Iterator[gif.Frame]:
+    """What stands still is drawn once; each frame adds only what moves."""
+    nets = [run.network_at(epoch) for epoch in epochs]
+    subject = of_network(nets[-1], X, y, inputs, classes)
+    plane = Slice.of(subject, min(len(subject.inputs), 2), None, None, cells_for(subject, 110))
+    figure = canvas.new_figure(10.4, 3.3, arranged=False)
+    figure.set_dpi(96)
+    left, middle, right = map(
+        figure.add_axes, [(0.06, 0.15, 0.232, 0.73), (0.33, 0.01, 0.37, 0.88), (0.765, 0.15, 0.215, 0.73)]
+    )
+    answers = paint(left, plane, subject.predict(plane.grid), labelled=False)
+    if len(plane.places) == 2:
+        plane.label(left, note=False)
+    weights = _weights(middle, nets[-1].architecture, [given.name for given in subject.inputs])
+    largest = float(np.abs(nets[-1].parameters).max()) or 1.0
+    error = _error(right, np.append(run.losses, nets[-1].error(X, y) if run.epochs == epochs[-1] else []))
+    heading = "output" if not plane.note else "output, other inputs at their medians"
+    for ax, text in ((left, heading), (middle, "weights")):
+        figure.text(np.mean(ax.get_position().intervalx), 0.925, text, ha="center", color=INK, size=canvas.LARGE)
+
+    def moving(place: int) -> list[Artist]:
+        net = nets[place]
+        return [*answers.show(net.predict(plane.grid)), *weights(net.parameters, largest), *error(epochs[place])]
+
+    screen: Any = figure.canvas
+    for artist in moving(0):
+        artist.set_visible(False)
+    screen.draw()
+    still = screen.copy_from_bbox(figure.bbox)
+    for place in range(len(nets)):
+        screen.restore_region(still)
+        for artist in moving(place):
+            artist.set_visible(True)
+            figure.draw_artist(artist)
+        yield np.array(screen.buffer_rgba())
+
+
+def _weights(ax: Axes, architecture: Architecture, inputs: Names) -> Callable[[Array, float], list[Artist]]:
+    if fits(architecture.sizes):
+        return Graph(ax, architecture, inputs=inputs).show
+    ax.set_axis_off()
+    depth, images = len(architecture.activations), []
+    for layer in range(depth):
+        panel = ax.inset_axes(((layer + 0.08) / depth, 0.16, 0.84 / depth, 0.83))
+        images.append(panel.imshow([[0]], SIGNED, vmin=-1, vmax=1, aspect="auto", interpolation="nearest"))
+        canvas.bare(panel)
+        panel.set_xlabel(f"layer {layer + 1}" if depth < 6 else "", color=INK, size=canvas.NORMAL)
+
+    def show(parameters: Array, largest: float) -> list[Artist]:
+        for image, matrix in zip(images, architecture.split(parameters)[0], strict=True):
+            image.set_data(2 * matrix / largest)  # doubled, as most weights of a large net are far below the largest
+        return list(images)
+
+    return show
+
+
+def _error(ax: Axes, losses: Array) -> Callable[[int], list[Artist]]:
+    ax.plot(losses, color=FAINT, linewidth=2)
+    (so_far,) = ax.plot([], [], color=POSITIVE, linewidth=2, marker="o", markevery=[-1], clip_on=False)
+    by_epoch(ax, "error E")
+    ax.grid(visible=False)
+    ax.set_ylim(bottom=0)
+    # The two halves start at fixed places, so that changing digits do not shake the line.
+    place = {"transform": ax.transAxes, "color": INK, "size": canvas.LARGE}
+    when, how_far = ax.text(-0.05, 1.062, "", place), ax.text(0.53, 1.062, "", place)
+
+    def show(epoch: int) -> list[Artist]:
+        known = losses[: epoch + 1]
+        so_far.set_data(np.arange(len(known)), known)
+        when.set_text(f"epoch {epoch:,}")
+        how_far.set_text(f"E = {known[-1]:.3g}")
+        return [so_far, when, how_far]
+
+    return show

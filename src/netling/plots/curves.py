@@ -1,0 +1,156 @@
+"""Training, epoch by epoch."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from numpy.typing import ArrayLike
+
+from netling import checks
+from netling.cases import Cases, as_rows, finite
+from netling.errors import NetlingError
+from netling.history import History
+from netling.plots import canvas
+from netling.plots.colors import FAINT, INK, MUTED, NEGATIVE, POSITIVE, series_colors
+from netling.plots.words import pattern, plain
+
+if TYPE_CHECKING:
+    from netling.network import Run
+
+MOST_IN_LEGEND = 12
+MOST_LABELS = 16
+DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
+
+
+def errors(
+    runs: History | Iterable[History] | Mapping[str, History], *, log: bool = False, ax: Axes | None = None
+) -> Figure:
+    """The error by epoch, of one run, several, or a dict that names them.
+
+    Validation curves are dashed. With any, all errors are shown per row, so that sets of different sizes compare.
+    """
+    if isinstance(runs, History):
+        runs = {"training": runs}
+    named = runs.items() if isinstance(runs, Mapping) else ((f"run {n}", run) for n, run in enumerate(runs, 1))
+    labelled = [(plain(name), run) for name, run in named]
+    if not labelled or not all(isinstance(run, History) for _, run in labelled):
+        raise NetlingError("runs must be what net.train returns: one run, a list of them, or a dict with names.")
+    validated = any(run.validation_losses is not None for _, run in labelled)
+    ax, lines = canvas.axes_or_new(ax), list[Line2D]()
+    for (_, run), color in zip(labelled, series_colors(len(labelled)), strict=True):
+        losses, validation = run.per_row() if validated else (run.losses, None)
+        jagged = np.abs(np.diff(losses)).sum() > 6 * losses.max(initial=0)  # a thick line would blot that
+        width = 0.7 if jagged else 1.6 if len(labelled) < 8 else 1
+        dot = "." if run.epochs == 1 else ""
+        lines += ax.plot(losses, color=color, linewidth=width, marker=dot)
+        if validation is not None:  # measured after each epoch, where the training error is met during it
+            shade = NEGATIVE if len(labelled) == 1 else color
+            ax.plot(np.arange(run.epochs) + 1, validation, color=shade, linestyle="--", linewidth=1.4, marker=dot)
+    names = [name for name, _ in labelled]
+    if len(lines) > MOST_IN_LEGEND:
+        lines, names = [], []
+    if validated:
+        lines.append(Line2D([], [], color=NEGATIVE if len(labelled) == 1 else MUTED, linestyle="--", linewidth=1.4))
+        names.append("validation")
+    if len(lines) > 1:
+        canvas.legend(ax, lines, names, outside=len(lines) > 4, loc="best")
+    by_epoch(ax, "error per row" if validated else "error E")
+    if log:
+        ax.set_yscale("log")
+        ax.yaxis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=NullFormatter())
+    else:
+        ax.set_ylim(bottom=0)
+    return canvas.figure_of(ax)
+
+
+def share_solved(sweeps: Any, *, ax: Axes | None = None) -> Figure:
+    """The share of nets solved by each epoch: a line for each setting of a sweep, or of a dict that names sweeps."""
+    groups = []
+    for name, runs in sweeps.items() if isinstance(sweeps, Mapping) else [("", sweeps)]:
+        for place, setting in enumerate(runs.settings):
+            own = np.asarray(runs.setting) == place
+            label = str(name) if name and len(runs.settings) == 1 else f"{name} {setting.label}".strip()
+            groups.append((label, runs.epochs[own], runs.solved[own]))
+    if not groups:
+        raise NetlingError("There is no sweep to draw. Give what nl.sweep returns, or a dict of those.")
+    last = max(int(epochs.max(initial=1)) for _, epochs, _ in groups)
+    ax, lines = canvas.axes_or_new(ax, 5.6 + 0.07 * max(len(label) for label, _, _ in groups)), list[Line2D]()
+    for place, ((_, epochs, solved), color) in enumerate(zip(groups, series_colors(len(groups)), strict=True)):
+        moments, counts = np.unique(epochs[solved], return_counts=True)
+        share = np.cumsum([0, *counts, 0]) / max(len(epochs), 1)
+        dashes: Any = DASHES[place // 6 % len(DASHES)]
+        lines += ax.step([0, *moments, last], share, where="post", color=color, linewidth=1.7, linestyle=dashes)
+    ranked = sorted(range(len(lines)), key=lambda place: -groups[place][2].sum() / max(len(groups[place][2]), 1))[:18]
+    canvas.legend(ax, [lines[place] for place in ranked], [groups[place][0] for place in ranked], outside=True)
+    by_epoch(ax, "nets solved")
+    ax.set_ylim(-0.01, 1.01)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return canvas.figure_of(ax)
+
+
+def outputs(run: "Run", X: ArrayLike, y: ArrayLike | None = None, *, output: int = 0, ax: Axes | None = None) -> Figure:
+    """Each case's output by epoch, labelled with its input. Train with `snapshots=` first.
+
+    Given targets, cases with a high one are blue and the others orange. Of more than 16 cases, only the
+    rarer kind is labelled, or else those that end furthest from their targets.
+    """
+    net, epochs = run.network, snapshot_epochs(run)
+    inputs = finite("X", as_rows("X", X, net.sizes[0]))
+    output = checks.whole("output", output, 0, net.sizes[-1] - 1)
+    paths = np.array([run.network_at(epoch).predict(inputs)[:, output] for epoch in epochs])
+    shown, colors = np.arange(len(inputs)), series_colors(len(inputs))
+    labels = [plain(pattern(case)) for case in inputs]
+    if y is not None:
+        targets = Cases.of(net.architecture, inputs, y).targets[:, output]
+        high = targets > (targets.min() + targets.max()) / 2
+        colors = [POSITIVE if is_high else NEGATIVE for is_high in high]
+        labels = [f"{label} → {target:.3g}" for label, target in zip(labels, targets, strict=True)]
+        if len(shown) > MOST_LABELS:
+            rarer = np.flatnonzero(high == (high.mean() < 0.5))
+            shown = rarer if 0 < len(rarer) <= MOST_LABELS else np.argsort(-np.abs(paths[-1] - targets))
+    ax, shown, few = canvas.axes_or_new(ax), shown[:MOST_LABELS], len(inputs) <= 8
+    lines = ax.plot(epochs, paths, linewidth=1.7 if few else 1, alpha=1 if len(inputs) <= MOST_LABELS else 0.6)
+    for case, (line, color) in enumerate(zip(lines, colors, strict=True)):
+        dashes: Any = DASHES[colors[:case].count(color) % len(DASHES) if few else 0]
+        line.set(color=color, linestyle=dashes, label=labels[case])
+    by_epoch(ax, "output")
+    if net.architecture.output in ("logistic", "softmax"):
+        ax.set_ylim(-0.03, 1.03)
+    _label_ends(ax, [lines[case] for case in shown])
+    return canvas.figure_of(ax)
+
+
+def snapshot_epochs(run: "Run") -> list[int]:
+    if len(run.snapshots) < 2:
+        raise NetlingError("This run kept no weights from along the way. Train with snapshots=10, for example.")
+    return sorted(run.snapshots)
+
+
+def by_epoch(ax: Axes, label: str) -> None:
+    canvas.dress(ax, "epoch", label)
+    ax.margins(x=0)
+    ax.xaxis.set(major_locator=canvas.round_ticks(integer=True), major_formatter="{x:,.0f}")
+    ax.grid(axis="y", color=FAINT, linewidth=0.6)
+    ax.set_axisbelow(True)
+
+
+def _label_ends(ax: Axes, lines: list[Line2D]) -> None:
+    """Write each line's label beside its end, pushed apart where the ends are close."""
+    low, high = ax.get_ylim()
+    ends = sorted(((np.asarray(line.get_xydata())[-1], line) for line in lines), key=lambda pair: pair[0][1])
+    points = ax.get_position().height * ax.figure.bbox.height * 72 / ax.figure.dpi
+    gap = min(1.45 * canvas.SMALL / points, 1 / max(len(ends), 1))
+    steps = gap * np.arange(len(ends))
+    wanted = (np.array([end[1] for end, _ in ends]) - low) / (high - low) - steps
+    # The mean of pushing upward and pushing downward keeps each cluster of labels around its lines.
+    pushed = (np.maximum.accumulate(wanted) + np.minimum.accumulate(wanted[::-1])[::-1]) / 2
+    heights = np.clip(pushed, gap / 3, 1 - gap * (len(ends) - 2 / 3)) + steps
+    for (end, line), height in zip(ends, heights, strict=True):
+        leader = {"arrowstyle": "-", "color": line.get_color(), "linewidth": 0.6, "relpos": (0, 0.5), "shrinkB": 1}
+        size = min(canvas.SMALL, gap * points / 1.45)
+        style: dict[str, Any] = {"va": "center", "color": INK, "size": size, "annotation_clip": False}
+        ax.annotate(str(line.get_label()), end, (1.04, height), "data", "axes fraction", leader, **style)
