@@ -38,9 +38,14 @@ class Setting:
         return fits_lanes(self.architecture, self.plan, len(cases))
 
     def train(
-        self, cases: Cases, seeds: Seeds, watch: Callable[[], None] = lambda: None, until_first: bool = False
+        self,
+        cases: Cases,
+        seeds: Seeds,
+        watch: Callable[[], None] = lambda: None,
+        until_first: bool = False,
+        threads: int | None = 1,
     ) -> Results:
-        """Train a net for each seed, on this thread's core alone. `watch` is called often, and may raise."""
+        """Train a net for each seed, by default on one core. `watch` is called often, and may raise."""
         starts = starting_parameters(self.architecture, self.init, seeds)
         if self.in_lanes(cases):
             results = Heat(self.architecture, cases, self.plan, starts, seeds).run(watch, until_first)
@@ -49,7 +54,7 @@ class Setting:
             for net, parameters in enumerate(results.parameters):
                 watch()
                 trainer = training.new_trainer(
-                    Learner(self.architecture, parameters, int(seeds[net])), cases, self.plan, None, threads=1
+                    Learner(self.architecture, parameters, int(seeds[net])), cases, self.plan, None, threads
                 )
                 results.outcomes[net] = trainer.advance(self.plan.epochs, watch)
                 results.epochs[net] = trainer.progress.epoch

@@ -1,7 +1,7 @@
 """What happened during one call of training."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,7 @@ class History:
     summed_rows: tuple[int, int]  # how many rows' errors add up to one point of each curve
     snapshots: dict[int, Array]  # the parameters after so many epochs
     advice: str  # what went wrong and what to try, or nothing
+    choice: str = field(default="", kw_only=True)  # what won, where Netling chose the rule
 
     @property
     def epochs(self) -> int:
@@ -50,5 +51,5 @@ class History:
 
     def __repr__(self) -> str:
         fell = f", E {self.losses[0]:.4g} → {self.losses[-1]:.4g}" if self.epochs else ""
-        advice = f". {self.advice}" if self.advice else ""
-        return f"<{type(self).__name__}: {self.outcome} after {self.epochs:,} epochs of {label(self.optimizer)}{fell}{advice}>"
+        story = f"{self.outcome} after {self.epochs:,} epochs{fell}. {self.choice or label(self.optimizer)}."
+        return f"<{type(self).__name__}: {' '.join([story, self.advice]).strip()}>"

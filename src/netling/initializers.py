@@ -55,13 +55,16 @@ class Uniform:
 class FanIn:
     """The default: normal weights of sd √(1 / inputs), so that sums stay about as large as their inputs.
 
-    Layers of relu, leaky_relu or silu, which silence half their sums, get √(2 / inputs). Biases get sd 0.1.
+    Layers of relu, leaky_relu or silu, which silence half their sums, get √(2 / inputs). `gain` multiplies both.
     """
 
+    gain: float = 1.0
+    bias_sd: float = 0.1
+
     def draw(self, architecture: Architecture, bits: Bits) -> Array:
-        sd = np.full(architecture.parameter_count, 0.1, np.float32)
+        sd = np.full(architecture.parameter_count, self.bias_sd, np.float32)
         for weights, name in zip(architecture.split(sd)[0], architecture.activations, strict=True):
-            weights[:] = np.sqrt((2 if name.endswith("lu") else 1) / len(weights))
+            weights[:] = self.gain * np.sqrt((2 if name.endswith("lu") else 1) / len(weights))
         return _normal(bits) * sd
 
 

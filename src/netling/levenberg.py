@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.architecture import Array
+from netling.architecture import Architecture, Array
 from netling.cases import Cases
 from netling.engine.jacobian import Jacobian
 from netling.engine.one_net import CONVERGED, DIVERGED, FINISHED, SOLVED, Progress
@@ -19,6 +19,12 @@ FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-15, 1e10
 CHUNK = 2**21  # entries of the Jacobian held at once
 
 Doubles = NDArray[np.float64]
+
+
+def work_per_step(architecture: Architecture, rows: int) -> float:
+    """In the units of `engine.workspace.work_per_row`: forming JᵀJ, solving, and Python's own share."""
+    count = architecture.parameter_count
+    return rows * architecture.sizes[-1] * count * (20 + count / 2) + count**3 / 2 + 7e5
 
 
 class LevenbergTrainer:

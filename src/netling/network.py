@@ -18,9 +18,10 @@ from netling.files import PathLike
 from netling.history import History
 from netling.initializers import Initializer, starting_parameters
 from netling.learner import Learner
-from netling.optimizers import Decay, Optimizer
+from netling.optimizers import Adam, Decay, Optimizer, label
 from netling.plan import Plan
 from netling.progress import progress_bar
+from netling.rates import choose_plan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -178,7 +179,7 @@ class Network:
         self,
         X: ArrayLike,
         y: ArrayLike,
-        optimizer: Optimizer,
+        optimizer: Optimizer | None = None,
         *,
         epochs: int = 1000,
         batch_size: int | None = None,
@@ -202,7 +203,7 @@ class Network:
         Args:
             X: Inputs, (rows, inputs).
             y: Targets, (rows, outputs). For a softmax output, class numbers of shape (rows,) do too.
-            optimizer: The training rule.
+            optimizer: The training rule. None tries several rules and rates on copies, and takes the best.
             epochs: The most passes through the rows.
             batch_size: Rows per update, reshuffled each epoch. None is the whole set.
             margin: Stop, solved, once every output is closer than this to its target.
@@ -218,7 +219,16 @@ class Network:
             progress: Show a progress bar.
             threads: The most threads to use; by default all cores. The weights do not depend on it.
         """
-        plan = Plan(optimizer, epochs, batch_size, balanced, margin, weight_decay, schedule, fixed)
+        plan = Plan(
+            Adam() if optimizer is None else optimizer,
+            epochs,
+            batch_size,
+            balanced,
+            margin,
+            weight_decay,
+            schedule,
+            fixed,
+        )
         architecture = self.architecture if reduction is None else replace(self.architecture, reduction=reduction)
         cases = Cases.of(architecture, X, y, sample_weight)
         held_out = None if validation is None else Cases.of_pair(architecture, "validation", validation)
@@ -226,9 +236,13 @@ class Network:
             raise NetlingError(f"callback must be a function that takes the run so far; found {callback!r}.")
         threads = None if threads is None else checks.whole("threads", threads, 1)
         self._learner.architecture = architecture
+        finite("net.parameters", self.parameters)
+        if optimizer is None:
+            plan = choose_plan(self._learner, cases, plan, threads)
+        choice = "" if optimizer else f"{label(plan.optimizer)} did best in trials"
 
         def run(history: History) -> Run:
-            return Run(**vars(history), network=self)
+            return Run(**vars(history) | {"choice": choice}, network=self)
 
         with progress_bar("Training", progress) as report:
             tell = None if callback is None else lambda history: callback(run(history))

@@ -59,7 +59,6 @@ def new_trainer(
 
 
 def train(learner: Learner, cases: Cases, plan: Plan, watch: Watch, threads: int | None = None) -> History:
-    finite("net.parameters", learner.parameters)
     wanted = watch.snapshot_epochs(plan.epochs, len(learner.parameters))
     plan.check(learner.architecture, len(cases))
     trainer = new_trainer(learner, cases, plan, watch.validation, threads)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from netling import checks
-from netling.errors import NetlingError
+from netling.errors import NetlingError, one_of
+from netling.optimizers import RULE_NAMES
 
 MAX_BITS = 12
 
@@ -25,6 +26,8 @@ class Options:
 
     def __post_init__(self) -> None:
         checks.whole("--seed", self.seed, 0, checks.MAX_SEED // 2)  # demos count on from it
+        if self.rule is not None:
+            one_of("--rule", self.rule, [*RULE_NAMES, "auto"])
         if self.rate is not None:
             checks.positive("--rate", self.rate)
         if self.epochs is not None:

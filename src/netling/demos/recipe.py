@@ -1,7 +1,6 @@
 """How a demo trains its net, and how the user's options change that."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +8,23 @@ import numpy as np
 from netling.architecture import Array
 from netling.datasets import Dataset
 from netling.demos.options import Options
+from netling.errors import NetlingError
 from netling.initializers import Initializer
 from netling.network import Network, Run
-from netling.optimizers import Adam, GradientDescent, Optimizer, UnitGradient
+from netling.optimizers import (
+    Adam,
+    Decay,
+    GradientDescent,
+    LevenbergMarquardt,
+    Optimizer,
+    UnitGradient,
+    named,
+    rate_of,
+    with_rate,
+)
 
 TRIES = 10
+LM_EPOCHS = 200  # each of which does the work of many
 SNAPSHOTS = 600  # of a run that may be drawn: plenty to choose an animation's frames from
 
 
@@ -27,11 +38,28 @@ class Recipe:
     loss: str = "squared"
     init: Initializer | None = None
     tolerance: float = 0.5  # a case is right when each of its outputs is closer than this to the target
-    training: Mapping[str, Any] = field(default_factory=dict)  # further options of `Network.train`
+    margin: float | None = None
+    batch_size: int | None = None
+    weight_decay: float = 0.0
+    schedule: Decay | None = None
+    auto: bool = False  # leave all but the sizes to `solve`
 
     def changed_by(self, options: Options) -> Self:
         hidden = self.hidden if options.hidden is None else options.hidden
-        return replace(self, hidden=hidden, epochs=options.epochs or self.epochs)
+        new = replace(self, hidden=hidden, epochs=options.epochs or self.epochs, auto=options.rule == "auto")
+        # The decays were chosen for the demo's own rule, and its Adam has a better rate than Adam in general.
+        if options.rule and not new.auto and not (options.rule == "adam" and isinstance(self.optimizer, Adam)):
+            new = replace(new, optimizer=named(options.rule), weight_decay=0.0, schedule=None)
+        if rate_of(new.optimizer) is None:
+            new = replace(new, batch_size=None)
+        if isinstance(new.optimizer, LevenbergMarquardt):
+            new = replace(new, loss="squared", epochs=options.epochs or LM_EPOCHS)
+        return new if options.rate is None else replace(new, optimizer=with_rate(new.optimizer, options.rate))
+
+    def without_auto(self, why: str) -> Self:
+        if self.auto:
+            raise NetlingError(f"--rule auto does not suit this demo: {why}. Leave it out, or name a rule.")
+        return self
 
     def sizes(self, data: Dataset) -> list[int]:
         return [data[0].shape[1], *self.hidden, data[1].shape[1]]
@@ -39,33 +67,51 @@ class Recipe:
     def network(self, data: Dataset, seed: int) -> Network:
         return Network(self.sizes(data), self.activation, self.output, self.loss, init=self.init, seed=seed)
 
-    def train(self, data: Dataset, seed: int, snapshots: bool = False) -> Run:
+    def train(self, net: Network, data: Dataset, **more: Any) -> Run:
+        settings = {
+            name: getattr(self, name) for name in ("epochs", "margin", "batch_size", "weight_decay", "schedule")
+        }
+        return net.train(*data, self.optimizer, **settings, **more)
+
+    def attempt(self, data: Dataset, seed: int, snapshots: bool = False) -> "Attempt":
         # Dense at the start, where most happens and where a run that is solved early ends.
-        moments = np.unique(np.round(self.epochs * np.linspace(0, 1, SNAPSHOTS) ** 2).astype(int)).tolist()
-        return self.network(data, seed).train(
-            *data, self.optimizer, epochs=self.epochs, snapshots=moments if snapshots else None, **self.training
-        )
+        moments = np.round(self.epochs * np.linspace(0, 1, SNAPSHOTS) ** 2).astype(int).tolist() if snapshots else None
+        if self.auto:
+            from netling.solving import solve
+
+            run = solve(self.sizes(data), *data, seed=seed, snapshots=moments)
+        else:
+            run = self.train(self.network(data, seed), data, snapshots=moments)
+        return self.judge(run, data, seed)
 
     def judge(self, run: Run, data: Dataset, seed: int) -> "Attempt":
         outputs = run.network.predict(data[0])
         wrong = np.flatnonzero(np.abs(outputs - data[1]).max(axis=1) >= self.tolerance)
-        return Attempt(run, seed, outputs, wrong.tolist(), run.network.error(*data))
-
-    def attempt(self, data: Dataset, seed: int, snapshots: bool = False) -> "Attempt":
-        return self.judge(self.train(data, seed, snapshots), data, seed)
+        return Attempt(self, run, seed, outputs, wrong.tolist(), run.network.error(*data))
 
     def attempts(self, data: Dataset, seed: int) -> list["Attempt"]:
         """From one seed after another, until a net gets every case right or the tries are used up."""
-        made: list[Attempt] = []
-        while len(made) < TRIES and (not made or made[-1].wrong):
+        made = [self.attempt(data, seed, snapshots=True)]
+        while made[-1].wrong and len(made) < TRIES and not self.auto:  # `solve` makes its own fresh starts
             made.append(self.attempt(data, seed + len(made), snapshots=True))
         return made
+
+    def in_words(self) -> str:
+        return "".join(
+            [
+                rule_in_words(self.optimizer),
+                f", in batches of {self.batch_size}" * bool(self.batch_size),
+                f", with weight decay {self.weight_decay:g}" * bool(self.weight_decay),
+                " and a falling rate" * bool(self.schedule),
+            ]
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
     """A trained net, tested on its cases."""
 
+    recipe: Recipe
     run: Run
     seed: int
     outputs: Array
@@ -100,4 +146,6 @@ def rule_in_words(optimizer: Optimizer) -> str:
             return f"the unit gradient with step {step:g}"
         case Adam(rate):
             return f"Adam at rate {rate:g}"
+        case LevenbergMarquardt():
+            return "Levenberg–Marquardt"
     return type(optimizer).__name__

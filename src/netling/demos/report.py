@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from netling.network import Network
 
-Pictures = Iterator[tuple[str, "Figure | bytes | str"]]  # file names with a figure, a GIF or DOT text
+Pictures = Iterator[tuple[str, "Figure | bytes | str"]]  # the end of a file's name, with a figure, a GIF or DOT text
 
 WIDTH = 92
 
@@ -41,6 +41,19 @@ class Report:
         pads = [str.ljust if place < words else str.rjust for place in range(len(widths))]
         lines = ("  ".join(pad(cell, n) for pad, cell, n in zip(pads, row, widths, strict=True)) for row in cells)
         self.paragraphs.append("\n".join(f"  {line}".rstrip() for line in lines))
+
+    def write(self, folder: Path, name: str) -> list[Path]:
+        """Draw the pictures and save the trained net, in files whose names start with `name`."""
+        from netling.plots import save
+
+        make_folder(folder)
+        paths = []
+        for ending, picture in self.pictures():
+            paths.append(folder / f"{name}{ending}")
+            save(picture, paths[-1])
+        paths.append(folder / f"{name}.netling")
+        self.network.save(paths[-1])
+        return paths
 
 
 def make_folder(folder: Path) -> None:

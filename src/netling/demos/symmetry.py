@@ -1,17 +1,19 @@
 """Mirror symmetry, from Rumelhart, Hinton and Williams, Nature 323, 533–536 (1986)."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from netling import datasets
 from netling.datasets import Dataset
+from netling.demos.comparing import compare
 from netling.demos.options import Options
 from netling.demos.recipe import Attempt, Recipe
-from netling.demos.report import Report
-from netling.demos.telling import open_report, plateau, tell_fall, tell_test
+from netling.demos.report import Pictures, Report
+from netling.demos.telling import graph_pictures, open_report, plateau, settled, tell_fall, tell_test
 from netling.initializers import Normal
-from netling.network import Network
+from netling.network import Network, Run
 from netling.optimizers import Adam, GradientDescent
 
 CLASSIC = Recipe((2,), GradientDescent(1.0), 5000, init=Normal(0.3))
@@ -62,8 +64,36 @@ def run(options: Options) -> Report:
             f"{np.sum(np.abs(paper.predict(data[0]) - data[1]) < 0.5)} of 64 with E = {paper.error(*data):.3f}:",
         )
         _tell_weights(report, paper)
-    _tell_controls(report, data, best)
+    controls = _tell_controls(report, data, best)
+    sweeps = (
+        compare(report, CLASSIC.changed_by(replace(options, rule=None, rate=None)), data, options.seed)
+        if options.compare
+        else {}
+    )
+    report.pictures = lambda: _pictures(best, data, controls, sweeps)
     return report
+
+
+def _pictures(best: Attempt, data: Dataset, controls: dict[str, Run], sweeps: Mapping[str, object]) -> Pictures:
+    from netling import plots
+    from netling.plots.curves import mark_level
+
+    yield from graph_pictures(best.run.network, output="symmetric")
+    if data[0].shape[1] == 6:
+        yield "-paper.png", plots.graph(paper_network(), outputs="symmetric")
+    end = min(1.5 * settled(best.run.losses), max(best.run.epochs, 1))
+    figure = plots.errors(best.run)
+    figure.axes[0].set_xlim(-0.01 * end, end)
+    if best.run.network.architecture.loss == "squared":
+        mark_level(figure.axes[0], float(data[1].sum()) / 2, "always answering 0")
+    yield "-error.png", figure
+    if best.run.network.architecture.hidden and best.run.network.architecture.loss == "squared":
+        controls = {f"{best.run.network.architecture.hidden[0]} hidden units": best.run, **controls}
+    figure = plots.errors(controls)
+    figure.axes[0].set_xlim(0, CONTROL.epochs)
+    yield "-controls.png", figure
+    if sweeps:
+        yield "-compare.png", plots.share_solved(sweeps)
 
 
 def _ratio(values: list[float]) -> str:
@@ -105,18 +135,18 @@ def _tell_pattern(report: Report, net: Network) -> None:
     if mirror > 0.15:
         report.tell("This net has found another way than the paper's: mirrored inputs do not get opposite weights.")
         return
+    why = "Each doubles the last, so" if doubling else "They often double, but need not, as long as"
+    why += " no asymmetries cancel each other."
     twins = np.abs(weights.sum(axis=1)).max() / largest if weights.shape[1] == 2 else np.inf
     report.tell(
-        f"Mirrored inputs get opposite weights (to within {mirror:.1%} of the largest), so a symmetric pattern",
+        f"Mirrored inputs get opposite weights (to within {max(mirror, 0.001):.1%} of the largest), so a symmetric pattern",
         "cancels out and leaves only the bias.",
-        f"The two hidden units are each other's negative (to within {twins:.1%})." if twins < 0.15 else "",
-        f"The sizes stand as {_ratio(ratio)}" if len(ratio) > 1 else "",
-        "" if len(ratio) < 2 else "and, as each doubles the last, no asymmetries can cancel." if doubling else
-        "here. Doubling is the usual solution, but any sizes do whose asymmetries cannot cancel.",
-    )  # fmt: skip
+        f"The two hidden units are each other's negative (to within {max(twins, 0.001):.1%})." if twins < 0.15 else "",
+        f"The sizes stand as {_ratio(ratio)}. {why}" if len(ratio) > 1 else "",
+    )
 
 
-def _tell_controls(report: Report, data: Dataset, best: Attempt) -> None:
+def _tell_controls(report: Report, data: Dataset, best: Attempt) -> dict[str, Run]:
     flat = CONTROL.attempt(data, best.seed)
     linear = replace(CONTROL, hidden=best.run.network.sizes[1:-1] or CLASSIC.hidden).attempt(data, best.seed)
     gap = float(np.abs(collapsed(linear.run.network).predict(data[0]) - linear.outputs).max())
@@ -126,3 +156,4 @@ def _tell_controls(report: Report, data: Dataset, best: Attempt) -> None:
         f"anything about symmetry. Why a non-linear one? With linear hidden units, E stops at {linear.error:.2f} with",
         f"{linear.score} right. Their layers multiply out to one Ax + b, whose outputs differ by at most {gap:.0e}.",
     )
+    return {"no hidden layer": flat.run, "linear hidden units": linear.run}

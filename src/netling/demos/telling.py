@@ -6,8 +6,9 @@ import numpy as np
 
 from netling.datasets import Dataset
 from netling.demos.recipe import Attempt, rule_in_words
-from netling.demos.report import Report
+from netling.demos.report import Pictures, Report
 from netling.history import Curve
+from netling.network import Network
 
 MOST_FAILURES = 20
 BAR = 40
@@ -18,12 +19,7 @@ def open_report(task: str, attempts: Sequence[Attempt]) -> tuple[Report, Attempt
     best = min(attempts, key=lambda attempt: (len(attempt.wrong), attempt.error))
     net, stuck = best.run.network, [attempt for attempt in attempts if attempt.wrong]
     report = Report(net, best.facts() | {"stuck_seeds": [attempt.seed for attempt in stuck], "failures": best.wrong})
-    shape = net.architecture
-    report.tell(
-        task,
-        f"A {shape} net of {' and '.join(dict.fromkeys(shape.activations))} units trains by",
-        f"{rule_in_words(best.run.optimizer)} on the {shape.loss.replace('_', '-')} error E.",
-    )
+    report.tell(task, method(best))
     if not best.wrong:
         for attempt in stuck:
             report.tell(
@@ -35,9 +31,28 @@ def open_report(task: str, attempts: Sequence[Attempt]) -> tuple[Report, Attempt
             f"Not solved: every start from seed {attempts[0].seed} to {attempts[-1].seed} got stuck.",
             f"Below is the best, seed {best.seed}.",
         )
+    else:
+        report.tell("Not solved.")
     if best.wrong:
-        report.tell(best.run.advice or "Try more --epochs, more --hidden units, another --rate, or --rule auto.")
+        more = "" if best.recipe.auto else ", more --epochs, another --rate, or --rule auto"
+        report.tell(best.run.advice if best.recipe.auto else "", f"Try more --hidden units{more}.")
     return report, best
+
+
+def method(attempt: Attempt) -> str:
+    """The net, the rule and the error, in a sentence or two."""
+    shape, recipe = attempt.run.network.architecture, attempt.recipe
+    net = f"A {shape} net of {' and '.join(dict.fromkeys(shape.activations))} units"
+    error = f"the {shape.loss.replace('_', '-')} error E"
+    if recipe.auto:
+        return f"{net} is left to nl.solve. Its best start used {rule_in_words(attempt.run.optimizer)} on {error}."
+    return f"{net} lowers {error} by {recipe.in_words()}."
+
+
+def settled(losses: Curve) -> int:
+    """The epoch from which E stays within a hundredth of its fall from where it ends."""
+    moving = np.flatnonzero(np.abs(losses - losses[-1:]) > 0.01 * np.abs(losses[:1] - losses[-1:]))
+    return int(moving.max(initial=0)) + 1
 
 
 def tell_fall(report: Report, attempt: Attempt) -> None:
@@ -45,9 +60,9 @@ def tell_fall(report: Report, attempt: Attempt) -> None:
     errors = np.append(attempt.run.losses, attempt.error)
     last = len(errors) - 1
     # Up to the end of the fall in even steps, so that both the plateau and the drop get rows.
-    settled = int(np.argmax(errors <= errors[-1] + 0.01 * abs(errors[0] - errors[-1])))
-    step = next(first * 10**zeros for zeros in range(9) for first in (1, 2, 5) if first * 10**zeros * 9 >= settled)
-    epochs = sorted({epoch for epoch in (1, *range(0, settled + step, step), last) if epoch <= last})
+    end = settled(errors)
+    step = next(first * 10**zeros for zeros in range(9) for first in (1, 2, 5) if first * 10**zeros * 9 >= end)
+    epochs = sorted({epoch for epoch in (1, *range(0, end + step, step), last) if epoch <= last})
     scale = BAR / max(errors[epochs].max(), 1e-30)
     rows = [(f"{epoch:,}", f"{errors[epoch]:.4f}", ("#" * round(errors[epoch] * scale)).ljust(BAR)) for epoch in epochs]
     report.table([("epoch", "E", ""), *rows], words=0)
@@ -60,14 +75,11 @@ def plateau(losses: Curve, low: float, high: float) -> tuple[int, int] | None:
     return (start, stop - 1) if stop - start >= 20 else None
 
 
-def pattern(case: Sequence[float]) -> str:
-    """Bits as 0110, and other inputs as a list."""
-    bits = all(value in (0, 1) for value in case)
-    return "".join(f"{value:.0f}" for value in case) if bits else ", ".join(f"{value:.2f}" for value in case)
-
-
 def tell_cases(report: Report, attempt: Attempt, data: Dataset, cases: Sequence[int]) -> None:
-    rows = [(pattern(data[0][case]), f"{data[1][case, 0]:g}", f"{attempt.outputs[case, 0]:.3f}") for case in cases]
+    rows = [
+        (" ".join(f"{x:.2g}" for x in data[0][case]), f"{data[1][case, 0]:g}", f"{attempt.outputs[case, 0]:.3f}")
+        for case in cases
+    ]
     report.table([("input", "target", "output"), *rows])
 
 
@@ -81,3 +93,24 @@ def tell_test(report: Report, attempt: Attempt, data: Dataset) -> None:
     )
     if attempt.wrong:
         tell_cases(report, attempt, data, attempt.wrong[:MOST_FAILURES])
+
+
+def graph_pictures(net: Network, inputs: Sequence[str] | None = None, output: Sequence[str] | None = None) -> Pictures:
+    from netling import plots
+
+    yield "-graph.png", plots.graph(net, inputs=inputs, outputs=output)
+    if len(net.parameters) <= plots.graphviz.MOST_WEIGHTS:
+        yield "-graph.dot", plots.dot(net, inputs=inputs, outputs=output)
+
+
+def plane_pictures(attempt: Attempt, data: Dataset) -> Pictures:
+    """For a task of two inputs."""
+    from netling import plots
+
+    net = attempt.run.network
+    if attempt.run.epochs:
+        yield ".gif", plots.animate(attempt.run, *data)
+    yield "-surface.png", plots.surface(net, *data)
+    if net.architecture.hidden:
+        yield "-hidden.png", plots.hidden_surfaces(net, data[0], layer=len(net.architecture.hidden))
+    yield from graph_pictures(net)

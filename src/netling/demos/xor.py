@@ -7,13 +7,13 @@ import numpy as np
 from netling import datasets
 from netling.demos.options import Options
 from netling.demos.recipe import Attempt, Recipe
-from netling.demos.report import Report, listed
-from netling.demos.telling import open_report, plateau, tell_cases, tell_fall
+from netling.demos.report import Pictures, Report, listed
+from netling.demos.telling import open_report, plane_pictures, plateau, tell_cases, tell_fall
 from netling.initializers import Normal
 from netling.network import Network
 from netling.optimizers import GradientDescent
 
-CLASSIC = Recipe((2,), GradientDescent(1.0), 5000, init=Normal(0.3), training={"margin": 0.05})
+CLASSIC = Recipe((2,), GradientDescent(1.0), 5000, init=Normal(0.3), margin=0.05)
 SEEDS = 8
 DATA = datasets.xor()
 
@@ -24,8 +24,9 @@ def band(net: Network) -> str:
 
 
 def hesitation(attempt: Attempt) -> int:
-    """For how many epochs E stayed near 0.5, which is the cost of answering 0.5 to all four cases."""
-    first, last = plateau(attempt.run.losses, 0.45, 0.55) or (0, -1)
+    """For how many epochs E stayed near the cost of answering 0.5 to all four cases."""
+    level = 0.5 if attempt.run.network.architecture.loss == "squared" else 4 * np.log(2)
+    first, last = plateau(attempt.run.losses, 0.9 * level, 1.1 * level) or (0, -1)
     return last - first + 1
 
 
@@ -33,9 +34,9 @@ def run(options: Options) -> Report:
     recipe = CLASSIC.changed_by(options)
     report, best = open_report("XOR: is exactly one of two bits on?", recipe.attempts(DATA, options.seed))
     tell_fall(report, best)
-    stay = hesitation(best) if report.network.architecture.loss == "squared" else 0
+    stay = hesitation(best)
     report.tell(
-        f"For {stay:,} epochs E stays near 0.5, the cost of answering 0.5 every time." if stay else "",
+        f"For {stay:,} epochs E stays near the cost of answering 0.5 every time." if stay else "",
         f"After {best.run.epochs:,} epochs from seed {best.seed}, {best.score} cases are right:",
     )
     tell_cases(report, best, DATA, range(4))
@@ -54,7 +55,21 @@ def run(options: Options) -> Report:
         "Without a hidden layer the net can only draw one straight line, and none separates the cases:",
         f"after {flat.run.epochs:,} epochs its outputs are {listed([f'{y:.2f}' for y in flat.outputs[:, 0]])}.",
     )
+    report.pictures = lambda: _pictures(best, smalls, [smalls[0], larges[0], flat])
     return report
+
+
+def _pictures(best: Attempt, seeds: list[Attempt], sizes: list[Attempt]) -> Pictures:
+    from netling import plots
+
+    yield from plane_pictures(best, DATA)
+    if best.run.epochs:
+        yield "-outputs.png", plots.outputs(best.run, *DATA)
+    nets = {f"seed {each.seed}{', stuck' * bool(each.wrong)}": each.run.network for each in seeds}
+    yield "-seeds.png", plots.gallery(nets, *DATA)
+    figure = plots.errors({str(each.run.network.architecture): each.run for each in sizes})
+    figure.axes[0].set_xlim(0, max(sizes[0].run.epochs, sizes[1].run.epochs, 1))
+    yield "-sizes.png", figure
 
 
 def _tell_bands(report: Report, attempts: list[Attempt]) -> None:
@@ -81,4 +96,4 @@ def _tell_sizes(report: Report, *groups: list[Attempt]) -> None:
         report.facts.setdefault("by_size", []).append(found)
         rows.append((shape, f"{len(solved)} of {SEEDS}", "-" if epochs is None else f"{epochs:,.0f}", f"{stay:,.0f}"))
     report.tell("A smaller net beside a larger, from the same seeds:")
-    report.table([("net", "solved", "median epochs", "of them near E = 0.5"), *rows])
+    report.table([("net", "solved", "median epochs", "epochs at 0.5"), *rows])

@@ -138,6 +138,13 @@ def by_epoch(ax: Axes, label: str) -> None:
     ax.set_axisbelow(True)
 
 
+def mark_level(ax: Axes, level: float, meaning: str) -> None:
+    """A dotted line across the axes, and what it stands for."""
+    ax.axhline(level, color=MUTED, linestyle=":", linewidth=1)
+    place = {"xycoords": ax.get_yaxis_transform(), "xytext": (0, 3), "textcoords": "offset points", "ha": "right"}
+    ax.annotate(f"{meaning}: E = {level:g}", (1, level), color=MUTED, size=canvas.SMALL, **place)  # type: ignore[arg-type]
+
+
 def _label_ends(ax: Axes, lines: list[Line2D]) -> None:
     """Write each line's label beside its end, pushed apart where the ends are close."""
     low, high = ax.get_ylim()
