@@ -53,14 +53,14 @@ class Predictor:
         self._work = work_per_row(architecture)
         self._idle: list[Workspace] = []
 
-    def __call__(self, parameters: Array, inputs: Array) -> tuple[Array, bool]:
+    def __call__(self, parameters: Array, inputs: Array, threads: int | None = None) -> tuple[Array, bool]:
         """The outputs for contiguous float32 rows, and whether all inputs and outputs were finite."""
         rows = len(inputs)
         outputs = np.empty((rows, self._outputs), np.float32)
-        if rows * self._work < 4 * WORTH_A_THREAD:
+        if threads == 1 or rows * self._work < WORTH_A_THREAD:
             return outputs, self._fill(parameters, inputs, outputs)
         prepare(_predict)
-        threads = cpu.cores()
+        threads = threads or cpu.cores()
         size = max(LANES, min(-(-rows // threads), int(4 * WORTH_WATCHING) // self._work))
         parts = [slice(first, first + size) for first in range(0, rows, size)]
         finite = map_on_threads(lambda part: self._fill(parameters, inputs[part], outputs[part]), parts, threads)

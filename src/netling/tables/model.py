@@ -1,0 +1,158 @@
+"""A trained table model: slots → features → nets → their weighted mean, in the user's units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.architecture import Array
+from netling.engine import cpu
+from netling.engine.predicting import predictor
+from netling.engine.threads import map_on_threads
+from netling.errors import NetlingError
+from netling.files import PathLike
+from netling.learner import Learner
+from netling.tables.features import Block
+from netling.tables.files import Schema
+from netling.tables.slots import Doubles, Slot, read_slots, standardize
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Label = str | int | float | bool
+CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
+
+
+def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Array:
+    """(rows, features), from what `standardize` gives."""
+    features = np.empty((len(values), sum(map(len, blocks))), np.float32)
+    step = max(1, CHUNK // 8 // features.shape[1])
+    for first in range(0, len(values), step):
+        rows = slice(first, first + step)
+        np.concatenate([block(values[rows], absent[rows]) for block in blocks], axis=1, out=features[rows])
+    return features
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    learner: Learner
+    weight: float  # its share of the model's answer; all members' add up to 1
+    losses: Doubles = field(default_factory=lambda: np.zeros(0))  # per row, in each epoch
+    validation_losses: Doubles = field(default_factory=lambda: np.zeros(0))  # empty if no rows were kept from it
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    """Nets that see the same features."""
+
+    blocks: tuple[Block, ...]
+    members: tuple[Member, ...]
+
+    @property
+    def features(self) -> int:
+        return sum(map(len, self.blocks))
+
+
+@dataclass(frozen=True, eq=False)
+class TableModel:
+    """The answer is middle + spread × the weighted mean of the nets' outputs.
+
+    For classes, middle is 0 and spread is 1, and the outputs are probabilities. A net for two classes may have a
+    single output, the probability of the second. Without any committee, the answer is always `middle`.
+    """
+
+    slots: tuple[Slot, ...]
+    committees: tuple[Committee, ...]
+    targets: tuple[str, ...]
+    classes: tuple[Label, ...]  # empty for regression
+    middle: Doubles  # (outputs,)
+    spread: Doubles
+    prior: Doubles  # the trivial answer: each class's share of the training rows, or each target's mean
+    columns: tuple[str, ...] = ()  # all that were offered as inputs, in order; used for data without names
+    ignored: dict[str, str] = field(default_factory=dict)  # column → why it is not used
+    schema: Schema | None = None  # how the training file was read
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.classes else "regression"
+
+    @property
+    def members(self) -> list[Member]:
+        return [member for committee in self.committees for member in committee.members]
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return np.array(self.classes, dtype=object if any(isinstance(label, str) for label in self.classes) else None)
+
+    def __repr__(self) -> str:
+        nets = f"{len(self.members)} net{'s' * (len(self.members) != 1)}"
+        return f"<TableModel: {self.task} of {', '.join(self.targets)} from {len(self.slots)} columns, by {nets}>"
+
+    def answer(self, rows: Doubles) -> Doubles:
+        """From (rows, slots) to (rows, classes) probabilities or (rows, targets) values."""
+        widest = max((committee.features for committee in self.committees), default=1)
+        step = max(256, CHUNK // widest)
+        if len(rows) <= step:
+            return self._answer(rows)
+        self._answer(rows[:1])  # any compiling happens here, where Ctrl-C can stop it
+        parts = [rows[first : first + step] for first in range(0, len(rows), step)]
+        return np.concatenate(map_on_threads(self._answer, parts, cpu.cores()))
+
+    def _answer(self, rows: Doubles) -> Doubles:
+        with np.errstate(over="ignore"):  # what overflows is cut off anyway
+            values, absent = standardize(self.slots, rows)
+        mean = np.zeros((len(rows), len(self.middle)))
+        for committee in self.committees:
+            features = make_features(committee.blocks, values, absent)
+            for member in committee.members:
+                learner = member.learner
+                mean += member.weight * predictor(learner.architecture)(learner.parameters, features, threads=1)[0]
+        answers = self.middle + self.spread * mean
+        if not self.classes:
+            return answers
+        answers = np.hstack([1 - answers, answers]).clip(0, 1) if answers.shape[1] == 1 else answers
+        return np.asarray(answers / answers.sum(axis=1, keepdims=True))
+
+    def read(self, X: Any) -> Doubles:
+        """(rows, slots), from a data frame, matched by name, or from an array with the columns of training."""
+        return read_slots(self.slots, self._matched(X))
+
+    def _matched(self, X: Any) -> "pl.DataFrame":
+        from netling.tables.frames import as_frame
+
+        frame, named = as_frame(X)
+        present, offered = set(frame.columns), self.columns or tuple(slot.name for slot in self.slots)
+        had_names = offered != tuple(f"column_{place + 1}" for place in range(len(offered)))
+        missing = [slot.name for slot in self.slots if slot.name not in present]
+        if named and not missing:
+            return frame
+        if named and had_names:
+            raise NetlingError(f"X lacks the column{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}. Add it.")
+        if frame.width != len(offered):
+            raise NetlingError(
+                f"X has {frame.width} features, but this model is expecting {len(offered)} features as input."
+            )
+        frame = frame.clone()
+        frame.columns = list(offered)
+        return frame
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row, or its values: (rows,) for one target, else (rows, targets)."""
+        answers = self.answer(self.read(X))
+        if self.classes:
+            return np.asarray(self.classes_[answers.argmax(axis=1)])
+        return answers[:, 0] if len(self.targets) == 1 else answers
+
+    def predict_proba(self, X: Any) -> Doubles:
+        """(rows, classes), in the order of `classes`."""
+        if not self.classes:
+            raise NetlingError("This model predicts numbers, so it has no probabilities. Use predict.")
+        return self.answer(self.read(X))
+
+    def save(self, path: PathLike) -> None:
+        from netling import storage
+        from netling.tables.packing import pack
+
+        storage.write(path, pack(self))

@@ -1,0 +1,99 @@
+"""A table model as the contents of a model file, and back."""
+
+import math
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from netling import checks
+from netling.storage import Arrays, Contents, checked_array, pack_learner, unpack_learner
+from netling.tables.features import BLOCKS, Block, Places
+from netling.tables.files import Schema
+from netling.tables.model import Committee, Member, TableModel
+from netling.tables.slots import Slot
+
+_ANSWER = ("middle", "spread", "prior")
+_CURVES = ("losses", "validation_losses")
+
+
+def pack(model: TableModel, **extra: Any) -> Contents:
+    arrays: Arrays = {name: np.asarray(getattr(model, name), np.float64) for name in _ANSWER}
+    committees = []
+    for number, committee in enumerate(model.committees):
+        members = []
+        for place, block in enumerate(committee.blocks):
+            arrays |= {f"{number}.block{place}.{name}": array for name, array in vars(block).items()}
+        for place, member in enumerate(committee.members):
+            settings, net = pack_learner(member.learner, prefix := f"{number}.net{place}.")
+            arrays |= net | {prefix + name: np.asarray(getattr(member, name), np.float64) for name in _CURVES}
+            members.append({**settings, "weight": float(member.weight)})
+        committees.append({"blocks": [type(block).__name__.lower() for block in committee.blocks], "members": members})
+    settings = {
+        "slots": [asdict(slot) for slot in model.slots],
+        "committees": committees,
+        "targets": model.targets,
+        "classes": model.classes,
+        "columns": model.columns,
+        "ignored": model.ignored,
+        "schema": model.schema and model.schema.to_json(),
+        **extra,
+    }
+    return Contents("table", settings, arrays)
+
+
+def unpack(contents: Contents) -> TableModel:
+    """Files come from anywhere, so every size and index is checked before anything relies on it."""
+    _, settings, arrays = contents
+    slots = tuple(Slot(**slot) for slot in settings["slots"])
+    targets, columns = (_listed(settings, name, str) for name in ("targets", "columns"))
+    classes = _listed(settings, "classes", str | int | float)
+    answers, outputs = len(classes or targets), len(arrays["middle"])
+    _require(len(targets) > 0 and len(classes) != 1 and outputs in (answers, answers - (len(classes) == 2)), "outputs")
+    names = {slot.name for slot in slots}
+    _require(len(names) == len(slots) and len(set(columns)) == len(columns), "columns")
+    _require(not columns or names <= set(columns), "columns")
+    middle, spread, prior = (
+        checked_array(arrays, name, (answers if name == "prior" else outputs,), np.float64) for name in _ANSWER
+    )
+    committees = []
+    for number, packed in enumerate(settings["committees"]):
+        blocks = tuple(_block(kind, arrays, f"{number}.block{place}.") for place, kind in enumerate(packed["blocks"]))
+        members = tuple(_member(each, arrays, f"{number}.net{place}.") for place, each in enumerate(packed["members"]))
+        committees.append(committee := Committee(blocks, members))
+        _require(all(block.fits(len(slots)) for block in blocks), "features")
+        shapes = {(net.sizes[0], net.sizes[-1]) for net in (member.learner.architecture for member in members)}
+        _require(shapes == {(committee.features, outputs)}, "nets")
+    weights = [member.weight for committee in committees for member in committee.members]
+    _require(not weights or math.isclose(sum(weights), 1, rel_tol=1e-4), "weights")
+    ignored = {name: str(reason) for name, reason in settings["ignored"].items()}
+    schema = None if settings["schema"] is None else Schema.from_json(settings["schema"])
+    _require(schema is None or names <= set(schema.names), "columns")
+    return TableModel(slots, tuple(committees), targets, classes, middle, spread, prior, columns, ignored, schema)
+
+
+def _require(holds: bool, part: str) -> None:
+    if not holds:
+        raise ValueError(f"its {part} do not fit the rest")
+
+
+def _listed(settings: dict[str, Any], name: str, kind: Any) -> tuple[Any, ...]:
+    _require(isinstance(settings[name], list) and all(isinstance(item, kind) for item in settings[name]), name)
+    return tuple(settings[name])
+
+
+def _any_length(arrays: Arrays, name: str, dtype: type) -> Any:
+    return checked_array(arrays, name, (arrays[name].size,), dtype)
+
+
+def _block(kind: str, arrays: Arrays, prefix: str) -> Block:
+    parts = fields(BLOCKS[kind])
+    block: Block = BLOCKS[kind](
+        *(_any_length(arrays, prefix + part.name, np.int64 if part.type is Places else np.float32) for part in parts)
+    )
+    return block
+
+
+def _member(settings: dict[str, Any], arrays: Arrays, prefix: str) -> Member:
+    curves = (_any_length(arrays, prefix + name, np.float64) for name in _CURVES)
+    return Member(unpack_learner(settings, arrays, prefix), checks.not_negative("weight", settings["weight"]), *curves)

@@ -1,0 +1,46 @@
+"""Looking over the training rows to decide each column's slot."""
+
+import datetime
+
+import numpy as np
+import polars as pl
+
+from netling.errors import NetlingError
+from netling.tables.frames import as_dates, as_text, kind_of
+from netling.tables.slots import Slot
+
+MAX_CATEGORIES = 100_000  # rarer ones count as unknown
+SAMPLE = 200_000  # rows that quantiles are taken from
+
+
+def survey(frame: pl.DataFrame) -> tuple[Slot, ...]:
+    """A slot for each column."""
+    return tuple(_slot(column.name, column.alias("")) for column in frame)
+
+
+def _slot(name: str, column: pl.Series) -> Slot:
+    kind, origin = kind_of(column), ""
+    if kind == "category":
+        counts = (
+            as_text(column).drop_nulls().alias("text").value_counts().sort("count", "text", descending=[True, False])
+        )
+        categories = tuple(counts["text"].head(MAX_CATEGORIES))
+        return Slot(name, kind, high=max(len(categories) - 1, 0), categories=categories)
+    if kind == "date":
+        first = as_dates(column, name).min()
+        if not isinstance(first, datetime.datetime):
+            raise NetlingError(f"Column {name!r} holds no date. Drop it.")
+        origin = first.date().isoformat()
+    values = Slot(name, kind, origin=origin).read(column)
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return Slot(name, kind, origin=origin)
+    low, high, values = float(values.min()), float(values.max()), values[:: -(-len(values) // SAMPLE)]
+    with np.errstate(over="ignore", invalid="ignore"):  # Slot refuses what overflows
+        lower, center, upper = np.quantile(values, [0.25, 0.5, 0.75])
+        # Quartiles ignore outliers, but they all but coincide in a column that is mostly one value.
+        scale = max(
+            (upper - lower) / 1.35,
+            np.minimum(np.abs(values - center), np.quantile(np.abs(values - center), 0.99)).mean(),
+        )
+    return Slot(name, kind, low, high, float(center), float(scale or high - low or 1), origin=origin)
