@@ -73,8 +73,8 @@ def _cube(net: Network, shades: Array) -> "Figure":
 
     from netling.plots import canvas, colors
 
-    figure = canvas.new_figure(4.8, 4.2, arranged=False)
-    ax: Any = figure.add_axes((0.02, 0.06, 0.9, 0.96), projection="3d")
+    figure = canvas.new_figure(5.0, 4.2, arranged=False)
+    ax: Any = figure.add_axes((0.0, 0.05, 0.88, 1.0), projection="3d")
     ax.scatter(*shades.T, c=shades, s=34, edgecolors=colors.INK, linewidths=0.4, depthshade=False)
     if len(corners := cut(net)):
         ax.add_collection3d(Poly3DCollection([corners], facecolor=(0.4, 0.4, 0.4, 0.2), edgecolor=colors.MUTED))
@@ -83,7 +83,7 @@ def _cube(net: Network, shades: Array) -> "Figure":
     normal = net.weights[0][:, 0] / (np.linalg.norm(net.weights[0]) or 1)
     ax.view_init(np.degrees(tilt), np.degrees(turns[np.abs(np.abs(eyes @ normal) - 0.25).argmin()]))
     for axis, name in zip("xyz", CHANNELS, strict=True):
-        ax.set(**{f"{axis}lim": (0, 1), f"{axis}ticks": (0, 0.5, 1)})
+        ax.set(**{f"{axis}lim": (0, 1), f"{axis}ticks": (0.2, 0.5, 0.8)})
         getattr(ax, f"set_{axis}label")(name, color=colors.INK, size=canvas.NORMAL)
     ax.tick_params(labelsize=canvas.SMALL, labelcolor=colors.INK, pad=0)
     return figure

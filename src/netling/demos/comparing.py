@@ -26,7 +26,12 @@ RULES: dict[str, dict[str, Any]] = {
 def compare(report: Report, recipe: Recipe, data: Dataset, seed: int) -> dict[str, "Sweep"]:
     from netling.sweeps import sweep
 
-    common = {"seeds": range(seed, seed + SEEDS), "epochs": recipe.epochs, "margin": 0.5, "init": recipe.init}
+    common: dict[str, Any] = {
+        "seeds": range(seed, seed + SEEDS),
+        "epochs": recipe.epochs,
+        "margin": 0.5,
+        "init": recipe.init,
+    }
     sweeps = {name: sweep(recipe.sizes(data), *data, **common | rule, progress=True) for name, rule in RULES.items()}
     found = {name: runs.summary()[0] for name, runs in sweeps.items()}
     kept = ("nets", "solved", "share", "interval", "median_epochs")

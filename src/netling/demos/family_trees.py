@@ -13,17 +13,11 @@ from netling.demos.telling import graph_pictures, method
 from netling.errors import NetlingError
 from netling.initializers import Uniform
 from netling.network import Network
-from netling.optimizers import Adam, Decay, GradientDescent
+from netling.optimizers import Decay, GradientDescent, UnitGradient
 from netling.progress import progress_bar
 
 RECIPE = Recipe(
-    (12, 12, 6),
-    Adam(0.02, beta2=0.99),
-    10_000,
-    loss="cross_entropy",
-    init=Uniform(0.3),
-    weight_decay=0.1,
-    schedule=Decay(),
+    (12, 12, 6), UnitGradient(0.4), 10_000, loss="cross_entropy", init=Uniform(1), weight_decay=0.008, schedule=Decay()
 )
 # The paper's main settings, without its gentler first 20 epochs and its dead zone beyond 0.2 and 0.8.
 PAPER = Recipe(RECIPE.hidden, GradientDescent(0.01, momentum=0.9), 1500, init=Uniform(0.3), weight_decay=0.2)
@@ -60,9 +54,7 @@ def codes(net: Network) -> Array:
 def run(options: Options) -> Report:
     recipe = RECIPE.changed_by(options).without_auto("its first layer is not fully connected")
     if not recipe.hidden or recipe.hidden[0] < 2:
-        raise NetlingError(
-            "The first hidden layer is shared out between people and relations. Give it 2 or more units."
-        )
+        raise NetlingError("The first hidden layer is split between people and relations. Give it 2 or more units.")
     attempts, taught = list[Attempt](), len(X) - HELD_OUT
     with progress_bar(f"Training {SEEDS} nets") as progress:
         for seed in range(options.seed, options.seed + SEEDS):
@@ -76,8 +68,8 @@ def run(options: Options) -> Report:
         f"Who is Colin's aunt? Two families of {len(PEOPLE) // 2} give {Y.sum():.0f} facts in {len(X)} questions.",
         method(shown),
         f"Its first layer is block-diagonal: {half} units see only the person, and {recipe.hidden[0] - half} only the",
-        f"relation. Each seed trains for {shown.run.epochs:,} epochs on {taught} questions, and is then asked the other",
-        f"{HELD_OUT}. An answer is right when all {len(PEOPLE)} outputs are on the right side of 0.5.",
+        f"relation. Each seed trains for {shown.run.epochs:,} epochs on {taught} questions, and is then asked the",
+        f"other {HELD_OUT}. An answer is right when all {len(PEOPLE)} outputs are within 0.5.",
     )
     report.table(
         [
@@ -90,7 +82,7 @@ def run(options: Options) -> Report:
     report.tell(
         f"{np.sum(fits == taught)} of {SEEDS} seeds fit all {taught} training questions. Together they answer",
         f"{scores.sum()} of {SEEDS * HELD_OUT} held-out questions ({scores.mean() / HELD_OUT:.0%}); the paper reports",
-        f"one run with all four. With its rule, {PAPER.in_words()}, the paper's net here fits {paper} of {taught}",
+        f"one run with all four. Its own rule, {PAPER.in_words()}, fits {paper} of {taught} here",
         f"after {PAPER.epochs:,} epochs. The held-out questions of seed {shown.seed}:",
     )
     _tell_answers(report, shown)
@@ -116,7 +108,7 @@ def _tell_codes(report: Report, attempt: Attempt) -> None:
     units -= units.mean(axis=0)
     rows, report.facts["traits"] = [], {}
     for name, values in TRAITS.items():
-        trait = values - np.mean(values)
+        trait = np.subtract(values, np.mean(values))
         match = np.abs(trait @ units) / np.maximum(np.linalg.norm(trait) * np.linalg.norm(units, axis=0), 1e-30)
         report.facts["traits"][name] = {"unit": int(match.argmax()) + 1, "correlation": float(match.max())}
         rows.append((name, match.argmax() + 1, f"{match.max():.2f}"))

@@ -56,7 +56,7 @@ def from_folder(folder: Path) -> Images:
         return _images(f"{folder} (its only set, split 4 to 1)", *_split(*sets[0]), fashion=_is_fashion(sets[0][1]))
     if sets[0][0].shape[1:] != sets[1][0].shape[1:]:
         raise NetlingError(f"The training and test images in {folder} differ in size. Keep one data set in a folder.")
-    return _images(str(folder), *sets, fashion=_is_fashion(sets[1][1]))  # type: ignore[misc]
+    return _images(str(folder), sets[0], sets[1], fashion=_is_fashion(sets[1][1]))
 
 
 def read_idx(path: Path, dimensions: int) -> Bytes:
@@ -118,4 +118,4 @@ def _images(source: str, training: tuple[Bytes, Bytes], test: tuple[Bytes, Bytes
         (pixels.reshape(len(pixels), -1) * scale, np.searchsorted(kinds, labels)) for pixels, labels in (training, test)
     ]
     names = FASHION if fashion and len(kinds) == len(FASHION) else tuple(map(str, kinds))
-    return Images(source, training[0].shape[1:], names, *sets)  # type: ignore[arg-type]
+    return Images(source, training[0].shape[1:], names, *sets)

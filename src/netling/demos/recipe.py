@@ -24,6 +24,7 @@ from netling.optimizers import (
 )
 
 TRIES = 10
+_OWN_NAMES = {GradientDescent: "descent", UnitGradient: "unit", Adam: "adam"}  # naming its own rule changes no demo
 LM_EPOCHS = 200  # each of which does the work of many
 SNAPSHOTS = 600  # of a run that may be drawn: plenty to choose an animation's frames from
 
@@ -47,9 +48,9 @@ class Recipe:
     def changed_by(self, options: Options) -> Self:
         hidden = self.hidden if options.hidden is None else options.hidden
         new = replace(self, hidden=hidden, epochs=options.epochs or self.epochs, auto=options.rule == "auto")
-        # The decays were chosen for the demo's own rule, and its Adam has a better rate than Adam in general.
-        if options.rule and not new.auto and not (options.rule == "adam" and isinstance(self.optimizer, Adam)):
-            new = replace(new, optimizer=named(options.rule), weight_decay=0.0, schedule=None)
+        if options.rule not in (None, "auto", _OWN_NAMES.get(type(self.optimizer))):
+            # The decays were chosen for the demo's own rule, and could wreck another.
+            new = replace(new, optimizer=named(str(options.rule)), weight_decay=0.0, schedule=None)
         if rate_of(new.optimizer) is None:
             new = replace(new, batch_size=None)
         if isinstance(new.optimizer, LevenbergMarquardt):
@@ -71,7 +72,7 @@ class Recipe:
         settings = {
             name: getattr(self, name) for name in ("epochs", "margin", "batch_size", "weight_decay", "schedule")
         }
-        return net.train(*data, self.optimizer, **settings, **more)
+        return net.train(data[0], data[1], self.optimizer, **settings, **more)
 
     def attempt(self, data: Dataset, seed: int, snapshots: bool = False) -> "Attempt":
         # Dense at the start, where most happens and where a run that is solved early ends.
@@ -79,7 +80,9 @@ class Recipe:
         if self.auto:
             from netling.solving import solve
 
-            run = solve(self.sizes(data), *data, seed=seed, snapshots=moments)
+            run = solve(
+                self.sizes(data), *data, activation=self.activation, margin=self.margin, seed=seed, snapshots=moments
+            )
         else:
             run = self.train(self.network(data, seed), data, snapshots=moments)
         return self.judge(run, data, seed)
@@ -97,14 +100,10 @@ class Recipe:
         return made
 
     def in_words(self) -> str:
-        return "".join(
-            [
-                rule_in_words(self.optimizer),
-                f", in batches of {self.batch_size}" * bool(self.batch_size),
-                f", with weight decay {self.weight_decay:g}" * bool(self.weight_decay),
-                " and a falling rate" * bool(self.schedule),
-            ]
-        )
+        extras = [f"batches of {self.batch_size}"] * bool(self.batch_size)
+        extras += [f"weight decay {self.weight_decay:g}"] * bool(self.weight_decay)
+        extras += ["steps that shrink to 0"] * bool(self.schedule)
+        return rule_in_words(self.optimizer) + (f" ({', '.join(extras)})" if extras else "")
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,17 @@ from netling.demos.telling import open_report, plane_pictures, tell_fall, tell_t
 from netling.initializers import Normal
 from netling.optimizers import Adam
 
+# Smooth units and a little weight decay give a boundary that follows the spirals between the cases too.
 RECIPE = Recipe(
-    (16, 16), Adam(0.005, beta2=0.99), 10_000, "tanh", loss="cross_entropy", init=Normal(0.3), tolerance=0.4, margin=0.1
+    (16, 16),
+    Adam(0.01, beta2=0.99),
+    10_000,
+    "silu",
+    loss="cross_entropy",
+    init=Normal(0.3),
+    tolerance=0.4,
+    margin=0.2,
+    weight_decay=0.1,
 )
 
 
@@ -23,6 +32,6 @@ def run(options: Options) -> Report:
     X, y = (array.reshape(-1, 2, array.shape[1])[1::2] for array in datasets.spirals(2 * len(data[0]) - 2))
     right = int(((report.network.predict(X.reshape(-1, 2)) > 0.5) == y.reshape(-1, 1)).sum())
     report.facts["between"] = {"correct": right, "cases": y.size}
-    report.tell(f"Of {y.size} new points, each halfway between two neighbors on a spiral, {right} get the right one.")
+    report.tell(f"Of {y.size} new points, each halfway between two neighbors on a spiral, {right} are right.")
     report.pictures = lambda: plane_pictures(best, data)
     return report

@@ -105,9 +105,10 @@ def _tell_plateau(report: Report, attempt: Attempt, data: Dataset) -> None:
     # The best constant answer is the share of symmetric cases, and costs a little less than silence.
     stay = plateau(attempt.run.losses, 0.97 * silent * (1 - share), 1.03 * silent)
     if attempt.run.network.architecture.loss == "squared" and stay:
-        report.facts["plateau"] = stay
+        report.facts["plateau"], rises = stay, int(np.sum(np.diff(attempt.run.losses) > 0.01 * silent))
         report.tell(
-            f"From epoch {stay[0]:,} to {stay[1]:,}, E lingers near {silent:g}, the cost of always answering 0."
+            f"From epoch {stay[0]:,} to {stay[1]:,}, E lingers near {silent:g}, the cost of always answering 0.",
+            f"Steps this large often overshoot: E rises in {rises:,} epochs." if rises > 20 else "",
         )
 
 
@@ -139,9 +140,9 @@ def _tell_pattern(report: Report, net: Network) -> None:
     why += " no asymmetries cancel each other."
     twins = np.abs(weights.sum(axis=1)).max() / largest if weights.shape[1] == 2 else np.inf
     report.tell(
-        f"Mirrored inputs get opposite weights (to within {max(mirror, 0.001):.1%} of the largest), so a symmetric pattern",
-        "cancels out and leaves only the bias.",
-        f"The two hidden units are each other's negative (to within {max(twins, 0.001):.1%})." if twins < 0.15 else "",
+        f"Mirrored inputs get opposite weights (to within {max(mirror, 0.001):.1%} of the largest), so a symmetric",
+        "pattern cancels out and leaves only the bias.",
+        f"The two units are each other's negative (to within {max(twins, 0.001):.1%})." if twins < 0.15 else "",
         f"The sizes stand as {_ratio(ratio)}. {why}" if len(ratio) > 1 else "",
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from netling.datasets import Dataset
-from netling.demos.recipe import Attempt, rule_in_words
+from netling.demos.recipe import Attempt
 from netling.demos.report import Pictures, Report
 from netling.history import Curve
 from netling.network import Network
@@ -45,7 +45,7 @@ def method(attempt: Attempt) -> str:
     net = f"A {shape} net of {' and '.join(dict.fromkeys(shape.activations))} units"
     error = f"the {shape.loss.replace('_', '-')} error E"
     if recipe.auto:
-        return f"{net} is left to nl.solve. Its best start used {rule_in_words(attempt.run.optimizer)} on {error}."
+        return f"{net} is left to nl.solve, which lowers {error}: {attempt.run.choice}."
     return f"{net} lowers {error} by {recipe.in_words()}."
 
 

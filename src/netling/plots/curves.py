@@ -41,12 +41,14 @@ def errors(
         raise NetlingError("runs must be what net.train returns: one run, a list of them, or a dict with names.")
     validated = any(run.validation_losses is not None for _, run in labelled)
     ax, lines = canvas.axes_or_new(ax), list[Line2D]()
-    for (_, run), color in zip(labelled, series_colors(len(labelled)), strict=True):
+    for place, ((_, run), color) in enumerate(zip(labelled, series_colors(len(labelled)), strict=True)):
         losses, validation = run.per_row() if validated else (run.losses, None)
         jagged = np.abs(np.diff(losses)).sum() > 6 * losses.max(initial=0)  # a thick line would blot that
         width = 0.7 if jagged else 1.6 if len(labelled) < 8 else 1
         dot = "." if run.epochs == 1 else ""
-        lines += ax.plot(losses, color=color, linewidth=width, marker=dot)
+        # Dashes let a curve show through another that it coincides with.
+        dashes: Any = DASHES[place if len(labelled) <= len(DASHES) and not validated else 0]
+        lines += ax.plot(losses, color=color, linewidth=width, linestyle=dashes, marker=dot)
         if validation is not None:  # measured after each epoch, where the training error is met during it
             shade = NEGATIVE if len(labelled) == 1 else color
             ax.plot(np.arange(run.epochs) + 1, validation, color=shade, linestyle="--", linewidth=1.4, marker=dot)

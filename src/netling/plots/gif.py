@@ -23,7 +23,7 @@ def encode(frames: Sequence[Frame], milliseconds: int | Sequence[int] = 70) -> b
     palette = _palette([frames[place] for place in np.linspace(0, len(frames) - 1, 6).astype(int)])
     first, *rest = (_image(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     stream, duration = io.BytesIO(), milliseconds if isinstance(milliseconds, int) else list(milliseconds)
-    first.save(stream, "GIF", save_all=True, append_images=rest, duration=duration, loop=0, optimize=False)
+    first.save(stream, "GIF", save_all=True, append_images=rest, duration=duration, loop=0, optimize=True)
     return stream.getvalue()
 
 

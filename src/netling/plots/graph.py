@@ -45,16 +45,16 @@ def graph(
     if activations and len(activations[0]) != 1:
         raise NetlingError(f"A graph shows one case; x has {len(activations[0]):,} rows. Pass one, such as X[0].")
     levels = activations and [layer[0] for layer in activations]
-    return _draw(net.architecture, net.parameters, levels, inputs, outputs, ax)
+    return draw(net.architecture, net.parameters, levels, inputs, outputs, ax)
 
 
 def notebook_svg(architecture: Architecture, parameters: Array) -> str:
     """What a notebook shows for a net."""
-    svg = canvas.render(_draw(architecture, parameters), "svg").decode()
+    svg = canvas.render(draw(architecture, parameters), "svg").decode()
     return svg[svg.index("<svg") :]
 
 
-def _draw(
+def draw(
     architecture: Architecture,
     parameters: Array,
     levels: Sequence[Array] | None = None,

@@ -11,21 +11,23 @@ from netling.plots.heatmaps import drawable
 from netling.plots.words import Names, named, short
 
 if TYPE_CHECKING:
+    from netling.learner import Learner
     from netling.network import Network
 
 MOST_WEIGHTS = 20_000
 MOST_LABELS = 100
 
 
-def dot(net: "Network", *, inputs: Names = None, outputs: Names = None) -> str:
+def dot(net: "Network | Learner", *, inputs: Names = None, outputs: Names = None) -> str:
     """The graph for `dot -Tsvg`. Unit u of layer l is the node `n<l>_<u>`, both counted from 0.
 
     Weights are written on the edges if there are at most 100, and are always each edge's tooltip.
     """
-    sizes, count = net.sizes, sum(matrix.size for matrix in net.weights)
+    sizes, (matrices, offsets) = net.architecture.sizes, net.architecture.split(drawable(net.parameters))
+    count = sum(matrix.size for matrix in matrices)
     if count > MOST_WEIGHTS:
         raise NetlingError(f"{count:,} edges are too many for Graphviz. Draw this net's weights as a picture instead.")
-    largest = float(np.abs(drawable(net.parameters)[net.architecture.is_weight()]).max()) or 1.0
+    largest = max(float(np.abs(matrix).max()) for matrix in matrices) or 1.0
     lines = [
         "graph [rankdir=LR, ranksep=1.3, nodesep=0.25, splines=true]",
         f'node [fontname=Helvetica, shape=circle, style=filled, fillcolor=white, color="{INK}", width=0.65]',
@@ -33,7 +35,7 @@ def dot(net: "Network", *, inputs: Names = None, outputs: Names = None) -> str:
     ]
     for unit, name in enumerate(named("inputs", inputs, sizes[0], "x")):
         lines.append(f"n0_{unit} [shape=box, label={_quoted(name)}]")
-    for layer, (weights, biases) in enumerate(zip(net.weights, net.biases, strict=True), 1):
+    for layer, (weights, biases) in enumerate(zip(matrices, offsets, strict=True), 1):
         for unit, bias in enumerate(biases):
             fill = tint(sign_color(bias), 0.2)
             lines.append(f'n{layer}_{unit} [label="{short(bias)}", tooltip="{bias!s}", fillcolor="{fill}"]')

@@ -26,7 +26,7 @@ Shape = tuple[int, int]
 MOST_TILES = 64
 MOST_NAMES = 40  # along one side of a heat map
 MOST_LAYERS = 12
-ACROSS = 3
+ACROSS = 4
 
 
 def weights(

@@ -82,12 +82,11 @@ class Regions:
         colors, style = class_colors(len(names)), _dots(len(points))
         self._plane, self._colors = plane, to_rgba_array(colors)[:, :3]
         self._picture = _backdrop(ax, plane, self._paint(answers))
-        known = np.zeros(len(points), bool) if targets is None else targets.max(axis=1) > 0
-        self._cases = [mark_cases(ax, points[~known], None, {})]
-        for number in [] if targets is None else np.unique(targets[known].argmax(axis=1)):
-            own = points[known & (np.argmax(targets, axis=1) == number)]  # type: ignore[arg-type]
-            marker = MARKERS[number % len(MARKERS)]
-            self._cases.append(ax.scatter(*own.T, color=colors[number], marker=marker, edgecolors=INK, **style))
+        self._cases = [mark_cases(ax, points, None, {})] if targets is None else []
+        kinds = np.zeros(0, int) if targets is None else targets.argmax(axis=1)
+        for kind in np.unique(kinds):
+            own, marker = points[kinds == kind], MARKERS[kind % len(MARKERS)]
+            self._cases.append(ax.scatter(*own.T, color=colors[kind], marker=marker, edgecolors=INK, **style))
         if labelled:
             plane.label(ax)
             _key(ax, names, colors, MARKERS, outside=True, ncols=-(-min(len(names), MOST_IN_LEGEND) // 15))

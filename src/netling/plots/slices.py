@@ -44,7 +44,8 @@ class Slice:
         grid = np.tile(row, (int(np.prod([len(values) for values in steps])), 1))
         grid[:, places] = np.column_stack([values.ravel() for values in np.meshgrid(*steps)])
         others = [place for place in dict.fromkeys([*pinned, *range(width)]) if place not in places]
-        return cls(subject, places, steps, grid, _note([subject.inputs[place].write(row[place]) for place in others]))
+        held = [f"{subject.inputs[place].name} = {subject.inputs[place].spell(row[place])}" for place in others]
+        return cls(subject, places, steps, grid, _note(held))
 
     @property
     def axes(self) -> list[Input]:
@@ -61,6 +62,8 @@ class Slice:
             return np.empty((0, len(self.places))), None
         chance = np.random.default_rng(0)
         shown = np.flatnonzero(np.isfinite(rows[:, self.places]).all(axis=1))
+        if targets is not None:
+            shown = shown[np.isfinite(targets[shown]).all(axis=1)]
         if len(shown) > MOST_POINTS:
             shown = np.sort(chance.choice(shown, MOST_POINTS, replace=False))
         scatter = np.array([0.3 * bool(given.categories) for given in self.axes])  # or a category's cases coincide
@@ -71,12 +74,15 @@ class Slice:
         """Name the axes, and state the other inputs' values."""
         canvas.dress(ax, self.axes[0].name, upright or self.axes[1].name, boxed=not upright)
         for axis, given in zip((ax.xaxis, ax.yaxis), self.axes, strict=False):
-            if given.categories:
-                names, stride = given.categories, -(-len(given.categories) // 20)
-                turned = axis is ax.xaxis and len(names) * (1 + max(map(len, names))) > 40
-                axis.set_ticks(range(0, len(names), stride), names[::stride], rotation=90 * turned, **canvas.LITERAL)
-            else:
+            if not given.categories and not given.origin:
                 axis.set_major_locator(canvas.round_ticks())
+                continue
+            ticks = (
+                given.steps(0) if given.categories else np.unique(np.ceil(np.linspace(given.low, given.high - 1, 3)))
+            )
+            names = [given.spell(tick) for tick in ticks]
+            turned = axis is ax.xaxis and len(names) * (1 + max(map(len, names))) > 40
+            axis.set_ticks(ticks, names, rotation=90 * turned, **canvas.LITERAL)
         if note and self.note:
             canvas.caption(ax, self.note)
 

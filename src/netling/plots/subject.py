@@ -1,5 +1,6 @@
 """A model and its cases, in the one form that surfaces are drawn from."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 Numbers = NDArray[Any]
 Key = int | str  # a place counted from 0, or a name
 
-_RANGES = {"logistic": (0.0, 1.0), "softmax": (0.0, 1.0), "tanh": (-1.0, 1.0)}
+RANGES = {"logistic": (0.0, 1.0), "softmax": (0.0, 1.0), "tanh": (-1.0, 1.0)}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Input:
     high: float
     typical: float
     categories: tuple[str, ...] = ()
+    origin: str = ""  # of a date, whose values are the days since then
 
     def span(self) -> tuple[float, float]:
         """The ends of its axis, with room for the outermost cases."""
@@ -36,23 +38,29 @@ class Input:
         return self.low - margin, self.high + margin
 
     def steps(self, count: int) -> Numbers:
-        """The middles of equal cells across its axis: so many, or one for each category."""
+        """The middles of equal cells across its axis: so many, or one for each category on it."""
         if self.categories:
-            return np.arange(len(self.categories), dtype=float)
+            return np.arange(self.high + 1)
         return np.linspace(*self.span(), 2 * count + 1)[1::2]
 
     def read(self, value: object) -> float:
         if self.categories:
             return place_of(f"The value of {self.name}", plain(value), self.categories)
         try:
+            if self.origin:
+                return float((np.datetime64(str(value)) - np.datetime64(self.origin)) / np.timedelta64(1, "D"))
             if np.isfinite(number := float(value)):  # type: ignore[arg-type]
                 return number
         except (TypeError, ValueError):
             pass
-        raise NetlingError(f"The value of {self.name} must be a number; found {value!r}.")
+        raise NetlingError(
+            f"The value of {self.name} must be a {'date' if self.origin else 'number'}; found {value!r}."
+        )
 
-    def write(self, value: float) -> str:
-        return f"{self.name} = {self.categories[int(value)] if self.categories else amount(value)}"
+    def spell(self, value: float) -> str:
+        if self.origin:
+            return str(np.datetime64(self.origin) + np.timedelta64(math.floor(value), "D"))
+        return self.categories[int(value)] if self.categories else amount(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +137,7 @@ def of_network(
     )
     kinds = named("classes", classes, max(outputs, 2), first=0) if exclusive or classes is not None else []
     labels = [f"output for {name}" for name in kinds[-outputs:]] or named("", None, outputs, "output ")
-    return Subject(described, net.predict, labels, kinds, _RANGES.get(architecture.output), rows, targets)
+    return Subject(described, net.predict, labels, kinds, RANGES.get(architecture.output), rows, targets)
 
 
 def _ends(limits: ArrayLike, inputs: int) -> Numbers:

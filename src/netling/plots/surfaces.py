@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from netling import checks
 from netling.errors import NetlingError
-from netling.plots import canvas
+from netling.plots import canvas, tables
 from netling.plots.colors import LEVELS
 from netling.plots.painting import mark_cases, paint
 from netling.plots.sheet import Sheet
 from netling.plots.slices import Slice
-from netling.plots.subject import Key, Subject, of_network, place_of
+from netling.plots.subject import RANGES, Key, Subject, of_network, place_of
 from netling.plots.words import Names, plain
 
 if TYPE_CHECKING:
@@ -27,7 +27,12 @@ MOST_PANELS = 24
 
 
 def subject_of(model: Any, X: Any, y: Any, inputs: Names, classes: Names, limits: ArrayLike | None) -> Subject:
-    return of_network(model, X, y, inputs, classes, limits)
+    table = tables.plain_model(model)
+    if table is None:
+        return of_network(model, X, y, inputs, classes, limits)
+    if not (inputs is None and classes is None and limits is None):
+        raise NetlingError("A table model knows its own names and ranges. Leave out inputs, classes and limits.")
+    return tables.of_table(table, X, y)
 
 
 def cells_for(subject: Subject, most: int = CELLS) -> int:
@@ -114,11 +119,10 @@ def hidden_surfaces(
     plane = Slice.of(subject, 2, axes, at, cells_for(subject, 80))
     levels = plane.shaped(net.activations(plane.grid)[layer])[..., :MOST_PANELS]
     count, name = levels.shape[-1], net.architecture.hidden[layer - 1]
-    low, high = {"logistic": (0, 1), "tanh": (-1, 1)}.get(name, (float(levels.min()), float(levels.max())))
+    low, high = RANGES.get(name, (None, None))  # without limits, each unit gets a scale of its own
+    scale = "each from purple low to yellow high" if low is None else f"from purple {low:g} to yellow {high:g}"
     some = f"The first {count} of {net.sizes[layer]}" if count < net.sizes[layer] else "The"
-    sheet = _sheet(
-        ax, plane, count, f"{some} {name} units of layer {layer}, from purple {low:.3g} to yellow {high:.3g}"
-    )
+    sheet = _sheet(ax, plane, count, f"{some} {name} units of layer {layer}, {scale}")
     for unit in range(count):
         sheet.image(unit, levels[..., unit], cmap=LEVELS, vmin=low, vmax=high, origin="lower", interpolation="bilinear")
         sheet.write(unit, f"unit {unit + 1}")

@@ -7,7 +7,7 @@ from netling.errors import NetlingError
 
 Names = Iterable[object] | None
 
-LONGEST_NAME = 28
+LONGEST_NAME = 32
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")  # none of these may stand in an SVG
 
 

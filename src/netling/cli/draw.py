@@ -1,0 +1,84 @@
+"""`netling draw`."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from netling.cli.output import note
+from netling.errors import NetlingError
+
+_PICTURES = "graph, weights, tiles, surface, curve, hidden, confusion or mistakes; by default, those that apply."
+_DATA = "Cases to show: a table file or, for a plain net, a built-in data set such as xor."
+
+
+def draw(
+    model: Annotated[Path, typer.Argument(help="A saved net or table model.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The file to write: .png, .svg, .pdf or .dot.")],
+    picture: Annotated[list[str] | None, typer.Option(help=_PICTURES)] = None,
+    data: Annotated[str | None, typer.Option(help=_DATA)] = None,
+    axis: Annotated[
+        list[str] | None, typer.Option(help="An input to vary: once for a curve, twice for a surface.")
+    ] = None,
+    at: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Hold another input at a value.")] = None,
+    limits: Annotated[str | None, typer.Option(metavar="LOW,HIGH", help="A plain net's input range; else 0,1.")] = None,
+    case: Annotated[
+        str | None, typer.Option("--input", help="Show the units' outputs for one case, such as 1,0.")
+    ] = None,
+) -> None:
+    """Draw a saved model: its weights, and what it answers."""
+    from netling.files import check_output
+    from netling.loading import load_plain
+    from netling.plots import canvas
+    from netling.plots.choosing import Request
+
+    as_dot = out.suffix.lower() in (".dot", ".gv")
+    if not as_dot:
+        canvas.format_of(out)
+    elif set(picture or ()) - {"graph"}:
+        raise NetlingError("Only the graph can be written as DOT. End the name with .png, .svg or .pdf.")
+    check_output(out, model, *filter(None, [data]))
+    loaded = load_plain(model)
+    X, y, names = (None, None, None) if data is None else _cases(loaded, data)
+    held: dict[Any, object] = dict(map(_pair, at or ()))
+    request = Request(loaded, X, y, names, _numbers("--input", case), axis, held, _numbers("--limits", limits))
+    with warnings.catch_warnings(record=True) as complaints:
+        warnings.simplefilter("always", UserWarning)
+        canvas.save(request.dot() if as_dot else request.figure(picture or ()), out)
+    if out.suffix.lower() != ".svg" and any("missing from font" in str(each.message) for each in complaints):
+        note("The font lacks some characters of the names. An .svg file leaves the choice of font to its viewer.")
+    note(f"Wrote {out}")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, sign, value = text.partition("=")
+    if not sign:
+        raise NetlingError(f"--at takes NAME=VALUE, such as x3=0.5; found {text!r}.")
+    return name, value
+
+
+def _numbers(option: str, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise NetlingError(f"{option} takes numbers with commas between them, such as 0,1; found {text!r}.") from None
+
+
+def _cases(model: Any, data: str) -> tuple[Any, Any, list[str] | None]:
+    """The inputs, the targets if there are any, and for a plain net the names of the inputs."""
+    from netling import datasets
+    from netling.network import Network
+    from netling.tables.files import read_table
+
+    if not isinstance(model, Network):
+        frame = read_table(data, expected=model.schema).frame
+        return frame, frame.select(model.targets).to_numpy() if set(model.targets) <= set(frame.columns) else None, None
+    if data in datasets.BY_NAME and not Path(data).exists():
+        return *datasets.BY_NAME[data](), None
+    frame, inputs = read_table(data).frame, model.sizes[0]
+    return (
+        frame[:, :inputs].to_numpy(),
+        frame[:, inputs:].to_numpy() if frame.width > inputs else None,
+        frame.columns[:inputs],
+    )
