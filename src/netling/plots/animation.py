@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from netling.network import Run
 
 FRAME, FIRST, LAST = 80, 600, 2000  # milliseconds
+# Left, bottom, width and height of the answers, the weights and the error, as shares of the frame.
+PANELS = ((0.06, 0.15, 0.232, 0.73), (0.31, 0.01, 0.39, 0.89), (0.765, 0.15, 0.21, 0.73))
 
 
 def animate(
@@ -93,9 +95,7 @@ def _frames(
     plane = Slice.of(subject, min(len(subject.inputs), 2), None, None, cells_for(subject, 110))
     figure = canvas.new_figure(10.4, 3.3, arranged=False)
     figure.set_dpi(96)
-    left, middle, right = map(
-        figure.add_axes, [(0.06, 0.15, 0.232, 0.73), (0.33, 0.01, 0.37, 0.88), (0.765, 0.15, 0.215, 0.73)]
-    )
+    left, middle, right = map(figure.add_axes, PANELS)
     answers = paint(left, plane, subject.predict(plane.grid), labelled=False)
     if len(plane.places) == 2:
         plane.label(left, note=False)

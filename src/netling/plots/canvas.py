@@ -130,7 +130,7 @@ def render(figure: Figure, kind: str) -> bytes:
     """The figure as png, svg or pdf. In SVG and PDF, text stays text."""
     stream = io.BytesIO()
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "netling", "pdf.fonttype": 42}):
-        figure.savefig(stream, format=kind, metadata=FORMATS[kind])
+        figure.savefig(stream, format=kind, dpi=figure.dpi, metadata=FORMATS[kind])
     return stream.getvalue()
 
 

@@ -91,6 +91,6 @@ def _note(values: list[str]) -> str:
     if not values:
         return ""
     more = [f"and {len(values) - MOST_HELD:,} more at typical values"] * (len(values) > MOST_HELD)
-    unbroken = [value.replace(" ", "\0") for value in values[:MOST_HELD]]
-    text = textwrap.fill(f"Held at {', '.join(unbroken + more)}", 66, break_long_words=False, break_on_hyphens=False)
+    unbroken = [value.replace(" ", "\0") for value in values[:MOST_HELD] + more]
+    text = textwrap.fill(f"Held at {', '.join(unbroken)}", 66, break_long_words=False, break_on_hyphens=False)
     return text.replace("\0", " ")

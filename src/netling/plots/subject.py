@@ -78,7 +78,7 @@ class Subject:
 
     def held(self, at: Mapping[Key, object] | None) -> Numbers:
         """One row of typical values, but for those given."""
-        row = np.array([given.typical for given in self.inputs])
+        row = np.array([given.typical for given in self.inputs], float)
         for key, value in (at or {}).items():
             place = self.place("Each input in at", key)
             row[place] = self.inputs[place].read(value)

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+import netling as nl
+from netling import plots
+
+
+def test_the_error_curve_is_the_runs(xor_run, readable):
+    figure = plots.errors(xor_run)
+    np.testing.assert_array_equal(figure.axes[0].lines[0].get_ydata(), xor_run.losses)
+    readable(figure)
+    assert {"$a$", "_b"} <= set(readable(plots.errors({"$a$": xor_run, "_b": xor_run}, log=True)))
+
+
+def test_validation_is_compared_per_row(readable):
+    net, held = nl.Network([2, 4, 1], seed=0), nl.datasets.moons(20, seed=1)
+    run = net.train(*nl.datasets.moons(200), nl.Adam(0.05), epochs=30, validation=held)
+    figure = plots.errors(run)
+    training, validation = figure.axes[0].lines
+    np.testing.assert_allclose(training.get_ydata(), run.losses / 200)
+    assert validation.get_xydata()[-1] == pytest.approx((30, net.error(*held) / 20), rel=1e-4)
+    assert {"training", "validation"} <= set(readable(figure))
+
+
+def test_each_label_points_at_its_own_cases_line(xor_run, readable):
+    X, y = nl.datasets.xor()
+    figure = plots.outputs(xor_run, X, y)
+    ax = figure.axes[0]
+    ends = {text.get_text(): text.xy[1] for text in ax.texts}
+    expected = dict(zip(["00 → 0", "01 → 1", "10 → 1", "11 → 0"], xor_run.network.predict(X)[:, 0], strict=True))
+    assert ends == pytest.approx(expected)
+    epoch, output = ax.lines[2].get_xydata()[150]
+    assert output == pytest.approx(xor_run.network_at(int(epoch)).predict([1, 0])[0, 0])
+    readable(figure)
+
+
+@pytest.mark.parametrize(("task", "labels"), [(nl.datasets.symmetry(), 8), (nl.datasets.parity(6), 16)])
+def test_labels_of_coinciding_outputs_are_pushed_apart(task, labels, readable):
+    run = nl.Network([6, 2, 1], seed=0).train(*task, nl.GradientDescent(0.1), epochs=20, snapshots=5)
+    assert sum("→" in text for text in readable(plots.outputs(run, *task))) == labels
+
+
+def test_the_share_solved_counts_the_sweeps_nets(readable):
+    rules = [nl.Adam(0.1), nl.GradientDescent(1e-4)]
+    runs = nl.sweep([2, 2, 1], *nl.datasets.xor(), seeds=40, optimizer=rules, epochs=300, margin=0.4)
+    figure = plots.share_solved(runs)
+    for setting, line in enumerate(figure.axes[0].lines):
+        own = runs.setting == setting
+        for epoch, share in line.get_xydata():
+            assert share == pytest.approx(np.mean(runs.solved[own] & (runs.epochs[own] <= epoch)))
+    assert runs.solved.any()
+    assert {setting.label for setting in runs.settings} <= set(readable(figure))
+
+
+def test_refusals():
+    X, y = nl.datasets.xor()
+    run = nl.Network([2, 1], seed=0).train(X, y, nl.Adam(), epochs=2)
+    with pytest.raises(nl.NetlingError, match="snapshots="):
+        plots.outputs(run, X)
+    with pytest.raises(nl.NetlingError, match="one run, a list"):
+        plots.errors([])
