@@ -120,7 +120,7 @@ class Lookup(Block):
     def __call__(self, values: Values, absent: Values) -> Values:
         place = values[:, self.slots] + 1 + self.first
         known = np.where(place > self.last, self.first, np.maximum(place, self.first))
-        return np.take(self.table, known.astype(np.int64))
+        return np.take_along_axis(self.table[None], known.astype(np.int64), axis=1)  # np.take cannot be exported
 
     def fits(self, slots: int) -> bool:
         bounds = Ramps(self.slots, self.first, self.last, self.last)

@@ -1,6 +1,6 @@
 """A trained table model: slots → features → nets → their weighted mean, in the user's units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from netling.architecture import Array
 from netling.engine import cpu
 from netling.engine.predicting import predictor
 from netling.engine.threads import map_on_threads
+from netling.equations import Values
 from netling.errors import NetlingError
 from netling.files import PathLike
 from netling.learner import Learner
@@ -33,6 +34,10 @@ def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Arra
         rows = slice(first, first + step)
         np.concatenate([block(values[rows], absent[rows]) for block in blocks], axis=1, out=features[rows])
     return features
+
+
+def _run_net(learner: Learner, features: Array) -> Array:
+    return predictor(learner.architecture)(learner.parameters, features, threads=1)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,19 +106,22 @@ class TableModel:
         return np.concatenate(map_on_threads(self._answer, parts, cpu.cores()))
 
     def _answer(self, rows: Doubles) -> Doubles:
+        return np.asarray(self.compute(rows, make_features, _run_net))
+
+    def compute(self, rows: Values, features_of: Callable[..., Values], outputs_of: Callable[..., Values]) -> Values:
+        """The whole computation. Exports are made by running it on symbols in place of `rows`."""
         with np.errstate(over="ignore"):  # what overflows is cut off anyway
             values, absent = standardize(self.slots, rows)
         mean = np.zeros((len(rows), len(self.middle)))
         for committee in self.committees:
-            features = make_features(committee.blocks, values, absent)
+            features = features_of(committee.blocks, values, absent)
             for member in committee.members:
-                learner = member.learner
-                mean += member.weight * predictor(learner.architecture)(learner.parameters, features, threads=1)[0]
+                mean += member.weight * outputs_of(member.learner, features)
         answers = self.middle + self.spread * mean
         if not self.classes:
             return answers
         answers = np.hstack([1 - answers, answers]).clip(0, 1) if answers.shape[1] == 1 else answers
-        return np.asarray(answers / answers.sum(axis=1, keepdims=True))
+        return answers / answers.sum(axis=1, keepdims=True)
 
     def read(self, X: Any) -> Doubles:
         """(rows, slots), from a data frame, matched by name, or from an array with the columns of training."""

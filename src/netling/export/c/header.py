@@ -1,0 +1,117 @@
+"""The whole header: what it is, its named constants, its tables and its functions."""
+
+import zlib
+from collections.abc import Sequence
+
+import netling
+from netling.export.c.formulas import Unit
+from netling.export.c.functions import function, predict_function
+from netling.export.c.sizes import Sizes, estimate
+from netling.export.c.tables import Tables
+from netling.export.c.words import constants, distinct, prefix_for, quoted, string
+from netling.export.steps import Program
+from netling.export.subjects import Interface
+from netling.tables.slots import Slot
+
+_FAST_MATH = """\
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__ && !defined({0}_NEVER_MISSING)
+#error "-ffast-math hides missing inputs. Add -fno-finite-math-only, or define {0}_NEVER_MISSING."
+#endif"""
+
+Definition = tuple[str, str, str]  # name, value, comment
+
+
+def spell(program: Program, interface: Interface, name: str) -> tuple[bytes, Sizes]:
+    prefix = prefix_for(name)
+    unit, capitals = Unit(prefix, Tables(prefix)), prefix.upper()
+    predict, arrays_on_stack = predict_function(unit, program)
+    sizes = estimate(unit, arrays_on_stack)
+    parts = [
+        "#include <math.h>",
+        *([_FAST_MATH.format(capitals)] if "isnan" in unit.library else []),
+        *_constants(interface, capitals),
+        *_class_names(interface, prefix),
+        *unit.tables.definitions,
+        *unit.helpers.values(),
+        predict,
+    ]
+    body = "\n\n".join(parts)
+    # With the content in the guard, two models of one name fail to compile, where one would silently stand for both.
+    guard = f"{capitals}_H_{zlib.crc32(body.encode()):08X}"
+    opening = _opening(program, interface, prefix, sizes)
+    return f"{opening}\n#ifndef {guard}\n#define {guard}\n\n{body}\n\n#endif\n".encode(), sizes
+
+
+def _opening(program: Program, interface: Interface, prefix: str, sizes: Sizes) -> str:
+    lines = [
+        f"{prefix}: {interface.title}. Made by Netling {netling.__version__}.",
+        "",
+        f"    void {prefix}_predict(const float *inputs, float *outputs);",
+        "",
+        f"Reads {prefix.upper()}_INPUTS floats and writes {prefix.upper()}_OUTPUTS; the two arrays must not overlap.",
+        *interface.rules,
+        "C99 or C++. It allocates nothing and keeps no state. Link with -lm.",
+        *(["Inputs are standardized in double, since float would change the answers."] if program.needs_double else []),
+        "",
+        f"Flash: about {sizes.flash} bytes ({sizes.tables} of tables, {sizes.code} of code and math functions)",
+        f"Stack: about {sizes.stack} bytes",
+        "Both are for a Cortex-M4F with gcc -Os. Each source file that calls it gets its own copy.",
+    ]
+    return "/* " + "\n".join(f" * {line}".rstrip() for line in lines)[3:] + "\n */"
+
+
+def _defines(heading: str, definitions: Sequence[Definition]) -> str:
+    names, values = (max(len(definition[part]) for definition in definitions) for part in (0, 1))
+    lines = [
+        f"#define {name:{names}} {value:>{values}}" + (f" /* {comment} */" if comment else "")
+        for name, value, comment in definitions
+    ]
+    return "\n".join([f"/* {heading} */", *lines])
+
+
+def _constants(interface: Interface, capitals: str) -> list[str]:
+    counts = [(f"{capitals}_INPUTS", str(interface.inputs), ""), (f"{capitals}_OUTPUTS", str(interface.outputs), "")]
+    slots, results = interface.slots, [str(each) for each in interface.classes or interface.targets]
+    words = constants(slot.name for slot in slots)
+    groups = [
+        ("The lengths of the two arrays.", counts),
+        (
+            "Places in inputs, with what was seen in training.",
+            [(f"{capitals}_SLOT_{words[at]}", str(at), _about(slot)) for at, slot in enumerate(slots)],
+        ),
+    ]
+    # Slot a with category b_c, and slot a_b with category c, must not share a name.
+    pairs = [f"{words[at]}_{word}" for at, slot in enumerate(slots) for word in constants(slot.categories)]
+    names = iter(distinct(pairs))
+    for slot in slots:
+        values = [
+            (f"{capitals}_CATEGORY_{next(names)}", f"{at}.0f", quoted(text)) for at, text in enumerate(slot.categories)
+        ]
+        groups.append((f"Values of {quoted(slot.name)}.", values))
+    kind, about = ("CLASS", f": the classes of {quoted(interface.targets[0])}") if interface.classes else ("OUTPUT", "")
+    places = [(f"{capitals}_{kind}_{word}", str(at), quoted(results[at])) for at, word in enumerate(constants(results))]
+    groups.append((f"Places in outputs{about}.", places))
+    return [_defines(heading, definitions) for heading, definitions in groups if definitions]
+
+
+def _about(slot: Slot) -> str:
+    if slot.kind == "category":
+        return f"{quoted(slot.name)}: a category"
+    since = f" days since {slot.origin} 00:00" if slot.kind == "date" else ""
+    return f"{quoted(slot.name)}: {slot.low:.7g} to {slot.high:.7g}{since}"
+
+
+def _class_names(interface: Interface, prefix: str) -> list[str]:
+    """A function, so that the names take no flash, and raise no warning, where they are not used."""
+    if not interface.classes:
+        return []
+    body = [
+        f"static const char *const names[{prefix.upper()}_OUTPUTS] = {{",
+        *(f"    {string(str(label))}," for label in interface.classes),
+        "};",
+        f'return place >= 0 && place < {prefix.upper()}_OUTPUTS ? names[place] : "";',
+    ]
+    return [
+        "/* The label of a place in outputs, in UTF-8. */\n"
+        + function(f"const char *{prefix}_class_name(int place)", body)
+    ]
