@@ -17,6 +17,8 @@ from netling.tables.model import Committee, Member, TableModel
 from netling.tables.slots import Slot
 
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-Wundef", "-Werror"]
+CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-Os", "-std=c99"]
+LINKING = ["--specs=nano.specs", "--specs=nosys.specs", "-Wl,--gc-sections", "-lm"]
 
 
 @pytest.fixture(scope="session")
@@ -53,6 +55,27 @@ def run_c(tool, tmp_path):
         return results[:, :-1]
 
     return run
+
+
+@pytest.fixture
+def linked_sizes(tool, tmp_path):
+    """The flash that a header adds to a program for a Cortex-M4F, and the stack of its own functions."""
+
+    def link(header, call):
+        source = f'#include "{header}"\nfloat x[99], y[99];\nint main(void) {{ {call}; return 0; }}\n'
+        (tmp_path / "chip.c").write_text(source)
+        tool("arm-none-eabi-gcc", *CORTEX_M4F, "-fstack-usage", "-c", "chip.c", cwd=tmp_path)
+        tool("arm-none-eabi-gcc", *CORTEX_M4F, "chip.o", "-o", "chip.elf", *LINKING, cwd=tmp_path)
+        text, data = tool("arm-none-eabi-size", "chip.elf", cwd=tmp_path).splitlines()[1].split()[:2]
+        return int(text) + int(data)
+
+    def measure(header):
+        without = link(header, "y[0] = x[0]")
+        flash = link(header, f"{header.stem}_predict(x, y)") - without
+        frames = sorted(int(line.split()[-2]) for line in (tmp_path / "chip.su").read_text().splitlines())
+        return flash, sum(frames[-2:])  # calls go one deep
+
+    return measure
 
 
 @pytest.fixture

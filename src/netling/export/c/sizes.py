@@ -4,12 +4,20 @@ from typing import NamedTuple
 
 from netling.export.c.formulas import Unit
 
-_FRAME = 80
-_CODE = {"operation": 5, "double": 12, "comparison": 10, "loop": 20, "layer": 20, "activation": 8}
+_FRAME = 50
+_CODE = {"operation": 6, "double": 12, "comparison": 10, "loop": 20, "layer": 20, "activation": 8}
 # Each part of the library: its bytes, and the functions that bring it in.
-_LIBRARY: list[tuple[int, set[str]]] = []
-_DOUBLE_ARITHMETIC = 2000
-_CALLS = 128  # stack for saved registers and for the deepest call
+_LIBRARY: list[tuple[int, set[str]]] = [
+    (100, {"expf", "logf", "sqrtf"}),  # errno
+    (570, {"expf"}),
+    (560, {"logf"}),
+    (30, {"sqrtf"}),
+    (965, {"tanhf"}),
+    (150, {"floorf", "sinf", "cosf"}),
+    (4010, {"sinf", "cosf"}),
+]
+_DOUBLE_ARITHMETIC = 2400
+_CALLS = 160  # stack for saved registers and for the deepest call
 
 
 class Sizes(NamedTuple):
