@@ -70,8 +70,8 @@ def test_demos_write_their_pictures_however_training_went(arguments, tmp_path):
     ("arguments", "message"),
     [
         ("symetry", "Did you mean 'symmetry'"),
-        ("xor --hidden two", "such as 4 or 256,128"),
-        ("xor --hidden 4,0", "such as 4 or 256,128"),
+        ("xor --hidden two", "--hidden takes"),
+        ("xor --hidden 4,0", "Each size in --hidden"),
         ("xor --rule adamw", "Did you mean 'adam'"),
         ("xor --rate nan", "--rate must be"),
         ("xor --rule rprop --rate 1", "has no rate"),

@@ -166,3 +166,17 @@ def test_a_table_model_is_drawn_in_its_own_units(table_model, readable):
 def test_refusals(options, message):
     with pytest.raises(nl.NetlingError, match=message):
         plots.surface(nl.Network([3, 1], seed=0), **options)
+
+
+def test_an_estimator_is_drawn_by_its_table_model():
+    pytest.importorskip("sklearn")
+    X, y = nl.datasets.moons(60)
+    labels = np.where(y[:, 0], 100, 99)
+    model = nl.Classifier(random_state=0).fit(X, labels)
+    ax = plots.surface(model, X, labels).axes[0]
+    np.testing.assert_allclose(
+        ax.images[0].get_array().ravel(), model.predict_proba(centers(ax.images[0]))[:, 1], atol=1e-4
+    )
+    np.testing.assert_array_equal(ax.collections[0].get_array(), y[:, 0])
+    with pytest.raises(nl.NetlingError, match="fitted"):
+        plots.surface(nl.Classifier())

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from netling.cli.output import JsonOption, note, say, say_json
+from netling.cli.parsing import layer_sizes
 
 _RULES = "descent, momentum, unit, adam, rprop, lm, or auto to leave it to nl.solve."
 
@@ -25,7 +26,6 @@ def demo(
 ) -> None:
     """Run a classic experiment and tell what happened."""
     from netling import demos
-    from netling.demos.options import hidden_sizes
     from netling.demos.report import make_folder
 
     if name is None:
@@ -35,7 +35,7 @@ def demo(
             say("\n".join(f"{title:14}{summary}" for title, summary in demos.DEMOS.items()))
             say("\nRun one with: netling demo NAME [--out FOLDER]")
         return
-    sizes = None if hidden is None else hidden_sizes(hidden)
+    sizes = None if hidden is None else layer_sizes("--hidden", hidden)
     options = demos.Options(seed, sizes, rule, rate, epochs, bits, compare, data)
     demos.check(name, options)
     if out is not None:

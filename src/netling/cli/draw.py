@@ -7,12 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from netling.cli.output import note
+from netling.cli.reading import reads_tables
 from netling.errors import NetlingError
+from netling.tables.files.options import ReadOptions
 
 _PICTURES = "graph, weights, tiles, surface, curve, hidden, confusion or mistakes; by default, those that apply."
 _DATA = "Cases to show: a table file or, for a plain net, a built-in data set such as xor."
 
 
+@reads_tables
 def draw(
     model: Annotated[Path, typer.Argument(help="A saved net or table model.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="The file to write: .png, .svg, .pdf or .dot.")],
@@ -23,9 +26,9 @@ def draw(
     ] = None,
     at: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Hold another input at a value.")] = None,
     limits: Annotated[str | None, typer.Option(metavar="LOW,HIGH", help="A plain net's input range; else 0,1.")] = None,
-    case: Annotated[
-        str | None, typer.Option("--input", help="Show the units' outputs for one case, such as 1,0.")
-    ] = None,
+    x: Annotated[str | None, typer.Option("--input", help="Show the units' outputs for one case, such as 1,0.")] = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Draw a saved model: its weights, and what it answers."""
     from netling.files import check_output
@@ -40,9 +43,9 @@ def draw(
         raise NetlingError("Only the graph can be written as DOT. End the name with .png, .svg or .pdf.")
     check_output(out, model, *filter(None, [data]))
     loaded = load_plain(model)
-    X, y, names = (None, None, None) if data is None else _cases(loaded, data)
+    X, y, names = (None, None, None) if data is None else _cases(loaded, data, reading)
     held: dict[Any, object] = dict(map(_pair, at or ()))
-    request = Request(loaded, X, y, names, _numbers("--input", case), axis, held, _numbers("--limits", limits))
+    request = Request(loaded, X, y, names, _numbers("--input", x), axis, held, _numbers("--limits", limits))
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always", UserWarning)
         canvas.save(request.dot() if as_dot else request.figure(picture or ()), out)
@@ -65,20 +68,29 @@ def _numbers(option: str, text: str | None) -> list[float] | None:
         raise NetlingError(f"{option} takes numbers with commas between them, such as 0,1; found {text!r}.") from None
 
 
-def _cases(model: Any, data: str) -> tuple[Any, Any, list[str] | None]:
+def _cases(model: Any, data: str, reading: ReadOptions) -> tuple[Any, Any, list[str] | None]:
     """The inputs, the targets if there are any, and for a plain net the names of the inputs."""
     from netling import datasets
     from netling.network import Network
+    from netling.tables import commands
     from netling.tables.files import read_table
 
     if not isinstance(model, Network):
-        frame = read_table(data, expected=model.schema).frame
-        return frame, frame.select(model.targets).to_numpy() if set(model.targets) <= set(frame.columns) else None, None
+        table = commands.read_for(model, data, reading)
+        if not set(model.targets) <= set(table.cells.columns):
+            return table.frame, None, None
+        answers = read_table(data, reading, expected=model.schema and model.schema.narrow(model.targets)).frame
+        return table.frame, answers.select(model.targets).to_numpy(), None
+    inputs = model.sizes[0]
     if data in datasets.BY_NAME and not Path(data).exists():
-        return *datasets.BY_NAME[data](), None
-    frame, inputs = read_table(data).frame, model.sizes[0]
-    return (
-        frame[:, :inputs].to_numpy(),
-        frame[:, inputs:].to_numpy() if frame.width > inputs else None,
-        frame.columns[:inputs],
-    )
+        X, y = datasets.BY_NAME[data]()
+        if X.shape[1] != inputs:
+            raise NetlingError(f"{data} has {X.shape[1]} inputs, and this net {inputs}. Give other --data.")
+        return X, y, None
+    frame = read_table(data, reading).frame
+    if frame.width < inputs or not all(kind.is_numeric() for kind in frame.dtypes):
+        raise NetlingError(
+            f"This net needs a file of numbers: {inputs} columns of inputs, then any targets. Fix {data}."
+        )
+    targets = frame[:, inputs:].to_numpy() if frame.width > inputs else None
+    return frame[:, :inputs].to_numpy(), targets, frame.columns[:inputs]

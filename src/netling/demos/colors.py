@@ -4,6 +4,7 @@ import itertools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netling import datasets
 from netling.architecture import Array
@@ -41,9 +42,16 @@ def run(options: Options) -> Report:
     return report
 
 
+def _plane(net: Network) -> tuple[NDArray[np.float64], float]:
+    """Its normal, of length 1, and its offset."""
+    parameters = net.parameters.astype(float)
+    parameters /= np.linalg.norm(parameters[:3]) or 1
+    return parameters[:3], parameters[3]
+
+
 def cut(net: Network) -> Array:
     """The corners, in order, of the polygon in which a one-unit net's plane cuts the unit cube."""
-    normal, bias = net.weights[0][:, 0], net.biases[0][0]
+    normal, bias = _plane(net)
     found = []
     for a, b in itertools.combinations(datasets.parity(3)[0], 2):
         here, there = a @ normal + bias, b @ normal + bias
@@ -52,7 +60,7 @@ def cut(net: Network) -> Array:
     if not found:
         return np.empty((0, 3), np.float32)
     spokes = found - np.mean(found, axis=0)
-    angles = np.arctan2(spokes @ np.cross(normal / np.linalg.norm(normal), spokes[0]), spokes @ spokes[0])
+    angles = np.arctan2(spokes @ np.cross(normal, spokes[0]), spokes @ spokes[0])
     return np.array(found, np.float32)[np.argsort(angles)]
 
 
@@ -80,7 +88,7 @@ def _cube(net: Network, shades: Array) -> "Figure":
         ax.add_collection3d(Poly3DCollection([corners], facecolor=(0.4, 0.4, 0.4, 0.2), edgecolor=colors.MUTED))
     turns, tilt = np.radians(np.arange(-70, -19)), np.radians(16)
     eyes = np.column_stack([np.cos(turns), np.sin(turns), np.full(len(turns), np.tan(tilt))])
-    normal = net.weights[0][:, 0] / (np.linalg.norm(net.weights[0]) or 1)
+    normal = _plane(net)[0]
     ax.view_init(np.degrees(tilt), np.degrees(turns[np.abs(np.abs(eyes @ normal) - 0.25).argmin()]))
     for axis, name in zip("xyz", CHANNELS, strict=True):
         ax.set(**{f"{axis}lim": (0, 1), f"{axis}ticks": (0.2, 0.5, 0.8)})

@@ -82,7 +82,7 @@ def run(options: Options) -> Report:
     report.tell(
         f"{np.sum(fits == taught)} of {SEEDS} seeds fit all {taught} training questions. Together they answer",
         f"{scores.sum()} of {SEEDS * HELD_OUT} held-out questions ({scores.mean() / HELD_OUT:.0%}); the paper reports",
-        f"one run with all four. Its own rule, {PAPER.in_words()}, fits {paper} of {taught} here",
+        f"one run with all four. Its main settings, {PAPER.in_words()}, fit {paper} of {taught} here",
         f"after {PAPER.epochs:,} epochs. The held-out questions of seed {shown.seed}:",
     )
     _tell_answers(report, shown)

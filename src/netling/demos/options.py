@@ -1,6 +1,5 @@
 """What a user may change about a demo."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +25,8 @@ class Options:
 
     def __post_init__(self) -> None:
         checks.whole("--seed", self.seed, 0, checks.MAX_SEED // 2)  # demos count on from it
+        for size in self.hidden or ():
+            checks.whole("Each size in --hidden", size, 1)
         if self.rule is not None:
             one_of("--rule", self.rule, [*RULE_NAMES, "auto"])
         if self.rate is not None:
@@ -36,14 +37,3 @@ class Options:
             checks.whole("--bits", self.bits, 2, MAX_BITS)
         if self.rule == "auto" and (self.rate, self.epochs) != (None, None):
             raise NetlingError("--rule auto chooses the rate and the epochs. Leave them out, or name another rule.")
-
-
-def hidden_sizes(text: str) -> tuple[int, ...]:
-    """Reads `4`, `256,128` or `256-128`, and `0` for no hidden layer."""
-    if text.strip().lower() in ("0", "none"):
-        return ()
-    if not re.fullmatch(r"[1-9][0-9]{0,8}( *[-,] *[1-9][0-9]{0,8})*", text.strip()):
-        raise NetlingError(
-            f"--hidden takes the hidden layers' sizes, such as 4 or 256,128, or 0 for none; found {text!r}."
-        )
-    return tuple(int(size) for size in re.split("[-,]", text))

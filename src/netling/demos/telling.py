@@ -34,8 +34,8 @@ def open_report(task: str, attempts: Sequence[Attempt]) -> tuple[Report, Attempt
     else:
         report.tell("Not solved.")
     if best.wrong:
-        more = "" if best.recipe.auto else ", more --epochs, another --rate, or --rule auto"
-        report.tell(best.run.advice if best.recipe.auto else "", f"Try more --hidden units{more}.")
+        others = "Options that may help are --hidden, --epochs, --rate and --rule auto."
+        report.tell(best.run.advice, "" if best.recipe.auto else others)
     return report, best
 
 

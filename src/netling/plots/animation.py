@@ -1,7 +1,7 @@
 """Learning as a film: the answers, the weights and the error, side by side."""
 
 import base64
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,14 +19,16 @@ from netling.plots.graph import Graph
 from netling.plots.layout import fits
 from netling.plots.painting import paint
 from netling.plots.slices import Slice
-from netling.plots.subject import of_network
+from netling.plots.subject import Numbers, of_network
 from netling.plots.surfaces import cells_for
 from netling.plots.words import Names
 
 if TYPE_CHECKING:
-    from netling.network import Run
+    from netling.network import Network, Run
 
 FRAME, FIRST, LAST = 80, 600, 2000  # milliseconds
+
+Answer = Callable[["Network"], Numbers]
 # Left, bottom, width and height of the answers, the weights and the error, as shares of the frame.
 PANELS = ((0.06, 0.15, 0.232, 0.73), (0.31, 0.01, 0.39, 0.89), (0.765, 0.15, 0.21, 0.73))
 
@@ -46,11 +48,21 @@ def animate(
     Returns the file's bytes, and writes them to `path` if one is given. The frames are those of `frame_epochs`.
     """
     epochs = frame_epochs(run, X, frames)
-    pictures = list(_frames(run, X, y, epochs, inputs, classes))
-    film = Animation(gif.encode(pictures, [FIRST, *[FRAME] * (len(pictures) - 2), LAST]))
+    nets = {epoch: run.network_at(epoch) for epoch in epochs}
+    last = nets[epochs[-1]]
+    subject = of_network(last, X, y, inputs, classes)
+    plane = Slice.of(subject, min(len(subject.inputs), 2), None, None, cells_for(subject, 110))
+    losses = np.append(run.losses, last.error(X, y) if run.epochs == epochs[-1] else [])
+    result = film(nets, plane, lambda net: net.predict(plane.grid), losses, [given.name for given in subject.inputs])
     if path is not None:
-        canvas.save(film, path)
-    return film
+        canvas.save(result, path)
+    return result
+
+
+def film(nets: Mapping[int, "Network"], plane: Slice, answer: Answer, losses: Numbers, inputs: Names) -> "Animation":
+    """A frame for each epoch's net. `answer` gives a net's answers on the grid, and `losses` has every epoch's."""
+    pictures = list(_frames(nets, plane, answer, losses, inputs))
+    return Animation(gif.encode(pictures, [FIRST, *[FRAME] * (len(pictures) - 2), LAST]))
 
 
 class Animation(bytes):
@@ -87,28 +99,26 @@ def frame_epochs(run: "Run", X: ArrayLike, frames: int = 64) -> list[int]:
 
 
 def _frames(
-    run: "Run", X: ArrayLike, y: ArrayLike, epochs: Sequence[int], inputs: Names, classes: Names
+    reel: Mapping[int, "Network"], plane: Slice, answer: Answer, losses: Numbers, inputs: Names
 ) -> Iterator[gif.Frame]:
     """What stands still is drawn once; each frame adds only what moves."""
-    nets = [run.network_at(epoch) for epoch in epochs]
-    subject = of_network(nets[-1], X, y, inputs, classes)
-    plane = Slice.of(subject, min(len(subject.inputs), 2), None, None, cells_for(subject, 110))
+    epochs, nets = list(reel), list(reel.values())
     figure = canvas.new_figure(10.4, 3.3, arranged=False)
     figure.set_dpi(96)
     left, middle, right = map(figure.add_axes, PANELS)
-    answers = paint(left, plane, subject.predict(plane.grid), labelled=False)
+    answers = paint(left, plane, answer(nets[-1]), labelled=False)
     if len(plane.places) == 2:
         plane.label(left, note=False)
-    weights = _weights(middle, nets[-1].architecture, [given.name for given in subject.inputs])
+    weights = _weights(middle, nets[-1].architecture, inputs)
     largest = float(np.abs(nets[-1].parameters).max()) or 1.0
-    error = _error(right, np.append(run.losses, nets[-1].error(X, y) if run.epochs == epochs[-1] else []))
+    error = _error(right, losses)
     heading = "output" if not plane.note else "output, other inputs at their medians"
     for ax, text in ((left, heading), (middle, "weights")):
         figure.text(np.mean(ax.get_position().intervalx), 0.925, text, ha="center", color=INK, size=canvas.LARGE)
 
     def moving(place: int) -> list[Artist]:
         net = nets[place]
-        return [*answers.show(net.predict(plane.grid)), *weights(net.parameters, largest), *error(epochs[place])]
+        return [*answers.show(answer(net)), *weights(net.parameters, largest), *error(epochs[place])]
 
     screen: Any = figure.canvas
     for artist in moving(0):

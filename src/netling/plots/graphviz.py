@@ -29,7 +29,7 @@ def dot(net: "Network | Learner", *, inputs: Names = None, outputs: Names = None
         raise NetlingError(f"{count:,} edges are too many for Graphviz. Draw this net's weights as a picture instead.")
     largest = max(float(np.abs(matrix).max()) for matrix in matrices) or 1.0
     lines = [
-        "graph [rankdir=LR, ranksep=1.3, nodesep=0.25, splines=true]",
+        "graph [rankdir=LR, ranksep=1.3, nodesep=0.2, splines=true]",
         f'node [fontname=Helvetica, shape=circle, style=filled, fillcolor=white, color="{INK}", width=0.65]',
         "edge [fontname=Helvetica, fontsize=11, arrowhead=none]",
     ]
@@ -48,6 +48,8 @@ def dot(net: "Network | Learner", *, inputs: Names = None, outputs: Names = None
     for unit, name in enumerate(named("outputs", outputs, sizes[-1], "y")):
         lines.append(f"out{unit} [shape=plaintext, label={_quoted(name)}]")
         lines.append(f"n{len(sizes) - 1}_{unit} -> out{unit} [arrowhead=normal]")
+    for layer, units in enumerate(sizes):  # left to itself, Graphviz shuffles a layer's units
+        lines.append(f"{{rank=same; edge [style=invis]; {' -> '.join(f'n{layer}_{unit}' for unit in range(units))}}}")
     return "digraph net {\n" + "".join(f"    {line};\n" for line in lines) + "}\n"
 
 
