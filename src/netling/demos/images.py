@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.architecture import Array
-from netling.errors import NetlingError
+from netling.errors import NetlingError, missing_extra
 
 MOST_BYTES = 2**30
 FASHION = ("T-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "boot")
@@ -36,9 +36,7 @@ def bundled() -> Images:
     try:
         from sklearn.datasets import load_digits
     except ImportError:
-        raise NetlingError(
-            "Without --data, this demo uses scikit-learn's digits. Install them with: pip install 'netling[sklearn]'"
-        ) from None
+        raise NetlingError(missing_extra("Without --data, this demo uses scikit-learn's digits", "sklearn")) from None
     digits = load_digits()
     return _images("scikit-learn's digits", *_split(digits.images.astype(np.uint8), digits.target))
 
