@@ -44,7 +44,7 @@ def test_names_are_in_the_metadata(build, classes):
 def test_a_missing_package_names_the_extra_and_c_does_without(monkeypatch, tmp_path, package):
     monkeypatch.setitem(sys.modules, package, None)
     net = nl.Network([2, 1], seed=0)
-    with pytest.raises(nl.NetlingError, match=rf'package {package},.*pip install ".\[onnx\]"'):
+    with pytest.raises(nl.NetlingError, match=rf'package {package}\..*pip install ".\[onnx\]"'):
         export(net, tmp_path / "net.onnx", check=[[0, 1]])
     export(net, tmp_path / "net.h")
     assert [path.name for path in tmp_path.iterdir()] == ["net.h"]

@@ -4,7 +4,7 @@
 that list. `precision` measures what float32 costs beforehand, and `checking` runs the result afterwards.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +39,11 @@ class Report:
     function: str = ""  # the one to call in C
     sizes: Sizes | None = None  # of C
     check: Check | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        facts = {"format": self.format, "inputs": self.interface.inputs, "outputs": self.interface.outputs}
+        c = {"function": self.function, "flash": self.sizes.flash, "stack": self.sizes.stack} if self.sizes else {}
+        return facts | self.interface.to_json() | c | {"check": self.check and asdict(self.check)}
 
     def __repr__(self) -> str:
         shape = self.interface

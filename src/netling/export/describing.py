@@ -95,6 +95,7 @@ def _name_arrays(result: Step, prefix: str, known: Mapping[str, Any]) -> None:
         name = name_of(step, step.array)
         if not name and step.operation == "constant" and np.ptp(step.array) and (name := name_of(step, -step.array)):
             # As the negative of another array, it takes no room of its own.
-            twin = Step("constant", (), step.width, step.dtype, -step.array, array_name=prefix + name, serial=-1)
+            twin = Step("constant", (), step.width, step.dtype, -step.array, array_name=prefix + name)
+            twin.serial = -step.serial  # before everything that could use it
             step.operation, step.operands = "negative", (twin,)
         step.array_name = prefix + (name or "constant")

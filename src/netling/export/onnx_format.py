@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import netling
-from netling.errors import NetlingError
+from netling.errors import NetlingError, missing_extra
 from netling.export.steps import Program, Step
 from netling.export.subjects import Interface
 
@@ -51,10 +51,7 @@ def require(package: str) -> Any:
     try:
         return importlib.import_module(package)
     except ImportError as error:
-        raise NetlingError(
-            f"This needs the package {package}, from Netling's extra onnx. In a clone of Netling, run: "
-            'pip install ".[onnx]"'
-        ) from error
+        raise NetlingError(missing_extra(f"This needs the package {package}", "onnx")) from error
 
 
 class _Graph:

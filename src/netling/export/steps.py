@@ -27,7 +27,7 @@ COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "isnan
 LOGIC = ("logical_and", "logical_or", "logical_not")
 ELEMENTWISE = ARITHMETIC + FUNCTIONS + COMPARISONS + LOGIC
 
-_serials = itertools.count()
+_serials = itertools.count(1)
 
 
 @dataclass(eq=False, repr=False)

@@ -100,7 +100,7 @@ class NetSubject:
 
 class TableSubject:
     def __init__(self, model: TableModel) -> None:
-        self.model, self.read, self.answer = model, model.read, model.answer
+        self.model, self.answer = model, model.answer
         shapes = [member.learner.architecture for member in model.members]
         nets = f"one {shapes[0]} net" if len(shapes) == 1 else f"{len(shapes)} nets"
         size = f"{nets} of {sum(shape.parameter_count for shape in shapes):,} parameters" if shapes else "a constant"
@@ -109,6 +109,9 @@ class TableSubject:
         self.interface = Interface(
             f"{model.task} by {size}", len(model.slots), outputs, model.slots, model.targets, classes
         )
+
+    def read(self, X: Any) -> NDArray[Any]:
+        return self.model.read(X) if self.model.slots else np.zeros((len(X), 0))
 
     def ranges(self, answers: Doubles) -> Doubles:
         """A few rows may all have much the same answer, so the targets' spread in training is the least."""

@@ -1,0 +1,84 @@
+"""`netling export`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from netling.cli.output import JsonOption, note, say, say_json
+from netling.cli.reading import reads_tables
+from netling.errors import NetlingError
+from netling.tables.files.options import ReadOptions
+
+if TYPE_CHECKING:
+    from netling.network import Network
+    from netling.tables.files import Table
+    from netling.tables.model import TableModel
+
+_CHECK = "Run the export on this file's rows, with ONNX Runtime or the C compiler, and compare it with predict."
+_TOLERANCE = "The largest difference from predict to accept, as a share of the output's range; by default 1e-4."
+
+
+@reads_tables
+def export(
+    model: Annotated[Path, typer.Argument(help="A saved net or table model.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The file to write: .onnx, or .h for C.")],
+    check: Annotated[str | None, typer.Option(metavar="FILE", help=_CHECK)] = None,
+    tolerance: Annotated[float | None, typer.Option(help=_TOLERANCE)] = None,
+    as_json: JsonOption = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Write a model as ONNX or as one C header, with its preprocessing inside."""
+    from netling import export as exporting
+    from netling.files import check_output
+    from netling.loading import load_plain
+
+    exporting.format_of(out)
+    check_output(out, model, *filter(None, [check]))
+    if check is None and reading != ReadOptions():
+        raise NetlingError("The options for reading a file apply to --check. Add --check FILE, or leave them out.")
+    loaded = load_plain(model)
+    rows = None if check is None else _rows(loaded, check, reading)
+    report = exporting.export(
+        loaded, out, check=rows, tolerance=exporting.TOLERANCE if tolerance is None else tolerance
+    )
+    if as_json:
+        say_json({"file": str(out), **report.to_json()})
+    else:
+        say(str(report))
+        note(f"Wrote {out}")
+
+
+def _rows(model: "Network | TableModel", source: str, reading: ReadOptions) -> Any:
+    from netling.network import Network
+    from netling.tables.commands import read_for
+    from netling.tables.files import read_table
+
+    table = read_table(source, reading) if isinstance(model, Network) else read_for(model, source, reading)
+    for sentence in table.notes:
+        note(sentence)
+    if isinstance(model, Network):
+        return _first_numbers(table, model.sizes[0])
+    return table.frame if model.slots else table.lines
+
+
+def _first_numbers(table: "Table", count: int) -> Any:
+    """A plain net has no column names. Further columns may stay in the file, as they are likely its targets."""
+    import numpy as np
+
+    from netling.tables.files.notes import counted, listed, shown
+
+    columns = [column for column in table.frame if column.dtype.is_numeric()]
+    if len(columns) < count:
+        raise NetlingError(
+            f"This net takes {counted(count, 'input')}, and the file has {counted(len(columns), 'numeric column')}. "
+            "Give a column for each input."
+        )
+    if table.frame.width > count:
+        note(f"Taken as the inputs: {listed([shown(column.name) for column in columns[:count]])}.")
+    rows = np.column_stack([column.alias("").to_numpy() for column in columns[:count]])
+    for row, place in np.argwhere(np.isnan(rows))[:1].tolist():
+        where = table.origin.at(table.lines[row])
+        raise NetlingError(f"{where}: column {shown(columns[place].name)} is empty. A plain net needs every value.")
+    return rows

@@ -1,0 +1,81 @@
+"""`export` itself: its files, its refusals, and `check`."""
+
+import numpy as np
+import pytest
+
+import netling as nl
+from netling.export import export, onnx_format, to_bytes
+from netling.export.c import formulas
+
+
+@pytest.fixture(params=["mix.onnx", "2-NAME_temp.h"])
+def path(request, tool, tmp_path):
+    if request.param.endswith(".h"):
+        tool("cc", "--version", cwd=tmp_path)
+    return tmp_path / request.param
+
+
+def test_a_check_reports_the_worst_difference(path):
+    net, X = nl.Network([3, 5, 2], "tanh", "linear", seed=0), np.random.default_rng(0).normal(size=(5000, 3))
+    report = export(net, path, check=X)
+    assert (report.check.rows, path.read_bytes()) == (5000, to_bytes(net, report.format, path.stem))
+    assert 0 < report.check.share < 1e-5
+    assert "5,000 rows" in str(report)
+
+
+def test_one_row_is_enough_and_so_is_a_model_without_inputs(path, build):
+    assert export(build.ensemble(), path, check=np.array([[3000, "nowhere", None, 1]], object)).check.share < 1e-5
+    assert export(build.model([], (), middle=0.1), path, check=np.zeros((2, 0))).check.share < 1e-7
+
+
+def test_a_check_catches_a_wrong_export_and_keeps_the_old_file(path, monkeypatch):
+    monkeypatch.setitem(onnx_format.OPERATORS, "add", "Sub")
+    monkeypatch.setitem(formulas.OPERATORS, "add", ("-", formulas.SUM))
+    path.write_text("old")
+    for row in (1, 0):  # at 0 the wrong formula gives NaN
+        with pytest.raises(nl.NetlingError, match=r"worst difference .* in row 0 .* was not written"):
+            export(nl.Network([1, 4, 1], "silu", "linear", seed=0), path, check=[[row]])
+    assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("compiler", "message"), [("no-such-compiler", "not found"), ("cc --no-such-option", "could not"), ("'cc", "CC is")]
+)
+def test_an_unusable_compiler_is_named(monkeypatch, tool, tmp_path, compiler, message):
+    tool("cc", "--version", cwd=tmp_path)
+    monkeypatch.setenv("CC", compiler)
+    with pytest.raises(nl.NetlingError, match=message):
+        export(nl.Network([2, 1], seed=0), tmp_path / "mix.h", check=[[0, 1]])
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("mix.c", {}, r"\.onnx, or with \.h"),
+        ("nowhere/mix.h", {}, "folder does not exist"),
+        ("mix.h", {"tolerance": float("nan")}, "tolerance must be"),
+        ("mix.h", {"check": np.zeros((0, 2))}, "no rows"),
+        ("mix.h", {"check": np.zeros((4, 3))}, r"shape \(rows, 2\)"),
+        ("mix.h", {"check": [[0, np.nan]]}, "row 0, column 1"),
+    ],
+)
+def test_bad_requests(tmp_path, name, options, message):
+    with pytest.raises(nl.NetlingError, match=message):
+        export(nl.Network([2, 1], seed=0), tmp_path / name, **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_bad_models_and_formats():
+    net = nl.Network([2, 1], seed=0)
+    with pytest.raises(nl.NetlingError, match="one of onnx, c"):
+        to_bytes(net, "rust", "mix")
+    with pytest.raises(nl.NetlingError, match="found str"):
+        to_bytes("mix.netling", "c", "mix")
+    net.parameters[1] = np.nan
+    with pytest.raises(nl.NetlingError, match="nan at place 1"):
+        to_bytes(net, "c", "mix")
+
+
+@pytest.mark.parametrize("format", ["onnx", "c"])
+def test_a_model_always_gives_the_same_bytes(build, format):
+    assert to_bytes(build.ensemble(), format, "mix") == to_bytes(build.ensemble(), format, "mix")

@@ -1,0 +1,71 @@
+"""Models as training makes them, and the worked example of the docs."""
+
+import datetime
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import netling as nl
+
+PAGE = Path(__file__).parents[2] / "docs" / "export.md"
+
+
+@pytest.fixture(scope="module")
+def table():
+    random, rows = np.random.default_rng(0), 400
+    hours, size, town = (
+        random.integers(24 * 60, size=rows),
+        random.lognormal(3, 1, rows),
+        random.integers(90, size=rows),
+    )
+    y = np.sin(hours * np.pi / 12) + 2 * (size > 20) + town % 3 + random.normal(0, 0.1, rows)
+    X = pl.DataFrame(
+        {
+            "when": [datetime.datetime(2024, 1, 1) + datetime.timedelta(hours=int(each)) for each in hours],
+            "size": np.where(random.random(rows) < 0.1, np.nan, size),
+            "town": [f"town {each}" for each in town],
+            "color": random.choice(np.array(["red", "green", None]), rows).tolist(),
+        }
+    )
+    return X, y
+
+
+@pytest.fixture(scope="module", params=["regression", "classification"])
+def default(request, table):
+    X, y = table
+    if request.param == "regression":
+        estimator = nl.Regressor(random_state=0).fit(X, y)
+        return estimator, estimator.predict(X)[:, None]
+    estimator = nl.Classifier(random_state=0).fit(X, np.where(y > 2, "high", "low"))
+    return estimator, estimator.predict_proba(X)
+
+
+def test_the_default_ensemble(agrees, table, default):
+    estimator, expected = default
+    agrees(estimator, estimator.model_.read(table[0]), expected)
+
+
+def test_an_input_near_1e8_is_refused_after_real_training(tmp_path):
+    x = np.linspace(-1, 1, 60)
+    model = nl.Regressor(hidden=(4,), random_state=0).fit(1e8 + x[:, None], x)
+    with pytest.raises(nl.NetlingError, match=r"differ from predict by 0\.\d+ of the output's range"):
+        model.export(tmp_path / "far.h")
+
+
+def test_the_sensor_example(linked_sizes, tool, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks, names = re.findall(r"```(\w+)\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL), {}
+    for language, code in blocks:
+        if language == "python":
+            exec(code, names)
+    assert names["sensor"].model_.members[0].learner.parameters.size < 200
+    stated = int(re.search(r"Flash: about (\d+)", Path("gas.h").read_text())[1])
+    assert stated == pytest.approx(linked_sizes(tmp_path / "gas.h")[0], rel=0.1)
+    (program,) = (code for language, code in blocks if language == "c")
+    Path("main.c").write_text("#include <stdio.h>\n" + program.replace("return 0;", 'printf("%f", (double)ppm);'))
+    tool("gcc", "-std=c99", "main.c", "-o", "main", "-lm", cwd=tmp_path)
+    expected = names["sensor"].predict(np.array([[2300, 21.5, None, "B"]], object))[0]
+    assert float(tool(str(tmp_path / "main"), cwd=tmp_path)) == pytest.approx(expected, abs=0.01)
