@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from netling.solving import solve as solve
     from netling.sweeps import Sweep as Sweep
     from netling.sweeps import sweep as sweep
+    from netling.tables.estimators import Classifier as Classifier
+    from netling.tables.estimators import Regressor as Regressor
 
 __version__ = "0.1.0"
 
@@ -37,6 +39,7 @@ _HOMES = {
     "plots": ["plots"],
     "solving": ["solve"],
     "sweeps": ["Sweep", "sweep"],
+    "tables.estimators": ["Classifier", "Regressor"],
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = sorted(_MODULES)

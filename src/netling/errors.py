@@ -16,3 +16,8 @@ def one_of(option: str, value: object, choices: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(str(value).lower(), names, n=1)
     guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
     raise NetlingError(f"{option} must be one of {', '.join(names)}; found {value!r}.{guess}")
+
+
+def missing_extra(need: str, extra: str) -> str:
+    """The message for an optional package that is not installed."""
+    return f'{need}. Install the extra netling[{extra}]; in a clone of Netling: pip install ".[{extra}]"'

@@ -249,6 +249,12 @@ class Network:
             watch = training.Watch(held_out, snapshots, tell, report)
             return run(training.train(self._learner, cases, plan, watch, threads))
 
+    def export(self, path: PathLike) -> Any:
+        """Write the net as .onnx or as a C header, .h."""
+        from netling.export import export
+
+        return export(self, path)
+
     def save(self, path: PathLike) -> None:
         """Write the net and its optimizer state to one file, atomically. `netling.load` reads it."""
         finite("net.parameters", self.parameters)

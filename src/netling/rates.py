@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -38,14 +39,23 @@ def choose_plan(learner: Learner, cases: Cases, plan: Plan, threads: int | None)
     if 0 < epochs < 1 and not plan.balanced:
         some = np.random.default_rng(learner.seed).permutation(rows)[: math.ceil(epochs * rows)]
         cases = Cases(cases.inputs[some], cases.targets[some], None if cases.weights is None else cases.weights[some])
+    best = best_optimizer(optimizers, learner, cases, replace(plan, epochs=math.ceil(epochs)), threads)
+    return replace(plan, optimizer=best)
+
+
+def best_optimizer(
+    optimizers: Iterable[Optimizer], learner: Learner, cases: Cases, plan: Plan, threads: int | None
+) -> Optimizer:
+    """Carries out the plan with each of them, on a copy of the learner."""
+    architecture = learner.architecture
 
     def standing(optimizer: Optimizer) -> tuple[float, float]:
         """Solved soonest, then the lowest error."""
-        trial = replace(plan, optimizer=optimizer, epochs=math.ceil(epochs))
+        trial = replace(plan, optimizer=optimizer)
         twin = copy.deepcopy(learner)
         trainer = new_trainer(twin, cases, trial, None, threads)
         ending = trainer.advance(trial.epochs)
         error = math.inf if ending == DIVERGED else measure(architecture, twin.parameters, cases, False, threads)[0]
         return trainer.progress.epoch if ending == SOLVED else math.inf, math.inf if math.isnan(error) else error
 
-    return replace(plan, optimizer=min(optimizers, key=standing))
+    return min(optimizers, key=standing)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import netling
+from netling.cli import demo, draw, evaluate, export, play, predict, sweep, train
 from netling.cli.output import note
 from netling.errors import NetlingError
 
@@ -17,6 +18,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+for _command in (
+    demo.demo,
+    train.train,
+    predict.predict,
+    evaluate.evaluate,
+    draw.draw,
+    sweep.sweep,
+    export.export,
+    play.play,
+):
+    app.command()(_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -84,6 +84,15 @@ class TableModel:
         return "classification" if self.classes else "regression"
 
     @property
+    def offered(self) -> tuple[str, ...]:
+        return self.columns or tuple(slot.name for slot in self.slots)
+
+    @property
+    def has_names(self) -> bool:
+        """Whether the training data named its columns."""
+        return self.offered != tuple(f"column_{place + 1}" for place in range(len(self.offered)))
+
+    @property
     def members(self) -> list[Member]:
         return [member for committee in self.committees for member in committee.members]
 
@@ -125,25 +134,24 @@ class TableModel:
 
     def read(self, X: Any) -> Doubles:
         """(rows, slots), from a data frame, matched by name, or from an array with the columns of training."""
-        return read_slots(self.slots, self._matched(X))
-
-    def _matched(self, X: Any) -> "pl.DataFrame":
         from netling.tables.frames import as_frame
 
-        frame, named = as_frame(X)
-        present, offered = set(frame.columns), self.columns or tuple(slot.name for slot in self.slots)
-        had_names = offered != tuple(f"column_{place + 1}" for place in range(len(offered)))
+        return read_slots(self.slots, self.matched(*as_frame(X)))
+
+    def matched(self, frame: "pl.DataFrame", named: bool = True, who: str = "this model") -> "pl.DataFrame":
+        """The frame with the names of training: its own or, where either side has none, those of the same places."""
+        present = set(frame.columns)
         missing = [slot.name for slot in self.slots if slot.name not in present]
         if named and not missing:
             return frame
-        if named and had_names:
+        if named and self.has_names:
             raise NetlingError(f"X lacks the column{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}. Add it.")
-        if frame.width != len(offered):
+        if frame.width != len(self.offered):
             raise NetlingError(
-                f"X has {frame.width} features, but this model is expecting {len(offered)} features as input."
+                f"X has {frame.width} features, but {who} is expecting {len(self.offered)} features as input."
             )
         frame = frame.clone()
-        frame.columns = list(offered)
+        frame.columns = list(self.offered)
         return frame
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -158,6 +166,12 @@ class TableModel:
         if not self.classes:
             raise NetlingError("This model predicts numbers, so it has no probabilities. Use predict.")
         return self.answer(self.read(X))
+
+    def export(self, path: PathLike) -> Any:
+        """Write the model, with its preprocessing, as .onnx or as a C header, .h."""
+        from netling.export import export
+
+        return export(self, path)
 
     def save(self, path: PathLike) -> None:
         from netling import storage

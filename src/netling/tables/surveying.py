@@ -1,6 +1,7 @@
 """Looking over the training rows to decide each column's slot."""
 
 import datetime
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -13,9 +14,9 @@ MAX_CATEGORIES = 100_000  # rarer ones count as unknown
 SAMPLE = 200_000  # rows that quantiles are taken from
 
 
-def survey(frame: pl.DataFrame) -> tuple[Slot, ...]:
+def survey(columns: Iterable[pl.Series]) -> tuple[Slot, ...]:
     """A slot for each column."""
-    return tuple(_slot(column.name, column.alias("")) for column in frame)
+    return tuple(_slot(column.name, column.alias("")) for column in columns)
 
 
 def _slot(name: str, column: pl.Series) -> Slot:

@@ -1,0 +1,39 @@
+"""`netling evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netling.cli.output import JsonOption, note, say, say_json
+from netling.cli.reading import reads_tables
+from netling.cli.scores import say_scores, scores_as_json
+from netling.errors import NetlingError
+from netling.tables.files.options import ReadOptions
+
+
+@reads_tables
+def evaluate(
+    model: Annotated[Path, typer.Argument(help="A saved table model.")],
+    file: Annotated[str, typer.Argument(help="A table that has the target column too; - for standard input.")],
+    as_json: JsonOption = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Score a model on a labelled table."""
+    from netling.loading import load_plain
+    from netling.tables import commands
+    from netling.tables.model import TableModel
+
+    loaded = load_plain(model)
+    if not isinstance(loaded, TableModel):
+        raise NetlingError(f"{model} is a plain net, which knows no target column. Use net.error(X, y) in Python.")
+    assessment, notes = commands.evaluate(loaded, file, reading)
+    for sentence in notes:
+        note(sentence)
+    rows = len(assessment.examples)
+    if as_json:
+        say_json({"task": loaded.task, "rows": rows, **scores_as_json(assessment), "notes": notes})
+    else:
+        say(f"Score on {rows:,} rows:")
+        say_scores(assessment)

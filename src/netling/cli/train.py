@@ -1,0 +1,114 @@
+"""`netling train`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from netling.cli.output import JsonOption, note, say, say_json
+from netling.cli.parsing import layer_sizes
+from netling.cli.reading import reads_tables
+from netling.cli.scores import say_scores, scores_as_json
+from netling.errors import NetlingError, one_of
+from netling.files import check_output
+from netling.tables.files.options import ReadOptions
+
+if TYPE_CHECKING:
+    from netling.tables.commands import Trained
+
+Columns = list[str] | None
+
+
+@reads_tables
+def train(
+    file: Annotated[str, typer.Argument(help="CSV, TSV, Excel or Parquet; - for standard input.")],
+    target: Annotated[list[str], typer.Option("--target", "-t", metavar="COLUMN", help="What to predict; repeatable.")],
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="MODEL", help="Where to save the model.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page about the model.")] = None,
+    task: Annotated[str | None, typer.Option(metavar="classification|regression")] = None,
+    ignore: Annotated[Columns, typer.Option(metavar="COLUMN", help="Leave a column out; repeatable.")] = None,
+    use: Annotated[Columns, typer.Option(metavar="COLUMN", help="Keep one that would be left out; repeatable.")] = None,
+    hidden: Annotated[str | None, typer.Option(metavar="SIZES", help="One plain net, such as 8 or 64,32.")] = None,
+    activation: Annotated[str, typer.Option(metavar="NAME", help="That of the plain net.")] = "silu",
+    epochs: Annotated[int | None, typer.Option(metavar="N", help="The most epochs for each net.")] = None,
+    time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="About the longest to train.")] = None,
+    class_weight: Annotated[str | None, typer.Option(metavar="balanced", help="Let all classes count alike.")] = None,
+    weight: Annotated[str | None, typer.Option(metavar="COLUMN", help="Holds each row's weight.")] = None,
+    group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Rows that share it are never split up.")] = None,
+    validation: Annotated[Path | None, typer.Option(metavar="FILE", help="Rows that choose epochs and blend.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N")] = 0,
+    threads: Annotated[int | None, typer.Option(metavar="N", help="By default all cores.")] = None,
+    as_json: JsonOption = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Train a model on a table, and score it on rows that it has not seen."""
+    began = time.perf_counter()
+    for path in filter(None, (out, report)):
+        check_output(path, file, *filter(None, [validation]))
+    if out and report and out.resolve() == report.resolve():
+        raise NetlingError("The model and the report cannot be one file. Give them two names.")
+    from netling import checks
+    from netling.progress import progress_bar
+    from netling.tables import commands
+    from netling.tables.recipe import Recipe
+
+    sizes = None if hidden is None else layer_sizes("--hidden", hidden)
+    recipe = Recipe(sizes, activation, epochs, time_limit, checks.seed(seed), threads)
+    class_weight = class_weight and one_of("--class-weight", class_weight, ["balanced"])
+    roles = commands.Roles(target, task, use or (), ignore or (), weight, group, class_weight)
+    data, tell = commands.read_training_file(file, reading, roles), note if as_json else say
+    notes, chooser = data.notes, None
+    if validation:
+        chooser, more = commands.read_labelled(data.schema, data.examples.classes, validation, reading)
+        notes += more
+    for sentence in notes:
+        tell(sentence)
+    with progress_bar("Training") as show:
+        trained = commands.train(data, recipe, class_weight, chooser, show)
+    model = trained.model
+    if out:
+        model.save(out)
+    if report:
+        from netling.tables.report import write_report
+
+        write_report(report, trained, Path(file).name, notes)
+    seconds = time.perf_counter() - began
+    if as_json:
+        for sentence in trained.notes:
+            note(sentence)
+        say_json(
+            {
+                "task": model.task,
+                "rows": trained.rows,
+                "inputs": [slot.name for slot in model.slots],
+                "ignored": model.ignored,
+                "targets": model.targets,
+                "classes": model.classes or None,
+                "held_out": len(trained.held_out.examples) if trained.held_out else 0,
+                **scores_as_json(trained.held_out),
+                "notes": notes + trained.notes,
+                "seconds": round(seconds, 3),
+            }
+        )
+        return
+    _tell(trained)
+    written = " and ".join(map(str, filter(None, (out, report))))
+    say(
+        f"Took {seconds:.1f} s. "
+        + (f"Wrote {written}." if written else "")
+        + ("" if out else " Save the model with -o FILE.")
+    )
+
+
+def _tell(trained: "Trained") -> None:
+    from netling.tables.report_text import described
+
+    for name, text in described(trained):
+        say(f"{name + ':':<10}{text}")
+    for sentence in trained.notes:
+        say(sentence)
+    if trained.held_out:
+        say(f"\nScore on {len(trained.held_out.examples):,} held-out rows, by a model that never saw them:")
+        say_scores(trained.held_out)

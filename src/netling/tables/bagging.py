@@ -1,0 +1,123 @@
+"""Training one design's nets, one for each fold, and keeping them as they were at their best."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from netling.architecture import Architecture, Array
+from netling.engine import one_net
+from netling.engine.compiling import prepare
+from netling.engine.predicting import predictor
+from netling.engine.threads import map_on_threads
+from netling.engine.trainer import Trainer, measure
+from netling.learner import Learner
+from netling.plan import Plan
+from netling.tables.model import Member
+from netling.tables.recipe import Design
+from netling.tables.slots import Doubles
+from netling.tables.training_set import Split, TrainingSet
+
+CHECKPOINTS = 36
+SMOOTHING = 0.8  # a checkpoint's weights are a running average, which steadies those taken at a high rate
+
+
+@dataclass(eq=False)
+class Candidate:
+    """One net on its way through training. The lists have an entry for each checkpoint."""
+
+    seed: int
+    split: Split
+    epochs: list[int] = field(default_factory=list)
+    parameters: list[Array] = field(default_factory=list)
+    errors: list[float] = field(default_factory=list)  # per held-out row
+    losses: Doubles = field(default_factory=lambda: np.zeros(0))
+    share: float = 0  # of its training that is done
+
+
+class Bag:
+    """Nets of one design on one table's features."""
+
+    def __init__(self, data: TrainingSet, features: Array, design: Design, architecture: Architecture) -> None:
+        # Centred inputs train faster. The first biases take the shift back in the end.
+        self._centers = features[: data.rows].mean(axis=0, dtype=np.float64).astype(np.float32)
+        features -= self._centers
+        self._data, self._features, self._design, self._architecture = data, features, design, architecture
+
+    def train(
+        self, candidates: Sequence[Candidate], plan: Plan, seconds: float, threads: int, report: Callable[[float], None]
+    ) -> None:
+        """Side by side on threads, within about `seconds` in all."""
+        prepare(one_net.run)
+        halted, at_once = threading.Event(), min(threads, len(candidates))
+        turns = math.ceil(len(candidates) / at_once)
+
+        def watch() -> None:
+            if halted.is_set():
+                raise CancelledError
+
+        def train(place: int) -> None:
+            left = len(candidates) - place // at_once * at_once  # the last turn's nets share out the idle cores
+            self._train_one(candidates[place], plan, seconds / turns, max(1, threads // left), watch)
+
+        def show() -> None:
+            report(sum(candidate.share for candidate in candidates) / len(candidates))
+
+        map_on_threads(train, range(len(candidates)), at_once, halted.set, show)
+
+    def _train_one(self, net: Candidate, plan: Plan, seconds: float, threads: int, watch: Callable[[], None]) -> None:
+        deadline, architecture = time.monotonic() + seconds, self._architecture
+        learner = Learner(architecture, self._design.start(architecture, net.seed), net.seed)
+        cases, held_out = (None if rows is None else self._data.cases(self._features, rows) for rows in net.split)
+        assert cases is not None
+        trainer = Trainer(learner, cases, plan, threads=threads)
+        epochs = np.unique(np.linspace(0, plan.epochs, CHECKPOINTS + 1).round().astype(int))[1:].tolist()
+        keep, average = SMOOTHING ** (CHECKPOINTS / len(epochs)), learner.parameters
+        for taken, epoch in enumerate(epochs, 1):
+            watch()
+            ending = trainer.advance(epoch, watch)
+            average = average + (learner.parameters - average) * np.float32((1 - keep) / (1 - keep**taken))
+            net.epochs.append(epoch)
+            net.parameters.append(average)
+            if held_out:
+                net.errors.append(measure(architecture, average, held_out, False, threads)[0])
+            net.share = epoch / plan.epochs
+            if ending == one_net.DIVERGED or time.monotonic() > deadline:
+                break
+        net.losses, net.share = trainer.losses[: trainer.progress.epoch], 1
+
+    def misses(self, candidates: Sequence[Candidate], checkpoint: int) -> Array:
+        """Output minus target for each held-out row, averaged over the nets that held it out."""
+        targets, weights = self._data.targets, self._data.weights
+        sums, counts = np.zeros_like(targets), np.zeros(len(targets), np.float32)
+        for net in candidates:
+            if (rows := net.split.held_out) is not None:
+                sums[rows] += predictor(self._architecture)(net.parameters[: checkpoint + 1][-1], self._features[rows])[
+                    0
+                ]
+                counts[rows] += 1
+        held = counts > 0
+        misses = sums[held] / counts[held, None] - targets[held]
+        return np.asarray(misses if weights is None else misses * np.sqrt(weights[held, None]))
+
+    def member(self, net: Candidate, checkpoint: int, weight: float) -> Member:
+        at = min(checkpoint, len(net.epochs) - 1)
+        parameters = net.parameters[at].copy()
+        weights, biases = self._architecture.split(parameters)
+        biases[0][:] -= np.einsum("f,fu->u", self._centers, weights[0])
+        known = min(len(net.errors), len(net.epochs))
+        by_epoch = np.interp(np.arange(len(net.losses)) + 1, net.epochs[:known], net.errors[:known]) if known else []
+        learner = Learner(self._architecture, parameters, net.seed, net.epochs[at])
+        return Member(learner, weight, net.losses, np.nan_to_num(by_epoch))
+
+
+def best_checkpoint(candidates: Sequence[Candidate]) -> int:
+    """One for all folds, since each fold's own best would mostly be the luck of its few rows."""
+    reached = min(len(net.errors) for net in candidates)
+    if not reached:
+        return CHECKPOINTS
+    return int(np.nan_to_num([net.errors[:reached] for net in candidates], nan=np.inf).sum(axis=0).argmin())

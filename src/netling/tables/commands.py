@@ -1,0 +1,228 @@
+"""What `netling train`, `predict` and `evaluate` do: from files to models, and from both to answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from netling.errors import NetlingError
+from netling.files import PathLike
+from netling.tables.examples import Examples, find_classes
+from netling.tables.files import Column, ReadOptions, Schema, Table, read_table
+from netling.tables.files.notes import counted, listed, shown
+from netling.tables.fitting import fit
+from netling.tables.frames import as_numbers, as_text
+from netling.tables.model import TableModel
+from netling.tables.recipe import MANY_ROWS, Recipe
+from netling.tables.scoring import Score, score
+from netling.tables.selection import find_column, select
+from netling.tables.slots import Doubles
+from netling.tables.splitting import FEWEST_ROWS, deal
+
+TEST_SHARE = 5  # one row in so many is held out for the score
+MOST_TEST_ROWS = 25_000
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the columns of a training file are for."""
+
+    targets: Sequence[str]
+    task: str | None = None
+    use: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    weight: str | None = None
+    group: str | None = None
+    class_weight: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingFile:
+    examples: Examples
+    schema: Schema
+    ignored: dict[str, str]
+    forced: list[str]  # inputs to use even if they look useless
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """A model's answers on labelled rows."""
+
+    model: TableModel
+    examples: Examples
+    answers: Doubles
+    scores: list[Score]
+
+    @classmethod
+    def of(cls, model: TableModel, examples: Examples) -> "Assessment":
+        answers = model.answer(model.read(examples.inputs))
+        return cls(model, examples, answers, score(model, examples, answers))
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    model: TableModel
+    rows: int
+    held_out: Assessment | None  # by a model that never saw those rows
+    notes: list[str] = field(default_factory=list)
+
+
+def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> TrainingFile:
+    table = read_table(source, options, skip=roles.ignore)
+    extra = {
+        role: find_column(table.frame.columns, name)
+        for role, name in (("weight", roles.weight), ("group", roles.group))
+        if name
+    }
+    chosen = select(table, roles.targets, task=roles.task, use=roles.use, ignore=[*roles.ignore, *extra.values()])
+    notes, weights, groups = [*table.notes, *chosen.notes], None, None
+    if roles.weight:
+        weights = as_numbers(table.frame[extra["weight"]].alias("").gather(chosen.rows), extra["weight"]).to_numpy()
+        if not (weights >= 0).all():
+            line = table.lines[chosen.rows[int((weights >= 0).argmin())]]
+            raise NetlingError(f"{table.origin.at(line)}: the weight is missing or negative. Give 0 or more.")
+    if roles.group:
+        groups = as_text(table.frame[extra["group"]].alias("").gather(chosen.rows)).to_numpy()
+    targets, y = chosen.targets.columns, chosen.targets.to_numpy()
+    classes = find_classes(y) if chosen.task == "classification" else ()
+    if roles.class_weight and not classes:
+        raise NetlingError("--class-weight applies to classes, and this target is taken as amounts. See --task.")
+    examples = Examples.of(chosen.inputs, y, targets, classes, weights, groups)
+    if len(examples) < len(y):
+        notes.append(f"Left out {counted(len(y) - len(examples), 'row')} of weight 0.")
+    examples.check_learnable()
+    schema = table.schema.narrow([*chosen.inputs.columns, *targets], targets=targets)
+    ignored = chosen.ignored | {name: f"holds the {role}s" for role, name in extra.items()}
+    return TrainingFile(
+        examples, schema, ignored, [find_column(table.frame.columns, name) for name in roles.use], notes
+    )
+
+
+def train(
+    file: TrainingFile,
+    recipe: Recipe,
+    class_weight: str | None = None,
+    validation: Examples | None = None,
+    report: Callable[[float], None] = lambda share: None,
+) -> Trained:
+    """Score a model on rows that played no part in any choice, then train the one to keep on all rows."""
+    examples, notes, held_out = file.examples, [], None
+    test = deal(examples, max(TEST_SHARE, len(examples) // MOST_TEST_ROWS), recipe.seed + 1) == 0
+    rest = examples.take(np.flatnonzero(~test)) if test.any() else examples
+    scored = test.any() and (not rest.classes or len(np.unique(rest.answers)) > 1)
+    again = not scored or len(examples) < 2 * MANY_ROWS  # beyond that, the few held-out rows would add nothing
+    fits = int(scored) + again
+    recipe = replace(recipe, time_limit=recipe.time_limit and recipe.time_limit / fits)
+
+    def fitted(rows: Examples, done: int) -> TableModel:
+        weighted = rows.weighted_by_class(class_weight)
+        model = fit(weighted, recipe, validation, file.forced, lambda share: report((done + share) / fits))
+        return replace(model, prior=rows.prior())
+
+    if scored:
+        model = fitted(rest, 0)
+        held_out = Assessment.of(model, examples.take(np.flatnonzero(test)))
+    else:
+        few = (
+            f"With fewer than {FEWEST_ROWS} rows"
+            if len(examples) < FEWEST_ROWS
+            else "With so few groups or rows per class"
+        )
+        notes.append(f"{few}, none can be spared: all were trained on, and no held-out score exists.")
+    if again:
+        model = fitted(examples, fits - 1)
+    if not model.committees:
+        why = "The target never varies" if model.slots else "No input is usable"
+        notes.append(
+            f"{why}, so the model always predicts the prior: the {'class shares' if model.classes else 'mean'}."
+        )
+    model = replace(model, schema=file.schema, ignored=file.ignored | model.ignored)
+    return Trained(model, len(examples), held_out, notes)
+
+
+def _schema(model: TableModel) -> Schema:
+    """That of the training file or, for a model fitted in Python, what its slots and labels imply."""
+    if model.schema:
+        return model.schema
+    kinds = {"number": "number", "category": "text", "date": "date"}
+    columns = {slot.name: Column(slot.name, kinds[slot.kind], slot.categories) for slot in model.slots}
+    for name in model.targets:
+        is_text = bool(model.classes) and isinstance(model.classes[0], str | bool)
+        columns.setdefault(
+            name, Column(name, "text", tuple(map(str, model.classes))) if is_text else Column(name, "number")
+        )
+    order = tuple(dict.fromkeys([*model.offered, *model.targets]))
+    return Schema(tuple(columns.values()), order, model.targets, header=model.has_names)
+
+
+def read_for(model: TableModel, source: PathLike, options: ReadOptions) -> Table:
+    """Read a file's inputs the way that the model's training file was read."""
+    return read_table(source, options, expected=_schema(model).narrow(slot.name for slot in model.slots))
+
+
+def read_labelled(
+    schema: Schema, classes: Sequence[object], source: PathLike, options: ReadOptions
+) -> tuple[Examples, list[str]]:
+    """The rows of a file that have their targets, and notes on the reading."""
+    table = read_table(source, options, expected=schema)
+    targets = [table.frame[name].alias("") for name in schema.targets]
+    labelled = np.logical_and.reduce([target.is_not_null().to_numpy() for target in targets])
+    if not labelled.any():
+        raise NetlingError(f"No row of {source} has a value for {listed(schema.targets)}. Give a labelled file.")
+    notes = [
+        *table.notes,
+        *([] if labelled.all() else [f"Left out {counted((~labelled).sum(), 'row')} with no target."]),
+    ]
+    y = np.column_stack([target.filter(labelled).to_numpy() for target in targets])
+    labels = [str(label) if isinstance(label, bool) else label for label in classes]
+    examples = Examples.of(table.frame.filter(labelled), y, schema.targets, labels)  # type: ignore[arg-type]
+    if classes and (examples.answers < 0).any():
+        unknown = list(map(shown, dict.fromkeys(y[examples.answers < 0, 0].tolist())))
+        notes.append(f"Labels that the model does not know, counted as mistakes: {listed(unknown)}.")
+    return examples, notes
+
+
+def evaluate(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[Assessment, list[str]]:
+    schema = _schema(model).narrow(dict.fromkeys([*(slot.name for slot in model.slots), *model.targets]))
+    examples, notes = read_labelled(schema, model.classes, source, options)
+    return Assessment.of(model, examples), notes + surprises(model, examples.inputs, model.read(examples.inputs))
+
+
+def predictions(model: TableModel, table: Table) -> tuple[pl.DataFrame, list[str]]:
+    """The columns to add to the file, and notes on what in it the model has not met before."""
+    rows = model.read(table.frame) if model.slots else np.zeros((len(table.lines), 0))
+    answers = model.answer(rows)
+    if model.classes:
+        added = {f"predicted_{model.targets[0]}": pl.Series(model.classes, strict=False).gather(answers.argmax(axis=1))}
+        added |= {f"probability_{label}": pl.Series(answers[:, at].round(7)) for at, label in enumerate(model.classes)}
+    else:  # digits far below the nets' precision would only be noise
+        digits = np.clip(7 - np.floor(np.log10(np.maximum(model.spread, 1e-200))), 0, 200).astype(int)
+        rounded = (
+            values.round(places) if places < 15 else values for values, places in zip(answers.T, digits, strict=True)
+        )
+        added = {f"predicted_{name}": pl.Series(values) for name, values in zip(model.targets, rounded, strict=True)}
+    return pl.DataFrame(added), surprises(model, table.frame, rows)
+
+
+def surprises(model: TableModel, frame: pl.DataFrame, rows: Doubles) -> list[str]:
+    """Categories that training never saw, and numbers far outside its range."""
+    notes = []
+    for slot, values in zip(model.slots, rows.T, strict=True):
+        column, name = frame[slot.name].alias(""), shown(slot.name)
+        if slot.kind == "category":
+            new = column.filter(np.isnan(values)).drop_nulls()
+            if len(new):
+                kinds = listed(list(map(shown, new.unique(maintain_order=True))), 5)
+                notes.append(f"{name} has new categories in {counted(len(new), 'row')}, treated as missing: {kinds}.")
+            continue
+        reach = (slot.high - slot.low) / 2
+        far = column.filter((values < slot.low - reach) | (values > slot.high + reach))
+        if len(far):
+            span = f" ({slot.low:g} to {slot.high:g})" if slot.kind == "number" else ""
+            notes.append(
+                f"{name} is far outside its training range{span} in {counted(len(far), 'row')}, such as {far[0]}. "
+                "Those predictions are guesses."
+            )
+    return notes

@@ -1,0 +1,59 @@
+"""Table files for plain nets, which take numbers just as they are."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from netling.architecture import Array
+from netling.errors import NetlingError
+from netling.files import PathLike
+from netling.tables.files import ReadOptions, Table, read_table
+from netling.tables.files.notes import shown
+from netling.tables.selection import select
+from netling.tables.slots import Doubles
+
+Pair = tuple[Doubles, Doubles]
+
+
+def _numbers(table: Table, names: Sequence[str]) -> Doubles:
+    columns = [table.frame[name].alias("") for name in names]
+    for name, column in zip(names, columns, strict=True):
+        wrong = column.is_null() | (not column.dtype.is_numeric())
+        if wrong.any():
+            raise NetlingError(
+                f"{table.origin.at(table.lines[wrong.arg_true()[0]])}: column {shown(name)} needs a number, as a "
+                "plain net takes nothing else. For text and gaps, use netling train."
+            )
+    return np.column_stack([column.to_numpy() for column in columns]).astype(np.float64)
+
+
+def read_numbers(source: PathLike, options: ReadOptions, count: int) -> tuple[Table, Doubles]:
+    """A plain net knows no column names, so it takes all of a file's columns, in order."""
+    table = read_table(source, options)
+    if table.frame.width != count:
+        raise NetlingError(
+            f"This net takes {count} inputs, and {source} has {table.frame.width} columns. Give just those."
+        )
+    return table, _numbers(table, table.frame.columns)
+
+
+def read_cases(
+    source: PathLike, targets: Sequence[str], test: PathLike | None, options: ReadOptions
+) -> tuple[Pair, Pair | None, list[str]]:
+    """Inputs and targets, the same columns of a test file, and notes on the reading."""
+    table = read_table(source, options)
+    chosen = select(table, targets, task="regression")
+    inputs, outputs = chosen.inputs.columns, chosen.targets.columns
+    if not inputs:
+        raise NetlingError(f"{source} has no usable input column. Add one.")
+    notes = [*table.notes, *(f"Left out {shown(name)}: {reason}." for name, reason in chosen.ignored.items())]
+    cases, held_out = (_numbers(table, inputs), _numbers(table, outputs)), None
+    if test is not None:
+        other = read_table(test, options, expected=table.schema.narrow([*inputs, *outputs], targets=outputs))
+        held_out, notes = (_numbers(other, inputs), _numbers(other, outputs)), [*notes, *other.notes]
+    return cases, held_out, notes
+
+
+def as_columns(outputs: Array) -> pl.DataFrame:
+    return pl.DataFrame({f"output_{at + 1}": column for at, column in enumerate(outputs.T)})

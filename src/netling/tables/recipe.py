@@ -1,0 +1,81 @@
+"""What the user may choose about a table model, and which nets are trained when they do not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from netling import checks
+from netling.architecture import Architecture, Array
+from netling.initializers import starting_parameters
+from netling.optimizers import Adam, Decay
+from netling.plan import MAX_EPOCHS, Plan
+
+FOLDS = 5
+MANY_ROWS = 100_000  # from here on a single split serves, since more data beats more nets
+ROWS_SEEN = 12_000_000  # by one net, at most, unless that is under four epochs
+
+
+@dataclass(frozen=True)
+class Recipe:
+    hidden: Sequence[int] | None = None  # one plain net of these hidden sizes, in place of the ensemble
+    activation: str = "silu"  # of that net
+    epochs: int | None = None
+    time_limit: float | None = None
+    seed: int = 0
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.hidden is not None:
+            sizes = self.hidden if isinstance(self.hidden, Sequence) else [self.hidden]  # type: ignore[unreachable]
+            object.__setattr__(self, "hidden", tuple(sizes))
+        Architecture.of([1, *(self.hidden or ()), 1], self.activation)
+        if self.epochs is not None:
+            checks.whole("epochs", self.epochs, 1, MAX_EPOCHS)
+        if self.time_limit is not None:
+            checks.positive("time_limit", self.time_limit)
+        if self.threads is not None:
+            checks.whole("threads", self.threads, 1)
+
+    def designs(self, rows: int) -> list["Design"]:
+        """The most useful first, as a time limit may end the list early."""
+        if self.hidden is not None:
+            return [Design(tuple(self.hidden), self.activation, epochs=100, steps=4000, decay=0.01)]
+        return [STEPPED, SMOOTH] if rows >= MANY_ROWS else [STEPPED, SMOOTH, BINNED]
+
+
+@dataclass(frozen=True)
+class Design:
+    """One kind of member."""
+
+    hidden: tuple[int, ...]
+    activation: str
+    even_bins: int = 0  # ramps for each number, across equal shares of the rows
+    thresholds: int = 0  # and at most so many more where the target jumps
+    first_gain: float = 1.0
+    rate: float = 0.01
+    decay: float = 0.05
+    epochs: int = 48
+    steps: int = 1000  # updates at the least, which small tables reach by more epochs
+
+    def within(self, ramps: float) -> "Design":
+        """With at most so many ramps for each number."""
+        share = min(1, ramps / max(self.even_bins + self.thresholds, 1))
+        return replace(self, even_bins=int(self.even_bins * share), thresholds=int(self.thresholds * share))
+
+    def start(self, architecture: Architecture, seed: int) -> Array:
+        """Small first and last weights: a feature then counts only once it has earned that, which overfits less."""
+        parameters: Array = starting_parameters(architecture, None, [seed])[0]
+        weights = architecture.split(parameters)[0]
+        weights[0][:] *= self.first_gain
+        weights[-1][:] *= 0.1
+        return parameters
+
+    def plan(self, rows: int, epochs: int | None = None) -> Plan:
+        batch = min(max(16, rows // 100 * 16), 128 if rows < MANY_ROWS else 512)
+        batches = -(-rows // batch)
+        epochs = epochs or max(min(self.epochs, ROWS_SEEN // rows), 4, self.steps // batches)
+        return Plan(Adam(self.rate, beta2=0.95), epochs, batch, weight_decay=self.decay, schedule=Decay(warmup=0.05))
+
+
+SMOOTH = Design((128, 128), "silu")
+BINNED = Design((64, 64, 64), "silu", even_bins=16)
+STEPPED = Design((64, 64, 64), "relu", even_bins=16, thresholds=16)

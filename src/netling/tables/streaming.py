@@ -1,0 +1,146 @@
+"""Training a table model on, one batch of rows at a time."""
+
+import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netling.cases import Cases
+from netling.engine.trainer import Trainer
+from netling.errors import NetlingError
+from netling.learner import Learner
+from netling.optimizers import Adam
+from netling.plan import Plan
+from netling.tables import encoding
+from netling.tables.examples import Examples
+from netling.tables.features import Matches
+from netling.tables.fitting import blank_model, net_architecture, with_units
+from netling.tables.frames import as_text
+from netling.tables.model import Committee, Member, TableModel, make_features
+from netling.tables.recipe import Design, Recipe
+from netling.tables.slots import Doubles, Slot
+from netling.tables.training_set import net_targets, standardized
+
+BATCH = 32
+FRESH_RATE, SETTLED_RATE = 0.005, 0.0005  # a model that `fit` has finished should only be nudged
+MOST_CATEGORIES = 256  # of a column, up to which new ones are taken in
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Running weights, means and variances of some columns that may have gaps."""
+
+    weight: Doubles | float = 0.0
+    mean: Doubles | float = 0.0
+    squares: Doubles | float = 0.0  # summed around the mean
+
+    def add(self, rows: Doubles, weights: Doubles | None) -> "Moments":
+        present = ~np.isnan(rows) * (1.0 if weights is None else weights[:, None])
+        weight, rows = self.weight + present.sum(axis=0), np.nan_to_num(rows)
+        mean = self.mean + (present * (rows - self.mean)).sum(axis=0) / np.where(weight > 0, weight, 1)
+        squares = self.squares + self.weight * (mean - self.mean) ** 2 + (present * (rows - mean) ** 2).sum(axis=0)
+        return Moments(weight, mean, squares)
+
+    def scales(self) -> tuple[Doubles, Doubles]:
+        """Means and standard deviations. Where nothing has varied yet, the mean's size stands in."""
+        deviation = np.sqrt(self.squares / np.where(np.asarray(self.weight) > 0, self.weight, 1))
+        size = np.abs(self.mean)
+        return np.asarray(self.mean), np.where(deviation > 1e-12 * size, deviation, np.where(size > 0, size, 1))
+
+
+@dataclass(frozen=True)
+class Stream:
+    """The scaling of a model that began with a batch follows all the rows seen, as one batch may say little."""
+
+    inputs: Moments = Moments()
+    answers: Moments = Moments()
+
+
+def learn_batch(
+    model: TableModel | None, stream: Stream | None, examples: Examples, recipe: Recipe
+) -> tuple[TableModel, Stream | None]:
+    """One more epoch on these rows. The given model stays as it was."""
+    if examples.classes and (examples.answers < 0).any():
+        raise NetlingError(f"y has a label that is not among the classes {examples.classes}. Declare all at the start.")
+    if model is None or not model.committees:
+        model, stream = _begin(examples, recipe), Stream()
+    if not model.classes and examples.answers.shape[1] != len(model.targets):
+        raise NetlingError(f"This model predicts {len(model.targets)} targets, but y has {examples.answers.shape[1]}.")
+    model = _with_new_categories(model, examples)
+    model, stream = _rescaled(model, stream, examples)
+    values, absent = standardized(model, [examples])
+    targets = net_targets(model, examples)
+    weights = None if examples.weights is None else (examples.weights / examples.weights.mean()).astype(np.float32)
+    plan = Plan(Adam(FRESH_RATE if stream else SETTLED_RATE), 1, BATCH, weight_decay=0.01)
+    committees = []
+    for committee in model.committees:
+        cases, members = Cases(make_features(committee.blocks, values, absent), targets, weights), []
+        for member in committee.members:
+            learner = copy.deepcopy(member.learner)
+            trainer = Trainer(learner, cases, plan, threads=recipe.threads)
+            trainer.advance(1)
+            losses = np.append(member.losses, trainer.losses[: trainer.progress.epoch])
+            members.append(replace(member, learner=learner, losses=losses))
+        committees.append(replace(committee, members=tuple(members)))
+    return replace(model, committees=tuple(committees)), stream
+
+
+def _begin(examples: Examples, recipe: Recipe) -> TableModel:
+    """One plain net on every column: one that is constant in this batch may vary in the next."""
+    model = with_units(blank_model(examples, {}), examples)
+    anything = np.ones((1, len(model.slots)), np.float32)
+    blocks = encoding.plain_blocks(model.slots, anything, anything)
+    design = Design((64, 64) if recipe.hidden is None else tuple(recipe.hidden), recipe.activation)
+    architecture = net_architecture(model, sum(map(len, blocks)), design)
+    learner = Learner(architecture, design.start(architecture, recipe.seed), recipe.seed)
+    return replace(model, committees=(Committee(tuple(blocks), (Member(learner, 1.0),)),))
+
+
+def _rescaled(model: TableModel, stream: Stream | None, examples: Examples) -> tuple[TableModel, Stream | None]:
+    rows = model.read(examples.inputs)
+    lows, highs = np.fmin.reduce(rows).tolist(), np.fmax.reduce(rows).tolist()
+    slots = [  # min and max pass over a NaN in second place
+        replace(slot, low=min(slot.low, low), high=max(slot.high, high))
+        for slot, low, high in zip(model.slots, lows, highs, strict=True)
+    ]
+    if stream is None:
+        return replace(model, slots=tuple(slots)), None
+    answers = np.equal.outer(examples.answers, range(len(model.classes))) if model.classes else examples.answers
+    stream = Stream(stream.inputs.add(rows, None), stream.answers.add(answers.astype(np.float64), examples.weights))
+    scaled = tuple(
+        slot if slot.kind == "category" else replace(slot, center=float(center), scale=float(scale))
+        for slot, center, scale in zip(slots, *stream.inputs.scales(), strict=True)
+    )
+    prior, spread = stream.answers.scales()
+    model = replace(model, slots=scaled, prior=prior)
+    return model if model.classes else replace(model, middle=prior, spread=spread), stream
+
+
+def _with_new_categories(model: TableModel, examples: Examples) -> TableModel:
+    """Each new category gets a feature whose weights start at 0, so the model's answers do not jump."""
+    slots: list[Slot] = []
+    added: list[tuple[int, int]] = []
+    inputs = model.matched(examples.inputs)
+    for at, slot in enumerate(model.slots):
+        if slot.kind == "category":
+            seen = as_text(inputs.get_column(slot.name).alias("")).drop_nulls().unique(maintain_order=True)
+            categories = tuple(dict.fromkeys([*slot.categories, *seen]))[: max(MOST_CATEGORIES, len(slot.categories))]
+            added += [(at, place) for place in range(len(slot.categories), len(categories))]
+            slot = replace(slot, categories=categories)
+        slots.append(slot)
+    if not added:
+        return model
+    block = Matches(*np.array(added).T)
+    committees = (
+        Committee((*committee.blocks, block), tuple(_widened(member, len(block)) for member in committee.members))
+        for committee in model.committees
+    )
+    return replace(model, slots=tuple(slots), committees=tuple(committees))
+
+
+def _widened(member: Member, inputs: int) -> Member:
+    learner = member.learner
+    first, *rest = learner.architecture.sizes
+    parameters = np.insert(learner.parameters, first * rest[0], np.zeros(inputs * rest[0]))
+    architecture = replace(learner.architecture, sizes=(first + inputs, *rest))
+    return replace(member, learner=Learner(architecture, parameters, learner.seed, learner.epochs))
