@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from netling.architecture import RANGES
 from netling.cases import Cases
 from netling.engine.predicting import layer_outputs
 from netling.history import Curve, Outcome
 from netling.learner import Learner
 
 _SAMPLE = 256  # rows looked at
-_LIMITS = {"logistic": (0, 1), "softmax": (0, 1), "tanh": (-1, 1)}
 
 
 def advise(learner: Learner, cases: Cases, outcome: Outcome, losses: Curve) -> str:
@@ -30,14 +30,14 @@ def advise(learner: Learner, cases: Cases, outcome: Outcome, losses: Curve) -> s
 def _saturated_layer(learner: Learner, cases: Cases) -> int | None:
     """The first layer whose units are nearly all at a limit while some answer is still plainly wrong."""
     architecture, sample = learner.architecture, slice(None, None, -(-len(cases) // _SAMPLE))
-    if not _LIMITS.keys() & architecture.activations:
+    if not RANGES.keys() & architecture.activations:
         return None
     outputs = layer_outputs(architecture, learner.parameters, np.ascontiguousarray(cases.inputs[sample]))
     if not np.abs(outputs[-1] - cases.targets[sample]).max() > 0.25:
         return None
     for layer, name in enumerate(architecture.activations, 1):
-        if name in _LIMITS:
-            low, high = _LIMITS[name]
+        if name in RANGES:
+            low, high = RANGES[name]
             if np.mean(np.minimum(outputs[layer] - low, high - outputs[layer]) < 1e-4) > 0.9:
                 return layer
     return None

@@ -20,6 +20,7 @@ HIDDEN_ACTIVATIONS = [name for name in _ACTIVATIONS if name != "softmax"]
 OUTPUTS = ["logistic", "softmax", "tanh", "linear"]
 LOSSES = ["squared", "cross_entropy"]
 REDUCTIONS = ["sum", "mean"]
+RANGES = {"logistic": (0, 1), "softmax": (0, 1), "tanh": (-1, 1)}  # of the activations that have limits
 
 MAX_LAYERS = 1_000
 MAX_UNITS = 2_000_000

@@ -6,11 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from netling.architecture import Architecture, Array
+from netling.architecture import RANGES, Architecture, Array
 from netling.errors import NetlingError
 
 MAX_ROWS = 2**31 - 1
-_RANGES = {"logistic": (0, 1), "softmax": (0, 1), "tanh": (-1, 1)}
 
 
 def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
@@ -78,9 +77,9 @@ def _targets(architecture: Architecture, y: ArrayLike, rows: int) -> NDArray[Any
 
 
 def _check_reachable(architecture: Architecture, targets: Array) -> None:
-    if architecture.output not in _RANGES:
+    if architecture.output not in RANGES:
         return
-    low, high = _RANGES[architecture.output]
+    low, high = RANGES[architecture.output]
     if targets.min() < low or targets.max() > high:
         raise NetlingError(
             f"A {architecture.output} output lies between {low} and {high}, but y runs from {targets.min():g} to "

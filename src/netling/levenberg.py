@@ -16,6 +16,7 @@ from netling.learner import Learner, Memory
 from netling.plan import Plan
 
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-15, 1e10
+NOISE = 1e-9  # a smaller share of the error is no gain that float32 outputs can vouch for
 CHUNK = 2**21  # entries of the Jacobian held at once
 
 Doubles = NDArray[np.float64]
@@ -78,7 +79,7 @@ class LevenbergTrainer:
                 tried[self._free] -= step
                 error, misses = self._measure(tried, self._cases)
                 gain = before - error - self._penalty(tried)
-                if gain > 0:  # Nielsen's rule: the nearer the gain came to the promised one, the less damping
+                if gain > NOISE * before:  # Nielsen's rule: the nearer the gain is to the promised, the less damping
                     kept = min(gain / (0.5 * step @ (self._damping * step + gradient)), 1)
                     self._damping = max(self._damping * max(1 / 3, 1 - (2 * max(kept, 0) - 1) ** 3), LEAST_DAMPING)
                     return tried, error, misses

@@ -249,11 +249,11 @@ class Network:
             watch = training.Watch(held_out, snapshots, tell, report)
             return run(training.train(self._learner, cases, plan, watch, threads))
 
-    def export(self, path: PathLike) -> Any:
-        """Write the net as .onnx or as a C header, .h."""
+    def export(self, path: PathLike, **options: Any) -> Any:
+        """Write the net as .onnx or as a C header, .h. See `netling.export.export`."""
         from netling.export import export
 
-        return export(self, path)
+        return export(self, path, **options)
 
     def save(self, path: PathLike) -> None:
         """Write the net and its optimizer state to one file, atomically. `netling.load` reads it."""

@@ -37,7 +37,11 @@ def _judged(net: "Network", X: ArrayLike, y: ArrayLike) -> tuple[Numbers, NDArra
 
 def confusion(net: "Network", X: ArrayLike, y: ArrayLike, *, classes: Names = None, ax: Axes | None = None) -> Figure:
     """How often each true class (a row) gets each answer (a column)."""
-    _, truth, answers = _judged(net, X, y)
+    return confusion_of(*_judged(net, X, y)[1:], classes, ax)
+
+
+def confusion_of(truth: NDArray[np.intp], answers: Numbers, classes: Names = None, ax: Axes | None = None) -> Figure:
+    """The same, from class numbers and an output for each class."""
     count = answers.shape[1]
     names = named("classes", classes, count, first=0)
     counts = np.bincount(truth * count + answers.argmax(axis=1), minlength=count**2).reshape(count, count)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from netling.architecture import RANGES
 from netling.cases import Cases, as_numbers, as_rows, finite
 from netling.errors import NetlingError
 from netling.plots.words import Names, amount, named, plain
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
 
 Numbers = NDArray[Any]
 Key = int | str  # a place counted from 0, or a name
-
-RANGES = {"logistic": (0.0, 1.0), "softmax": (0.0, 1.0), "tanh": (-1.0, 1.0)}
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from netling.tables.slots import Slot
 SOFT_LIMIT = 3.0
 MOST_MATCHES = 64  # categories of a column that get a feature of their own
 SAMPLE = 50_000  # rows that bins are placed by
+NARROWEST = 1e-4  # a ramp's width, as a share of its place: an export's float32 input must resolve it
 DIRECTIONS = 8  # with more targets or classes than this, only their main combinations guide the encoding
 PRIOR_ROWS = 10  # a category's mean target is pulled toward the overall mean as if by so many more rows
 CYCLES = (1, 0.5, 7, 3.5, 365.25, 182.625)  # in days: the day, the week, the year, and half of each
@@ -65,13 +66,17 @@ def ramp_blocks(
     slots: Sequence[Slot], values: Array, absent: Array, guides: Array, even: int, thresholds: int
 ) -> list[Block]:
     """For each number, up to `even` ramps across equal shares of the rows, and `thresholds` where `guides` jump."""
+    height = 0.25 if even > 16 else 0.5  # many ramps together should not drown out the other features
     ramps, sample = [], slice(None, None, -(-len(values) // SAMPLE))
     for at in (at for at, slot in enumerate(slots) if slot.kind != "category"):
         present = absent[sample, at] == 0
         column = values[sample, at][present]
         bins = even_bins(column, even) if even else []
         bins += threshold_bins(column, guides[sample][present], thresholds) if thresholds else []
-        ramps += [(at, (low + high) / 2, 1 / max(high - low, 1e-5), 0.5) for low, high in dict.fromkeys(bins)]
+        for low, high in dict.fromkeys(bins):
+            middle = (low + high) / 2
+            narrowest = NARROWEST * max(abs(slots[at].center / slots[at].scale + middle), abs(middle), 1)
+            ramps.append((at, middle, 2 * height / max(high - low, narrowest), height))
     return _block(Ramps, ramps)
 
 

@@ -158,10 +158,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         options = {name: _as_json(value) for name, value in self.get_params().items()}
         storage.write(path, pack(self.model_, options=options))
 
-    def export(self, path: PathLike) -> Any:
+    def export(self, path: PathLike, **options: Any) -> Any:
         """Write the model, with its preprocessing, as .onnx or as a C header, .h."""
         check_is_fitted(self)
-        return self.model_.export(path)
+        return self.model_.export(path, **options)
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

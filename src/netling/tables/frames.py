@@ -32,7 +32,7 @@ def as_frame(X: Any) -> tuple[pl.DataFrame, bool]:
         columns, rows = [_series(column) for column in array.T], len(array)
     if not named:
         names = [f"column_{place + 1}" for place in range(len(columns))]
-    return pl.DataFrame(dict(zip(names, columns, strict=True)), height=rows), named
+    return pl.DataFrame(dict(zip(names, columns, strict=True))) if columns else pl.DataFrame(height=rows), named
 
 
 def _frame_columns(X: Any) -> tuple[list[Any], list[pl.Series], int]:

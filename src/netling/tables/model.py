@@ -167,11 +167,11 @@ class TableModel:
             raise NetlingError("This model predicts numbers, so it has no probabilities. Use predict.")
         return self.answer(self.read(X))
 
-    def export(self, path: PathLike) -> Any:
-        """Write the model, with its preprocessing, as .onnx or as a C header, .h."""
+    def export(self, path: PathLike, **options: Any) -> Any:
+        """Write the model, with its preprocessing, as .onnx or as a C header, .h. See `netling.export.export`."""
         from netling.export import export
 
-        return export(self, path)
+        return export(self, path, **options)
 
     def save(self, path: PathLike) -> None:
         from netling import storage

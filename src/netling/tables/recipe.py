@@ -39,7 +39,7 @@ class Recipe:
         """The most useful first, as a time limit may end the list early."""
         if self.hidden is not None:
             return [Design(tuple(self.hidden), self.activation, epochs=100, steps=4000, decay=0.01)]
-        return [STEPPED, SMOOTH] if rows >= MANY_ROWS else [STEPPED, SMOOTH, BINNED]
+        return [SMOOTH, STEPPED] if rows >= MANY_ROWS else [SMOOTH, STEPPED, DEEP]
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ class Design:
         return Plan(Adam(self.rate, beta2=0.95), epochs, batch, weight_decay=self.decay, schedule=Decay(warmup=0.05))
 
 
-SMOOTH = Design((128, 128), "silu")
-BINNED = Design((64, 64, 64), "silu", even_bins=16)
-STEPPED = Design((64, 64, 64), "relu", even_bins=16, thresholds=16)
+# Trees win where the target jumps, and plain nets where it is smooth. Held-out rows weigh the three.
+STEPPED = Design((96, 64), "relu", even_bins=40, thresholds=16, first_gain=0.3, decay=0.1, epochs=40, steps=2500)
+SMOOTH = Design((128, 128), "silu", even_bins=3, first_gain=0.3, rate=0.02, epochs=32, steps=600)
+DEEP = Design((96, 64, 64), "silu", even_bins=12, first_gain=0.3, rate=0.02, epochs=40, steps=2000)

@@ -28,10 +28,10 @@ def _slot(name: str, column: pl.Series) -> Slot:
         categories = tuple(counts["text"].head(MAX_CATEGORIES))
         return Slot(name, kind, high=max(len(categories) - 1, 0), categories=categories)
     if kind == "date":
-        first = as_dates(column, name).min()
-        if not isinstance(first, datetime.datetime):
+        middle = as_dates(column, name).median()  # counted from the middle, float32 days are twice as fine
+        if not isinstance(middle, datetime.datetime):
             raise NetlingError(f"Column {name!r} holds no date. Drop it.")
-        origin = first.date().isoformat()
+        origin = middle.date().isoformat()
     values = Slot(name, kind, origin=origin).read(column)
     values = values[~np.isnan(values)]
     if not len(values):

@@ -1,0 +1,87 @@
+"""One self-contained HTML page about a trained table model."""
+
+import base64
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+
+from matplotlib.figure import Figure
+
+from netling.files import PathLike, atomic_write
+from netling.plots import assessment as pictures
+from netling.plots.canvas import render
+from netling.plots.scoring import confusion_of
+from netling.tables.commands import Assessment, Trained
+from netling.tables.report_text import described
+from netling.tables.scoring import baseline_of, importances, rows_of
+
+MOST_TARGETS = 12  # that get a picture
+MOST_CLASSES = 200  # in a confusion matrix
+
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 76rem; margin: 2rem auto;
+       padding: 0 1.5rem; overflow-wrap: anywhere }
+h1 { font-size: 1.6rem } h2 { font-size: 1.15rem; margin: 2.2rem 0 .3rem; border-bottom: 1px solid #ddd }
+p, li { color: #555; max-width: 48rem } img { max-width: 100%; vertical-align: top }
+table { border-collapse: collapse; margin: .6rem 0 } th, td { padding: .2rem 1.6rem .2rem 0; vertical-align: top }
+th { text-align: left; font-weight: 600; white-space: nowrap }
+.figures td, .figures thead th + th { text-align: right; font-variant-numeric: tabular-nums }
+.figures tbody th { font-weight: 400 } .figures th + td { font-weight: 600 }
+"""
+
+
+def _tag(name: str, text: object) -> str:
+    return f"<{name}>{escape(str(text))}</{name}>"
+
+
+def _rows(rows: Iterable[Sequence[str]]) -> str:
+    return "".join(f"<tr>{_tag('th', first)}{''.join(_tag('td', cell) for cell in rest)}</tr>" for first, *rest in rows)
+
+
+def _image(figure: Figure, meaning: str) -> str:
+    source = base64.b64encode(render(figure, "svg")).decode()
+    return f'<img alt="{escape(meaning)}" src="data:image/svg+xml;base64,{source}">'
+
+
+def _held_out(held_out: Assessment) -> Iterator[str]:
+    model, truth = held_out.model, held_out.examples.answers
+    yield _tag("h2", "Score")
+    yield _tag(
+        "p",
+        f"On {len(truth):,} held-out rows, by a model that never saw them. "
+        f"The baseline always answers {baseline_of(model)}.",
+    )
+    for score in held_out.scores:
+        head = "".join(_tag("th", text) for text in (score.target, "model", "baseline"))
+        yield f'<table class="figures"><thead><tr>{head}</tr></thead><tbody>{_rows(rows_of(score))}</tbody></table>'
+    if not model.classes:
+        yield _tag("h2", "Predicted against actual")
+        for at, name in enumerate(model.targets[:MOST_TARGETS]):
+            yield _image(pictures.predicted_against_actual(truth[:, at], held_out.answers[:, at], name), name)
+    elif len(model.classes) <= MOST_CLASSES:
+        yield _tag("h2", "Confusion matrix")
+        yield _image(confusion_of(truth, held_out.answers, model.classes), "Confusion matrix")
+    if model.committees:
+        yield _tag("h2", "Which inputs matter")
+        yield _tag("p", "Each input was shuffled among the held-out rows. Inputs that say the same share the credit.")
+        yield _image(pictures.importance_bars(importances(model, held_out.examples)), "Which inputs matter")
+
+
+def _body(trained: Trained, title: str, notes: Sequence[str]) -> Iterator[str]:
+    yield _tag("h1", title)
+    yield f"<table>{_rows(described(trained))}</table>"
+    yield f"<ul>{''.join(_tag('li', note) for note in (*notes, *trained.notes))}</ul>"
+    if trained.held_out:
+        yield from _held_out(trained.held_out)
+    if trained.model.committees:
+        yield _tag("h2", "Learning curves")
+        yield _tag("p", "A line for each net of the saved model. Each kind of net is kept as it was at its best epoch.")
+        yield from (_image(pictures.learning_curves(each), "Learning curves") for each in trained.model.committees)
+
+
+def write_report(path: PathLike, trained: Trained, source: str, notes: Sequence[str]) -> None:
+    title = f"Predicting {', '.join(trained.model.targets)}" + ("" if source == "-" else f" from {source}")
+    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    body = "\n".join(_body(trained, title, notes))
+    page = f'<!doctype html>\n<html lang="en">{head}{_tag("title", title)}<style>{_STYLE}</style>\n{body}\n</html>\n'
+    with atomic_write(path) as stream:
+        stream.write(page.encode(errors="replace"))

@@ -1,0 +1,36 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from netling import NetlingError, datasets
+
+
+@pytest.mark.parametrize("bits", [1, 2, 5, 6])
+def test_logic_tasks_list_every_pattern_with_its_answer(bits):
+    patterns = list(itertools.product((0, 1), repeat=bits))
+    for task, rule in ((datasets.symmetry, lambda p: p == p[::-1]), (datasets.parity, lambda p: p.count(1) % 2)):
+        X, y = task(bits=bits)
+        assert list(map(tuple, X.tolist())) == patterns
+        assert y.tolist() == [[rule(pattern)] for pattern in patterns]
+
+
+def test_the_spirals_are_those_of_lang_and_witbrock():
+    X, y = datasets.spirals()
+    i = np.arange(97)
+    arm = 6.5 * (104 - i[:, None]) / 104 * np.column_stack([np.sin(i * np.pi / 16), np.cos(i * np.pi / 16)])
+    np.testing.assert_allclose(X[y[:, 0] == 1], arm, atol=1e-6)
+    np.testing.assert_allclose(X[y[:, 0] == 0], -arm, atol=1e-6)
+
+
+@pytest.mark.parametrize("task", datasets.BY_NAME.values())
+def test_every_task_is_a_repeatable_pair_of_float32_tables(task):
+    (X, y), (again, _) = task(), task()
+    assert (X.dtype, y.dtype, X.ndim, y.ndim, len(X)) == (np.float32, np.float32, 2, 2, len(y))
+    assert np.array_equal(X, again)
+    assert y.std() > 0
+
+
+def test_sizes_beyond_memory_are_refused():
+    with pytest.raises(NetlingError, match="bits"):
+        datasets.parity(64)
