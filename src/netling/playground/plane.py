@@ -1,0 +1,130 @@
+"""The one or two axes along which a page shows the data and the net's answers."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from netling.architecture import Array
+from netling.playground.data import Data
+from netling.plots.slices import MOST_POINTS
+from netling.plots.subject import Input, Numbers
+from netling.plots.tables import of_table
+from netling.tables.slots import Doubles
+
+CELLS, TILE_CELLS = 120, 30  # along each axis of the large picture, and of a unit's small one
+TARGET = "target"  # as the upright axis: draw the answer as a curve
+
+
+@dataclass(frozen=True)
+class Axis:
+    input: Input
+    places: tuple[int, ...]  # one slot, or several that hold the bits of a number
+
+    def position(self, rows: Doubles) -> Numbers:
+        if len(self.places) == 1:
+            return rows[:, self.places[0]]
+        return np.asarray((rows[:, self.places] > 0.5) @ 2.0 ** np.arange(len(self.places))[::-1])
+
+    def values(self, positions: Numbers) -> Numbers:
+        """The inverse of `position`: (positions, places)."""
+        if len(self.places) == 1:
+            return positions[:, None]
+        return np.asarray(positions.astype(int)[:, None] >> np.arange(len(self.places))[::-1] & 1)
+
+    def share(self, positions: Numbers) -> Numbers:
+        """From 0 at one end of the axis to 1 at the other."""
+        low, high = self.input.span()
+        return (positions - low) / (high - low)
+
+
+def axes_of(data: Data, bits: bool) -> dict[str, Axis]:
+    """All that can be chosen, the default pair first. Added points do not move them."""
+    original = np.delete(data.rows, np.s_[data.training - data.added : data.training], axis=0)
+    axes = {}
+    if bits and original.shape[1] == 6:
+        # All 64 patterns as a board. With the second half read backwards, the symmetric ones form its diagonal.
+        patterns = tuple(f"{number:03b}" for number in range(8))
+        axes["left"] = Axis(Input("x1 x2 x3", 0, 7, 0, patterns), (0, 1, 2))
+        axes["right"] = Axis(Input("x6 x5 x4", 0, 7, 0, patterns), (5, 4, 3))
+    for place, given in enumerate(of_table(data.blank).inputs):
+        known = original[:, place][np.isfinite(original[:, place])]
+        if not given.categories and len(known):
+            low, high = (min(known.min(), -0.15), max(known.max(), 1.15)) if bits else (known.min(), known.max())
+            given = replace(given, low=float(low), high=float(high), typical=float(np.sort(known)[len(known) // 2]))
+        axes[str(place)] = Axis(given, (place,))
+    return axes
+
+
+def choose_axes(data: Data, axes: dict[str, Axis], wanted: tuple[str, str]) -> tuple[str, str]:
+    """The wanted pair, as far as this data has it. Otherwise the inputs that say most about the target."""
+    ranked = list(axes)
+    if data.blank.schema and len(axes) > 2:
+        ranked.sort(
+            key=lambda key: (bool(axes[key].input.categories or axes[key].input.origin), -_explained(data, axes[key]))
+        )
+    across = wanted[0] if wanted[0] in axes else next(key for key in ranked if key != wanted[1] or len(ranked) == 1)
+    others = [key for key in ranked if not set(axes[key].places) & set(axes[across].places)]
+    return across, wanted[1] if wanted[1] in (*others, TARGET) else next(iter(others), TARGET)
+
+
+def _explained(data: Data, axis: Axis) -> float:
+    """The variance of the targets between eight bins of this input."""
+    values = np.nan_to_num(axis.position(data.rows[: data.training]), nan=axis.input.typical)
+    bins = np.searchsorted(np.quantile(values, np.arange(1, 8) / 8), values)
+    misses = data.y - data.y.mean(axis=0)
+    return sum(float((misses[bins == n].sum(axis=0) ** 2).sum() / (bins == n).sum()) for n in np.unique(bins))
+
+
+class Plane:
+    """Inputs that are not on an axis are held at their medians, or at the values of the selected row."""
+
+    def __init__(self, data: Data, bits: bool, wanted: tuple[str, str], selected: int | None = None) -> None:
+        self.data, self.selected, self.choices = data, selected, axes_of(data, bits)
+        self.keys = choose_axes(data, self.choices, wanted)
+        self.axes = [self.choices[key] for key in self.keys if key != TARGET]
+        self._inputs = [self.choices[str(place)].input for place in range(data.rows.shape[1])]
+        self._held = np.array([given.typical for given in self._inputs]) if selected is None else data.rows[selected]
+        self.positions = np.column_stack([axis.position(data.rows) for axis in self.axes])
+
+    def features(self, grid: Numbers) -> Array:
+        """What the net sees at these places, (places, axes)."""
+        rows = np.tile(self._held, (len(grid), 1)).astype(float)
+        for axis, positions in zip(self.axes, grid.T, strict=True):
+            rows[:, axis.places] = axis.values(positions)
+        return self.data.features(rows)
+
+    def cells(self, most: int) -> list[int]:
+        return [len(axis.input.steps(most)) for axis in self.axes]
+
+    def _grid(self, cells: int) -> Array:
+        steps = np.meshgrid(*(axis.input.steps(cells) for axis in self.axes))
+        return self.features(np.column_stack([values.ravel() for values in steps]))
+
+    @cached_property
+    def surface(self) -> Array:
+        return self._grid(CELLS)
+
+    @cached_property
+    def tile(self) -> Array:
+        return self._grid(TILE_CELLS)
+
+    @cached_property
+    def shown(self) -> Numbers:
+        """The rows that are drawn: those that have a place on the axes, and of very many, an even sample."""
+        ends = np.array([axis.input.span() for axis in self.axes]).T
+        rows = np.flatnonzero(((self.positions >= ends[0]) & (self.positions <= ends[1])).all(axis=1))
+        added = (rows >= self.data.training - self.data.added) & (rows < self.data.training)
+        return np.union1d(rows[:: 1 + len(rows) // MOST_POINTS], rows[added])
+
+    def spell(self, row: Doubles, places: list[int]) -> list[str]:
+        return [
+            f"{given.name} = {given.spell(row[place]) if np.isfinite(row[place]) else 'missing'}"
+            for place, given in enumerate(self._inputs)
+            if place in places
+        ]
+
+    @property
+    def held(self) -> list[str]:
+        moving = {place for axis in self.axes for place in axis.places}
+        return self.spell(self._held, [place for place in range(len(self._held)) if place not in moving])

@@ -1,0 +1,72 @@
+"""A sentence or two on how the run is going, and what to try."""
+
+import bisect
+from typing import NamedTuple
+
+import numpy as np
+
+from netling.advice import advise
+from netling.history import Outcome
+from netling.optimizers import rate_of
+from netling.playground import limits
+from netling.playground.lesson import Lesson
+from netling.playground.tuning import MARGIN
+
+PATIENCE = 300  # epochs before a run is called stuck
+
+
+class Remark(NamedTuple):
+    mood: str  # plain, good, warning or bad
+    heading: str
+    text: str
+
+
+def remark_on(lesson: Lesson) -> Remark:
+    now, latest = lesson.now, lesson.position == len(lesson.moments) - 1
+    if latest and lesson.ending == Outcome.DIVERGED:
+        rate = lesson.plan and rate_of(lesson.plan.optimizer)
+        cause = f"At a rate of {rate:g}, each" if rate else "Each"
+        return Remark(
+            "bad",
+            "Diverged",
+            f"{cause} step overshot further than the last, until the error blew up. This is epoch {now.epoch:,}, "
+            f"the last that could be drawn. Lower the {'rate or the weight decay' if lesson.method.decay else 'rate'}, "
+            "then replay.",
+        )
+    if now.solved:
+        met = f"Every training point is right, with outputs within {MARGIN} of the targets."
+        if lesson.architecture.output == "linear":
+            met = "The fit is as close as the noise allows." if lesson.data.noise else "The fit is all but exact."
+        return Remark("good", f"Solved at epoch {now.solved_at:,}", f"{met} Play goes on training.")
+    if not latest:
+        return Remark("plain", f"Looking back at epoch {now.epoch:,}", "Play trains on from here.")
+    if lesson.ending == Outcome.CONVERGED:
+        return Remark("warning", "Converged", "No step lowers the error any more. Reset, or add units.")
+    if lesson.ending == Outcome.OUT_OF_EPOCHS:
+        return Remark("warning", "Not solved", f"A run ends after {limits.EPOCHS:,} epochs. Reset, or add units.")
+    if now.epoch == 0:
+        return Remark("plain", "Ready", "Press Play, or click a weight to set it by hand.")
+    return _trouble(lesson) or Remark("plain", "Learning", "Click a point to follow it through the net.")
+
+
+def _trouble(lesson: Lesson) -> Remark | None:
+    now, moments = lesson.now, lesson.moments
+    earlier = moments[bisect.bisect_left(moments, now.epoch // 2, key=lambda moment: moment.epoch)]
+    if now.test_loss is not None and now.epoch >= PATIENCE // 3 and now.loss < earlier.loss:
+        best = min(moments, key=lambda moment: moment.test_loss or 0)
+        if best.epoch and now.loss < 0.8 * best.loss and now.test_loss > 1.3 * (best.test_loss or 0) + 0.02:
+            return Remark(
+                "warning",
+                "Overfitting",
+                f"The test error was lowest at epoch {best.epoch:,}. Try weight decay, or fewer units.",
+            )
+    # Early on, only a run that has gone badly wrong is worth a word.
+    if now.loss > 2 * moments[0].loss or (now.epoch >= PATIENCE and now.loss > 0.99 * earlier.loss):
+        advice = advise(now.learner, lesson.cases, Outcome.OUT_OF_EPOCHS, np.array([moments[0].loss, now.loss]))
+        if advice:
+            return Remark("warning", "Not learning", advice.replace(", or use nl.solve", ""))
+        if set(lesson.architecture.hidden) <= {"linear"}:
+            limit = "Without hidden units that bend, the net is linear in its inputs."
+            return Remark("warning", "Stuck", f"{limit} Add such a layer, or extra features.")
+        return Remark("warning", "Stuck", "The error has stopped falling. Reset, add units, or try another rate.")
+    return None

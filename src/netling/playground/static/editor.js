@@ -1,0 +1,92 @@
+// Setting a unit's weights and bias by hand.
+
+import { byId, make, placeNear, setText } from "./dom.js";
+
+const SLIDER_REACH = 10;
+
+export class Editor {
+  focus = null; // the unit, and the edge into it, that is being edited
+  #rows = [];
+  #place = [1, 0];
+  #shape = "";
+
+  constructor(session, canvas) {
+    this.session = session;
+    this.canvas = canvas;
+    this.element = byId("editor");
+    byId("close-editor").onclick = () => this.close();
+    addEventListener("keydown", (event) => {
+      if (event.key !== "Escape" || !this.focus) return;
+      event.preventDefault(); // the pass stays open
+      this.close();
+    }, { capture: true });
+    session.on("frame", () => this.#refresh());
+  }
+
+  open({ unit, edge }, x, y) {
+    const { scene } = this.session;
+    const activation = scene.activations[unit.layer - 1];
+    const terms = unit.incoming.length > 3 ? "Σ w·input" : unit.incoming.map(({ from }) => `w·${from.name}`).join(" + ");
+    this.session.emit("pause");
+    this.#place = [unit.layer, unit.index];
+    setText(byId("editor-title"), `Weights into ${unit.name}`);
+    setText(byId("formula"), `${unit.name} = ${activation}(${terms} + bias)`);
+    this.#rows = [...unit.incoming.map(({ from, parameter }) => this.#row(from.name, parameter)), this.#row("bias", unit.bias)];
+    byId("weights").replaceChildren(...this.#rows.map((row) => row.element));
+    this.element.hidden = false;
+    // Clear of the output, which is where the effect is to be seen.
+    placeNear(this.element, x, y, this.canvas.getBoundingClientRect().right + 20);
+    this.focus = { unit, edge };
+    this.#refresh();
+    const { input } = this.#rows[edge ? edge.from.index : this.#rows.length - 1];
+    input.focus();
+    input.select();
+  }
+
+  close() {
+    const hadFocus = this.element.contains(document.activeElement);
+    this.focus = null;
+    this.element.hidden = true;
+    if (hadFocus) this.canvas.focus();
+    this.session.redraw();
+  }
+
+  // The drawing has been laid out anew.
+  follow(layout) {
+    const shape = String([this.session.scene.sizes, this.session.scene.features, this.session.scene.activations]);
+    if (this.focus && shape === this.#shape) this.focus = { unit: this.lastUnit(layout) };
+    else if (this.focus) this.close();
+    this.#shape = shape;
+  }
+
+  lastUnit({ layers }) {
+    return layers[this.#place[0]]?.[this.#place[1]] ?? layers[1][0];
+  }
+
+  #row(name, parameter) {
+    const most = this.session.catalog.limits.weight;
+    const slider = make("input", { type: "range", min: -SLIDER_REACH, max: SLIDER_REACH, step: 0.05, ariaLabel: `${name}, slider` });
+    const input = make("input", { type: "number", min: -most, max: most, step: "any", ariaLabel: name });
+    const element = make("div", {}, make("span", { title: name }, name), slider, input);
+    const row = { element, slider, input, parameter, typing: false };
+    slider.oninput = input.oninput = ({ target }) => {
+      row.typing = target;
+      if (target.value && target.checkValidity()) this.session.send({ do: "set", parameter, value: target.valueAsNumber }, `set ${parameter}`);
+    };
+    input.onkeydown = (event) => event.key === "Enter" && input.reportValidity() && this.close();
+    element.addEventListener("focusout", () => (row.typing = false));
+    element.addEventListener("focusin", () => {
+      this.focus.edge = this.focus.unit.incoming.find((edge) => edge.parameter === parameter);
+      this.session.redraw();
+    });
+    return row;
+  }
+
+  #refresh() {
+    if (!this.focus) return;
+    for (const { slider, input, parameter, typing } of this.#rows) {
+      const text = String(Number(this.session.frame.parameters[parameter].toPrecision(4)));
+      for (const control of [slider, input]) if (control !== typing && control.value !== text) control.value = text;
+    }
+  }
+}
