@@ -80,8 +80,8 @@ class LevenbergTrainer:
                 error, misses = self._measure(tried, self._cases)
                 gain = before - error - self._penalty(tried)
                 if gain > NOISE * before:  # Nielsen's rule: the nearer the gain is to the promised, the less damping
-                    kept = min(gain / (0.5 * step @ (self._damping * step + gradient)), 1)
-                    self._damping = max(self._damping * max(1 / 3, 1 - (2 * max(kept, 0) - 1) ** 3), LEAST_DAMPING)
+                    kept = float(np.clip(gain / (0.5 * step @ (self._damping * step + gradient)), 0, 1))
+                    self._damping = max(self._damping * max(1 / 3, 1 - (2 * kept - 1) ** 3), LEAST_DAMPING)
                     return tried, error, misses
             self._damping, growth = self._damping * growth, 2 * growth
         return None

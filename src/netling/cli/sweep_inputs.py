@@ -14,6 +14,7 @@ from netling.errors import NetlingError, one_of
 from netling.initializers import Initializer, Normal, Uniform
 from netling.tables.files.options import ReadOptions
 
+_INITIALIZERS: dict[str, type[Normal | Uniform]] = {"normal": Normal, "uniform": Uniform}
 _CLASSIC_HIDDEN = {"xor": [2], "symmetry": [2], "encoder": [3], "colors": [], "spirals": [16, 16], "sine": [10]}
 
 
@@ -51,8 +52,8 @@ def task(data: str, targets: list[str], test: Path | None, reading: ReadOptions)
     make = datasets.BY_NAME[one_of("The data set", name, datasets.BY_NAME)]
     if size and not (re.fullmatch(r"\d{1,12}", size) and inspect.signature(make).parameters):
         raise NetlingError(f"{name} cannot take the size {size!r}. Write it as in symmetry:8 or moons:500.")
-    X, y = make(int(size)) if size else make()
-    return Task(X, y, _CLASSIC_HIDDEN.get(name, [max(X.shape[1], 4)]))
+    inputs, answers = make(int(size)) if size else make()
+    return Task(inputs, answers, _CLASSIC_HIDDEN.get(name, [max(inputs.shape[1], 4)]))
 
 
 def split(given: list[str] | None) -> list[str]:
@@ -78,6 +79,6 @@ def initializer(text: str) -> Initializer | None:
     if kind == "default":
         return None
     try:
-        return {"normal": Normal, "uniform": Uniform}[kind](float(width))  # type: ignore[no-any-return]
+        return _INITIALIZERS[kind](float(width))
     except (KeyError, ValueError):
         raise NetlingError(f"--init takes normal:SD, uniform:HALF_WIDTH or default; found {text!r}.") from None

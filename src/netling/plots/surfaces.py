@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from netling import checks
+from netling.architecture import RANGES
 from netling.errors import NetlingError
 from netling.plots import canvas, tables
 from netling.plots.colors import LEVELS
 from netling.plots.painting import mark_cases, paint
 from netling.plots.sheet import Sheet
 from netling.plots.slices import Slice
-from netling.plots.subject import RANGES, Key, Subject, of_network, place_of
+from netling.plots.subject import Key, Subject, of_network, place_of
 from netling.plots.words import Names, plain
 
 if TYPE_CHECKING:

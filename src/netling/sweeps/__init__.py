@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +22,6 @@ from netling.sweeps.results import Summary, Sweep
 from netling.sweeps.running import carry_out
 
 __all__ = ["Summary", "Sweep", "sweep"]
-
-T = TypeVar("T")
 
 
 def sweep(
@@ -92,11 +90,11 @@ def sweep(
         )
 
 
-def _listed(name: str, given: T | Iterable[T]) -> list[T]:
+def _listed(name: str, given: object) -> list[Any]:
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not items:
         raise NetlingError(f"{name} is empty. Give at least one.")
-    return items  # type: ignore[return-value]
+    return items
 
 
 def _optimizers(given: Optimizer | Sequence[Optimizer], rates: Sequence[float] | None) -> list[Optimizer]:

@@ -109,8 +109,8 @@ class Bag:
         parameters = net.parameters[at].copy()
         weights, biases = self._architecture.split(parameters)
         biases[0][:] -= np.einsum("f,fu->u", self._centers, weights[0])
-        known = min(len(net.errors), len(net.epochs))
-        by_epoch = np.interp(np.arange(len(net.losses)) + 1, net.epochs[:known], net.errors[:known]) if known else []
+        epochs = np.arange(len(net.losses)) + 1
+        by_epoch = np.interp(epochs, net.epochs, net.errors) if net.errors else np.zeros(0)
         learner = Learner(self._architecture, parameters, net.seed, net.epochs[at])
         return Member(learner, weight, net.losses, np.nan_to_num(by_epoch))
 

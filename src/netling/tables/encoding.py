@@ -7,15 +7,15 @@ import numpy as np
 
 from netling.architecture import Array
 from netling.tables.binning import even_bins, threshold_bins
+from netling.tables.examples import Rows
 from netling.tables.features import Block, Gaps, Lookup, Matches, Ramps, Softened, Waves
-from netling.tables.slots import Slot
+from netling.tables.slots import Doubles, Slot
 
 SOFT_LIMIT = 3.0
 MOST_MATCHES = 64  # categories of a column that get a feature of their own
 SAMPLE = 50_000  # rows that bins are placed by
 NARROWEST = 1e-4  # a ramp's width, as a share of its place: an export's float32 input must resolve it
 DIRECTIONS = 8  # with more targets or classes than this, only their main combinations guide the encoding
-PRIOR_ROWS = 10  # a category's mean target is pulled toward the overall mean as if by so many more rows
 CYCLES = (1, 0.5, 7, 3.5, 365.25, 182.625)  # in days: the day, the week, the year, and half of each
 
 
@@ -80,15 +80,23 @@ def ramp_blocks(
     return _block(Ramps, ramps)
 
 
+def _shrunk_means(entry: Rows, guide: Array, entries: int) -> Doubles:
+    """Each entry's mean, pulled toward 0 as far as its few rows and the spread within entries warrant."""
+    rows, sums = np.bincount(entry, minlength=entries), np.bincount(entry, guide, entries)
+    explained = (sums**2 / np.maximum(rows, 1)).sum()
+    within = (np.square(guide, dtype=np.float64).sum() - explained) / max(len(guide) - np.count_nonzero(rows), 1)
+    between = guide.var() - within
+    return np.asarray(sums / (rows + (np.clip(within / between, 0.5, 100) if between > 0 else 100)))
+
+
 def lookup_block(slots: Sequence[Slot], values: Array, guides: Array, room: int) -> list[Block]:
     """For columns with categories beyond `plain_blocks`: each category's mean of each guide."""
     features, tables, size = [], [], 0
     for at, slot in enumerate(slots):
         if len(slot.categories) > matches_per_column(slots, room):
             entry, entries = values[:, at].astype(np.intp) + 1, len(slot.categories) + 1
-            rows = np.bincount(entry, minlength=entries) + PRIOR_ROWS
             for guide in guides.T:
                 features.append((at, size, size + entries - 1))
-                tables.append(np.bincount(entry, guide, entries) / rows / (guide.std() or 1))
+                tables.append(_shrunk_means(entry, guide, entries) / (guide.std() or 1))
                 size += entries
     return [Lookup(*map(np.array, zip(*features, strict=True)), np.concatenate(tables))] if features else []  # type: ignore[call-arg]

@@ -92,7 +92,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             other, other_named = self._frame(validation[0])
             if not other_named and other.width == frame.width:
                 other.columns = frame.columns
-            held_out = self._examples(other, *validation[1:], classes=examples.classes)
+            held_out = self._examples(other, validation[1], [*validation, None][2], None, examples.classes)
             if held_out.answers.shape[1:] != examples.answers.shape[1:]:
                 raise NetlingError("The validation set must have as many targets as y.")
         with progress_bar("Training", self.progress) as report:
@@ -119,9 +119,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _adopt(self, model: TableModel, named: bool, stream: Stream | None = None) -> Self:
         self.model_, self._stream, self.ignored_ = model, stream, model.ignored
         self.n_features_in_ = len(model.offered)
-        vars(self).pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(model.offered, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if model.classes:
             self.classes_ = model.classes_
         return self
@@ -257,7 +258,7 @@ def _as_json(value: Any) -> Any:
 
 def estimator_for(model: TableModel, options: Mapping[str, Any]) -> _Estimator:
     """The estimator that was saved with these options."""
-    restored = {
+    restored: dict[str, Any] = {
         name: (dict if name == "class_weight" else tuple)(value) if isinstance(value, list) else value
         for name, value in options.items()
     }

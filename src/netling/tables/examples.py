@@ -94,7 +94,8 @@ class Examples:
 
     def take(self, rows: Rows) -> Self:
         inputs = self.inputs[rows] if self.inputs.width else pl.DataFrame(height=len(rows))
-        weights, groups = (None if each is None else each[rows] for each in (self.weights, self.groups))
+        weights = None if self.weights is None else self.weights[rows]
+        groups = None if self.groups is None else self.groups[rows]
         return replace(self, inputs=inputs, answers=self.answers[rows], weights=weights, groups=groups)
 
     def prior(self) -> Doubles:

@@ -79,7 +79,7 @@ def fit(
     shares = blend([misses for _, misses in trained])
     committees = (
         replace(committee, members=tuple(replace(member, weight=share * member.weight) for member in committee.members))
-        for (committee, _), share in zip(trained, shares, strict=True)
+        for (committee, _), share in zip(trained, shares.tolist(), strict=True)
         if share > 0
     )
     return replace(model, committees=tuple(committees))

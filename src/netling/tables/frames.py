@@ -18,7 +18,7 @@ def as_frame(X: Any) -> tuple[pl.DataFrame, bool]:
     """X as a frame, and whether it named its columns. Those that it did not are column_1, column_2, …"""
     if isinstance(X, pl.DataFrame):
         return X, True
-    named, columns, rows = False, [], 0
+    named = False
     if hasattr(X, "columns") or hasattr(X, "column_names"):
         names, columns, rows = _frame_columns(X)
         named = all(isinstance(name, str) for name in names)
@@ -45,11 +45,12 @@ def _frame_columns(X: Any) -> tuple[list[Any], list[pl.Series], int]:
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
     columns = []
     for column in frame.iter_columns():
-        if column.dtype == nw.Datetime and column.dtype.time_zone:
+        if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
             column = column.dt.replace_time_zone(None)
         values = column.to_numpy()
         if values.dtype == object or column.dtype in (nw.Categorical, nw.Enum):
-            values = np.where(column.is_null().to_numpy(), None, values.astype(object))
+            values = values.astype(object)
+            values[column.is_null().to_numpy()] = None
         is_text = column.dtype in (nw.Categorical, nw.Enum)
         columns.append(as_text(_series(values)) if is_text else _series(values))
     return frame.columns, columns, len(frame)

@@ -115,12 +115,15 @@ class TableModel:
         return np.concatenate(map_on_threads(self._answer, parts, cpu.cores()))
 
     def _answer(self, rows: Doubles) -> Doubles:
-        return np.asarray(self.compute(rows, make_features, _run_net))
+        with np.errstate(all="ignore"):  # inputs that overflow are cut off; anything else shows in the answers
+            answers = np.asarray(self.compute(rows, make_features, _run_net))
+        if not np.isfinite(answers).all():
+            raise NetlingError("The model's answers overflow, so it must be damaged. Train it again.")
+        return answers
 
     def compute(self, rows: Values, features_of: Callable[..., Values], outputs_of: Callable[..., Values]) -> Values:
         """The whole computation. Exports are made by running it on symbols in place of `rows`."""
-        with np.errstate(over="ignore"):  # what overflows is cut off anyway
-            values, absent = standardize(self.slots, rows)
+        values, absent = standardize(self.slots, rows)
         mean = np.zeros((len(rows), len(self.middle)))
         for committee in self.committees:
             features = features_of(committee.blocks, values, absent)

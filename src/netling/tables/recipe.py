@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from netling import checks
 from netling.architecture import Architecture, Array
 from netling.initializers import starting_parameters
@@ -25,7 +27,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if self.hidden is not None:
-            sizes = self.hidden if isinstance(self.hidden, Sequence) else [self.hidden]  # type: ignore[unreachable]
+            sizes = self.hidden if np.iterable(self.hidden) else [self.hidden]
             object.__setattr__(self, "hidden", tuple(sizes))
         Architecture.of([1, *(self.hidden or ()), 1], self.activation)
         if self.epochs is not None:

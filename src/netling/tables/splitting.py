@@ -21,8 +21,9 @@ def deal(examples: Examples, folds: int, seed: int) -> Rows:
     if examples.groups is None:
         order = chance.permutation(rows)
         order = order[np.argsort(examples.answers.reshape(rows, -1)[order, 0], kind="stable")]
-        turns = chance.permuted(np.tile(np.arange(folds), (-(-rows // folds), 1)), axis=1)
-        fold[order] = turns.ravel()[:rows]
+        turns = np.tile(chance.permutation(folds), (-(-rows // folds), 1))
+        # Classes go strictly in turn, so two rows never share a fold. With amounts, one fold would always be lowest.
+        fold[order] = (turns if examples.classes else chance.permuted(turns, axis=1)).ravel()[:rows]
     else:  # the largest groups first, each to the fold with the fewest rows so far
         sizes, filled = np.bincount(groups), np.zeros(folds, np.intp)
         order, fold_of_group = chance.permutation(len(sizes)), np.zeros(len(sizes), np.intp)
