@@ -188,7 +188,8 @@ def _of_table(table: Table, chosen: Selection, test: float, extras: Collection[s
     slots = survey(seen)
     plain = plain_blocks(slots, *standardize(slots, read_slots(slots, seen)), room=CATEGORY_INPUTS)
     data = _assembled(examples, training, slots, with_extras(plain, slots, extras, 1))
-    blank = replace(data.blank, columns=tuple(frame.columns), ignored=chosen.ignored, schema=table.schema)
+    schema = table.schema.narrow([*frame.columns, column.name], targets=[column.name])
+    blank = replace(data.blank, columns=tuple(frame.columns), ignored=chosen.ignored, schema=schema)
     if not classes:
         blank = replace(blank, middle=blank.prior, spread=np.array([data.answers[:training].std() or 1.0]))
     return replace(data, blank=blank, notes=notes + more)

@@ -10,7 +10,7 @@ import numpy as np
 from netling import export, storage
 from netling.errors import NetlingError, one_of
 from netling.network import Network
-from netling.playground.page import Setup
+from netling.playground.page import Setup, plane_for
 from netling.playground.plane import CELLS
 from netling.playground.script import script
 from netling.plots.animation import film
@@ -51,7 +51,8 @@ def _model_file(model: Network | TableModel) -> bytes:
 
 def _gif(setup: Setup) -> bytes:
     """Along the page's own axes, up to the moment that is shown."""
-    lesson, plane, data = setup.lesson, setup.plane, setup.lesson.data
+    lesson, data = setup.lesson, setup.lesson.data
+    plane = plane_for(data, setup.settings, None)  # the film says that other inputs are at their medians
     moments, blank = lesson.moments[: lesson.position + 1], data.blank
     if len(moments) < 2:
         raise NetlingError("There is nothing to film yet. Press Play first.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netling.architecture import Array
+from netling.architecture import RANGES, Array
 from netling.engine.predicting import predictor
 from netling.explaining import explain, trace
 from netling.optimizers import rate_of
@@ -11,7 +11,7 @@ from netling.playground.lesson import Lesson
 from netling.playground.plane import Plane
 from netling.playground.remarks import remark_on
 from netling.playground.scene import Message, answer_axis
-from netling.plots.subject import RANGES, Numbers
+from netling.plots.subject import Numbers
 from netling.plots.words import amount, plain
 
 

@@ -16,6 +16,7 @@ from netling.playground.tasks import TASKS
 from netling.tables.files import ReadOptions, Table, read_table
 
 GIVEN = "file"  # the key of the table from the command line
+GUESSES = 8  # columns that are tried as the target
 _TARGET_NAME = re.compile(r"target|label|class|species|outcome|y", re.IGNORECASE)
 
 
@@ -44,7 +45,7 @@ class File:
     @cached_property
     def first_target(self) -> str:
         """The one given, or a guess: a column that is named like a target, else the last that works as one."""
-        guesses = sorted(self.columns[::-1], key=lambda name: not _TARGET_NAME.fullmatch(name))[:8]
+        guesses = sorted(self.columns, key=lambda name: bool(_TARGET_NAME.fullmatch(name)))[::-1][:GUESSES]
         refusals = []
         for name in guesses if self.target is None else [self.target]:
             try:

@@ -21,7 +21,7 @@ from netling.playground.settings import Settings
 from netling.playground.tasks import TASKS
 
 COMMANDS = ("configure", "tune", "advance", "seek", "replay", "set", "select")
-TRAINING_SECONDS = 0.012  # for one frame, which is also the longest that a control waits for training
+TRAINING_SECONDS = 0.008  # for one frame, which is also the longest that a control waits for training
 
 
 @dataclass(eq=False)
@@ -72,7 +72,7 @@ class Page:
             case "select":
                 row, data = command.get("row"), self.setup.lesson.data
                 row = None if row is None else checks.whole("The row", row, 0, len(data.rows) - 1)
-                self.setup.plane = _plane(data, self.setup.settings, row)
+                self.setup.plane = plane_for(data, self.setup.settings, row)
         setup = self.setup
         if name in ("configure", "select"):
             texts = {**setup.settings.texts, "loss": setup.lesson.architecture.loss}
@@ -98,7 +98,7 @@ class Page:
         data = original.with_points(settings.points)
         selected = old.plane.selected if old and old.settings.points == settings.points else None
         return Setup(
-            settings, file, arguments, original, _lesson(data, settings, old), _plane(data, settings, selected)
+            settings, file, arguments, original, _lesson(data, settings, old), plane_for(data, settings, selected)
         )
 
 
@@ -116,6 +116,6 @@ def _lesson(data: Data, settings: Settings, old: Setup | None) -> Lesson:
     return old.lesson
 
 
-def _plane(data: Data, settings: Settings, selected: int | None) -> Plane:
+def plane_for(data: Data, settings: Settings, selected: int | None) -> Plane:
     task = TASKS.get(settings.data.source)
     return Plane(data, task is not None and task.bits, settings.axes, selected)

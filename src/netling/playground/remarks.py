@@ -46,7 +46,7 @@ def remark_on(lesson: Lesson) -> Remark:
         return Remark("warning", "Not solved", f"A run ends after {limits.EPOCHS:,} epochs. Reset, or add units.")
     if now.epoch == 0:
         return Remark("plain", "Ready", "Press Play, or click a weight to set it by hand.")
-    return _trouble(lesson) or Remark("plain", "Learning", "Click a point to follow it through the net.")
+    return _trouble(lesson) or Remark("plain", "Under way", "Click a point to follow it through the net.")
 
 
 def _trouble(lesson: Lesson) -> Remark | None:

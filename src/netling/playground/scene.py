@@ -124,7 +124,8 @@ def _points(plane: Plane, jitter: float) -> dict[str, np.ndarray]:
     positions = plane.positions[rows] + scatter * np.random.default_rng(0).uniform(-1, 1, (len(rows), len(scatter)))
     shares = [axis.share(values) for axis, values in zip(plane.axes, positions.T, strict=True)]
     answers, classes = data.answers[rows], len(data.blank.classes)
-    heights = answer_axis(data).share(np.ones(len(rows)) if classes > 2 else answers)
+    # Against curves, each of several classes has its target at 1, so they get a lane each around that height.
+    heights = answer_axis(data).share(1.05 - 0.1 * answers / (classes - 1) if classes > 2 else answers)
     return {
         "row": rows,
         "x": shares[0],

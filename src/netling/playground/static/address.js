@@ -9,7 +9,9 @@ export function readAddress() {
 
 // After a pause, because browsers refuse more than a few changes a second, and a slider makes dozens.
 export function writeAddress(token, chosen) {
-  const query = String(new URLSearchParams({ ...chosen, token })).replaceAll("%2C", ",").replaceAll("%3B", ";");
+  const query = String(new URLSearchParams({ ...chosen, token }))
+    .replaceAll("%2C", ",")
+    .replaceAll("%3B", ";");
   const write = () => location.search !== `?${query}` && history.replaceState(null, "", `?${query}`);
   if (!pending) write();
   clearTimeout(pending);

@@ -23,11 +23,14 @@ function errorScale(errors, amounts) {
     return { levels, share: (error) => (Math.log10(Math.max(error, levels[0])) - low) / (count * step) };
   }
   const step = roundUp(highest / 3);
-  const levels = Array.from({ length: Math.ceil(highest / step) + 1 }, (_, line) => Number((line * step).toPrecision(3)));
+  const levels = Array.from({ length: Math.ceil(highest / step) + 1 }, (_, line) =>
+    Number((line * step).toPrecision(3)),
+  );
   return { levels, share: (error) => error / levels.at(-1) };
 }
 
-const label = (level) => (level && (level < 1e-3 || level > 1e4) ? level.toExponential().replace("+", "") : String(level));
+const label = (level) =>
+  level && (level < 1e-3 || level > 1e4) ? level.toExponential().replace("+", "") : String(level);
 
 function drawCurves(sheet, { curves, position, test }, amounts) {
   const pen = sheet.clear();
@@ -35,9 +38,17 @@ function drawCurves(sheet, { curves, position, test }, amounts) {
   const names = test ? ["test", "training"] : ["training"];
   const last = Math.max(curves.epoch.at(-1), 10);
   const run = roundUp(last / Math.max(2, Math.min(8, width / (6 * em))));
-  const { levels, share } = errorScale(names.flatMap((name) => [...curves[name]]), amounts);
+  const { levels, share } = errorScale(
+    names.flatMap((name) => [...curves[name]]),
+    amounts,
+  );
   sheet.font(0.85);
-  const [left, right, top, bottom] = [Math.max(sheet.widest(levels.map(label)), 1.6 * em) + 0.5 * em, width - 1.4 * em, 0.6 * em, height - 1.3 * em];
+  const [left, right, top, bottom] = [
+    Math.max(sheet.widest(levels.map(label)), 1.6 * em) + 0.5 * em,
+    width - 1.4 * em,
+    0.6 * em,
+    height - 1.3 * em,
+  ];
   const x = (epoch) => left + ((right - left) * epoch) / last;
   const y = (error) => bottom - (bottom - top) * share(error);
 
@@ -51,7 +62,10 @@ function drawCurves(sheet, { curves, position, test }, amounts) {
   }
   for (const name of names) {
     // What lies beyond the moment that is shown is pale.
-    for (const [from, to, opacity] of [[position, curves.epoch.length - 1, 0.25], [0, position, 1]]) {
+    for (const [from, to, opacity] of [
+      [position, curves.epoch.length - 1, 0.25],
+      [0, position, 1],
+    ]) {
       pen.globalAlpha = opacity;
       pen.beginPath();
       for (let at = from; at <= to; at++) pen.lineTo(x(curves.epoch[at]), y(curves[name][at]));
@@ -69,7 +83,8 @@ export function setUpCurves(session) {
   const sheet = new Sheet(byId("curves"), draw);
   session.on("frame", (frame) => {
     const classifying = session.scene.classes.length > 0;
-    const score = (value) => (classifying ? percent(value) : value < -99 ? "< −99" : value.toFixed(3).replace("-", "−"));
+    const score = (value) =>
+      classifying ? percent(value) : value < -99 ? "< −99" : value.toFixed(3).replace("-", "−");
     setText(byId("score-name"), classifying ? "Accuracy" : "R²");
     for (const name of ["training", "test"]) {
       const [[, loss, right], scores] = [byId(`${name}-scores`).cells, frame[name]];

@@ -13,7 +13,8 @@ async function showCode(file) {
   const code = await file.content.text();
   byId("code").querySelector("pre").textContent = code;
   byId("copy-code").textContent = "Copy";
-  byId("copy-code").onclick = ({ target }) => navigator.clipboard.writeText(code).then(() => (target.textContent = "Copied"));
+  byId("copy-code").onclick = ({ target }) =>
+    navigator.clipboard.writeText(code).then(() => (target.textContent = "Copied"));
   byId("save-code").onclick = () => save(file);
   byId("code").showModal();
 }

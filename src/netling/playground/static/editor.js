@@ -15,27 +15,36 @@ export class Editor {
     this.canvas = canvas;
     this.element = byId("editor");
     byId("close-editor").onclick = () => this.close();
-    addEventListener("keydown", (event) => {
-      if (event.key !== "Escape" || !this.focus) return;
-      event.preventDefault(); // the pass stays open
-      this.close();
-    }, { capture: true });
+    addEventListener(
+      "keydown",
+      (event) => {
+        if (event.key !== "Escape" || !this.focus) return;
+        event.preventDefault(); // the pass stays open
+        this.close();
+      },
+      { capture: true },
+    );
     session.on("frame", () => this.#refresh());
   }
 
-  open({ unit, edge }, x, y) {
+  open({ unit, edge }, y) {
     const { scene } = this.session;
     const activation = scene.activations[unit.layer - 1];
-    const terms = unit.incoming.length > 3 ? "Σ w·input" : unit.incoming.map(({ from }) => `w·${from.name}`).join(" + ");
+    const terms =
+      unit.incoming.length > 3 ? "Σ w·input" : unit.incoming.map(({ from }) => `w·${from.name}`).join(" + ");
     this.session.emit("pause");
     this.#place = [unit.layer, unit.index];
     setText(byId("editor-title"), `Weights into ${unit.name}`);
     setText(byId("formula"), `${unit.name} = ${activation}(${terms} + bias)`);
-    this.#rows = [...unit.incoming.map(({ from, parameter }) => this.#row(from.name, parameter)), this.#row("bias", unit.bias)];
+    this.#rows = [
+      ...unit.incoming.map(({ from, parameter }) => this.#row(from.name, parameter)),
+      this.#row("bias", unit.bias),
+    ];
     byId("weights").replaceChildren(...this.#rows.map((row) => row.element));
     this.element.hidden = false;
-    // Clear of the output, which is where the effect is to be seen.
-    placeNear(this.element, x, y, this.canvas.getBoundingClientRect().right + 20);
+    // To the left of the net, so that the effect can be seen both there and in the output.
+    const { left } = this.canvas.getBoundingClientRect();
+    placeNear(this.element, left, y, left);
     this.focus = { unit, edge };
     this.#refresh();
     const { input } = this.#rows[edge ? edge.from.index : this.#rows.length - 1];
@@ -65,15 +74,28 @@ export class Editor {
 
   #row(name, parameter) {
     const most = this.session.catalog.limits.weight;
-    const slider = make("input", { type: "range", min: -SLIDER_REACH, max: SLIDER_REACH, step: 0.05, ariaLabel: `${name}, slider` });
+    const slider = make("input", {
+      type: "range",
+      min: -SLIDER_REACH,
+      max: SLIDER_REACH,
+      step: 0.05,
+      ariaLabel: `${name}, slider`,
+    });
     const input = make("input", { type: "number", min: -most, max: most, step: "any", ariaLabel: name });
-    const element = make("div", {}, make("span", { title: name }, name), slider, input);
+    const element = make(
+      "div",
+      { className: name.length > 7 ? "long" : "" },
+      make("span", { title: name }, name),
+      slider,
+      input,
+    );
     const row = { element, slider, input, parameter, typing: false };
     slider.oninput = input.oninput = ({ target }) => {
       row.typing = target;
-      if (target.value && target.checkValidity()) this.session.send({ do: "set", parameter, value: target.valueAsNumber }, `set ${parameter}`);
+      if (target.value && target.checkValidity())
+        this.session.send({ do: "set", parameter, value: target.valueAsNumber }, `set ${parameter}`);
     };
-    input.onkeydown = (event) => event.key === "Enter" && input.reportValidity() && this.close();
+    input.addEventListener("keydown", (event) => event.key === "Enter" && input.reportValidity() && this.close());
     element.addEventListener("focusout", () => (row.typing = false));
     element.addEventListener("focusin", () => {
       this.focus.edge = this.focus.unit.incoming.find((edge) => edge.parameter === parameter);

@@ -27,7 +27,12 @@ export function setUpFileSettings(session) {
 
   function columnRow({ name, ignored }, place) {
     const unticked = without().includes(place);
-    const box = make("input", { type: "checkbox", id: `column-${place}`, checked: !ignored, disabled: ignored && !unticked });
+    const box = make("input", {
+      type: "checkbox",
+      id: `column-${place}`,
+      checked: !ignored,
+      disabled: ignored && !unticked,
+    });
     box.oninput = () => leaveOut(box.checked ? without().filter((other) => other !== place) : [...without(), place]);
     return make("label", {}, box, name, make("span", { className: "hint" }, box.disabled ? `(${ignored})` : ""));
   }
@@ -37,7 +42,11 @@ export function setUpFileSettings(session) {
     if (!file) return;
     const names = Object.entries({ ...files, [settings.data]: file.name });
     setOptions(byId("file"), [...names, [ANOTHER, "Another file…"]], settings.data);
-    setOptions(byId("target"), file.columns.map(({ name }, place) => [place, name]), file.target);
+    setOptions(
+      byId("target"),
+      file.columns.map(({ name }, place) => [place, name]),
+      file.target,
+    );
     byId("task").value = classes.length ? "classification" : "regression";
     const noted = notes.length ? `, ${counted(notes.length, "note")}` : "";
     setText(byId("columns-button"), `${file.inputs.length} of ${file.columns.length - 1}${noted}`);

@@ -13,7 +13,9 @@ export function number(value, digits = 3) {
 }
 
 // A bare number would not read as a class.
-export const className = ({ classes, target }, kind) => (/^\d+$/.test(classes[kind]) ? `${target} = ${classes[kind]}` : classes[kind]);
+export const className = ({ classes, target }, kind) =>
+  /^\d+$/.test(classes[kind]) ? `${target} = ${classes[kind]}` : classes[kind];
 
 // For the drawing of the net, where there is room for about five characters.
-export const brief = (value) => (Math.abs(value) < 9.995 ? minus(value.toFixed(2).replace("-0.00", "0.00")) : number(value));
+export const brief = (value) =>
+  Math.abs(value) < 9.995 ? minus(value.toFixed(2).replace("-0.00", "0.00")) : number(value);

@@ -27,13 +27,23 @@ export function setUpLayers(session) {
   const layers = () => session.setting("layers").split(",").filter(Boolean).map(Number);
   const setLayers = (sizes) => session.change({ layers: sizes.join(",") });
 
-  const depth = stepper("hidden layers", 0, limits.layers, () => layers().length, (count) =>
-    setLayers(Array.from({ length: count }, (_, layer) => layers()[layer] ?? layers().at(-1) ?? 4)),
+  const depth = stepper(
+    "hidden layers",
+    0,
+    limits.layers,
+    () => layers().length,
+    (count) => setLayers(Array.from({ length: count }, (_, layer) => layers()[layer] ?? layers().at(-1) ?? 4)),
   );
   byId("depth").append("Hidden layers ", depth);
 
   const steppers = Array.from({ length: limits.layers }, (_, layer) =>
-    stepper(`units in layer ${layer + 1}`, 1, limits.units, () => layers()[layer], (count) => setLayers(layers().with(layer, count))),
+    stepper(
+      `units in layer ${layer + 1}`,
+      1,
+      limits.units,
+      () => layers()[layer],
+      (count) => setLayers(layers().with(layer, count)),
+    ),
   );
   const [first, last] = [make("span", {}, "Inputs"), make("span", {}, "Output")];
   byId("units").append(first, ...steppers, last);

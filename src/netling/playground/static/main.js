@@ -18,8 +18,18 @@ import { setUpTasks } from "./tasks.js";
 import { setUpUploads } from "./uploads.js";
 
 const PARTS = [
-  setUpStatus, setUpPlayer, setUpSettings, setUpTasks, setUpUploads, setUpFileSettings,
-  setUpPass, setUpLayers, setUpNet, setUpOutput, setUpCurves, setUpDownloads,
+  setUpStatus,
+  setUpPlayer,
+  setUpSettings,
+  setUpTasks,
+  setUpUploads,
+  setUpFileSettings,
+  setUpPass,
+  setUpLayers,
+  setUpNet,
+  setUpOutput,
+  setUpCurves,
+  setUpDownloads,
 ];
 
 async function connect(token, fallback) {

@@ -27,10 +27,10 @@ function drawEdges(pen, layout, edges, parameters, opacity) {
   }
   groups.forEach((group, place) => {
     const share = (Math.floor(place / 2) + 0.5) / STRENGTHS;
-    pen.globalAlpha = opacity * Math.min(0.9, (edges.length > 60 ? 0.1 : 0.35) + share);
+    pen.globalAlpha = Math.min(1, opacity * Math.min(0.9, (edges.length > 60 ? 0.1 : 0.4) + share));
     pen.beginPath();
     for (const edge of group) addEdge(pen, layout, edge);
-    stroke(pen, signColor(place % 2 ? -1 : 1), Math.max(share * thickest, 0.8));
+    stroke(pen, signColor(place % 2 ? -1 : 1), Math.max(share * thickest, edges.length > 60 ? 0.8 : 1.3));
   });
   pen.globalAlpha = 1;
 }
@@ -43,7 +43,9 @@ function numberEdges(sheet, layout, edges, parameters) {
     const fansOut = layout.layers[edge.from.layer].length <= layout.layers[edge.to.layer].length;
     const spots = [0.26, 0.36, 0.46, 0.16, 0.6].map((near) => (fansOut ? 1 - near : near));
     const places = spots.map((share) => [edge.x0 + share * (edge.x1 - edge.x0), heightAt(layout, edge, share)]);
-    const free = places.find(([x, y]) => taken.every(([u, v]) => Math.abs(u - x) > 2.6 * sheet.em || Math.abs(v - y) > 0.95 * sheet.em));
+    const free = places.find(([x, y]) =>
+      taken.every(([u, v]) => Math.abs(u - x) > 2.6 * sheet.em || Math.abs(v - y) > 0.95 * sheet.em),
+    );
     if (!free || edge.x1 - edge.x0 < 5.5 * sheet.em) continue;
     taken.push(free);
     sheet.text(brief(parameters[edge.parameter]), ...free, { color: palette.ink, halo: true });
@@ -72,7 +74,10 @@ export function drawTile(pen, scene, frame, tile, x, y, side) {
   pen.fillRect(x, y + side / 2, side, 1);
   pen.beginPath();
   for (let cell = 0; cell < across; cell++) {
-    pen.lineTo(x + ((cell + 0.5) / across) * side, y + side * (0.92 - (0.84 * frame.tiles[tile * across + cell]) / 255));
+    pen.lineTo(
+      x + ((cell + 0.5) / across) * side,
+      y + side * (0.92 - (0.84 * frame.tiles[tile * across + cell]) / 255),
+    );
   }
   stroke(pen, palette.accent, side > 24 ? 2 : 1.2);
 }
@@ -91,7 +96,12 @@ function drawUnit(sheet, scene, frame, unit, chosen) {
   pen.fillStyle = palette.line;
   pen.fillRect(x - width - 1, y, width, side);
   pen.fillStyle = signColor(bias);
-  pen.fillRect(x - width - 1, unit.y, width, (bias < 0 ? 1 : -1) * Math.max(1.5, (Math.sqrt(strength(bias)) * side) / 2));
+  pen.fillRect(
+    x - width - 1,
+    unit.y,
+    width,
+    (bias < 0 ? 1 : -1) * Math.max(1.5, (Math.sqrt(strength(bias)) * side) / 2),
+  );
 }
 
 function labelUnit(sheet, scene, frame, layout, unit) {
@@ -101,7 +111,12 @@ function labelUnit(sheet, scene, frame, layout, unit) {
   if ((!layer || last) && layout.labels[Number(last)]) {
     const style = { align: last ? "left" : "right", color: palette.ink, width: layout.labels[Number(last)] + 1 };
     sheet.font(Math.min(0.88, (0.95 * step) / em));
-    sheet.text(last ? outputLabel(scene, unit.index) : unit.name, x + (last ? 1 : -1) * (side / 2 + 0.45 * em), y, style);
+    sheet.text(
+      last ? outputLabel(scene, unit.index) : unit.name,
+      x + (last ? 1 : -1) * (side / 2 + 0.45 * em),
+      y,
+      style,
+    );
   }
   const room = layout.columns[1] - layout.columns[0];
   if (!unit.captioned || room < 4 * em) return;
@@ -122,8 +137,10 @@ export function drawNet(sheet, scene, frame, layout, focus) {
   const bundles = layout.layers.slice(1).map((units) => units.flatMap((unit) => unit.incoming));
   for (const edges of bundles) drawEdges(pen, layout, edges, parameters, focus ? 0.4 : 1);
   if (focus) {
-    const own = focus.edge ? [focus.edge] : layout.edges.filter(({ from, to }) => from === focus.unit || to === focus.unit);
-    drawEdges(pen, layout, own, parameters, 1.1);
+    const own = focus.edge
+      ? [focus.edge]
+      : layout.edges.filter(({ from, to }) => from === focus.unit || to === focus.unit);
+    drawEdges(pen, layout, own, parameters, 2);
   }
   for (const edges of bundles) if (edges.length <= NUMBERED_UP_TO) numberEdges(sheet, layout, edges, parameters);
   for (const unit of layout.units) drawUnit(sheet, scene, frame, unit, unit === focus?.unit);

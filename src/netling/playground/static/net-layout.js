@@ -22,7 +22,8 @@ export function outputLabel(scene, unit) {
 function spacing(count, hidden, { height, em }, largest) {
   const step = Math.min((height - 0.6 * em) / count, 7.5 * em);
   if (step > 3 * em) return { step, side: Math.min(largest, step - 1.3 * em), captioned: true };
-  if (!hidden || step > STAGGERED_BELOW * em || 2 * step > largest) return { step, side: Math.min(largest, 0.85 * step) };
+  if (!hidden || step > STAGGERED_BELOW * em || 2 * step > largest)
+    return { step, side: Math.min(largest, 0.85 * step) };
   const closer = (height - 0.3 * em) / (count + 0.6);
   return { step: closer, side: Math.min(0.6 * largest, 1.55 * closer), staggered: true };
 }
@@ -47,7 +48,11 @@ export function layOut(sheet, scene) {
   sizes.forEach((count, layer) => {
     const { side, step, staggered, captioned } = spacings[layer];
     const units = Array.from({ length: count }, (_, index) => ({
-      layer, index, side, step, captioned,
+      layer,
+      index,
+      side,
+      step,
+      captioned,
       name: unitName(scene, layer, index),
       tile: tile++,
       x: columns[layer] + (staggered ? (index % 2 ? 1 : -1) * (side / 2 + 4) : 0),
@@ -57,7 +62,13 @@ export function layOut(sheet, scene) {
     // In the order of the parameters: a layer's weights row by row, then its biases.
     for (const from of layers[layer - 1] ?? []) {
       for (const to of units) {
-        const edge = { from, to, parameter: parameter++, x0: from.x + from.side / 2, x1: to.x - side / 2 - biasWidth(to) - 1 };
+        const edge = {
+          from,
+          to,
+          parameter: parameter++,
+          x0: from.x + from.side / 2,
+          x1: to.x - side / 2 - biasWidth(to) - 1,
+        };
         edges.push(edge);
         to.incoming.push(edge);
       }
@@ -77,7 +88,8 @@ export function heightAt({ curved }, { from, to }, share) {
 
 // A unit, or else the nearest edge. Among many, strong ones are easier to hit, as they are to see.
 export function pick(layout, parameters, x, y) {
-  const inside = (unit) => Math.abs(y - unit.y) <= unit.side / 2 + 1 && Math.abs(x - unit.x) <= unit.side / 2 + biasWidth(unit) + 1;
+  const inside = (unit) =>
+    Math.abs(y - unit.y) <= unit.side / 2 + 1 && Math.abs(x - unit.x) <= unit.side / 2 + biasWidth(unit) + 1;
   const unit = layout.units.find(inside);
   if (unit) return { unit };
   let [best, nearest] = [null, 7];

@@ -33,13 +33,22 @@ export function setUpNet(session) {
 
   function describe({ unit, edge }) {
     const { scene, frame } = session;
-    if (edge) return [`Weight ${number(frame.parameters[edge.parameter], 4)}`, `from ${edge.from.name} to ${unit.name}. Click to set it.`];
+    if (edge)
+      return [
+        `Weight ${number(frame.parameters[edge.parameter], 4)}`,
+        `from ${edge.from.name} to ${unit.name}. Click to set it.`,
+      ];
     drawTile(cleared(enlarged, ENLARGED, ENLARGED), scene, frame, unit.tile, 0, 0, ENLARGED);
     const { pass } = frame;
     const here = pass ? [`At the point: ${number(pass.outputs[unit.tile], 4)}`] : [];
     if (!unit.layer) return [`Input ${unit.name}`, enlarged, ...here];
     if (pass) here.push(`δ = ${number(pass.deltas[unit.tile], 4)}`);
-    return [`${unit.name}, ${scene.activations[unit.layer - 1]}`, enlarged, `Bias ${number(frame.parameters[unit.bias], 4)}`, ...here];
+    return [
+      `${unit.name}, ${scene.activations[unit.layer - 1]}`,
+      enlarged,
+      `Bias ${number(frame.parameters[unit.bias], 4)}`,
+      ...here,
+    ];
   }
 
   function draw() {
@@ -47,7 +56,9 @@ export function setUpNet(session) {
     drawNet(sheet, session.scene, session.frame, layout, editor.focus ?? pointed);
     if (pointed && !editor.focus) showTooltip(sheet, pointed.x, pointed.y, describe(pointed));
     else hideTooltip(sheet);
-    const hint = session.frame.pass ? "y is a unit's output at the point, and δ its share of the blame." : "The bar beside a unit is its bias b.";
+    const hint = session.frame.pass
+      ? "y is a unit's output at the point, and δ its share of the blame."
+      : "The bar beside a unit is its bias b.";
     setText(byId("net-hint"), hint);
   }
 
@@ -63,7 +74,7 @@ export function setUpNet(session) {
   }
 
   function edit(target) {
-    if (target?.unit.layer) editor.open(target, ...sheet.inWindow(target.x, target.y));
+    if (target?.unit.layer) editor.open(target, sheet.inWindow(target.x, target.y)[1]);
     else editor.close();
   }
 

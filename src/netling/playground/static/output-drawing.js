@@ -50,7 +50,13 @@ export class Plot {
     if (scene.axes.length === 1) this.#drawCurves(pen, frame.surface.level);
     this.#ring(pen, this.#wrong(frame), 2, WRONG, 1.5);
     pen.restore();
-    this.#ring(pen, [pointed, scene.points.row.indexOf(scene.selected ?? -1)].filter((point) => point >= 0), 5, palette.ink, 2.5);
+    this.#ring(
+      pen,
+      [pointed, scene.points.row.indexOf(scene.selected ?? -1)].filter((point) => point >= 0),
+      5,
+      palette.ink,
+      2.5,
+    );
     if (cursor) this.#drawCursor(pen, ...this.at(...cursor));
     this.#drawAxes(pen);
   }
@@ -96,16 +102,22 @@ export class Plot {
     pen.fillStyle = "#f8f9fb";
     pen.fillRect(this.left, this.top, this.side, this.side);
     pen.fillStyle = palette.line;
-    for (const [share] of this.scene.axes[0].ticks) pen.fillRect(Math.round(this.at(share, 0)[0]), this.top, 1, this.side);
+    for (const [share] of this.scene.axes[0].ticks)
+      pen.fillRect(Math.round(this.at(share, 0)[0]), this.top, 1, this.side);
     for (const [share] of this.up.ticks) pen.fillRect(this.left, Math.round(this.at(0, share)[1]), this.side, 1);
   }
 
   #drawCurves(pen, levels) {
-    const { cells: [cells], axes: [{ discrete }], colors } = this.scene;
+    const {
+      cells: [cells],
+      axes: [{ discrete }],
+      colors,
+    } = this.scene;
     for (let output = 0; output < levels.length / cells; output++) {
       pen.beginPath();
       for (let cell = 0; cell < cells; cell++) {
-        for (const within of discrete ? [0.1, 0.9] : [0.5]) pen.lineTo(...this.at((cell + within) / cells, levels[output * cells + cell]));
+        for (const within of discrete ? [0.1, 0.9] : [0.5])
+          pen.lineTo(...this.at((cell + within) / cells, levels[output * cells + cell]));
       }
       stroke(pen, "#ffffffb0", 5.5);
       stroke(pen, colors.length > 2 ? colors[output] : palette.ink, 2.5);
@@ -117,7 +129,14 @@ export class Plot {
     points.level.forEach((level, point) => {
       const [[x, y], reach] = [this.place(point), 1.3 * this.radius];
       pen.beginPath();
-      if (points.test[point]) for (const [u, v] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) pen.lineTo(x + u * reach, y + v * reach);
+      if (points.test[point])
+        for (const [u, v] of [
+          [1, 0],
+          [0, 1],
+          [-1, 0],
+          [0, -1],
+        ])
+          pen.lineTo(x + u * reach, y + v * reach);
       else circle(pen, x, y, this.radius);
       pen.closePath();
       if (points.test[point] && this.radius > 3) stroke(pen, "#fff", 3);
@@ -147,7 +166,8 @@ export class Plot {
     stroke(pen, "#8a93a3", 1);
     sheet.font(0.85);
     const width = side / across.ticks.length - 3;
-    for (const [share, label] of across.ticks) sheet.text(label, this.at(share, 0)[0], top + side + 0.85 * em, { color, width });
+    for (const [share, label] of across.ticks)
+      sheet.text(label, this.at(share, 0)[0], top + side + 0.85 * em, { color, width });
     for (const [share, label] of up.ticks) {
       sheet.text(label, left - 0.4 * em, this.at(0, share)[1], { align: "right", color, width: this.tickRoom + 1 });
     }

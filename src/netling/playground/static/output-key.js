@@ -13,7 +13,10 @@ function legend(scene) {
   const [[low, least], [high, most]] = scale.ends;
   const stops = [0, 0.25, 0.5, 0.75, 1].map((share) => levelColor(low + share * (high - low))).join(", ");
   const ramp = make("i", { className: "ramp", style: `background: linear-gradient(to right, ${stops})` });
-  const amounts = axes.length === 2 ? entry(`${scale.name}: ${least}`, ramp, most) : entry(make("i", { style: "background: var(--ink)" }), "the net's answer");
+  const amounts =
+    axes.length === 2
+      ? entry(`${scale.name}: ${least}`, ramp, most)
+      : entry(make("i", { style: "background: var(--ink)" }), "the net's answer");
   return [
     ...(classes.length ? classes.map((_, kind) => entry(dot(colors[kind]), className(scene, kind))) : [amounts]),
     ...(rows.test ? [entry(make("i", { className: "diamond" }), "test")] : []),
@@ -37,12 +40,21 @@ export function setUpOutputKey(session) {
     };
     const adders = scene.classes.map((name, kind) => tool(kind, dot(scene.colors[kind]), `Add ${name}`));
     const points = () => session.setting("points").split(";");
-    const remove = (label, keep) => make("button", { id: `tool-${label}`, onclick: () => session.change({ points: keep().join(";") || undefined }) }, label);
+    const remove = (label, keep) =>
+      make(
+        "button",
+        { id: `tool-${label}`, onclick: () => session.change({ points: keep().join(";") || undefined }) },
+        label,
+      );
     const removers = scene.rows.added ? [remove("Undo", () => points().slice(0, -1)), remove("Clear", () => [])] : [];
     const focused = document.activeElement.id;
     byId("tools").replaceChildren(
       ...(canAdd(scene)
-        ? [make("span", { className: "hint" }, "Click to"), tool(null, "Explain"), ...(adders.length ? adders : [tool(0, "Add a point")])]
+        ? [
+            make("span", { className: "hint" }, "Click to"),
+            tool(null, "Explain"),
+            ...(adders.length ? adders : [tool(0, "Add a point")]),
+          ]
         : [make("span", { className: "hint" }, "Click a point to see its way through the net.")]),
       ...removers,
     );
@@ -54,7 +66,11 @@ export function setUpOutputKey(session) {
     const inputs = choices.filter(([key]) => key !== TARGET);
     byId("axes").hidden = inputs.length <= 2;
     setOptions(byId("across"), inputs, keys[0]);
-    setOptions(byId("up"), choices.filter(([key]) => key !== keys[0]), keys[1]);
+    setOptions(
+      byId("up"),
+      choices.filter(([key]) => key !== keys[0]),
+      keys[1],
+    );
     byId("legend").replaceChildren(...legend(scene));
     const where = selected === null ? "typical values" : "the point's values";
     setText(byId("held"), held.length ? `Other inputs at ${where}: ${held.join(", ")}` : "");
@@ -67,4 +83,5 @@ export function setUpOutputKey(session) {
 }
 
 // A click must give every input, and for an amount its height must give the target.
-const canAdd = ({ takesPoints, held, classes, axes }) => takesPoints && !held.length && (classes.length > 0 || axes.length === 1);
+const canAdd = ({ takesPoints, held, classes, axes }) =>
+  takesPoints && !held.length && (classes.length > 0 || axes.length === 1);

@@ -86,12 +86,12 @@ export function setUpOutput(session) {
   };
   canvas.onfocus = () => canvas.matches(":focus-visible") && point([0.5, 0.5], true);
   canvas.onkeydown = (event) => {
-    if (event.key === "Enter") click();
-    if (!ARROWS[event.key]) return;
+    if (event.key !== "Enter" && !ARROWS[event.key]) return;
     event.preventDefault();
-    const [[across, down], [x, y]] = [ARROWS[event.key], pointer ?? [0.5, 0.5]];
+    const [[across, down], [x, y]] = [ARROWS[event.key] ?? [0, 0], pointer ?? [0.5, 0.5]];
     const step = KEY_STEP * (event.shiftKey ? 5 : 1);
     point([clamp(x + across * step, 0, 1), clamp(y - down * step, 0, 1)], true);
+    if (event.key === "Enter") click();
   };
 
   session.on("scene", arrange);

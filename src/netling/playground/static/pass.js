@@ -23,8 +23,11 @@ export function setUpPass(session) {
     if (!pass || pass.title + pass.text === shown) return;
     shown = pass.title + pass.text;
     setText(byId("pass-title"), `${pass.title}. The net says ${pass.answer}`);
-    const about = pass.inputs.length ? [pass.values.join(", "), `Below, ${pass.inputs.join(", ")}.`] : [];
     const lines = pass.text.split("\n").filter(Boolean).map(paragraph);
-    byId("pass-text").replaceChildren(...about.map((text) => make("p", { className: "rule" }, text)), ...lines);
+    if (pass.inputs.length) {
+      lines.unshift(make("p", { className: "rule" }, pass.values.join(", ")));
+      lines.push(make("h3", {}, "Inputs"), ...pass.inputs.map((text) => make("p", { className: "sum" }, text)));
+    }
+    byId("pass-text").replaceChildren(...lines);
   });
 }

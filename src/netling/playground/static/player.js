@@ -22,10 +22,11 @@ export function setUpPlayer(session) {
   async function play(due = 1) {
     const own = Symbol();
     setRun(own);
-    for (let last = performance.now(); run === own; ) {
+    for (let last = performance.now(); run === own;) {
       const speed = session.setting("speed");
       const now = performance.now();
-      due = speed === "full" ? session.catalog.limits.epochs : due + Math.min((now - last) / 1000, LONGEST_DEBT) * speed;
+      due =
+        speed === "full" ? session.catalog.limits.epochs : due + Math.min((now - last) / 1000, LONGEST_DEBT) * speed;
       last = now;
       const epochs = Math.floor(due);
       due -= epochs;
@@ -65,7 +66,9 @@ export function setUpPlayer(session) {
     event.preventDefault();
     if (!event.repeat || action === actions.step) action();
   });
-  addEventListener("focusin", ({ target }) => target.toggleAttribute?.("data-tabbed", target.matches(":focus-visible")));
+  addEventListener("focusin", ({ target }) =>
+    target.toggleAttribute?.("data-tabbed", target.matches(":focus-visible")),
+  );
 
   scrub.onpointerdown = () => {
     dragging = true;

@@ -4,19 +4,45 @@ import { byId, setOptions, setText, setValue } from "./dom.js";
 import { counted, whole } from "./format.js";
 import { unset } from "./session.js";
 
-const ACTIVATIONS = { logistic: "Logistic", tanh: "Tanh", relu: "ReLU", leaky_relu: "Leaky ReLU", silu: "SiLU", linear: "Linear" };
+const ACTIVATIONS = {
+  logistic: "Logistic",
+  tanh: "Tanh",
+  relu: "ReLU",
+  leaky_relu: "Leaky ReLU",
+  silu: "SiLU",
+  linear: "Linear",
+};
 const RATES = [0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100, 1000];
 const BATCHES = [1, 2, 4, 8, 16, 32, 64, 128, 256];
 const DECAYS = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1];
-const SUGGESTED = ["noise", "test", "features", "layers", "activation", "loss", "seed", "optimizer", "rate", "batch", "decay", "speed"];
+const SUGGESTED = [
+  "noise",
+  "test",
+  "features",
+  "layers",
+  "activation",
+  "loss",
+  "seed",
+  "optimizer",
+  "rate",
+  "batch",
+  "decay",
+  "speed",
+];
 
 const plain = (values) => values.map((value) => [value, value]);
 const speedLabel = (speed) => (speed === "full" ? "Full speed" : `${counted(Number(speed), "epoch")}/s`);
 
 export function setUpSettings(session) {
   const { activations, speeds } = session.catalog;
-  setOptions(byId("activation"), activations.map((name) => [name, ACTIVATIONS[name] ?? name]));
-  setOptions(byId("speed"), speeds.map((speed) => [speed, speedLabel(speed)]));
+  setOptions(
+    byId("activation"),
+    activations.map((name) => [name, ACTIVATIONS[name] ?? name]),
+  );
+  setOptions(
+    byId("speed"),
+    speeds.map((speed) => [speed, speedLabel(speed)]),
+  );
   setOptions(byId("rate"), [["auto", "Automatic"], ...plain(RATES)]);
   setOptions(byId("batch"), [["all", "All rows"], ...plain(BATCHES)]);
   setOptions(byId("decay"), [["0", "None"], ...plain(DECAYS)]);
@@ -31,7 +57,9 @@ export function setUpSettings(session) {
     const { feature } = chip.dataset;
     chip.onclick = () => {
       const others = features().filter((name) => name !== feature);
-      session.change({ features: (features().includes(feature) ? others : [...others, feature]).join(",") || undefined });
+      session.change({
+        features: (features().includes(feature) ? others : [...others, feature]).join(",") || undefined,
+      });
     };
   }
 
@@ -39,7 +67,8 @@ export function setUpSettings(session) {
     const { settings, rows } = scene;
     for (const control of controls) {
       const name = control.dataset.setting;
-      if (name !== "across" && name !== "up") setValue(control, control.type === "range" ? session.setting(name) : settings[name]);
+      if (name !== "across" && name !== "up")
+        setValue(control, control.type === "range" ? session.setting(name) : settings[name]);
     }
     for (const chip of chips) chip.ariaPressed = features().includes(chip.dataset.feature);
     const levenberg = settings.optimizer === "lm";
@@ -49,7 +78,11 @@ export function setUpSettings(session) {
     if (byId("rate").disabled) byId("rate").value = "auto";
     setText(byId("noise-value"), Number(settings.noise).toFixed(2));
     setText(byId("test-value"), `${Math.round(100 * settings.test)}%`);
-    const tested = rows.test ? ` and ${whole(rows.test)} to test.` : Number(settings.test) ? ", too few for a test." : ".";
+    const tested = rows.test
+      ? ` and ${whole(rows.test)} to test.`
+      : Number(settings.test)
+        ? ", too few for a test."
+        : ".";
     setText(byId("rows"), `${counted(rows.training, "row")} to train on${tested}`);
   });
 

@@ -45,7 +45,8 @@ export function setUpStatus(session) {
     `${limits.added_points} added points, ${whole(limits.epochs)} epochs, and ${limits.pages} open pages.`;
   byId("notice").lastChild.onclick = hideNotice;
   addEventListener("keydown", (event) => event.key === "Escape" && hideNotice());
-  for (const button of document.querySelectorAll("dialog .close")) button.onclick = () => button.closest("dialog").close();
+  for (const button of document.querySelectorAll("dialog .close"))
+    button.onclick = () => button.closest("dialog").close();
 
   let lost = false;
   session.on("scene", hideNotice);

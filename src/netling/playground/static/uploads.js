@@ -58,7 +58,8 @@ export function setUpUploads(session) {
     if (!chosen) return;
     const { name, size } = chosen;
     const most = session.catalog.limits.upload_bytes;
-    if (size > most) return showNotice(`${name} is larger than ${most / 2 ** 20} MB. Give it to netling play, or use a part of it.`);
+    if (size > most)
+      return showNotice(`${name} is larger than ${most / 2 ** 20} MB. Give it to netling play, or use a part of it.`);
     const content = await chosen.arrayBuffer().catch(() => null);
     if (!content) return showNotice(`The browser cannot read ${name}. Give it one file, not a folder.`);
     [file, key] = [{ name, content }, null];

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+
+import netling as nl
+from netling.playground import limits, prepare, wire
+from netling.playground.library import Library
+
+
+def table(header, rows):
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows)]).encode()
+
+
+def test_extra_features_are_what_their_names_say():
+    data = prepare("moons", noise=0.1, features=["squares", "products", "sines"])
+    a, b = data.X[:, :2].T
+    assert data.names == ["x1", "x2", "x1²", "x2²", "x1·x2", "sin 3x1", "sin 3x2"]
+    assert np.allclose(data.X[:, 2:].T, [a * a, b * b, a * b, np.sin(3 * a), np.sin(3 * b)], atol=1e-5)
+
+
+def test_each_class_gives_its_share_to_the_test():
+    data = prepare("blobs", noise=0.2, test=0.3)
+    assert data.y_test.sum(axis=0).tolist() == [15] * 4
+    assert len(np.unique(np.vstack([data.X, data.X_test]), axis=0)) == 200
+
+
+def test_added_points_are_trained_on_and_do_not_move_the_axes(drive):
+    run = drive(data="curve")
+    before = run.scene
+    run.change(points="0.5,1.2;-1,0")
+    assert (run.scene["axes"], run.scene["scale"]) == (before["axes"], before["scale"])
+    assert run.scene["rows"] == {"training": 82, "test": 20, "added": 2}
+    assert run.page.setup.lesson.data.y[-2:, 0].tolist() == pytest.approx([1.2, 0])
+
+
+def test_a_table_is_read_as_train_reads_it(drive, flowers):
+    run = drive(flowers)
+    assert run.scene["classes"] == ["<i>iris</i>", "aster", "zinnia"]
+    assert run.scene["features"][:3] == ['a<b & "c" größe', "mass", "mass missing"]
+    assert run.scene["file"]["columns"][0] == {"name": "id", "ignored": "row number"}
+    assert run.scene["held"][0].startswith("soil = ")
+    assert run.train(300).frame["test"]["score"] == 1
+
+
+@pytest.mark.parametrize(("across", "up"), [(2, 0), (0, "target"), (2, "target"), (1, 1), ("?", "?")])
+@pytest.mark.parametrize("target", [4, 3, 1])
+def test_any_target_can_be_seen_along_any_axes(drive, flowers, target, across, up):
+    run = drive(flowers, target=target, across=across, up=up).train(3).do("select", row=5)
+    assert len(run.frame["answers"]["value"]) == len(run.scene["points"]["x"]) >= 87
+    assert all(((run.scene["points"][axis] >= 0) & (run.scene["points"][axis] <= 1)).all() for axis in "xy")
+    wire.encode(run.reply)
+
+
+@pytest.mark.parametrize(("middle", "size"), [(17000, 100), (0, 1e-6)])
+def test_amounts_are_learned_and_shown_in_the_users_units(drive, middle, size):
+    xs = np.linspace(-1, 1, 50)
+    run = drive(table("x,y", zip(xs, middle + size * xs**2, strict=True))).train(3000)
+    assert run.frame["test"]["score"] > 0.99
+    assert run.frame["answers"]["value"].max() == pytest.approx(middle + size, abs=0.1 * size)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table("x,y", [(1, "a"), (2, "b")]),
+        table("x,y", [(n, "ab"[n % 2]) for n in range(20)] + [(0.5, "alone")]),
+        table("x,y", [(n / 2, 7.5) for n in range(20)]),
+        table("day,x,y", [(f"2024-01-{n:02}", n % 3, n * 1.5) for n in range(1, 29)]),
+        table("x,z,y", [("" if n % 2 else n, n if n % 2 else "", n * 1.5) for n in range(30)]),
+    ],
+    ids=["two rows", "a class of one", "a constant target", "dates", "no row has both inputs"],
+)
+def test_odd_tables_train(drive, content):
+    run = drive(content, test=0.5).train(20).do("select", row=0)
+    data = run.page.setup.lesson.data
+    assert len(np.unique(data.answers[: data.training])) >= len(data.blank.classes)
+    wire.encode(run.reply)
+
+
+def test_of_a_long_table_a_sample_is_used(drive):
+    scene = drive(table("x,y", ((n / 7, n / 3) for n in range(limits.ROWS + 500)))).scene
+    assert scene["rows"]["training"] + scene["rows"]["test"] == limits.ROWS
+    assert "A sample of 10,000 of the 10,500 rows is used." in scene["notes"]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "empty"),
+        (b"y\n1\n2\n", "No column is left"),
+        (table(",".join(f"c{n}" for n in range(131)), np.random.default_rng(0).random((12, 131))), "takes 128"),
+        (table("x,y", [(1.5, 1), ("1.78 m", 2), *((n / 3, n) for n in range(30))]), "1.78 m"),
+    ],
+    ids=["empty", "one column", "too wide", "a stray unit"],
+)
+def test_unusable_tables_are_refused(content, words):
+    with pytest.raises(nl.NetlingError, match=words):
+        Library().add("table.csv", content, {})
+
+
+def test_a_target_with_one_class_or_too_many_is_refused(drive):
+    run = drive(table("same,many,x,y", [("a", f"k{n % 31}", n / 3, n / 7) for n in range(124)]))
+    for target, words in enumerate(["only one class", "31 classes; the playground takes 30"]):
+        with pytest.raises(nl.NetlingError, match=words):
+            run.change(target=target)
+
+
+def test_a_page_keeps_its_file_when_others_push_it_out(drive, flowers):
+    run = drive(flowers)
+    library = run.page._library
+    for number in range(limits.UPLOADS):
+        library.add(f"{number}.csv", flowers, {})
+    assert list(library.names().values()) == ["0.csv", "1.csv", "2.csv", "3.csv"]
+    assert run.change(target=3).scene["classes"] == ["clay", "sand"]
