@@ -10,6 +10,7 @@ from netling.architecture import RANGES, Architecture, Array
 from netling.errors import NetlingError
 
 MAX_ROWS = 2**31 - 1
+_FLOAT32 = np.dtype(np.float32)
 
 
 def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
@@ -38,6 +39,8 @@ def _why_not_numbers(name: str, values: Any, cause: object) -> str:
 
 def as_rows(name: str, values: ArrayLike, columns: int) -> NDArray[Any]:
     """`values` with the shape (rows, columns). A flat list is one column if one is wanted, else one row."""
+    if type(values) is np.ndarray and values.dtype is _FLOAT32 and values.ndim == 2 and values.shape[1] == columns:
+        return values  # the usual case, where a microsecond matters
     array = as_numbers(name, values)
     rows = array if array.ndim > 1 else array.reshape(-1, 1) if columns == 1 else array.reshape(1, -1)
     if rows.ndim != 2 or rows.shape[1] != columns:
@@ -47,7 +50,7 @@ def as_rows(name: str, values: ArrayLike, columns: int) -> NDArray[Any]:
 
 def as_float32(array: NDArray[Any]) -> Array:
     """Contiguous and aligned float32. Numbers too large for it become infinite."""
-    if array.dtype == np.float32 and array.flags.c_contiguous and array.flags.aligned:
+    if array.dtype is _FLOAT32 and (flags := array.flags).c_contiguous and flags.aligned:
         return array
     with np.errstate(over="ignore"):
         return np.array(array, np.float32, order="C")

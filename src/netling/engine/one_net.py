@@ -76,7 +76,8 @@ def _load_block(job: Job, net: Workspace, kind: int, first: int, count: int) -> 
     name = 0 if drawn else 1 + 2 * first + (kind == VALIDATE)
     if name and name == net.holds:
         return
-    net.holds, net.cases = name, (count + LANES - 1) // LANES
+    net.holds = name
+    net.hold(count)
     for case in range(net.cases):
         for lane in range(LANES):  # spare lanes repeat the last row, and get the weight 0
             place = first + min(case * LANES + lane, count - 1)

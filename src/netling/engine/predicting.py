@@ -1,6 +1,8 @@
 """The forward pass alone, from a table of inputs to a table of outputs."""
 
 import functools
+from collections import deque
+from contextlib import suppress
 
 import numpy as np
 
@@ -9,11 +11,19 @@ from netling.engine import cpu
 from netling.engine.compiling import prepare, routine
 from netling.engine.cpu import LANES
 from netling.engine.pointers import Floats, as_floats
+from netling.engine.primitives import inline
 from netling.engine.system import flush_denormals, restore_float_mode
-from netling.engine.threads import WORTH_A_THREAD, WORTH_WATCHING, map_on_threads
+from netling.engine.threads import WORTH_A_THREAD, WORTH_WATCHING, run_kernel
 from netling.engine.transposing import transpose
-from netling.engine.vectors import everywhere, total
 from netling.engine.workspace import Workspace, block_size, forward, new_workspace, work_per_row
+
+
+@inline
+def _all_finite(numbers: Floats, count: int) -> bool:
+    finite = True
+    for at in range(count):
+        finite &= abs(numbers[at]) < np.float32(np.inf)
+    return bool(finite)
 
 
 @routine(forward, transpose)
@@ -22,26 +32,27 @@ def _predict(net: Workspace, parameters: Floats, inputs: Floats, outputs: Floats
     mode = flush_denormals()
     net.parameters = parameters
     x, y, units = net.outputs(0), net.outputs(net.depth), net.units(net.depth)
-    poison, first = everywhere(0), 0  # 0 × a finite number stays 0
+    width, finite, first = net.units(0), True, 0
     while first < rows:
         count = min(net.capacity * LANES, rows - first)
-        net.cases = (count + LANES - 1) // LANES
+        net.hold(count)
         for case in range(net.cases):
-            for lane in range(LANES):
-                net.picks[lane] = first + min(case * LANES + lane, count - 1)
-            net.load(inputs, net.units(0), x + case)
+            row = first + case * LANES
+            if row == 0 or rows - row < LANES:  # the rows lie alike in every vector, until they run out
+                for lane in range(LANES):
+                    net.starts[lane] = min(lane, rows - row - 1) * width
+            transpose(inputs + row * width, net.starts, width, x + case, net.cases)
         forward(net)
-        for at in range(net.units(0) * net.cases):
-            poison = poison + x[at] * 0
-        for at in range(units * net.cases):
-            poison = poison + y[at] * 0
+        finite &= _all_finite(inputs + first * width, count * width) & _all_finite(
+            as_floats(y), units * net.cases * LANES
+        )
         for unit in range(units):
             column, out = as_floats(y + unit * net.cases), outputs + (first * units + unit)
             for row in range(count):
                 out[row * units] = column[row]
         first += count
     restore_float_mode(mode)
-    return bool(total(poison) == 0)
+    return finite
 
 
 class Predictor:
@@ -61,10 +72,18 @@ class Predictor:
             return outputs, self._fill(parameters, inputs, outputs)
         prepare(_predict)
         threads = threads or cpu.cores()
-        size = max(LANES, min(-(-rows // threads), int(4 * WORTH_WATCHING) // self._work))
-        parts = [slice(first, first + size) for first in range(0, rows, size)]
-        finite = map_on_threads(lambda part: self._fill(parameters, inputs[part], outputs[part]), parts, threads)
-        return outputs, all(finite)
+        size = max(LANES, min(rows // threads // 4, int(WORTH_WATCHING) // self._work))
+        waiting, spoiled = deque(range(0, rows, size)), []
+
+        def work(_: int) -> None:
+            with suppress(IndexError):  # the calling thread works too, and notices Ctrl-C between parts
+                while True:
+                    part = slice(first := waiting.popleft(), first + size)
+                    if not self._fill(parameters, inputs[part], outputs[part]):
+                        spoiled.append(part)
+
+        run_kernel(work, threads, halt=waiting.clear, watch=None)
+        return outputs, not spoiled
 
     def _fill(self, parameters: Array, inputs: Array, outputs: Array) -> bool:
         try:

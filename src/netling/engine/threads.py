@@ -31,11 +31,13 @@ def run_kernel(
         kernel(0)
         return
     # Thread.join cannot be trusted after Ctrl-C has interrupted it, so events are used.
-    finished = []
+    finished, errors = [], []
 
     def work(number: int, done: threading.Event) -> None:
         try:
             kernel(number)
+        except Exception as error:
+            errors.append(error)
         finally:
             done.set()
 
@@ -58,6 +60,8 @@ def run_kernel(
     finally:
         for done in finished:
             done.wait()
+    if errors:
+        raise errors[0]
 
 
 def as_finished(

@@ -55,6 +55,7 @@ class Workspace(Record):
     lanes: int
     capacity: int  # the most vectors a unit can have
     cases: int  # how many it has now
+    rows: int  # for one net, how many lanes of those hold rows; the rest repeat the last row
     memory: Vectors
     scratch: Vectors  # holds the result of the latest product
     top_sums: Vectors
@@ -72,13 +73,20 @@ class Workspace(Record):
     # The three products.
 
     def weigh(self, layer: int) -> Vectors:
-        inputs, z = self.layers[layer - 1].units, self.sums(layer)
-        below = self.outputs(layer - 1)
+        inputs, units, z = self.layers[layer - 1].units + 1, self.layers[layer].units, self.sums(layer)
+        below, weights, done = self.outputs(layer - 1), self.weights(layer), 0
         for case in range(self.cases):
-            below[inputs * self.cases + case] = everywhere(1)
-        weights = self.weights(layer)
-        product = Product(self.layers[layer].units, inputs + 1, self.cases * LANES, self.lanes == NETS, False)
-        multiply(self.by_unit(z), Matrix(weights.start, weights.across, weights.down), self.by_unit(below), product)
+            below[(inputs - 1) * self.cases + case] = everywhere(1)
+        if self.rows == 1 and units >= LANES:
+            # A lone row would fill one lane. With units in the lanes, the same sums take a fraction of the time.
+            done, sums = units // LANES * LANES, as_floats(self.scratch)
+            row, by_input = Matrix(as_floats(below), 0, LANES), Matrix(weights.start, units, LANES)
+            multiply(Matrix(sums, 0, LANES), row, by_input, Product(1, inputs, done, False, False))
+            for unit in range(done):
+                z[unit] = everywhere(sums[unit])
+        turned = Matrix(weights.start + done, weights.across, weights.down)
+        product = Product(units - done, inputs, self.cases * LANES, self.lanes == NETS, False)
+        multiply(self.by_unit(z + done), turned, self.by_unit(below), product)
         return z
 
     def pass_back(self, layer: int) -> Vectors:
@@ -104,7 +112,7 @@ class Workspace(Record):
                     Matrix(self.gradient + (first + unit), units, LANES),
                     Matrix(scratch, width * LANES, LANES),
                 )
-                product = Product(inputs, run, min(width * LANES, units - unit), False, self.adding)
+                product = Product(inputs, self.rows, min(width * LANES, units - unit), False, self.adding)
                 multiply(out, Matrix(below, run, 1), turned, product)
                 unit += width * LANES
             return
@@ -152,6 +160,10 @@ class Workspace(Record):
 
     def deltas(self, layer: int) -> Vectors:
         return self.slopes(layer)
+
+    def hold(self, rows: int) -> None:
+        """Make room for so many rows of one net."""
+        self.rows, self.cases = rows, (rows + LANES - 1) // LANES
 
     def load(self, table: Floats, columns: int, out: Vectors) -> None:
         """Fill one case's vector of each column with the picked rows of a table."""
