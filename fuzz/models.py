@@ -29,7 +29,7 @@ def load(data):
     path = Path(SCRATCH.name) / "model"
     path.write_bytes(data)
     # The checksum would turn nearly every mutant away at the door, but a forger can compute it.
-    with suppress(nl.NetlingError), mock.patch.object(storage, "_checksum", lambda *_: mock.ANY):
+    with suppress(nl.NetlingError), mock.patch.object(storage, "_checksum", return_value=mock.ANY):
         model = nl.load(path)
         model.predict(np.ones((3, model.sizes[0])) if isinstance(model, nl.Network) else FRAME)
 
