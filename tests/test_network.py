@@ -77,7 +77,7 @@ def test_weights_and_biases_are_views_of_the_parameters():
     assert net.biases[0].tolist() == [6, 7, 8]
     net.weights[0][:] = 0
     net.weights[1] *= 2
-    net.biases[1] = 0.5
+    net.biases = [net.biases[0], 0.5]
     assert net.predict([1, 1]).tolist() == [[2 * (6 * 9 + 7 * 10 + 8 * 11) + 0.5]]
 
 

@@ -48,6 +48,7 @@ def test_the_net_works_in_the_users_units(offset, size):
         ([-1, 1, 1, -1], 1, "tanh", "squared"),
         ([0, 1, 2, 0], 3, "softmax", "cross_entropy"),
         ([[0, 1], [1, 1], [1, 0], [0, 0]], 2, "logistic", "cross_entropy"),
+        ([0, 1, 2, 3], 4, "softmax", "cross_entropy"),
         ([3, 4, 4, 3], 1, "linear", "squared"),
     ],
 )
@@ -63,6 +64,11 @@ def test_given_options_are_kept_and_a_seed_gives_one_result():
     assert one.network.architecture == nl.Network([2, 3, 1], "relu").architecture
     assert np.abs(one.network.predict(datasets.xor()[0]) - datasets.xor()[1]).max() < 0.05
     assert np.array_equal(one.network.parameters, again.network.parameters)
+
+
+def test_rows_of_weight_zero_do_not_choose_the_output():
+    run = nl.solve([2, 3, 1], datasets.xor()[0], [0, 1, 1, 7], sample_weight=[1, 1, 1, 0], snapshots=iter([1]), seed=0)
+    assert (run.network.architecture.output, 1 in run.snapshots) == ("logistic", True)
 
 
 def test_an_impossible_task_is_said_to_be_unsolved():

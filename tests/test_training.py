@@ -147,10 +147,32 @@ def test_a_diverged_net_keeps_its_last_finite_weights(watching):
     assert "lower rate" in run.advice
     assert "data" not in run.advice
     assert np.isfinite(net.predict(SYMMETRY[0])).all()
-    while np.isfinite((step := twin.gradient(*SYMMETRY))[0]):
+    while np.isfinite(twin.error(*SYMMETRY)):
         last = twin.parameters.copy()
-        twin.parameters -= 1000 * step[1]
+        twin.parameters -= 1000 * twin.gradient(*SYMMETRY)[1]
     np.testing.assert_allclose(net.parameters, last, rtol=1e-4)
+
+
+def test_divergence_on_the_last_update_of_a_call_is_caught():
+    whole, parts = classic(output="linear"), classic(output="linear")
+    epochs = whole.train(*SYMMETRY, nl.GradientDescent(1000)).epochs
+    outcomes = [parts.train(*SYMMETRY, nl.GradientDescent(1000), epochs=1).outcome for _ in range(epochs + 2)]
+    assert outcomes == ["out of epochs"] * epochs + ["diverged"] * 2
+    assert np.array_equal(whole.parameters, parts.parameters)
+
+
+def test_numbers_too_large_to_start_on_are_named_by_both_engines():
+    X, y = nl.datasets.sine()
+    run = nl.Network([1, 1], output="linear", seed=0).train(X * 1e12, y, nl.Adam(0.1))
+    assert (run.outcome, run.epochs) == ("diverged", 0)
+    assert "Scale X" in run.advice
+    runs = nl.sweep([1, 1], X * 1e12, y, seeds=1, output="linear", optimizer=nl.Adam(0.1), epochs=5)
+    assert runs.outcomes.tolist() == ["diverged"]
+
+
+def test_numpy_scalars_serve_as_settings():
+    run = classic().train(*SYMMETRY, nl.Adam(np.float32(0.5)), epochs=np.uint8(255), snapshots=np.int8(100))
+    assert (list(run.snapshots), repr(run.optimizer)) == ([0, 100, 200, 255], repr(nl.Adam(0.5)))
 
 
 def test_saturation_is_named():
@@ -191,6 +213,8 @@ def test_class_numbers_serve_as_softmax_targets():
         ({"batch_size": 0}, "batch_size"),
         ({"margin": 0}, "margin"),
         ({"threads": 0}, "threads"),
+        ({"balanced": "no"}, "True or False"),
+        ({"reduction": "mean", "fixed": [1]}, "each parameter"),
         ({"fixed": [True]}, "each parameter"),
         ({"sample_weight": -np.ones(64)}, "negative"),
         ({"sample_weight": np.ones(3)}, "one number per row"),
@@ -206,3 +230,4 @@ def test_bad_options_are_refused_and_the_net_is_untouched(options, message):
     with pytest.raises(nl.NetlingError, match=message):
         net.train(**{"X": SYMMETRY[0], "y": SYMMETRY[1], "optimizer": nl.Adam(0.1)} | options)
     assert np.array_equal(net.parameters, classic().parameters)
+    assert net.architecture == classic().architecture

@@ -5,6 +5,7 @@ import numpy as np
 from netling.architecture import RANGES
 from netling.cases import Cases
 from netling.engine.predicting import layer_outputs
+from netling.engine.trainer import measure
 from netling.history import Curve, Outcome
 from netling.learner import Learner
 
@@ -12,6 +13,8 @@ _SAMPLE = 256  # rows looked at
 
 
 def advise(learner: Learner, cases: Cases, outcome: Outcome, losses: Curve) -> str:
+    if outcome == Outcome.DIVERGED and not _can_start(learner, cases, losses):
+        return "The error or its gradient overflows float32 before any step. Scale X, y and the weights nearer to 1."
     if outcome == Outcome.DIVERGED:
         return (
             "The steps were so large that the error overflowed, so the net keeps its last finite weights. "
@@ -25,6 +28,14 @@ def advise(learner: Learner, cases: Cases, outcome: Outcome, losses: Curve) -> s
             "has stopped. Start a new net with a lower rate, or use nl.solve."
         )
     return "The error has risen. Try a lower rate." if losses[-1] > 2 * losses[0] else ""
+
+
+def _can_start(learner: Learner, cases: Cases, losses: Curve) -> bool:
+    """False if the net, with no update behind it, is already beyond float32. Adam squares the gradient."""
+    if len(losses) or learner.epochs or (learner.memory and learner.memory.m_total):
+        return True
+    error, _, gradient = measure(learner.architecture, learner.parameters, cases, gradient=True)
+    return bool(np.isfinite(error) and np.abs(gradient).max() < 1e19)
 
 
 def _saturated_layer(learner: Learner, cases: Cases) -> int | None:

@@ -3,6 +3,8 @@
 import math
 import numbers
 import secrets
+from collections.abc import Callable
+from typing import Any
 
 from netling.errors import NetlingError
 
@@ -33,6 +35,26 @@ def not_negative(name: str, value: object) -> float:
 
 def fraction(name: str, value: object) -> float:
     return _real(name, value, 0, 1 - 1e-7, "from 0 to below 1")
+
+
+def settle(settings: object, **checks: Callable[[str, Any], object]) -> None:
+    """Check these fields of a frozen dataclass, and keep the plain values. NumPy's small integers would overflow."""
+    for name, check in checks.items():
+        object.__setattr__(settings, name, check(name, getattr(settings, name)))
+
+
+def flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise NetlingError(f"{name} must be True or False; found {value!r}.")
+    return bool(value)
+
+
+def count(name: str, value: object) -> int:
+    return whole(name, value, 1)
+
+
+def optional(check: Callable[[str, Any], object]) -> Callable[[str, Any], object]:
+    return lambda name, value: None if value is None else check(name, value)
 
 
 def seed(value: object) -> int:

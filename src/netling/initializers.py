@@ -10,6 +10,8 @@ from netling.architecture import Architecture, Array
 from netling.equations.chance import random_bits
 from netling.errors import NetlingError
 
+RECTIFIERS = ("relu", "leaky_relu", "silu")
+
 Bits = NDArray[np.uint64]
 
 
@@ -32,7 +34,7 @@ class Normal:
     sd: float
 
     def __post_init__(self) -> None:
-        checks.not_negative("sd", self.sd)
+        checks.settle(self, sd=checks.not_negative)
 
     def draw(self, architecture: Architecture, bits: Bits) -> Array:
         return _normal(bits) * np.float32(self.sd)
@@ -45,7 +47,7 @@ class Uniform:
     half_width: float
 
     def __post_init__(self) -> None:
-        checks.not_negative("half_width", self.half_width)
+        checks.settle(self, half_width=checks.not_negative)
 
     def draw(self, architecture: Architecture, bits: Bits) -> Array:
         return (2 * _between_0_and_1(bits) - 1) * np.float32(self.half_width)
@@ -55,7 +57,7 @@ class Uniform:
 class FanIn:
     """The default: normal weights of sd √(1 / inputs), so that sums stay about as large as their inputs.
 
-    Layers of relu, leaky_relu or silu, which silence half their sums, get √(2 / inputs). `gain` multiplies both.
+    Layers of RECTIFIERS, which silence half their sums, get √(2 / inputs). `gain` multiplies both.
     """
 
     gain: float = 1.0
@@ -64,7 +66,7 @@ class FanIn:
     def draw(self, architecture: Architecture, bits: Bits) -> Array:
         sd = np.full(architecture.parameter_count, self.bias_sd, np.float32)
         for weights, name in zip(architecture.split(sd)[0], architecture.activations, strict=True):
-            weights[:] = self.gain * np.sqrt((2 if name.endswith("lu") else 1) / len(weights))
+            weights[:] = self.gain * np.sqrt((2 if name in RECTIFIERS else 1) / len(weights))
         return _normal(bits) * sd
 
 

@@ -38,4 +38,4 @@ def load(path: PathLike) -> Any:
             return model
         from netling.tables.estimators import estimator_for
 
-        return estimator_for(model, contents.settings.get("options", {}))
+        return estimator_for(model, contents.settings)

@@ -122,10 +122,18 @@ class Network:
         """For each layer, a writable (inputs, units) view of `parameters`."""
         return Layers(self.architecture.split(self.parameters)[0])
 
+    @weights.setter
+    def weights(self, layers: Sequence[ArrayLike]) -> None:
+        self.weights[:] = layers
+
     @property
     def biases(self) -> "Layers":
         """For each layer, a writable (units,) view of `parameters`."""
         return Layers(self.architecture.split(self.parameters)[1])
+
+    @biases.setter
+    def biases(self, layers: Sequence[ArrayLike]) -> None:
+        self.biases[:] = layers
 
     def split(self, vector: ArrayLike) -> tuple[tuple[NDArray[Any], ...], tuple[NDArray[Any], ...]]:
         """Views like `weights` and `biases` of any vector ordered like `parameters`, such as a gradient."""
@@ -150,8 +158,8 @@ class Network:
 
     def activations(self, X: ArrayLike) -> list[Array]:
         """Every layer's outputs, each (rows, units): first the inputs, last the same as `predict`."""
-        inputs = finite("X", as_rows("X", X, self.sizes[0])).copy()
-        return layer_outputs(self.architecture, finite("net.parameters", self.parameters), inputs)
+        self.predict(X)  # refuses what is not finite
+        return layer_outputs(self.architecture, self.parameters, as_float32(as_rows("X", X, self.sizes[0])).copy())
 
     def error(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The error E on these cases."""
@@ -162,6 +170,8 @@ class Network:
         """The error E on these cases, and its gradient, ordered like `parameters`."""
         cases = Cases.of(self.architecture, X, y, sample_weight)
         error, _, gradient = measure(self.architecture, finite("net.parameters", self.parameters), cases, gradient=True)
+        if not np.isfinite(error + gradient.sum(dtype=np.float64)):
+            raise NetlingError("The error or its gradient overflows float32. Use a lower rate, or smaller X and y.")
         return error, gradient
 
     def explain(self, x: ArrayLike, target: ArrayLike) -> str:
@@ -235,8 +245,9 @@ class Network:
         if callback is not None and not callable(callback):
             raise NetlingError(f"callback must be a function that takes the run so far; found {callback!r}.")
         threads = None if threads is None else checks.whole("threads", threads, 1)
-        self._learner.architecture = architecture
+        plan.check(architecture, len(cases))
         finite("net.parameters", self.parameters)
+        self._learner.architecture = architecture
         if optimizer is None:
             plan = choose_plan(self._learner, cases, plan, threads)
         choice = "" if optimizer else f"{label(plan.optimizer)} did best in trials"
@@ -264,8 +275,13 @@ class Network:
 class Layers(tuple[Array, ...]):
     """One view for each layer. Assigning to a layer writes into its view, so `net.weights[0] *= 2` works."""
 
-    def __setitem__(self, layer: int, values: ArrayLike) -> None:
-        given = as_numbers("The new values", values)
-        if given.shape not in (self[layer].shape, ()):
-            raise NetlingError(f"Layer {layer} needs values of shape {self[layer].shape}; found {given.shape}.")
-        self[layer][...] = finite("The new values", np.atleast_1d(given))
+    def __setitem__(self, layer: int | slice, values: Any) -> None:
+        views, given = (self[layer], list(values)) if isinstance(layer, slice) else ((self[layer],), [values])
+        arrays = [as_numbers("The new values", each) for each in given]
+        if len(arrays) != len(views) or any(
+            new.shape not in (old.shape, ()) for old, new in zip(views, arrays, strict=True)
+        ):
+            wanted, found = (", ".join(str(array.shape) for array in each) for each in (views, arrays))
+            raise NetlingError(f"The new values need the shape {wanted}; found {found}.")
+        for view, numbers in zip(views, [finite("The new values", np.atleast_1d(new)) for new in arrays], strict=True):
+            view[...] = numbers

@@ -37,8 +37,7 @@ class GradientDescent:
     momentum: float = 0.0
 
     def __post_init__(self) -> None:
-        checks.positive("rate", self.rate)
-        checks.fraction("momentum", self.momentum)
+        checks.settle(self, rate=checks.positive, momentum=checks.fraction)
 
     def rule(self) -> Rule:
         return Rule(updates.gradient_descent, self.rate, self.momentum)
@@ -58,8 +57,7 @@ class UnitGradient:
     smoothing: float = 0.9
 
     def __post_init__(self) -> None:
-        checks.positive("step", self.step)
-        checks.fraction("smoothing", self.smoothing)
+        checks.settle(self, step=checks.positive, smoothing=checks.fraction)
 
     def rule(self) -> Rule:
         return Rule(updates.unit_gradient, self.step, self.smoothing)
@@ -82,10 +80,7 @@ class Adam:
     epsilon: float = 1e-8
 
     def __post_init__(self) -> None:
-        checks.positive("rate", self.rate)
-        checks.fraction("beta1", self.beta1)
-        checks.fraction("beta2", self.beta2)
-        checks.positive("epsilon", self.epsilon)
+        checks.settle(self, rate=checks.positive, beta1=checks.fraction, beta2=checks.fraction, epsilon=checks.positive)
 
     def rule(self) -> Rule:
         return Rule(updates.adam, self.rate, self.beta1, self.beta2, self.epsilon)
@@ -103,7 +98,7 @@ class Rprop:
     first_step: float = 0.01
 
     def __post_init__(self) -> None:
-        checks.positive("first_step", self.first_step)
+        checks.settle(self, first_step=checks.positive)
 
     def rule(self) -> Rule:
         return Rule(updates.rprop, self.first_step)
@@ -168,5 +163,4 @@ class Decay:
     warmup: float = 0.0
 
     def __post_init__(self) -> None:
-        checks.fraction("to", self.to)
-        checks.fraction("warmup", self.warmup)
+        checks.settle(self, to=checks.fraction, warmup=checks.fraction)

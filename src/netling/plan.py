@@ -31,12 +31,14 @@ class Plan:
             raise NetlingError(
                 f"optimizer must be such as nl.Adam(0.01) or nl.GradientDescent(1.0); found {self.optimizer!r}."
             )
-        checks.whole("epochs", self.epochs, 0, MAX_EPOCHS)
-        if self.batch_size is not None:
-            checks.whole("batch_size", self.batch_size, 1)
-        if self.margin is not None:
-            checks.positive("margin", self.margin)
-        checks.not_negative("weight_decay", self.weight_decay)
+        checks.settle(
+            self,
+            epochs=lambda name, epochs: checks.whole(name, epochs, 0, MAX_EPOCHS),
+            batch_size=checks.optional(checks.count),
+            balanced=checks.flag,
+            margin=checks.optional(checks.positive),
+            weight_decay=checks.not_negative,
+        )
         if not isinstance(self.schedule, Decay | None):
             raise NetlingError(f"schedule must be such as nl.Decay(), or None; found {self.schedule!r}.")
         if self.schedule and rate_of(self.optimizer) is None:
@@ -62,11 +64,11 @@ class Plan:
             )
 
     def rows_per_batch(self, rows: int) -> int:
-        return min(int(self.batch_size or rows), rows)
+        return min(self.batch_size or rows, rows)
 
     def steps(self, rows: int) -> int:
         """How many updates all the epochs make."""
-        return int(self.epochs) * -(-rows // self.rows_per_batch(rows))
+        return self.epochs * -(-rows // self.rows_per_batch(rows))
 
     def free(self, architecture: Architecture) -> Array | None:
         """1 for each parameter that may change and 0 for the others, or None if all may."""

@@ -60,7 +60,6 @@ def new_trainer(
 
 def train(learner: Learner, cases: Cases, plan: Plan, watch: Watch, threads: int | None = None) -> History:
     wanted = watch.snapshot_epochs(plan.epochs, len(learner.parameters))
-    plan.check(learner.architecture, len(cases))
     trainer = new_trainer(learner, cases, plan, watch.validation, threads)
     now, snapshots = trainer.progress, dict[int, Array]()
     rows = (len(cases), len(watch.validation) if watch.validation else 1)

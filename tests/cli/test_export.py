@@ -73,7 +73,7 @@ def test_a_plain_net_takes_the_first_numeric_columns(net):
     ("text", "options", "message"),
     [
         ("a\n1\n2\n", ["-o", "n.onnx", "--check", "rows.h"], "takes 2 inputs, and the file has 1 numeric column"),
-        ("a,b\n1,2\n3,\n", ["-o", "n.onnx", "--check", "rows.h"], "3: column .b. is empty"),
+        ("a,b\n1,2\n3,\n", ["-o", "n.onnx", "--check", "rows.h"], "3: column .b. needs a number"),
         ("a,b\n1,2\n", ["-o", "rows.h", "--check", "rows.h"], "is an input of this command"),
         ("", ["-o", "n.onnx", "--decimal", ","], "apply to --check"),
         ("", ["-o", "n.tflite"], r"End the name with \.onnx"),

@@ -11,7 +11,7 @@ import netling as nl
 
 
 def test_the_command_gives_what_the_function_does(netling, tmp_path):
-    grid = ["--rule", "descent", "--rate", "0.5,1", "--init", "normal:0.3", "--sizes", "4-2-1", "--sizes", "4,3,1"]
+    grid = ["--rule", "descent", "--rate", "0.5,1", "--init", "normal:0.3", "--sizes", "4-2-1,4-3-1"]
     done = netling(
         "sweep", "symmetry:4", *grid, "--seeds", "10-29", "--epochs", 900, "-o", tmp_path / "runs.csv", "--json"
     )

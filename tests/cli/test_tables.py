@@ -93,6 +93,7 @@ def test_no_command_overwrites_its_input_or_spoils_an_output(netling, model, tmp
         ("train", data, "-t", "species", "-o", link),
         ("train", data, "-t", "species", "--report", data),
         ("train", data, "-t", "species", "-o", kept, "--report", kept),
+        ("train", data, "-t", "species", "--report", kept),
         ("train", data, "-t", "specis", "-o", kept),
         ("predict", model, data, "-o", data),
         ("predict", model, data, "-o", model),
@@ -120,6 +121,8 @@ def test_on_noise_the_score_is_no_better_than_the_baseline(train):
 def test_groups_keep_twins_out_of_the_score(train):
     chance = np.random.default_rng(0)
     columns = {name: np.repeat(chance.normal(size=80), 5) for name in ("a", "b", "c", "site", "y")}
+    assert train(columns, *QUICK)["score"]["r2"] < 0.1  # exact copies are found without being told
+    columns["a"] = columns["a"] + chance.normal(0, 1e-3, 400)
     assert train(columns, *QUICK)["score"]["r2"] > 0.3
     found = train(columns, "--group", "site", *QUICK)
     assert found["score"]["r2"] < 0.1
@@ -169,8 +172,25 @@ def test_several_targets_a_plain_net_and_a_validation_file(train, tmp_path):
     assert [net.sizes for net in nl.load(tmp_path / "model").networks_] == [(1, 4, 3, 2)]
 
 
+def test_a_model_from_the_command_reads_the_same_file_alike_in_python(train, netling, tmp_path):
+    x = np.linspace(0, 1, 60)
+    flag, code = np.arange(60) % 2 == 0, np.array(["007", "012", "100"] * 20)
+    train(
+        {"x": np.where(x > 0.8, -200, x), "flag": flag, "code": code, "y": x + flag + (code == "007")},
+        "--missing=-200",
+        *QUICK,
+    )
+    expected = [
+        float(row["predicted_y"])
+        for row in rows_of(netling("predict", tmp_path / "model", tmp_path / "data.csv").stdout)
+    ]
+    np.testing.assert_allclose(
+        nl.load(tmp_path / "model").predict(pd.read_csv(tmp_path / "data.csv")), expected, atol=1e-6
+    )
+
+
 def test_models_from_python_work_with_the_commands(netling, tmp_path):
-    frame = pd.read_csv(PENGUINS)
+    frame = pd.read_csv(PENGUINS).assign(early=lambda rows: rows["year"] == 2007)
     nl.Classifier(epochs=30).fit(frame.drop(columns="species"), (frame["species"] == "Gentoo").rename("gentoo")).save(
         tmp_path / "model"
     )

@@ -84,5 +84,6 @@ def test_a_diverged_net_is_a_row(hidden, batch_size):
     runs = nl.sweep([6, hidden, 1], *SYMMETRY, seeds=20, rates=[1000, 1e-4], **options)
     assert runs.outcomes.tolist() == ["diverged"] * 20 + ["out of epochs"] * 20
     assert np.isnan(runs.losses).tolist() == [True] * 20 + [False] * 20
+    assert runs.losses[runs.best] == runs.losses[20:].min()
     assert np.isfinite(runs.replay(3).network.predict(SYMMETRY[0])).all()
     assert np.array_equal(runs.replay(3).network.parameters, runs.parameters[3])

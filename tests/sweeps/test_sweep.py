@@ -43,7 +43,7 @@ def test_a_grid_has_a_row_for_each_setting_and_seed():
     runs = sweep(sizes=[[6, 2, 1], [6, 3, 1]], seeds=[4, 9], **grid)
     frame = runs.to_frame()
     assert len(runs) == len(frame) == 2 * 3 * 2 * 2
-    assert frame.row(-3)[:5] == ("6-3-1", "Adam(rate=0.3)", 0.3, "Uniform(half_width=1)", 9)
+    assert frame.row(-3)[:5] == ("6-3-1", "Adam(rate=0.3)", 0.3, "Uniform(half_width=1.0)", 9)
     alone = sweep(sizes=[6, 3, 1], seeds=[9], optimizer=nl.Adam(0.3), init=nl.Uniform(1))
     assert np.array_equal(frame.row(-3)[8:], alone.parameters[0])
     assert np.isnan(runs.parameters[0]).tolist() == [False] * 17 + [True] * 8
@@ -73,11 +73,12 @@ def test_an_interrupted_sweep_resumes_and_other_settings_are_refused(tmp_path, n
     with pytest.raises(KeyboardInterrupt):
         sweep(out=out, executor=Breaking(4), **options)
     assert not out.exists()
+    (tmp_path / f"{name}.parts" / ".DS_Store").touch()
     for stage in ("unfinished", "finished"):
         for change in ({"epochs": 301}, {"seeds": range(1, 601)}, {"y": 1 - SYMMETRY[1]}):
             with pytest.raises(nl.NetlingError, match="other settings"):
                 sweep(out=out, **options | change)
-        runs = sweep(out=out, **options)
+        runs = sweep(out=out, optimizer=nl.Adam(np.float64(0.1)), **options)
         assert 0 < runs.resumed < 1200 if stage == "unfinished" else runs.resumed == 1200
         assert_same(runs, sweep(**options))
         assert list(tmp_path.iterdir()) == [out]

@@ -35,7 +35,7 @@ def regressor():
     [nl.Classifier(epochs=40), nl.Regressor(epochs=40)],
     expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": "folds and batches are random"},
 )
-@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast", "ignore:No column is usable")
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
@@ -55,7 +55,8 @@ def test_any_kind_of_frame_gives_the_same_predictions(regressor):
         X.astype({"color": "category"}),
         X.assign(day=X["day"].dt.strftime("%Y-%m-%d")),
         X.assign(day=X["day"].dt.date),
-        X.assign(day=X["day"].dt.tz_localize("Asia/Tokyo")),
+        X.assign(day=X["day"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+        X.assign(flag=X["flag"] * 1, color=X["color"].str.upper() + " "),
         X.astype(object),
         X.to_numpy(),
         pl.DataFrame(X.to_dict("list")),
@@ -111,8 +112,30 @@ def test_constant_columns_and_targets():
     assert model.ignored_ == {"same": "constant"}
     assert model.predict(pd.DataFrame({"x": [0.5, 0.5], "same": [3, 1e9]})) == pytest.approx([0.5, 0.5], abs=0.05)
     assert nl.Regressor(**QUICK).fit(x[:, None], np.full(40, 5.0)).predict([[99]]) == pytest.approx([5])
-    prior = nl.Classifier(**QUICK).fit(np.ones((4, 2)), list("aabc"), sample_weight=[1, 1, 5, 3])
+    with pytest.warns(UserWarning, match="predicts the prior"):
+        prior = nl.Classifier(**QUICK).fit(np.ones((4, 2)), list("aabc"), sample_weight=[1, 1, 5, 3])
     np.testing.assert_allclose(prior.predict_proba([[0, 9]]), [[0.2, 0.5, 0.3]])
+
+
+def test_dates_and_numbers_that_came_as_text_are_used_as_such():
+    days, x = np.datetime64("2024-01-01") + np.arange(100), np.random.default_rng(0).normal(size=100)
+    frame = pd.DataFrame({"day": days.astype(str), "x": ["?", *x[1:].astype(str)], "code": ["007", "012"] * 50})
+    model = nl.Regressor(**QUICK).fit(frame, np.arange(100) / 30 + x)
+    assert [slot.kind for slot in model.model_.slots] == ["date", "number", "category"]
+    assert np.array_equal(model.predict(frame), model.predict(frame.astype({"code": int})))
+    with pytest.raises(nl.NetlingError, match=r"'x' has '1\.78 m' in row 0"):
+        model.fit(frame.replace("?", "1.78 m"), x)
+
+
+def test_numbered_columns_keep_their_meaning_when_reordered():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)))
+    model = nl.Regressor(**QUICK).fit(frame, frame[0])
+    assert np.array_equal(model.predict(frame[[1, 0]]), model.predict(frame.to_numpy()))
+
+
+def test_targets_that_are_never_negative_get_no_negative_answer():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    assert nl.Regressor(**QUICK).fit(X, np.exp(2.5 * X[:, 0])).predict(X).min() >= 0
 
 
 def test_a_sorted_unique_number_is_a_feature():
@@ -160,6 +183,7 @@ def test_class_weights_move_the_probabilities():
     for class_weight, expected in ((None, 0.1), ("balanced", 0.5), ({True: 27}, 0.75)):
         model = nl.Classifier(class_weight=class_weight, **QUICK).fit(X, y)
         assert model.predict_proba(X)[:, 1].mean() == pytest.approx(expected, abs=0.07)
+        assert model.model_.prior.tolist() == [0.9, 0.1]  # the baseline is that of the rows
 
 
 def test_the_model_is_the_same_on_any_number_of_threads():
@@ -181,6 +205,7 @@ def test_groups_keep_twins_from_flattering_the_net():
     X, y, groups = (
         np.repeat(each, 6, axis=0) for each in (chance.normal(size=(60, 5)), chance.normal(size=60), range(60))
     )
+    X = X + chance.normal(0, 1e-3, X.shape)
     fooled, wary = (nl.Regressor(**QUICK).fit(X, y, groups=given) for given in (None, groups))
     assert np.mean([held_out.min() for _, held_out in fooled.curves_]) < 0.1
     assert np.mean([held_out.min() for _, held_out in wary.curves_]) > 0.3
@@ -241,6 +266,26 @@ def test_partial_fit_from_one_row_takes_in_later_classes_and_categories():
     assert regressor.score(X, amounts * 1e3) > 0.75
     with pytest.raises(nl.NetlingError, match="not among the classes"):
         classifier.partial_fit(X[:1], ["other"])
+
+
+def test_partial_fit_learns_cycles_and_late_columns_and_is_unmoved_by_saving(tmp_path):
+    hours = np.random.default_rng(0).permutation(2000)
+    X = pd.DataFrame({"when": np.datetime64("2024-01-01T00") + hours, "kind": np.where(hours % 2, "odd", "even")})
+    y = np.sin(hours * np.pi / 12) + hours % 2
+    model = nl.Regressor(random_state=0).partial_fit(X[:1].assign(kind=np.nan), y[:1])
+    model.save(tmp_path / "model")
+    twin = nl.load(tmp_path / "model")
+    for each in (model, twin) * 5:
+        each.partial_fit(X, y)
+    assert model.score(X, y) > 0.95
+    assert np.array_equal(model.predict(X), twin.predict(X))
+
+
+def test_partial_fit_heeds_class_weights_in_batches_of_one_row():
+    model = nl.Classifier((), class_weight={1: 20}, random_state=0)
+    for row in range(600):
+        model.partial_fit([[row % 3]], [row % 2], classes=[0, 1])
+    assert model.predict_proba([[1]])[0, 1] > 0.7
 
 
 def test_times_of_day_and_durations_are_numbers():

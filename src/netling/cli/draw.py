@@ -72,25 +72,15 @@ def _cases(model: Any, data: str, reading: ReadOptions) -> tuple[Any, Any, list[
     """The inputs, the targets if there are any, and for a plain net the names of the inputs."""
     from netling import datasets
     from netling.network import Network
-    from netling.tables import commands
-    from netling.tables.files import read_table
+    from netling.tables import commands, numeric
 
     if not isinstance(model, Network):
-        table = commands.read_for(model, data, reading)
-        if not set(model.targets) <= set(table.cells.columns):
-            return table.frame, None, None
-        answers = read_table(data, reading, expected=model.schema and model.schema.narrow(model.targets)).frame
-        return table.frame, answers.select(model.targets).to_numpy(), None
+        return *commands.read_any(model, data, reading), None
     inputs = model.sizes[0]
     if data in datasets.BY_NAME and not Path(data).exists():
         X, y = datasets.BY_NAME[data]()
         if X.shape[1] != inputs:
             raise NetlingError(f"{data} has {X.shape[1]} inputs, and this net {inputs}. Give other --data.")
         return X, y, None
-    frame = read_table(data, reading).frame
-    if frame.width < inputs or not all(kind.is_numeric() for kind in frame.dtypes):
-        raise NetlingError(
-            f"This net needs a file of numbers: {inputs} columns of inputs, then any targets. Fix {data}."
-        )
-    targets = frame[:, inputs:].to_numpy() if frame.width > inputs else None
-    return frame[:, :inputs].to_numpy(), targets, frame.columns[:inputs]
+    file = numeric.read_numbers(data, reading, inputs)
+    return file.inputs, file.rest, file.names

@@ -12,7 +12,6 @@ from netling.tables.files.options import ReadOptions
 
 if TYPE_CHECKING:
     from netling.network import Network
-    from netling.tables.files import Table
     from netling.tables.model import TableModel
 
 _CHECK = "Run the export on this file's rows, with ONNX Runtime or the C compiler, and compare it with predict."
@@ -53,32 +52,14 @@ def export(
 def _rows(model: "Network | TableModel", source: str, reading: ReadOptions) -> Any:
     from netling.network import Network
     from netling.tables.commands import read_for
-    from netling.tables.files import read_table
+    from netling.tables.numeric import read_numbers
 
-    table = read_table(source, reading) if isinstance(model, Network) else read_for(model, source, reading)
-    for sentence in table.notes:
-        note(sentence)
+    rows: Any
     if isinstance(model, Network):
-        return _first_numbers(table, model.sizes[0])
-    return table.frame if model.slots else table.lines
-
-
-def _first_numbers(table: "Table", count: int) -> Any:
-    """A plain net has no column names. Further columns may stay in the file, as they are likely its targets."""
-    import numpy as np
-
-    from netling.tables.files.notes import counted, listed, shown
-
-    columns = [column for column in table.frame if column.dtype.is_numeric()]
-    if len(columns) < count:
-        raise NetlingError(
-            f"This net takes {counted(count, 'input')}, and the file has {counted(len(columns), 'numeric column')}. "
-            "Give a column for each input."
-        )
-    if table.frame.width > count:
-        note(f"Taken as the inputs: {listed([shown(column.name) for column in columns[:count]])}.")
-    rows = np.column_stack([column.alias("").to_numpy() for column in columns[:count]])
-    for row, place in np.argwhere(np.isnan(rows))[:1].tolist():
-        where = table.origin.at(table.lines[row])
-        raise NetlingError(f"{where}: column {shown(columns[place].name)} is empty. A plain net needs every value.")
+        _, _, rows, _, notes = read_numbers(source, reading, model.sizes[0])
+    else:
+        table = read_for(model, source, reading)
+        rows, notes = table.frame if model.slots else table.lines, list(table.notes)
+    for sentence in notes:
+        note(sentence)
     return rows

@@ -33,10 +33,11 @@ def predict(
     if isinstance(loaded, TableModel):
         table = commands.read_for(loaded, file, reading)
         added, notes = commands.predictions(loaded, table)
+        notes = [*table.notes, *notes]
     else:
-        table, rows = numeric.read_numbers(file, reading, loaded.sizes[0])
-        added, notes = numeric.as_columns(loaded.predict(rows)), []
-    for sentence in (*table.notes, *notes, *write_table(table, added, destination)):
+        table, _, rows, _, notes = numeric.read_numbers(file, reading, loaded.sizes[0], rest_allowed=False)
+        added = numeric.as_columns(loaded.predict(rows))
+    for sentence in (*notes, *write_table(table, added, destination)):
         note(sentence)
     if destination:
         note(f"Wrote {len(added):,} rows to {destination}.")

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 import typer
 
 from netling.cli.output import JsonOption, note, say, say_json
-from netling.cli.parsing import layer_sizes
 from netling.cli.reading import reads_tables
 from netling.errors import NetlingError, missing_extra
 from netling.files import check_output
@@ -32,7 +31,7 @@ def sweep(
     seeds: Annotated[str, typer.Option(metavar="N|A-B", help="0 to N − 1, or A to B.")] = "1000",
     epochs: Annotated[int, typer.Option(metavar="N")] = 5000,
     margin: Annotated[float | None, typer.Option(help="0.5 for targets of 0 and 1; 0 runs all epochs.")] = None,
-    activation: Annotated[str, typer.Option(metavar="NAME")] = "logistic",
+    activation: Annotated[str, typer.Option(metavar="NAME", help="One, or one per hidden layer.")] = "logistic",
     output: Annotated[
         str | None, typer.Option(metavar="NAME", help="Logistic if the targets fit, else linear.")
     ] = None,
@@ -62,14 +61,14 @@ def sweep(
     began = time.perf_counter()
     with _cluster(scheduler) as client:
         runs = sweeps.sweep(
-            [layer_sizes("--sizes", text) for text in sizes] if sizes else task.sizes,
+            sweep_inputs.shapes(sizes) or task.sizes(output),
             task.X,
             task.y,
             seeds=sweep_inputs.seeds(seeds),
             optimizer=[optimizers.named(name) for name in rules],
             rates=rates,
             init=[sweep_inputs.initializer(text) for text in sweep_inputs.split(init) or ["default"]],
-            activation=activation,
+            activation=activation.split(",") if "," in activation else activation,
             output=output or task.output,
             loss=loss,
             reduction=reduction,

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling import datasets
+from netling.cli.parsing import layer_sizes
 from netling.errors import NetlingError, one_of
 from netling.initializers import Initializer, Normal, Uniform
 from netling.tables.files.options import ReadOptions
@@ -26,9 +27,9 @@ class Task:
     test: tuple[NDArray[Any], NDArray[Any]] | None = None
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def sizes(self) -> list[int]:
-        return [self.X.shape[1], *self.hidden, self.y.shape[1]]
+    def sizes(self, output: str | None) -> list[int]:
+        class_numbers = output == "softmax" and self.y.shape[1] == 1
+        return [self.X.shape[1], *self.hidden, int(self.y.max()) + 1 if class_numbers else self.y.shape[1]]
 
     @property
     def output(self) -> str:
@@ -59,6 +60,11 @@ def task(data: str, targets: list[str], test: Path | None, reading: ReadOptions)
 def split(given: list[str] | None) -> list[str]:
     """A repeated option, each of whose values may be a list with commas."""
     return [word.strip() for text in given or [] for word in text.split(",")]
+
+
+def shapes(given: list[str] | None) -> list[tuple[int, ...]]:
+    """6,2,1 is one net, and 6-2-1,6-3-1 is two."""
+    return [layer_sizes("--sizes", one) for text in given or [] for one in (split([text]) if "-" in text else [text])]
 
 
 def rates(given: list[str] | None) -> list[float] | None:

@@ -31,7 +31,7 @@ def train(
     use: Annotated[Columns, typer.Option(metavar="COLUMN", help="Keep one that would be left out; repeatable.")] = None,
     hidden: Annotated[str | None, typer.Option(metavar="SIZES", help="One plain net, such as 8 or 64,32.")] = None,
     activation: Annotated[str, typer.Option(metavar="NAME", help="That of the plain net.")] = "silu",
-    epochs: Annotated[int | None, typer.Option(metavar="N", help="The most epochs for each net.")] = None,
+    epochs: Annotated[int | None, typer.Option(metavar="N", help="Epochs for each net.")] = None,
     time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="About the longest to train.")] = None,
     class_weight: Annotated[str | None, typer.Option(metavar="balanced", help="Let all classes count alike.")] = None,
     weight: Annotated[str | None, typer.Option(metavar="COLUMN", help="Holds each row's weight.")] = None,
@@ -49,15 +49,17 @@ def train(
         check_output(path, file, *filter(None, [validation]))
     if out and report and out.resolve() == report.resolve():
         raise NetlingError("The model and the report cannot be one file. Give them two names.")
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise NetlingError(f"The report is a web page. End its name with .html; found {report}.")
     from netling import checks
     from netling.progress import progress_bar
     from netling.tables import commands
     from netling.tables.recipe import Recipe
 
     sizes = None if hidden is None else layer_sizes("--hidden", hidden)
-    recipe = Recipe(sizes, activation, epochs, time_limit, checks.seed(seed), threads)
     class_weight = class_weight and one_of("--class-weight", class_weight, ["balanced"])
-    roles = commands.Roles(target, task, use or (), ignore or (), weight, group, class_weight)
+    recipe = Recipe(sizes, activation, epochs, time_limit, checks.seed(seed), threads, class_weight)
+    roles = commands.Roles(target, task, use or (), ignore or (), weight, group)
     data, tell = commands.read_training_file(file, reading, roles), note if as_json else say
     notes, chooser = data.notes, None
     if validation:
@@ -66,7 +68,7 @@ def train(
     for sentence in notes:
         tell(sentence)
     with progress_bar("Training") as show:
-        trained = commands.train(data, recipe, class_weight, chooser, show)
+        trained = commands.train(data, recipe, chooser, show)
     model = trained.model
     if out:
         model.save(out)

@@ -17,6 +17,7 @@ from numba.core import cgutils, event, types
 from netling.engine import cpu
 from netling.engine.primitives import BARE, Emitter, F, teach
 from netling.engine.records import numba_type
+from netling.errors import NetlingError
 
 _lock = threading.RLock()
 _routines: dict[Any, "_Routine"] = {}
@@ -62,6 +63,8 @@ class _Routine:
         return self.entry
 
     def _compile(self) -> Any:
+        if numba.config.DISABLE_JIT:
+            raise NetlingError("Netling's engine runs only compiled. Unset NUMBA_DISABLE_JIT.")
         self.body.__qualname__ = f"{self.body.__name__}_{_digest()}"
         dispatcher = numba.njit(nogil=True, **BARE)(self.body)
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process

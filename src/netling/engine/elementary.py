@@ -1,10 +1,12 @@
-"""exp, tanh, log and sign for vectors, to about one part in a million."""
+"""exp, tanh, log, powers and sign for vectors, to about one part in a million."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba.core import types
 from numba.extending import overload
 
 from netling.engine.primitives import INLINE, inline
@@ -26,7 +28,7 @@ def _for_vectors(function: Any) -> Callable[[Callable[[Vector], Vector]], None]:
 @inline
 def _split_exp(x: Vector) -> tuple[Vector, Vector, Vector]:
     """exp x = 2ⁿ (1 + r p), where r = x − n ln 2 is small and p is a polynomial in it."""
-    x = np.minimum(np.maximum(x, -87.0), 88.0)
+    x = np.minimum(np.maximum(x, -88.0), 89.0)  # where 2ⁿ becomes 0 and infinity
     rounded = x * (1 / LN2) + ROUNDER
     r = x - (rounded - ROUNDER) * LN2
     return low_bits_as_exponent(rounded), r, 1 + r * (C2 + r * (C3 + r * (C4 + r * C5)))
@@ -48,11 +50,27 @@ def _tanh(x: Vector) -> Vector:
 @_for_vectors(np.log)
 def _log(x: Vector) -> Vector:
     """log x = n ln 2 + 2 atanh s, with n chosen to make s small."""
-    n = exponent_bits(x * math.sqrt(2)) - 127
+    n = np.minimum(exponent_bits(x * math.sqrt(2)) - 127, 126)
     rest = x * low_bits_as_exponent(ROUNDER - n)
     s = (rest - 1) / (rest + 1)
     square = s * s
     return n * LN2 + s * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9)))))
+
+
+@_for_vectors(np.log1p)
+def _log1p(x: Vector) -> Vector:
+    return np.log(1 + x) + (x - ((1 + x) - 1)) / (1 + x)  # with the part of x that adding 1 rounds away
+
+
+@overload(operator.pow, jit_options=INLINE, strict=False)  # type: ignore[untyped-decorator]
+def _whole_power(x: Any, n: Any) -> Any:
+    def power(x: Vector, n: int) -> Vector:
+        product: Vector = 1.0
+        for _ in range(abs(n)):
+            product = product * x
+        return product if n >= 0 else 1 / product
+
+    return power if isinstance(x, VectorType) and isinstance(n, types.Integer) else None
 
 
 @_for_vectors(np.sign)

@@ -62,6 +62,9 @@ class Heat(Record):
             out[at] = as_floats(source + at)[lane]
 
     def retire(self, lane: int, outcome: int) -> None:
+        for at in range(self.updater.size):  # an overflow in the rule's memory freezes a weight, unseen in the error
+            if not math.isfinite(lane_of(self.updater.v[at], lane)):
+                outcome = DIVERGED
         net, source = self.occupants[lane], self.previous if outcome == DIVERGED else self.updater.parameters
         self.copy_out(source, lane, self.parameters + net * self.updater.size)
         self.outcomes[net], self.epochs[net] = outcome, self.clock - self.entered[lane]

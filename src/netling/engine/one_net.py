@@ -55,6 +55,7 @@ class Job(Record):
     earlier_epochs: int  # that the net had trained before
     margin: float  # or 0
     mean: bool
+    final_epoch: int  # of the whole plan
     last_epoch: int  # this call ends here,
     last_step: int  # or here
     losses: Doubles
@@ -74,7 +75,7 @@ def _load_block(job: Job, net: Workspace, kind: int, first: int, count: int) -> 
     rows = job.validation if kind == VALIDATE else job.rows
     drawn = kind == LEARN and rows.drawing != IN_ORDER
     name = 0 if drawn else 1 + 2 * first + (kind == VALIDATE)
-    if name and name == net.holds:
+    if name and name == net.holds and count == net.rows:
         return
     net.holds = name
     net.hold(count)
@@ -161,6 +162,9 @@ def _lead(job: Job) -> int:
             if now.miss < job.margin and math.isfinite(now.error) and not read_flag(job.halt):
                 return SOLVED
         if now.epoch == job.last_epoch:
+            if now.epoch == job.final_epoch and now.step > 0:  # no later batch would notice a last step too far
+                _share(job, MEASURE, 0, rows.batch_size)
+                return FINISHED if math.isfinite(now.error) else DIVERGED
             return FINISHED
         if rows.drawing != IN_ORDER:
             rows.draw(job.seed, job.earlier_epochs + now.epoch, job.order)

@@ -22,8 +22,8 @@ from netling.engine.workspace import Workspace, block_size, forward, new_workspa
 def _all_finite(numbers: Floats, count: int) -> bool:
     finite = True
     for at in range(count):
-        finite &= abs(numbers[at]) < np.float32(np.inf)
-    return bool(finite)
+        finite &= bool(abs(numbers[at]) < np.float32(np.inf))
+    return finite
 
 
 @routine(forward, transpose)

@@ -66,7 +66,7 @@ class _Crew:
         run_kernel(
             lambda thread: one_net.run(job, thread, kind),
             job.threads,
-            halt=lambda: self._flags[0].fill(1),
+            halt=lambda: self._flags[:2].fill(1),  # closed too, in case the leader never starts
             watch=watch if work > WORTH_WATCHING else None,
         )
 
@@ -82,7 +82,8 @@ def measure(
     job = crew.job(updater=Updater(size=len(padded), gradients=crew.gradients))
     crew.run(job, one_net.LEARN if gradient else one_net.MEASURE)
     scale = 1 / len(cases) if architecture.reduction == "mean" else 1
-    summed = crew.gradients.reshape(crew.shards, -1)[:, :count].sum(axis=0) * np.float32(scale)
+    with np.errstate(all="ignore"):
+        summed = crew.gradients.reshape(crew.shards, -1)[:, :count].sum(axis=0) * np.float32(scale)
     return crew.progress.error * scale, crew.progress.miss, summed
 
 
@@ -120,6 +121,7 @@ class Trainer:
             earlier_epochs=learner.epochs,
             margin=plan.margin or 0,
             mean=architecture.reduction == "mean",
+            final_epoch=plan.epochs,
             last_step=-1,
             losses=self.losses,
             validation_losses=self.validation_losses,

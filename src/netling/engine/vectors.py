@@ -136,9 +136,10 @@ _lane_by_lane(operator.sub, 2, lambda b, x, y: b.fsub(x, y, flags=_FUSE))
 _lane_by_lane(operator.mul, 2, lambda b, x, y: b.fmul(x, y, flags=_FUSE))
 _lane_by_lane(operator.truediv, 2, lambda b, x, y: b.fdiv(x, y))
 _lane_by_lane(operator.neg, 1, lambda b, x: b.fneg(x))
-_lane_by_lane(operator.lt, 2, lambda b, x, y: b.fcmp_ordered("<", x, y), MaskType)
-_lane_by_lane(operator.gt, 2, lambda b, x, y: b.fcmp_ordered(">", x, y), MaskType)
-_lane_by_lane(np.abs, 1, lambda b, x: call_llvm(b, f"fabs.v{x.type.count}f32", x.type, x))
+for _compare, _sign in ((operator.lt, "<"), (operator.le, "<="), (operator.gt, ">"), (operator.ge, ">=")):
+    _lane_by_lane(_compare, 2, lambda b, x, y, sign=_sign: b.fcmp_ordered(sign, x, y), MaskType)
+for _abs in (abs, np.abs):
+    _lane_by_lane(_abs, 1, lambda b, x: call_llvm(b, f"fabs.v{x.type.count}f32", x.type, x))
 _lane_by_lane(np.sqrt, 1, lambda b, x: call_llvm(b, f"sqrt.v{x.type.count}f32", x.type, x))
 # A NaN in the first operand comes through, so write np.maximum(z, 0) and not np.maximum(0, z).
 _lane_by_lane(np.maximum, 2, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), y, x))

@@ -1,4 +1,8 @@
-"""What a unit does with its weighted sum z. Each function returns the output y and its slope dy/dz."""
+"""What a unit does with its weighted sum z. Each function returns the output y and its slope dy/dz.
+
+The engine can compile + − * /, whole powers, < <= > >=, and NumPy's where, minimum, maximum, abs, sign, sqrt, exp,
+log, log1p and tanh. It works in float32, where exp overflows above 88.
+"""
 
 import numpy as np
 

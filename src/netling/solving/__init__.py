@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from netling import checks
 from netling.architecture import Architecture
-from netling.cases import Cases, as_numbers
+from netling.cases import Cases, as_numbers, as_rows
 from netling.engine.predicting import predictor
 from netling.errors import NetlingError
 from netling.history import Outcome
@@ -54,7 +54,8 @@ def solve(
         seed: The same seed gives the same winner, unless the time limit ends the race.
     """
     shape = Architecture.of(sizes, activation)
-    output = output or _output_for(as_numbers("y", y), shape.sizes[-1], loss)
+    output = output or _output_for(shape, X, y, sample_weight, loss)
+    snapshots = list(snapshots) if isinstance(snapshots, Iterable) else snapshots
     cases = Cases.of(replace(shape, output=output), X, y, sample_weight)
     classes = bool(np.isin(cases.targets, (0, 1)).all() or np.isin(cases.targets, (-1, 1)).all())
     loss = loss or ("cross_entropy" if classes and output in ("logistic", "softmax") else "squared")
@@ -93,12 +94,14 @@ def solve(
     return Run(**vars(history), network=Network.of(Learner(architecture, parameters, best.seed)))
 
 
-def _output_for(y: np.ndarray, outputs: int, loss: str | None) -> str:
-    if outputs > 1 and y.size != outputs and (y.ndim == 1 or y.shape[1:] == (1,)):  # class numbers
+def _output_for(shape: Architecture, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, loss: str | None) -> str:
+    rows, several = len(as_rows("X", X, shape.sizes[0])), shape.sizes[-1] > 1
+    if several and as_numbers("y", y).shape in ((rows,), (rows, 1)):  # class numbers
         return "softmax"
-    if np.isin(y, (0, 1)).all() or loss == "cross_entropy":
-        return "softmax" if outputs > 1 and y.ndim > 0 and np.allclose(y.sum(axis=-1), 1) else "logistic"
-    return "tanh" if np.isin(y, (-1, 1)).all() else "linear"
+    targets = Cases.of(replace(shape, output="linear"), X, y, weights).targets
+    if np.isin(targets, (0, 1)).all() or loss == "cross_entropy":
+        return "softmax" if several and np.allclose(targets.sum(axis=1), 1) else "logistic"
+    return "tanh" if np.isin(targets, (-1, 1)).all() else "linear"
 
 
 def _why_not(architecture: Architecture, misses: np.ndarray, margins: np.ndarray, classes: bool, rounded: bool) -> str:

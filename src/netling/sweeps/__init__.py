@@ -14,7 +14,7 @@ from netling.cohorts import Seeds, Setting
 from netling.errors import NetlingError
 from netling.files import PathLike
 from netling.initializers import Initializer, starting_parameters
-from netling.optimizers import Decay, Optimizer, rate_of, with_rate
+from netling.optimizers import Decay, Optimizer, named, rate_of, with_rate
 from netling.plan import Plan
 from netling.progress import progress_bar
 from netling.sweeps.design import MAX_NETS, Design
@@ -30,7 +30,7 @@ def sweep(
     y: ArrayLike,
     *,
     seeds: int | Iterable[int] = 100,
-    optimizer: Optimizer | Sequence[Optimizer],
+    optimizer: Optimizer | Sequence[Optimizer] | None = None,
     rates: Sequence[float] | None = None,
     init: Initializer | Sequence[Initializer | None] | None = None,
     activation: str | Sequence[str] = "logistic",
@@ -58,7 +58,7 @@ def sweep(
     Args:
         sizes: Layer sizes such as [6, 2, 1], or a list of such lists.
         seeds: The seeds, or a number n for 0 … n − 1. A seed starts from the same weights as in `Network`.
-        optimizer: One, or a list.
+        optimizer: One, or a list. By default Adam at rate 0.03.
         rates: Each optimizer that has a rate is tried with each of these in place of its own.
         init: One, or a list.
         test: (X, y) of other cases, for `runs.test_losses`.
@@ -76,7 +76,7 @@ def sweep(
         cases.classes()
     plans = [
         Plan(rule, epochs, batch_size, balanced, margin, weight_decay, schedule, fixed)
-        for rule in _optimizers(optimizer, rates)
+        for rule in _optimizers(named("adam") if optimizer is None else optimizer, rates)
     ]
     settings = tuple(itertools.starmap(Setting, itertools.product(architectures, _listed("init", init), plans)))
     for setting in settings:  # what can be refused is refused now, and not after hours

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ MAX_NETS = 100_000_000
 MAX_RESULT_BYTES = 8 * 2**30
 LEAST_WORK = 1e8  # a few milliseconds, beside which setting a parcel up costs little
 MOST_WORK = 5e10  # a few seconds at most, which is all that a kill can lose
+LANES_FILLED = 16  # but no fewer nets than the widest vector holds
 PARCEL_PARAMETERS = 2**20
 PARCELS = 16  # for each setting, if the work allows: enough to share out and to show progress
 
@@ -57,8 +59,9 @@ class Design:
         for number, setting in enumerate(self.settings):
             work = work_per_row(setting.architecture) * len(self.cases) * (setting.plan.epochs + 1)
             size = max(seeds // PARCELS, int(LEAST_WORK // work))
+            size = max(size, 4 * LANES_FILLED * setting.in_lanes(self.cases))  # so that freed lanes find waiting nets
             size = min(size, int(MOST_WORK // work), PARCEL_PARAMETERS // self.widest)
-            size = max(1 << size.bit_length() >> 1, 64) if setting.in_lanes(self.cases) else max(size, 1)
+            size = max(1 << size.bit_length() >> 1, LANES_FILLED) if setting.in_lanes(self.cases) else max(size, 1)
             start, end = number * seeds, (number + 1) * seeds
             parcels += [Parcel(number, first, min(first + size, end)) for first in range(start, end, size)]
         return parcels
@@ -70,7 +73,7 @@ class Design:
     @cached_property
     def fingerprint(self) -> str:
         """Differs between two sweeps whose results could differ."""
-        digest, arrays = hashlib.sha256(), [self.seeds, *vars(self.cases).values()]
+        digest, arrays = hashlib.sha256(version("netling").encode()), [self.seeds, *vars(self.cases).values()]
         arrays += vars(self.test).values() if self.test else []
         for setting in self.settings:
             digest.update(repr((setting.architecture, setting.init, replace(setting.plan, fixed=None))).encode())

@@ -51,7 +51,7 @@ class Journal:
             self._folder.mkdir(exist_ok=True)
         except OSError as error:
             raise NetlingError(f"Cannot make {self._folder}: {error.strerror}. Choose another output.") from None
-        if any(not file.name.startswith((self._design.fingerprint, ".netling-")) for file in self._folder.iterdir()):
+        if any(not file.name.startswith(self._design.fingerprint) for file in self._folder.glob("sweep-*")):
             raise self._foreign(self._folder)
 
     def read(self, parcel: Parcel) -> Columns | None:
@@ -76,5 +76,5 @@ class Journal:
     @staticmethod
     def _foreign(path: Path) -> NetlingError:
         return NetlingError(
-            f"{path} was made with other settings or data, or has been changed. Choose another output, or delete it."
+            f"{path} was made with other settings, data or version, or has been changed. Choose another output, or delete it."
         )

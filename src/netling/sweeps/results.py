@@ -104,6 +104,11 @@ class Sweep:
     def outcomes(self) -> NDArray[np.str_]:
         return np.asarray(np.array(OUTCOMES)[self._endings])
 
+    @property
+    def best(self) -> int:
+        """The row of the net with the lowest final loss. `losses.argmin()` would pick a diverged one's NaN."""
+        return int(np.nan_to_num(self.losses, nan=np.inf).argmin())
+
     def summary(self) -> list[Summary]:
         count, summaries = len(self._design.seeds), []
         for number, setting in enumerate(self.settings):

@@ -38,6 +38,10 @@ class Candidate:
     losses: Doubles = field(default_factory=lambda: np.zeros(0))
     share: float = 0  # of its training that is done
 
+    def nearest(self, checkpoint: int) -> int:
+        """That checkpoint or, if training ended before it, the last."""
+        return min(checkpoint, len(self.epochs) - 1)
+
 
 class Bag:
     """Nets of one design on one table's features."""
@@ -96,16 +100,16 @@ class Bag:
         sums, counts = np.zeros_like(targets), np.zeros(len(targets), np.float32)
         for net in candidates:
             if (rows := net.split.held_out) is not None:
-                sums[rows] += predictor(self._architecture)(net.parameters[: checkpoint + 1][-1], self._features[rows])[
-                    0
-                ]
+                sums[rows] += predictor(self._architecture)(
+                    net.parameters[net.nearest(checkpoint)], self._features[rows]
+                )[0]
                 counts[rows] += 1
         held = counts > 0
         misses = sums[held] / counts[held, None] - targets[held]
         return np.asarray(misses if weights is None else misses * np.sqrt(weights[held, None]))
 
     def member(self, net: Candidate, checkpoint: int, weight: float) -> Member:
-        at = min(checkpoint, len(net.epochs) - 1)
+        at = net.nearest(checkpoint)
         parameters = net.parameters[at].copy()
         weights, biases = self._architecture.split(parameters)
         biases[0][:] -= np.einsum("f,fu->u", self._centers, weights[0])

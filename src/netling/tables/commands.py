@@ -1,24 +1,28 @@
 """What `netling train`, `predict` and `evaluate` do: from files to models, and from both to answers."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from netling.errors import NetlingError
 from netling.files import PathLike
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files import Column, ReadOptions, Schema, Table, read_table
+from netling.tables.files.cells import nameless
 from netling.tables.files.notes import counted, listed, shown
 from netling.tables.fitting import fit
-from netling.tables.frames import as_numbers, as_text
 from netling.tables.model import TableModel
 from netling.tables.recipe import MANY_ROWS, Recipe
 from netling.tables.scoring import Score, score
 from netling.tables.selection import find_column, select
 from netling.tables.slots import Doubles
 from netling.tables.splitting import FEWEST_ROWS, deal
+from netling.tables.values import numbers_in, text_in
 
 TEST_SHARE = 5  # one row in so many is held out for the score
 MOST_TEST_ROWS = 25_000
@@ -34,7 +38,6 @@ class Roles:
     ignore: Sequence[str] = ()
     weight: str | None = None
     group: str | None = None
-    class_weight: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,19 +79,20 @@ def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> 
         for role, name in (("weight", roles.weight), ("group", roles.group))
         if name
     }
+    for role, name in extra.items():
+        if name in (find_column(table.frame.columns, other) for other in (*roles.targets, *roles.use)):
+            raise NetlingError(f"{shown(name)} holds the {role}s, so it cannot be an input or a target too. Copy it.")
     chosen = select(table, roles.targets, task=roles.task, use=roles.use, ignore=[*roles.ignore, *extra.values()])
     notes, weights, groups = [*table.notes, *chosen.notes], None, None
     if roles.weight:
-        weights = as_numbers(table.frame[extra["weight"]].alias("").gather(chosen.rows), extra["weight"]).to_numpy()
+        weights = numbers_in(table.frame[extra["weight"]].gather(chosen.rows), extra["weight"]).to_numpy()
         if not (weights >= 0).all():
             line = table.lines[chosen.rows[int((weights >= 0).argmin())]]
             raise NetlingError(f"{table.origin.at(line)}: the weight is missing or negative. Give 0 or more.")
     if roles.group:
-        groups = as_text(table.frame[extra["group"]].alias("").gather(chosen.rows)).to_numpy()
+        groups = text_in(table.frame[extra["group"]].gather(chosen.rows)).to_numpy()
     targets, y = chosen.targets.columns, chosen.targets.to_numpy()
     classes = find_classes(y) if chosen.task == "classification" else ()
-    if roles.class_weight and not classes:
-        raise NetlingError("--class-weight applies to classes, and this target is taken as amounts. See --task.")
     examples = Examples.of(chosen.inputs, y, targets, classes, weights, groups)
     if len(examples) < len(y):
         notes.append(f"Left out {counted(len(y) - len(examples), 'row')} of weight 0.")
@@ -103,12 +107,13 @@ def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> 
 def train(
     file: TrainingFile,
     recipe: Recipe,
-    class_weight: str | None = None,
     validation: Examples | None = None,
     report: Callable[[float], None] = lambda share: None,
 ) -> Trained:
     """Score a model on rows that played no part in any choice, then train the one to keep on all rows."""
     examples, notes, held_out = file.examples, [], None
+    if recipe.class_weight and not examples.classes:
+        raise NetlingError("--class-weight applies to classes, and this target is taken as amounts. See --task.")
     test = deal(examples, max(TEST_SHARE, len(examples) // MOST_TEST_ROWS), recipe.seed + 1) == 0
     rest = examples.take(np.flatnonzero(~test)) if test.any() else examples
     scored = test.any() and (not rest.classes or len(np.unique(rest.answers)) > 1)
@@ -117,9 +122,7 @@ def train(
     recipe = replace(recipe, time_limit=recipe.time_limit and recipe.time_limit / fits)
 
     def fitted(rows: Examples, done: int) -> TableModel:
-        weighted = rows.weighted_by_class(class_weight)
-        model = fit(weighted, recipe, validation, file.forced, lambda share: report((done + share) / fits))
-        return replace(model, prior=rows.prior())
+        return fit(rows, recipe, validation, file.forced, lambda share: report((done + share) / fits))
 
     if scored:
         model = fitted(rest, 0)
@@ -167,7 +170,7 @@ def read_labelled(
 ) -> tuple[Examples, list[str]]:
     """The rows of a file that have their targets, and notes on the reading."""
     table = read_table(source, options, expected=schema)
-    targets = [table.frame[name].alias("") for name in schema.targets]
+    targets = [nameless(table.frame[name]) for name in schema.targets]
     labelled = np.logical_and.reduce([target.is_not_null().to_numpy() for target in targets])
     if not labelled.any():
         raise NetlingError(f"No row of {source} has a value for {listed(schema.targets)}. Give a labelled file.")
@@ -182,6 +185,15 @@ def read_labelled(
         unknown = list(map(shown, dict.fromkeys(y[examples.answers < 0, 0].tolist())))
         notes.append(f"Labels that the model does not know, counted as mistakes: {listed(unknown)}.")
     return examples, notes
+
+
+def read_any(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[pl.DataFrame, NDArray[Any] | None]:
+    """A file's inputs and, if it has them, its targets."""
+    data = sys.stdin.buffer.read() if source == "-" else source  # it can be read only once
+    table = read_table(data, options, expected=_schema(model).narrow(slot.name for slot in model.slots))
+    if not set(model.targets) <= set(table.cells.columns):
+        return table.frame, None
+    return table.frame, read_table(data, options, expected=_schema(model).narrow(model.targets)).frame.to_numpy()
 
 
 def evaluate(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[Assessment, list[str]]:
@@ -210,7 +222,7 @@ def surprises(model: TableModel, frame: pl.DataFrame, rows: Doubles) -> list[str
     """Categories that training never saw, and numbers far outside its range."""
     notes = []
     for slot, values in zip(model.slots, rows.T, strict=True):
-        column, name = frame[slot.name].alias(""), shown(slot.name)
+        column, name = nameless(frame[slot.name]), shown(slot.name)
         if slot.kind == "category":
             new = column.filter(np.isnan(values)).drop_nulls()
             if len(new):

@@ -25,14 +25,17 @@ def _block(kind: type[Block], features: Iterable[tuple[Any, ...]]) -> list[Block
     return [kind(*map(np.array, columns))] if columns else []
 
 
-def plain_blocks(slots: Sequence[Slot], values: Array, absent: Array, room: int = 2000) -> list[Block]:
-    """Each number once, a flag for gaps, the cycles of dates, and within `room` the commonest categories."""
+def plain_blocks(slots: Sequence[Slot], values: Array | None, absent: Array, room: int = 2000) -> list[Block]:
+    """Each number once, a flag for gaps, the cycles of dates, and within `room` the commonest categories.
+
+    Without `values`, nothing is known of the dates, and they get every cycle.
+    """
     most = matches_per_column(slots, room)
     matches = [(at, category) for at, slot in enumerate(slots) for category in range(len(slot.categories))[:most]]
     return [
         *_block(Softened, ((at, SOFT_LIMIT) for at, slot in enumerate(slots) if slot.kind != "category")),
         *_block(Gaps, ((at,) for at in np.flatnonzero(absent.any(axis=0)))),
-        *_block(Waves, (wave for at, slot in enumerate(slots) for wave in _cycles(at, slot, values[:SAMPLE, at]))),
+        *_block(Waves, (wave for at, slot in enumerate(slots) for wave in _cycles(at, slot, values))),
         *_block(Matches, matches),
     ]
 
@@ -41,12 +44,14 @@ def matches_per_column(slots: Sequence[Slot], room: int) -> int:
     return int(np.clip(room // max(sum(slot.kind == "category" for slot in slots), 1), 2, MOST_MATCHES))
 
 
-def _cycles(at: int, slot: Slot, values: Array) -> list[tuple[int, float, float]]:
+def _cycles(at: int, slot: Slot, values: Array | None) -> list[tuple[int, float, float]]:
     """A sine and a cosine for each cycle that the dates cover and can resolve."""
     if slot.kind != "date":
         return []
-    step = np.diff(np.unique(values)).min(initial=np.inf) * slot.scale
-    periods = [days for days in CYCLES if 2.2 * step < days < 1.1 * (slot.high - slot.low)]
+    periods = list(CYCLES)
+    if values is not None:
+        step = np.diff(np.unique(values[:SAMPLE, at])).min(initial=np.inf) * slot.scale
+        periods = [days for days in CYCLES if 2.2 * step < days < 1.1 * (slot.high - slot.low)]
     return [(at, days / slot.scale, phase) for days in periods for phase in (0, 0.25)]
 
 
@@ -91,9 +96,9 @@ def _shrunk_means(entry: Rows, guide: Array, entries: int) -> Doubles:
 
 def lookup_block(slots: Sequence[Slot], values: Array, guides: Array, room: int) -> list[Block]:
     """For columns with categories beyond `plain_blocks`: each category's mean of each guide."""
-    features, tables, size = [], [], 0
+    features, tables, size, matched = [], [], 0, matches_per_column(slots, room)
     for at, slot in enumerate(slots):
-        if len(slot.categories) > matches_per_column(slots, room):
+        if len(slot.categories) > matched:
             entry, entries = values[:, at].astype(np.intp) + 1, len(slot.categories) + 1
             for guide in guides.T:
                 features.append((at, size, size + entries - 1))

@@ -1,5 +1,6 @@
 """`Classifier` and `Regressor`: scikit-learn's face on a table model."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -14,6 +15,7 @@ from netling.files import PathLike
 from netling.network import Network
 from netling.progress import progress_bar
 from netling.tables.examples import Examples, find_classes
+from netling.tables.files.names import made_unique
 from netling.tables.fitting import fit
 from netling.tables.frames import as_frame
 from netling.tables.model import Label, TableModel
@@ -21,6 +23,7 @@ from netling.tables.packing import pack
 from netling.tables.recipe import Recipe
 from netling.tables.slots import Doubles
 from netling.tables.streaming import Stream, learn_batch
+from netling.tables.values import retyped
 
 try:
     from scipy.sparse import issparse
@@ -37,7 +40,7 @@ _ARGUMENTS = """
     Args:
         hidden: Hidden layer sizes, such as (8,), for one plain net. None trains the default ensemble.
         activation: That of the plain net.
-        epochs: The most epochs for each net. By default it follows the number of rows.
+        epochs: The epochs to train each net, of which the best is kept. By default it follows the number of rows.
         time_limit: About the most seconds to train.
         random_state: The seed. The same seed gives the same model on any number of threads.
         threads: The most threads to use; by default all cores.
@@ -85,7 +88,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Rows that share a value of `groups` are held out together. `validation`, (X, y), replaces the folds."""
         frame, named = self._frame(X)
-        examples, held_out = self._examples(frame, y, sample_weight, groups), None
+        examples, held_out = self._examples(retyped(frame), y, sample_weight, groups), None
         if validation is not None:
             if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
                 raise NetlingError("validation must be a pair (X, y).")
@@ -96,14 +99,18 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             if held_out.answers.shape[1:] != examples.answers.shape[1:]:
                 raise NetlingError("The validation set must have as many targets as y.")
         with progress_bar("Training", self.progress) as report:
-            return self._adopt(fit(examples, self._recipe(), held_out, report=report), named)
+            model = fit(examples, self._recipe(), held_out, report=report)
+        if not model.slots:
+            warnings.warn(f"No column is usable, so the model always predicts the prior: {model.ignored}", stacklevel=2)
+        return self._adopt(model, named)
 
     def _partial_fit(self, X: Any, y: ArrayLike, weights: ArrayLike | None, classes: Sequence[Label] = ()) -> Self:
         (frame, named), model = self._frame(X), getattr(self, "model_", None)
         if model:
             frame, named = self._matched(frame, named), hasattr(self, "feature_names_in_")
-        examples = self._examples(frame, y, weights, classes=classes)
-        model, stream = learn_batch(model, self._stream if model else None, examples, self._recipe())
+        recipe, examples = self._recipe(), self._examples(frame if model else retyped(frame), y, weights, None, classes)
+        examples = examples.weighted_by_class(recipe.class_weight)
+        model, stream = learn_batch(model, self._stream if model else None, examples, recipe)
         return self._adopt(model, named, stream)
 
     def _examples(
@@ -114,7 +121,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _recipe(self) -> Recipe:
         state = self.random_state
         seed = checks.seed(state.randint(2**31 - 1) if isinstance(state, np.random.RandomState) else state)
-        return Recipe(self.hidden, self.activation, self.epochs, self.time_limit, seed, self.threads)
+        return Recipe(
+            self.hidden,
+            self.activation,
+            self.epochs,
+            self.time_limit,
+            seed,
+            self.threads,
+            getattr(self, "class_weight", None),
+        )
 
     def _adopt(self, model: TableModel, named: bool, stream: Stream | None = None) -> Self:
         self.model_, self._stream, self.ignored_ = model, stream, model.ignored
@@ -157,7 +172,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """Write the model to one file, atomically. `netling.load` and the commands read it."""
         check_is_fitted(self)
         options = {name: _as_json(value) for name, value in self.get_params().items()}
-        storage.write(path, pack(self.model_, options=options))
+        storage.write(path, pack(self.model_, options=options, stream=self._stream and self._stream.to_json()))
 
     def export(self, path: PathLike, **options: Any) -> Any:
         """Write the model, with its preprocessing, as .onnx or as a C header, .h."""
@@ -189,13 +204,11 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def _examples(
         self, frame: pl.DataFrame, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
     ) -> Examples:
-        names = _target_names(y, 1)
         labels = column_or_1d(_array(y), warn=True)
         found = find_classes(labels)
         if found and isinstance(found[0], float) and type_of_target(found, raise_unknown=True) == "continuous":
             raise NetlingError("Unknown label type: y is continuous, not classes. Use Regressor for amounts.")
-        examples = Examples.of(frame, labels, names, classes or found, weights, groups)
-        return examples.weighted_by_class(self.class_weight)
+        return Examples.of(frame, labels, _target_names(y, 1, frame), classes or found, weights, groups)
 
     def partial_fit(
         self, X: Any, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -227,7 +240,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         self, frame: pl.DataFrame, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
     ) -> Examples:
         examples = Examples.of(frame, _array(y), (), (), weights, groups)
-        return replace(examples, targets=_target_names(y, examples.answers.shape[1]))
+        return replace(examples, targets=_target_names(y, examples.answers.shape[1], frame))
 
     def partial_fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on from the present weights, for one epoch of these rows."""
@@ -240,11 +253,11 @@ def _array(y: Any) -> NDArray[Any]:
     return np.asarray(y)
 
 
-def _target_names(y: Any, count: int) -> tuple[str, ...]:
+def _target_names(y: Any, count: int, inputs: pl.DataFrame) -> tuple[str, ...]:
     names = list(getattr(y, "columns", [getattr(y, "name", None)]))
     if len(set(names)) == count and all(isinstance(name, str) and name for name in names):
         return tuple(names)
-    return ("y",) if count == 1 else tuple(f"y{place + 1}" for place in range(count))
+    return tuple(made_unique(["y"] if count == 1 else [f"y{n + 1}" for n in range(count)], taken=inputs.columns))
 
 
 def _as_json(value: Any) -> Any:
@@ -256,10 +269,11 @@ def _as_json(value: Any) -> Any:
     )
 
 
-def estimator_for(model: TableModel, options: Mapping[str, Any]) -> _Estimator:
-    """The estimator that was saved with these options."""
+def estimator_for(model: TableModel, settings: Mapping[str, Any]) -> _Estimator:
+    """The estimator that was saved with these settings."""
     restored: dict[str, Any] = {
         name: (dict if name == "class_weight" else tuple)(value) if isinstance(value, list) else value
-        for name, value in options.items()
+        for name, value in settings.get("options", {}).items()
     }
-    return (Classifier if model.classes else Regressor)(**restored)._adopt(model, model.has_names)
+    stream = Stream.from_json(settings["stream"], model) if settings.get("stream") else None
+    return (Classifier if model.classes else Regressor)(**restored)._adopt(model, model.has_names, stream)

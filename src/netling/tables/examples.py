@@ -14,7 +14,7 @@ from netling.tables.model import Label
 from netling.tables.slots import Doubles
 
 MAX_CLASSES = 10_000
-MAX_TARGET_VALUES = 500_000_000  # rows × classes
+MAX_TARGET_VALUES = 100_000_000  # rows × classes
 
 Rows = NDArray[np.intp]
 
@@ -79,7 +79,7 @@ class Examples:
         if inputs.height * len(classes) > MAX_TARGET_VALUES:
             raise NetlingError(f"{inputs.height:,} rows of {len(classes):,} classes are too many. Use fewer of either.")
         if groups is not None:
-            groups = np.unique(np.asarray(groups).astype(str), return_inverse=True)[1]
+            groups = np.unique(np.asarray(groups).astype(str), return_inverse=True, axis=0)[1].reshape(-1)
         if weights is not None:
             weights = sample_weights(weights, inputs.height).astype(np.float64)
             if not weights.all():

@@ -123,12 +123,8 @@ class Lookup(Block):
         return np.take_along_axis(self.table[None], known.astype(np.int64), axis=1)  # np.take cannot be exported
 
     def fits(self, slots: int) -> bool:
-        bounds = Ramps(self.slots, self.first, self.last, self.last)
-        return (
-            bounds.fits(slots)
-            and self.table.ndim == 1
-            and all(((each >= 0) & (each < len(self.table))).all() for each in (self.first, self.last))
-        )
+        inside = all(((each >= 0) & (each < len(self.table))).all() for each in (self.first, self.last))
+        return Block(self.slots).fits(slots) and inside and self.first.shape == self.last.shape == self.slots.shape
 
 
 BLOCKS: dict[str, Any] = {

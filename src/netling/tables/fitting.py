@@ -13,6 +13,7 @@ from netling.engine import cpu, one_net
 from netling.engine.compiling import prepare
 from netling.engine.workspace import work_per_row
 from netling.equations.chance import random_bits
+from netling.plan import Plan
 from netling.tables.bagging import Bag, Candidate, best_checkpoint
 from netling.tables.blending import blend
 from netling.tables.examples import Examples
@@ -40,7 +41,8 @@ def with_units(model: TableModel, examples: Examples) -> TableModel:
     if model.classes:
         return replace(model, middle=0 * model.middle, spread=np.ones_like(model.middle))
     squares = np.average((examples.answers - model.prior) ** 2, axis=0, weights=examples.weights)
-    return replace(model, spread=np.sqrt(squares) * (np.ptp(examples.answers, axis=0) > 0))
+    spread = np.sqrt(squares) * (np.ptp(examples.answers, axis=0) > 0)
+    return replace(model, spread=spread, never_negative=bool(examples.answers.min() >= 0))
 
 
 def net_architecture(model: TableModel, features: int, design: Design) -> Architecture:
@@ -58,13 +60,14 @@ def fit(
     report: Report = lambda share: None,
 ) -> TableModel:
     """`validation` takes the place of the folds. Columns in `keep` are used even if they look useless."""
+    prior, examples = examples.prior(), examples.weighted_by_class(recipe.class_weight)
     examples.check_learnable()
     prepare(one_net.run)  # compiling does not count against the time limit
     deadline = time.monotonic() + (recipe.time_limit or math.inf)
     blank = blank_model(examples, {name: why for name, why in unusable(examples.inputs).items() if name not in keep})
     model = with_units(blank, examples)
     if not model.slots or not model.spread.any():
-        return blank
+        return replace(blank, prior=prior)
     data, designs = TrainingSet(model, examples, validation, recipe.seed), recipe.designs(len(examples))
     trained: list[tuple[Committee, Array]] = []
 
@@ -82,7 +85,12 @@ def fit(
         for (committee, _), share in zip(trained, shares.tolist(), strict=True)
         if share > 0
     )
-    return replace(model, committees=tuple(committees))
+    return replace(model, committees=tuple(committees), prior=prior)
+
+
+def _shortened(plan: Plan, work_per_epoch: int, seconds: float) -> Plan:
+    """A shorter run that settles is far better than a long one that is cut off."""
+    return replace(plan, epochs=int(np.clip(seconds * WORK_A_SECOND / work_per_epoch, 1, plan.epochs)))
 
 
 def _train_committee(
@@ -99,10 +107,10 @@ def _train_committee(
     again = alone and len(nets) > 1  # for one plain net, the folds only tell how long to train it on all rows
 
     plan = design.plan(data.rows, recipe.epochs)
-    if recipe.time_limit:  # a shorter run that settles is far better than a long one that is cut off
-        speed = WORK_A_SECOND * min(threads, max(len(nets), 2)) / (len(nets) + 2 * again)
-        affordable = (deadline - time.monotonic()) * speed / (work_per_row(architecture) * data.rows)
-        plan = replace(plan, epochs=int(np.clip(affordable, 1, plan.epochs)))
+    if recipe.time_limit:
+        cores = min(threads, max(len(nets), 2))
+        seconds_per_net = (deadline - time.monotonic()) * cores / (len(nets) + 2 * again)
+        plan = _shortened(plan, work_per_row(architecture) * data.rows, seconds_per_net)
     train = partial(bag.train, plan=plan, threads=threads)
     train(nets, seconds=(deadline - time.monotonic()) * (0.7 if again else 1), report=report)
     best = best_checkpoint(nets)

@@ -1,5 +1,6 @@
 """A trained table model: slots → features → nets → their weighted mean, in the user's units."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Label = str | int | float | bool
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
 
 
@@ -78,6 +80,7 @@ class TableModel:
     columns: tuple[str, ...] = ()  # all that were offered as inputs, in order; used for data without names
     ignored: dict[str, str] = field(default_factory=dict)  # column → why it is not used
     schema: Schema | None = None  # how the training file was read
+    never_negative: bool = False  # true of all training targets, and so kept true of the answers
 
     @property
     def task(self) -> str:
@@ -131,7 +134,7 @@ class TableModel:
                 mean += member.weight * outputs_of(member.learner, features)
         answers = self.middle + self.spread * mean
         if not self.classes:
-            return answers
+            return np.maximum(answers, 0.0) if self.never_negative else answers
         answers = np.hstack([1 - answers, answers]).clip(0, 1) if answers.shape[1] == 1 else answers
         return answers / answers.sum(axis=1, keepdims=True)
 
@@ -139,7 +142,11 @@ class TableModel:
         """(rows, slots), from a data frame, matched by name, or from an array with the columns of training."""
         from netling.tables.frames import as_frame
 
-        return read_slots(self.slots, self.matched(*as_frame(X)))
+        rows = read_slots(self.slots, self.matched(*as_frame(X)))
+        if self.schema and self.schema.missing:  # a mark such as -200 meant a gap in training, and still does
+            marks = [float(mark.replace(",", ".")) for mark in self.schema.missing if _NUMBER.fullmatch(mark)]
+            rows[np.isin(rows, marks) & [slot.kind == "number" for slot in self.slots]] = np.nan
+        return rows
 
     def matched(self, frame: "pl.DataFrame", named: bool = True, who: str = "this model") -> "pl.DataFrame":
         """The frame with the names of training: its own or, where either side has none, those of the same places."""

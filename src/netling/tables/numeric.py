@@ -1,6 +1,7 @@
 """Table files for plain nets, which take numbers just as they are."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,8 @@ from netling.architecture import Array
 from netling.errors import NetlingError
 from netling.files import PathLike
 from netling.tables.files import ReadOptions, Table, read_table
-from netling.tables.files.notes import shown
+from netling.tables.files.cells import nameless
+from netling.tables.files.notes import counted, listed, shown
 from netling.tables.selection import select
 from netling.tables.slots import Doubles
 
@@ -17,7 +19,7 @@ Pair = tuple[Doubles, Doubles]
 
 
 def _numbers(table: Table, names: Sequence[str]) -> Doubles:
-    columns = [table.frame[name].alias("") for name in names]
+    columns = [nameless(table.frame[name]) for name in names]
     for name, column in zip(names, columns, strict=True):
         wrong = column.is_null() | (not column.dtype.is_numeric())
         if wrong.any():
@@ -28,14 +30,27 @@ def _numbers(table: Table, names: Sequence[str]) -> Doubles:
     return np.column_stack([column.to_numpy() for column in columns]).astype(np.float64)
 
 
-def read_numbers(source: PathLike, options: ReadOptions, count: int) -> tuple[Table, Doubles]:
-    """A plain net knows no column names, so it takes all of a file's columns, in order."""
+class NumberFile(NamedTuple):
+    table: Table
+    names: list[str]  # of the inputs
+    inputs: Doubles
+    rest: Doubles | None  # further numeric columns, which are likely the targets
+    notes: list[str]
+
+
+def read_numbers(source: PathLike, options: ReadOptions, count: int, rest_allowed: bool = True) -> NumberFile:
+    """A plain net knows no column names, so it takes a file's first numeric columns."""
     table = read_table(source, options)
-    if table.frame.width != count:
+    numeric = [column.name for column in table.frame if column.dtype.is_numeric()]
+    if len(numeric) < count or (len(numeric) > count and not rest_allowed):
         raise NetlingError(
-            f"This net takes {count} inputs, and {source} has {table.frame.width} columns. Give just those."
+            f"This net takes {counted(count, 'input')}, and the file has {counted(len(numeric), 'numeric column')}. "
+            "Give a column for each input."
         )
-    return table, _numbers(table, table.frame.columns)
+    names, rest = numeric[:count], numeric[count:]
+    chosen = [f"Taken as the inputs: {listed(list(map(shown, names)))}."] if table.frame.width > count else []
+    others = np.column_stack([nameless(table.frame[name]).to_numpy() for name in rest]) if rest else None
+    return NumberFile(table, names, _numbers(table, names), others, [*table.notes, *chosen])
 
 
 def read_cases(

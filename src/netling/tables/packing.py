@@ -37,6 +37,7 @@ def pack(model: TableModel, **extra: Any) -> Contents:
         "columns": model.columns,
         "ignored": model.ignored,
         "schema": model.schema and model.schema.to_json(),
+        "never_negative": model.never_negative,
         **extra,
     }
     return Contents("table", settings, arrays)
@@ -69,7 +70,19 @@ def unpack(contents: Contents) -> TableModel:
     ignored = {name: str(reason) for name, reason in settings["ignored"].items()}
     schema = None if settings["schema"] is None else Schema.from_json(settings["schema"])
     _require(schema is None or names <= set(schema.names), "columns")
-    return TableModel(slots, tuple(committees), targets, classes, middle, spread, prior, columns, ignored, schema)
+    return TableModel(
+        slots,
+        tuple(committees),
+        targets,
+        classes,
+        middle,
+        spread,
+        prior,
+        columns,
+        ignored,
+        schema,
+        settings["never_negative"] is True,
+    )
 
 
 def _require(holds: bool, part: str) -> None:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from netling import checks
 from netling.architecture import Architecture, Array
+from netling.errors import NetlingError
 from netling.initializers import starting_parameters
 from netling.optimizers import Adam, Decay
-from netling.plan import MAX_EPOCHS, Plan
+from netling.plan import Plan
 
 FOLDS = 5
 MANY_ROWS = 100_000  # from here on a single split serves, since more data beats more nets
@@ -24,18 +26,17 @@ class Recipe:
     time_limit: float | None = None
     seed: int = 0
     threads: int | None = None
+    class_weight: str | dict[Any, float] | None = None
 
     def __post_init__(self) -> None:
         if self.hidden is not None:
             sizes = self.hidden if np.iterable(self.hidden) else [self.hidden]
             object.__setattr__(self, "hidden", tuple(sizes))
         Architecture.of([1, *(self.hidden or ()), 1], self.activation)
-        if self.epochs is not None:
-            checks.whole("epochs", self.epochs, 1, MAX_EPOCHS)
-        if self.time_limit is not None:
-            checks.positive("time_limit", self.time_limit)
-        if self.threads is not None:
-            checks.whole("threads", self.threads, 1)
+        if self.hidden is None and self.activation != "silu":
+            raise NetlingError("The activation applies to one plain net. Give its hidden sizes too.")
+        count = checks.optional(checks.count)
+        checks.settle(self, epochs=count, threads=count, time_limit=checks.optional(checks.positive))
 
     def designs(self, rows: int) -> list["Design"]:
         """The most useful first, as a time limit may end the list early."""

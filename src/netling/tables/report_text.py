@@ -4,19 +4,24 @@ from collections import Counter
 
 from netling.tables.commands import Trained
 from netling.tables.files.notes import counted, listed
+from netling.tables.slots import Slot
+
+
+def _named(slot: Slot) -> str:
+    if slot.kind == "category":
+        return f"{slot.name} ({len(slot.categories):,} categories)"
+    return f"{slot.name} (date)" if slot.kind == "date" else slot.name
 
 
 def described(trained: Trained) -> list[tuple[str, str]]:
     """Headings with a line of text each."""
     model, targets = trained.model, ", ".join(trained.model.targets)
     task = f"classification of {targets} into {listed(model.classes)}" if model.classes else f"regression of {targets}"
-    kinds = {"category": lambda slot: f" ({len(slot.categories):,} categories)", "date": lambda slot: " (date)"}
-    inputs = [slot.name + (kinds[slot.kind](slot) if slot.kind in kinds else "") for slot in model.slots]  # type: ignore[no-untyped-call]
     shapes = Counter(str(member.learner.architecture) for member in model.members)
     lines = {
         "Rows": f"{trained.rows:,}",
         "Task": task,
-        "Inputs": listed(inputs, 40),
+        "Inputs": listed([_named(slot) for slot in model.slots], 40),
         "Left out": listed([f"{name} ({reason})" for name, reason in model.ignored.items()], 40),
         "Model": ", ".join(f"{counted(count, 'net')} of {shape}" for shape, count in shapes.items()),
     }

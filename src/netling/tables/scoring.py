@@ -29,7 +29,9 @@ def _measures(examples: Examples, answers: Doubles, target: int) -> Measures:
     if examples.classes:  # a label that the model has never seen is class −1, and always missed
         truth = examples.answers
         right, given = answers.argmax(axis=1) == truth, answers[np.arange(len(truth)), truth] * (truth >= 0)
-        recalls = np.bincount(truth + 1, right)[np.unique(truth + 1)] / np.unique(truth, return_counts=True)[1]
+        weights = np.ones(len(truth)) if examples.weights is None else examples.weights
+        found, wanted = (np.bincount(truth + 1, each) for each in (weights * right, weights))
+        recalls = found[wanted > 0] / wanted[wanted > 0]
         return {
             "accuracy": mean(right),
             "balanced_accuracy": float(recalls.mean()),
@@ -56,15 +58,11 @@ def rows_of(score: Score) -> list[tuple[str, str, str]]:
     def shown(measure: str, value: float) -> str:
         if measure.endswith("accuracy"):
             return f"{value:.1%}"
-        return (
-            "none"
-            if np.isnan(value)
-            else f"{value:,.0f}"
-            if 1e3 <= abs(value) < 1e9
-            else f"{value:z.3f}"
-            if measure == "r2"
-            else f"{value:.4g}"
-        )
+        if np.isnan(value):
+            return "none"
+        if 1e3 <= abs(value) < 1e9:
+            return f"{value:,.0f}"
+        return f"{value:z.3f}" if measure == "r2" else f"{value:.4g}"
 
     return [
         (names.get(name, name.replace("_", " ")), shown(name, value), shown(name, score.baseline[name]))

@@ -33,7 +33,7 @@ class Slot:
     high: float = 0.0
     center: float = 0.0  # features are made from (value − center) / scale
     scale: float = 1.0
-    categories: tuple[str, ...] = ()  # the most frequent first
+    categories: tuple[str, ...] = ()  # the most frequent first, or false before true
     origin: str = ""  # of a date: the midnight that is day 0, as YYYY-MM-DD
 
     def __post_init__(self) -> None:
@@ -56,15 +56,15 @@ class Slot:
     def read(self, column: "pl.Series") -> Doubles:
         import polars as pl
 
-        from netling.tables.frames import as_dates, as_numbers, as_text
+        from netling.tables.values import dates_in, numbers_in, places_in
 
         if self.kind == "category":
-            numbers = as_text(column).cast(pl.Enum(self.categories), strict=False).to_physical()
+            numbers = places_in(column, self.categories)
         elif self.kind == "date":
-            since = as_dates(column, self.name) - datetime.datetime.fromisoformat(self.origin)
+            since = dates_in(column, self.name) - datetime.datetime.fromisoformat(self.origin)
             numbers = since.dt.total_microseconds() / MICROSECONDS_A_DAY
         else:
-            numbers = as_numbers(column, self.name)
+            numbers = numbers_in(column, self.name)
         return numbers.cast(pl.Float64).to_numpy()
 
 
@@ -72,7 +72,7 @@ def read_slots(slots: Sequence[Slot], frame: "pl.DataFrame") -> Doubles:
     """(rows, slots), from a frame that has a column of each slot's name."""
     rows = np.empty((frame.height, len(slots)), order="F")
     for place, slot in enumerate(slots):
-        rows[:, place] = slot.read(frame.get_column(slot.name).alias(""))
+        rows[:, place] = slot.read(frame.get_column(slot.name))
     return rows
 
 

@@ -1,7 +1,8 @@
 """Training a table model on, one batch of rows at a time."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,17 +12,19 @@ from netling.errors import NetlingError
 from netling.learner import Learner
 from netling.optimizers import Adam
 from netling.plan import Plan
+from netling.storage import checked_array
 from netling.tables import encoding
 from netling.tables.examples import Examples
 from netling.tables.features import Matches
 from netling.tables.fitting import blank_model, net_architecture, with_units
-from netling.tables.frames import as_text
 from netling.tables.model import Committee, Member, TableModel, make_features
 from netling.tables.recipe import Design, Recipe
 from netling.tables.slots import Doubles, Slot
 from netling.tables.training_set import net_targets, standardized
+from netling.tables.values import kind_of, text_in
 
 BATCH = 32
+YEAR = 365.25  # the scale of dates, which must stay put as their waves are measured in it
 FRESH_RATE, SETTLED_RATE = 0.005, 0.0005  # a model that `fit` has finished should only be nudged
 MOST_CATEGORIES = 256  # of a column, up to which new ones are taken in
 
@@ -55,6 +58,15 @@ class Stream:
     inputs: Moments = Moments()
     answers: Moments = Moments()
 
+    def to_json(self) -> list[Any]:
+        return [np.array(astuple(moments)).tolist() for moments in (self.inputs, self.answers)]
+
+    @classmethod
+    def from_json(cls, parts: list[Any], model: TableModel) -> "Stream":
+        arrays = {"inputs": np.array(parts[0], float), "answers": np.array(parts[1], float)}
+        widths = {"inputs": len(model.slots), "answers": len(model.prior)}
+        return cls(*(Moments(*checked_array(arrays, name, (3, width), np.float64)) for name, width in widths.items()))
+
 
 def learn_batch(
     model: TableModel | None, stream: Stream | None, examples: Examples, recipe: Recipe
@@ -66,11 +78,12 @@ def learn_batch(
         model, stream = _begin(examples, recipe), Stream()
     if not model.classes and examples.answers.shape[1] != len(model.targets):
         raise NetlingError(f"This model predicts {len(model.targets)} targets, but y has {examples.answers.shape[1]}.")
-    model = _with_new_categories(model, examples)
+    model = _with_new_categories(model, stream, examples)
+    model = replace(model, never_negative=model.never_negative and bool(examples.answers.min() >= 0))
     model, stream = _rescaled(model, stream, examples)
     values, absent = standardized(model, [examples])
     targets = net_targets(model, examples)
-    weights = None if examples.weights is None else (examples.weights / examples.weights.mean()).astype(np.float32)
+    weights = None if examples.weights is None else examples.weights.astype(np.float32)
     plan = Plan(Adam(FRESH_RATE if stream else SETTLED_RATE), 1, BATCH, weight_decay=0.01)
     committees = []
     for committee in model.committees:
@@ -88,8 +101,9 @@ def learn_batch(
 def _begin(examples: Examples, recipe: Recipe) -> TableModel:
     """One plain net on every column: one that is constant in this batch may vary in the next."""
     model = with_units(blank_model(examples, {}), examples)
-    anything = np.ones((1, len(model.slots)), np.float32)
-    blocks = encoding.plain_blocks(model.slots, anything, anything)
+    slots = tuple(replace(slot, center=0.0, scale=YEAR) if slot.kind == "date" else slot for slot in model.slots)
+    model = replace(model, slots=slots)
+    blocks = encoding.plain_blocks(slots, None, np.ones((1, len(slots)), np.float32))
     design = Design((64, 64) if recipe.hidden is None else tuple(recipe.hidden), recipe.activation)
     architecture = net_architecture(model, sum(map(len, blocks)), design)
     learner = Learner(architecture, design.start(architecture, recipe.seed), recipe.seed)
@@ -108,7 +122,7 @@ def _rescaled(model: TableModel, stream: Stream | None, examples: Examples) -> t
     answers = np.equal.outer(examples.answers, range(len(model.classes))) if model.classes else examples.answers
     stream = Stream(stream.inputs.add(rows, None), stream.answers.add(answers.astype(np.float64), examples.weights))
     scaled = tuple(
-        slot if slot.kind == "category" else replace(slot, center=float(center), scale=float(scale))
+        slot if slot.kind != "number" else replace(slot, center=float(center), scale=float(scale))
         for slot, center, scale in zip(slots, *stream.inputs.scales(), strict=True)
     )
     prior, spread = stream.answers.scales()
@@ -116,14 +130,17 @@ def _rescaled(model: TableModel, stream: Stream | None, examples: Examples) -> t
     return model if model.classes else replace(model, middle=prior, spread=spread), stream
 
 
-def _with_new_categories(model: TableModel, examples: Examples) -> TableModel:
+def _with_new_categories(model: TableModel, stream: Stream | None, examples: Examples) -> TableModel:
     """Each new category gets a feature whose weights start at 0, so the model's answers do not jump."""
     slots: list[Slot] = []
     added: list[tuple[int, int]] = []
     inputs = model.matched(examples.inputs)
     for at, slot in enumerate(model.slots):
+        column = inputs.get_column(slot.name)
+        if stream and not np.resize(stream.inputs.weight, len(model.slots))[at] and kind_of(column) == "category":
+            slot = Slot(slot.name, "category", categories=slot.categories)  # it had held nothing but gaps
         if slot.kind == "category":
-            seen = as_text(inputs.get_column(slot.name).alias("")).drop_nulls().unique(maintain_order=True)
+            seen = text_in(column).filter(np.isnan(slot.read(column))).drop_nulls().unique(maintain_order=True)
             categories = tuple(dict.fromkeys([*slot.categories, *seen]))[: max(MOST_CATEGORIES, len(slot.categories))]
             added += [(at, place) for place in range(len(slot.categories), len(categories))]
             slot = replace(slot, categories=categories)

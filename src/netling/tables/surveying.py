@@ -6,9 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from netling.errors import NetlingError
-from netling.tables.frames import as_dates, as_text, kind_of
 from netling.tables.slots import Slot
+from netling.tables.values import dates_in, kind_of, text_in
 
 MAX_CATEGORIES = 100_000  # rarer ones count as unknown
 SAMPLE = 200_000  # rows that quantiles are taken from
@@ -16,22 +15,22 @@ SAMPLE = 200_000  # rows that quantiles are taken from
 
 def survey(columns: Iterable[pl.Series]) -> tuple[Slot, ...]:
     """A slot for each column."""
-    return tuple(_slot(column.name, column.alias("")) for column in columns)
+    return tuple(_slot(column.name, column) for column in columns)
 
 
 def _slot(name: str, column: pl.Series) -> Slot:
     kind, origin = kind_of(column), ""
+    if column.dtype == pl.Boolean:
+        return Slot(name, kind, high=1, categories=("false", "true"))
     if kind == "category":
         counts = (
-            as_text(column).drop_nulls().alias("text").value_counts().sort("count", "text", descending=[True, False])
+            text_in(column).drop_nulls().alias("text").value_counts().sort("count", "text", descending=[True, False])
         )
         categories = tuple(counts["text"].head(MAX_CATEGORIES))
         return Slot(name, kind, high=max(len(categories) - 1, 0), categories=categories)
     if kind == "date":
-        middle = as_dates(column, name).median()  # counted from the middle, float32 days are twice as fine
-        if not isinstance(middle, datetime.datetime):
-            raise NetlingError(f"Column {name!r} holds no date. Drop it.")
-        origin = middle.date().isoformat()
+        middle = dates_in(column, name).median()  # counted from the middle, float32 days are twice as fine
+        origin = middle.date().isoformat() if isinstance(middle, datetime.datetime) else "2000-01-01"
     values = Slot(name, kind, origin=origin).read(column)
     values = values[~np.isnan(values)]
     if not len(values):

@@ -93,7 +93,7 @@ def _with_types(columns: list[pl.Series], table: Table, decimal: str | None) -> 
 def _as_numbers_if_lossless(cells: pl.Series, decimal: str | None) -> pl.Series:
     text = cells.str.strip_chars()
     text = only_where(text, ~text.str.to_lowercase().is_in(list(AMONG_VALUES)))
-    if not text.count() or has_leading_zeros(text) or text.str.contains(r"^[+-]?\d{16,}$").any():
+    if not text.count() or has_leading_zeros(text) or text.str.contains(r"^-?\d{16,}$|^\+\d+$").any():
         return cells
     fractions = parse_numbers(text, decimal) if decimal else text.cast(pl.Float64, strict=False)
     for numbers in (text.cast(pl.Int64, strict=False), fractions):
