@@ -89,7 +89,7 @@ def test_characters_that_the_font_lacks_get_one_note():
         ("two -o out.png --picture surfac", "Did you mean 'surface'"),
         ("two -o out.png --picture confusion", "Give --data"),
         ("two -o out.png --data colors", "3 inputs, and this net 2"),
-        ("two -o out.png --data birds.csv", "file of numbers"),
+        ("six -o out.png --data birds.csv", "takes 6 inputs"),
         ("two -o out.png --input 1;0", "numbers with commas"),
         ("six -o out.png --at x1", "NAME=VALUE"),
         ("one -o out.png --picture surface", "draw its curve"),

@@ -36,6 +36,7 @@ def _predict(net: Workspace, parameters: Floats, inputs: Floats, outputs: Floats
     while first < rows:
         count = min(net.capacity * LANES, rows - first)
         net.hold(count)
+        finite &= _all_finite(inputs + first * width, count * width)  # first, as this plain scan also fills the cache
         for case in range(net.cases):
             row = first + case * LANES
             if row == 0 or rows - row < LANES:  # the rows lie alike in every vector, until they run out
@@ -43,9 +44,7 @@ def _predict(net: Workspace, parameters: Floats, inputs: Floats, outputs: Floats
                     net.starts[lane] = min(lane, rows - row - 1) * width
             transpose(inputs + row * width, net.starts, width, x + case, net.cases)
         forward(net)
-        finite &= _all_finite(inputs + first * width, count * width) & _all_finite(
-            as_floats(y), units * net.cases * LANES
-        )
+        finite &= _all_finite(as_floats(y), units * net.cases * LANES)
         for unit in range(units):
             column, out = as_floats(y + unit * net.cases), outputs + (first * units + unit)
             for row in range(count):
