@@ -14,7 +14,7 @@ from netling.engine.compiling import routine
 from netling.engine.cpu import LANES
 from netling.engine.pointers import Doubles, Ints, as_floats
 from netling.engine.primitives import inline
-from netling.engine.records import Record
+from netling.engine.records import Record, first_field
 from netling.engine.system import flush_denormals, read_flag, restore_float_mode, set_flag, swap_flag, yield_core
 from netling.engine.updating import Updater, apply_rule
 from netling.engine.vectors import everywhere, lanes_below, largest, total
@@ -28,7 +28,9 @@ SPINS = 4000  # a few microseconds of waiting, after which the core is offered t
 
 
 class Task(Record):
-    state: Ints
+    """One cache line, so that handing it over and back costs one trip each way."""
+
+    state: int
     kind: int
     first: int  # rows of the epoch, or vectors of parameters
     last: int
@@ -117,17 +119,17 @@ def _share(job: Job, kind: int, first: int, last: int) -> int:
         task = job.tasks[number]
         task.kind, task.first, task.last = kind, first + number * size, min(first + (number + 1) * size, last)
         if number > 0:
-            set_flag(task.state, POSTED)
+            set_flag(first_field(task), POSTED)
     _perform(job, 0, 0)
     for others in range(2):  # first the leader's own share, then whatever is still unclaimed
         for number in range(1, count):
-            state = job.tasks[number].state
+            state = first_field(job.tasks[number])
             if (others or number % job.threads == 0) and read_flag(state) == POSTED and swap_flag(state, POSTED, IDLE):
                 _perform(job, number, 0)
     error = miss = 0.0
     for number in range(count):
         task, spins = job.tasks[number], 0
-        while read_flag(task.state) != IDLE:
+        while read_flag(first_field(task)) != IDLE:
             spins += 1
             if spins > SPINS:
                 yield_core()
@@ -142,7 +144,7 @@ def _help(job: Job, thread: int) -> None:
     spins = 0
     while not read_flag(job.closed):
         for number in range(thread, job.shards, job.threads):
-            state = job.tasks[number].state
+            state = first_field(job.tasks[number])
             if read_flag(state) == POSTED and swap_flag(state, POSTED, CLAIMED):
                 _perform(job, number, thread)
                 set_flag(state, IDLE)

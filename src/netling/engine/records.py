@@ -13,7 +13,16 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import lower_getattr_generic, lower_setattr_generic, models, overload_method, register_model, unbox
 
 from netling.engine.cpu import LANES
-from netling.engine.pointers import CACHE_LINE, Pointer, PointerType, address_of_argument, tagged
+from netling.engine.pointers import (
+    CACHE_LINE,
+    Pointer,
+    PointerType,
+    address_of_argument,
+    aligned_zeros,
+    ints,
+    tagged,
+    whole_vectors,
+)
 from netling.engine.primitives import INLINE, Emitter, teach
 from netling.engine.vectors import vector
 
@@ -58,8 +67,10 @@ class _RecordClass(_StructureClass):
         annotations = inspect.get_annotations(cls)
         cls.kinds = {field: numba_type(annotation) for field, annotation in annotations.items()}
         fields = [(field, _C_TYPES.get(annotation, ctypes.c_void_p)) for field, annotation in annotations.items()]
-        gap = ctypes.c_char * CACHE_LINE  # two threads writing to one cache line would slow each other
-        cls._fields_ = [("_before", gap), *fields, ("_after", gap)]
+        # Two threads writing to one cache line would slow each other, so a record keeps whole lines to itself.
+        rest = -sum(max(ctypes.sizeof(kind), 8) for _, kind in fields) % CACHE_LINE
+        before, after = ctypes.c_char * CACHE_LINE, ctypes.c_char * (CACHE_LINE + rest)
+        cls._fields_ = [("_before", before), *fields, ("_after", after)]
         for method, body in namespace.items():
             if inspect.isfunction(body):
                 _compile_method(cls, method, body)
@@ -99,8 +110,10 @@ R = TypeVar("R", bound=Record)
 
 
 def side_by_side(records: list[R]) -> "ctypes.Array[R]":
-    """Copy records into one array."""
-    array = (type(records[0]) * len(records))(*records)
+    """Copy records into one array that starts on a cache line."""
+    kind = type(records[0]) * len(records)
+    array = kind.from_buffer(aligned_zeros(whole_vectors(ctypes.sizeof(kind) // 4 + 1)))
+    array[:] = records
     array._kept = records  # type: ignore[attr-defined]
     return array
 
@@ -143,4 +156,15 @@ teach(
     lambda *args: args[0](args[0], types.intp) if isinstance(args[0], RecordType) else None,
     _emit_nth_record,
     *(RecordType, types.Integer),
+)
+
+
+def first_field(record: Record) -> Any:
+    """The address of a record's first field, an int, to use it as a flag."""
+
+
+teach(
+    first_field,
+    lambda record: ints(record),
+    lambda out, record: cgutils.pointer_add(out.builder, record, CACHE_LINE, out.context.get_value_type(ints)),
 )

@@ -42,14 +42,14 @@ class _Crew:
         self.progress = Progress()
         self._work = work_per_row(architecture) * rows.count
         self._updates = architecture.parameter_count * 8 * rows.count // rows.batch_size
-        self._flags = aligned_zeros(2 + self.shards, 32 // LANES).view(np.int64)  # each in its own cache lines
+        self._flags = aligned_zeros(2).view(np.int64)
         capacity = min(block_size(architecture), whole_vectors(-(-rows.batch_size // self.shards)))
         workspaces = [new_workspace(architecture, capacity, parameters=parameters) for _ in range(self.threads)]
         self._fields = {
             "rows": rows,
             "progress": self.progress,
             "shards": self.shards,
-            "tasks": side_by_side([Task(state=flag) for flag in self._flags[2:]]),
+            "tasks": side_by_side([Task()] * self.shards),
             "workspaces": side_by_side(workspaces),
             "halt": self._flags[0],
             "closed": self._flags[1],
@@ -62,11 +62,11 @@ class _Crew:
         prepare(one_net.run)
         work = epochs * (self._work + self._updates)
         job.threads = self.threads if work > WORTH_A_THREAD else 1
-        self._flags[:2] = 0
+        self._flags[:] = 0
         run_kernel(
             lambda thread: one_net.run(job, thread, kind),
             job.threads,
-            halt=lambda: self._flags[:2].fill(1),  # closed too, in case the leader never starts
+            halt=lambda: self._flags.fill(1),  # closed too, in case the leader never starts
             watch=watch if work > WORTH_WATCHING else None,
         )
 

@@ -28,9 +28,9 @@ class Updater(Record):
     warmup: float  # how many of them raise the rate,
     final: float  # and the share of the rate at the end
     full_rate: Vector
+    rate: Vector  # from here on, what changes with each step
     parts: int
     scale: float
-    rate: Vector
     m_total: Vector
     v_total: Vector
     length: Vector
