@@ -38,7 +38,7 @@ def main():
     describe_machine("onnxruntime")
     print_header(["Net", "Rows", "Netling (µs)", "ONNX Runtime (µs)", "Times faster"])
     for net in NETS:
-        for rows, calls in ((1, 20_000), (500_000 if net.sizes[0] < 100 else 50_000, 3)):
+        for rows, calls in ((1, 20_000), (500_000 if net.sizes[0] < 100 else 50_000, 10)):
             X = np.random.default_rng(0).normal(size=(rows, net.sizes[0])).astype(np.float32)
             ours, *theirs = (seconds / calls * 1e6 for seconds in race(runners(net, X, calls), rounds=3).values())
             print_row([net.architecture, f"{rows:,}", figure(ours), figure(min(theirs)), f"{min(theirs) / ours:.1f}×"])

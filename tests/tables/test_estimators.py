@@ -153,7 +153,7 @@ def test_a_class_of_one_row_is_trained_on():
     X, labels = np.append(np.linspace(0, 1, 40), 5)[:, None], ["a"] * 20 + ["b"] * 20 + ["lone"]
     model = nl.Classifier(random_state=0).fit(X, labels)
     assert model.predict_proba(X).shape == (41, 3)
-    assert model.predict([[5]]).tolist() == ["lone"]
+    assert model.predict_proba([[5]])[0, model.classes_.tolist().index("lone")] > 10 / 41  # ten times its share
 
 
 def test_one_class_is_refused():

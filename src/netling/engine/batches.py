@@ -6,6 +6,7 @@ import numpy as np
 
 from netling.engine.pointers import Floats, Ints
 from netling.engine.records import Record
+from netling.engine.system import prefetch
 from netling.engine.vectors import everywhere
 from netling.engine.workspace import Workspace
 from netling.equations.chance import random_bits
@@ -48,6 +49,12 @@ class Rows(Record):
             net.load(self.weights, 1, net.case_weights + case)
         else:
             net.case_weights[case] = everywhere(1)
+
+    def fetch_ahead(self, net: Workspace, row: int) -> None:
+        """Only a row's ends: the processor streams in the middle of a long one by itself."""
+        prefetch(self.inputs + row * net.units(0))
+        prefetch(self.inputs + ((row + 1) * net.units(0) - 1))
+        prefetch(self.targets + row * net.units(net.depth))
 
     def load_everywhere(self, net: Workspace, case: int, row: int) -> None:
         """Load one row into all lanes."""

@@ -15,7 +15,7 @@ from netling.engine.cpu import LANES
 from netling.engine.one_net import HALTED
 from netling.engine.pointers import aligned_zeros
 from netling.engine.setup import new_rows, new_updater
-from netling.engine.threads import WORTH_WATCHING, run_kernel
+from netling.engine.threads import WORK_PER_STEP, WORTH_WATCHING, run_kernel
 from netling.engine.workspace import Lanes, new_workspace, work_per_row
 from netling.learner import Memory
 from netling.optimizers import LevenbergMarquardt
@@ -56,7 +56,8 @@ class Heat:
         self.results = Results.blank(starts)
         self._state, gradient, self._halt = aligned_zeros(3, count), aligned_zeros(count), np.zeros(1, np.int64)
         self._updater, self._plan = new_updater(architecture, plan, len(cases), self._state, gradient), plan
-        self._work = work_per_row(architecture) * len(cases) * (plan.epochs + 1) * max(len(starts), LANES)
+        self._work = (work_per_row(architecture) + WORK_PER_STEP / LANES / rows.batch_size) * len(cases)
+        self._work *= (plan.epochs + 1) * max(len(starts), LANES)
         capacity = min(rows.batch_size, BLOCK)
         self._fields: dict[str, Any] = {
             **self.results._asdict(),

@@ -24,6 +24,7 @@ from netling.equations.updates import UNIT_GRADIENT
 FINISHED, SOLVED, DIVERGED, CONVERGED, HALTED = range(5)  # how training ended, here or in another trainer
 LEARN, MEASURE, VALIDATE, UPDATE, TRAIN = range(5)  # kinds of task; the last is the whole loop
 IDLE, POSTED, CLAIMED = range(3)  # states of a task
+CACHED_ROWS = 20_000  # so few rows are likely in some cache
 SPINS = 4000  # a few microseconds of waiting, after which the core is offered to others
 
 
@@ -86,6 +87,9 @@ def _load_block(job: Job, net: Workspace, kind: int, first: int, count: int) -> 
             place = first + min(case * LANES + lane, count - 1)
             net.picks[lane] = job.order[place] if drawn else place
         rows.load_picked(net, case)
+    if drawn and rows.count > CACHED_ROWS:  # the same places of the next batch lie all over main memory
+        for place in range(first + rows.batch_size, min(first + rows.batch_size + count, rows.count)):
+            rows.fetch_ahead(net, job.order[place])
     last = net.cases - 1
     net.case_weights[last] = np.where(lanes_below(count - last * LANES), net.case_weights[last], 0)
 

@@ -17,7 +17,7 @@ from netling.engine.cpu import LANES, REGISTERS
 from netling.engine.pointers import Floats
 from netling.engine.primitives import Emitter, inline, primitive
 from netling.engine.records import numba_type
-from netling.engine.system import prefetch_to_write
+from netling.engine.system import emit_prefetch
 from netling.engine.vectors import FLOATS, call_llvm, load, splat, store
 
 binding.initialize_native_asmparser()  # for _opaque
@@ -73,7 +73,7 @@ def _emit_tile(function: Any, shape: _Shape) -> None:
 
     if not a_has_lanes:  # another core may hold these lines; let them arrive while the sums are made
         for cell in cells:
-            prefetch_to_write(builder, place(*cell))
+            emit_prefetch(builder, place(*cell), to_write=True)
     a_rows = steps(height, a_down)
     b_columns = steps(width, b_across) if a_has_lanes else [number(j * LANES) for j in range(width)]
     sums = {cell: cgutils.alloca_once_value(builder, FLOATS(None)) for cell in cells}

@@ -38,6 +38,7 @@ class RecordType(types.Type):  # type: ignore[misc]
 register_model(RecordType)(models.OpaqueModel)
 unbox(RecordType)(address_of_argument)
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, np.float32: types.float32, Any: vector}
+_C_OBJECTS = (ctypes.Structure, ctypes.Array)
 _C_TYPES = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool, Any: ctypes.c_float * LANES}
 
 
@@ -101,7 +102,7 @@ class Record(ctypes.Structure, metaclass=_RecordClass):
         for name, value in fields.items():
             if isinstance(value, np.ndarray):
                 value = value.ctypes.data
-            elif isinstance(value, ctypes.Structure | ctypes.Array):
+            elif isinstance(value, _C_OBJECTS):
                 value = ctypes.addressof(value)
             setattr(self, name, value)
 

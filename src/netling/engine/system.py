@@ -8,7 +8,7 @@ from llvmlite import binding, ir
 from numba.core import cgutils, types
 
 from netling.engine.cpu import IS_X86
-from netling.engine.pointers import Ints, ints
+from netling.engine.pointers import Floats, Ints, floats, ints
 from netling.engine.primitives import Emitter, primitive
 from netling.engine.vectors import call_llvm
 
@@ -32,11 +32,11 @@ def _emit_yield(out: Emitter) -> None:
     )
 
 
-def prefetch_to_write(builder: Any, address: Any) -> None:
-    """Instructions that start fetching a cache line which is soon to be written."""
-    for_writing, to_nearest_cache, data = _WORD(1), _WORD(3), _WORD(1)
+def emit_prefetch(builder: Any, address: Any, to_write: bool) -> None:
+    """Instructions that start fetching a cache line."""
+    to_nearest_cache, data = _WORD(3), _WORD(1)
     address = builder.bitcast(address, cgutils.voidptr_t)
-    call_llvm(builder, "prefetch.p0", ir.VoidType(), address, for_writing, to_nearest_cache, data)
+    call_llvm(builder, "prefetch.p0", ir.VoidType(), address, _WORD(int(to_write)), to_nearest_cache, data)
 
 
 def _float_mode(out: Emitter, change: Any) -> Any:
@@ -66,6 +66,11 @@ def set_flag(flag: Ints, value: int) -> None:
 @primitive(types.boolean(ints, types.int64, types.int64), _emit_swap)
 def swap_flag(flag: Ints, old: int, new: int) -> Any:
     """Change a flag from `old` to `new`. Of several threads that try, exactly one is told True."""
+
+
+@primitive(types.void(floats), lambda out, address: emit_prefetch(out.builder, address, to_write=False))
+def prefetch(address: Floats) -> None:
+    """Start fetching memory that is soon to be read."""
 
 
 @primitive(types.void(), _emit_yield)

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from netling.engine.cpu import LANES
+
 T = TypeVar("T")
 U = TypeVar("U")
 
@@ -16,7 +18,8 @@ GLANCE = 0.03  # seconds between the calling thread's looks at the work
 
 # Work is counted in multiply-adds of one forward pass. A core gets through about 3e7 of them in a millisecond.
 WORTH_A_THREAD = 2e7
-WORTH_WATCHING = 3e8
+WORTH_WATCHING = 1e8 * LANES  # about 50 ms
+WORK_PER_STEP = 6000  # what even the smallest update costs
 
 
 def run_kernel(

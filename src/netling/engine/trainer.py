@@ -15,7 +15,7 @@ from netling.engine.one_net import DIVERGED, Job, Progress, Task
 from netling.engine.pointers import aligned_zeros, whole_vectors
 from netling.engine.records import side_by_side
 from netling.engine.setup import new_rows, new_updater
-from netling.engine.threads import WORTH_A_THREAD, WORTH_WATCHING, run_kernel
+from netling.engine.threads import WORK_PER_STEP, WORTH_A_THREAD, WORTH_WATCHING, run_kernel
 from netling.engine.updating import Updater
 from netling.engine.workspace import block_size, new_workspace, work_per_row
 from netling.learner import Learner, Memory
@@ -41,7 +41,7 @@ class _Crew:
         self.gradients = aligned_zeros(self.shards, len(parameters))
         self.progress = Progress()
         self._work = work_per_row(architecture) * rows.count
-        self._updates = architecture.parameter_count * 8 * rows.count // rows.batch_size
+        self._updates = (architecture.parameter_count * 8 + WORK_PER_STEP) * rows.count // rows.batch_size
         self._flags = aligned_zeros(2).view(np.int64)
         capacity = min(block_size(architecture), whole_vectors(-(-rows.batch_size // self.shards)))
         workspaces = [new_workspace(architecture, capacity, parameters=parameters) for _ in range(self.threads)]

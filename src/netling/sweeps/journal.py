@@ -76,5 +76,5 @@ class Journal:
     @staticmethod
     def _foreign(path: Path) -> NetlingError:
         return NetlingError(
-            f"{path} was made with other settings, data or version, or has been changed. Choose another output, or delete it."
+            f"{path} was made with other settings, data or version, or was edited. Choose another output, or delete it."
         )

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from netling.tables.slots import Doubles
 from netling.tables.training_set import Split, TrainingSet
 
 CHECKPOINTS = 36
+PATIENCE, WORSE = 6, 1.03
 SMOOTHING = 0.8  # a checkpoint's weights are a running average, which steadies those taken at a high rate
 
 
@@ -34,9 +35,14 @@ class Candidate:
     split: Split
     epochs: list[int] = field(default_factory=list)
     parameters: list[Array] = field(default_factory=list)
-    errors: list[float] = field(default_factory=list)  # per held-out row
+    errors: list[float] = field(default_factory=list)  # the loss per held-out row
+    squares: list[float] = field(default_factory=list)  # the same as squared error, by which nets are judged
     losses: Doubles = field(default_factory=lambda: np.zeros(0))
     share: float = 0  # of its training that is done
+
+    def overfits(self) -> bool:
+        """Whether it has been clearly worse than its best for a good while."""
+        return len(self.squares) > PATIENCE and min(self.squares[-PATIENCE:]) > WORSE * min(self.squares)
 
     def nearest(self, checkpoint: int) -> int:
         """That checkpoint or, if training ended before it, the last."""
@@ -88,9 +94,13 @@ class Bag:
             net.epochs.append(epoch)
             net.parameters.append(average)
             if held_out:
-                net.errors.append(measure(architecture, average, held_out, False, threads)[0])
+                # Cross-entropy turns upward at the first few confident mistakes, while the answers still improve.
+                judged = dict.fromkeys([architecture, replace(architecture, loss="squared")])
+                errors = [measure(each, average, held_out, False, threads)[0] for each in judged]
+                net.errors.append(errors[0])
+                net.squares.append(errors[-1])
             net.share = epoch / plan.epochs
-            if ending == one_net.DIVERGED or time.monotonic() > deadline:
+            if ending == one_net.DIVERGED or net.overfits() or time.monotonic() > deadline:
                 break
         net.losses, net.share = trainer.losses[: trainer.progress.epoch], 1
 
@@ -121,7 +131,7 @@ class Bag:
 
 def best_checkpoint(candidates: Sequence[Candidate]) -> int:
     """One for all folds, since each fold's own best would mostly be the luck of its few rows."""
-    reached = min(len(net.errors) for net in candidates)
-    if not reached:
+    if not candidates[0].squares:
         return CHECKPOINTS
-    return int(np.nan_to_num([net.errors[:reached] for net in candidates], nan=np.inf).sum(axis=0).argmin())
+    table = [[net.squares[net.nearest(checkpoint)] for checkpoint in range(CHECKPOINTS)] for net in candidates]
+    return int(np.nan_to_num(table, nan=np.inf).sum(axis=0).argmin())

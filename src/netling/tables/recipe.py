@@ -15,7 +15,7 @@ from netling.plan import Plan
 
 FOLDS = 5
 MANY_ROWS = 100_000  # from here on a single split serves, since more data beats more nets
-ROWS_SEEN = 12_000_000  # by one net, at most, unless that is under four epochs
+AMPLE_ROWS = 10_000  # beyond these, epochs fall with the square root of the rows
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,13 @@ class Design:
         return parameters
 
     def plan(self, rows: int, epochs: int | None = None) -> Plan:
-        batch = min(max(16, rows // 100 * 16), 128 if rows < MANY_ROWS else 512)
+        batch = min(max(16, rows // 100 * 16), 128 if rows < MANY_ROWS else 256)
         batches = -(-rows // batch)
-        epochs = epochs or max(min(self.epochs, ROWS_SEEN // rows), 4, self.steps // batches)
+        epochs = epochs or max(round(self.epochs * min(1, AMPLE_ROWS / rows) ** 0.5), 4, self.steps // batches)
         return Plan(Adam(self.rate, beta2=0.95), epochs, batch, weight_decay=self.decay, schedule=Decay(warmup=0.05))
 
 
 # Trees win where the target jumps, and plain nets where it is smooth. Held-out rows weigh the three.
-STEPPED = Design((96, 64), "relu", even_bins=40, thresholds=16, first_gain=0.3, decay=0.1, epochs=40, steps=2500)
+STEPPED = Design((64, 64), "relu", even_bins=48, thresholds=16, first_gain=0.3, decay=0.1, epochs=40, steps=2500)
 SMOOTH = Design((128, 128), "silu", even_bins=3, first_gain=0.3, rate=0.02, epochs=32, steps=600)
 DEEP = Design((96, 64, 64), "silu", even_bins=12, first_gain=0.3, rate=0.02, epochs=40, steps=2000)
