@@ -46,18 +46,26 @@ def compare(sizes, activation, X, y):
         train = jax.jit(jax.vmap(jax_trainer(problem, EPOCHS, RATE), in_axes=(axis, None, None), out_axes=axis))
         arguments = jax.device_put((jax.tree.map(lambda a, axis=axis: np.moveaxis(a, 0, axis), layers), X, y))
         runners[axis] = lambda train=train, arguments=arguments: jax.block_until_ready(train(*arguments))
-    seconds = race(runners, rounds=4)
-    return seconds.pop("Netling"), min(seconds.values())
+    seconds = race(runners, rounds=5)
+    return seconds.values()
 
 
 def main():
     describe_machine("jax")
     subprocess.run([sys.executable, "-c", MILLION], check=True)
-    print_header(["Net, rows", "Netling (ms)", "JAX (ms)", "Times faster", "Target"])
+    print_header(["Net, rows", "Netling (ms)", "JAX, nets first", "JAX, nets last", "Times faster", "Target"])
     for sizes, activation, (X, y), target in TASKS:
-        ours, theirs = compare(sizes, activation, X, y)
+        ours, *theirs = compare(sizes, activation, X, y)
         name = Problem(sizes, activation, len(X))
-        print_row([name, figure(ours * 1e3), figure(theirs * 1e3), f"{theirs / ours:.1f}×", f"{target}×"])
+        print_row(
+            [
+                name,
+                figure(ours * 1e3),
+                *(figure(each * 1e3) for each in theirs),
+                f"{min(theirs) / ours:.1f}×",
+                f"{target}×",
+            ]
+        )
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from netling.engine.primitives import inline
 from netling.engine.records import Record
 from netling.engine.system import flush_denormals, read_flag, restore_float_mode
 from netling.engine.updating import Updater, apply_rule
-from netling.engine.vectors import Vector, everywhere, lane_of, largest, with_lane
+from netling.engine.vectors import Vector, any_lane, everywhere, lane_of, with_lane
 from netling.engine.workspace import Workspace, backpropagate
 from netling.equations.updates import UNIT_GRADIENT
 
@@ -126,7 +126,7 @@ def _learn(heat: Heat, rows: int) -> None:
 def _retire_finished(heat: Heat, judging: bool) -> bool:
     """Retire diverged nets and, after a pass over the whole set, finished ones. Says whether any was solved."""
     news = np.where(heat.error < math.inf, heat.margin - heat.miss, 1)
-    if not largest(news) > 0 and heat.clock != heat.deadline:  # as nearly always
+    if not any_lane(news > 0) and heat.clock != heat.deadline:  # as nearly always
         return False
     any_solved = False
     for lane in range(LANES):

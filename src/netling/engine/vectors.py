@@ -185,3 +185,12 @@ def with_lane(x: Vector, lane: int, number: float) -> Vector:
 @primitive(MaskType(LANES)(types.intp), lambda out, count: first_lanes(out.builder, count))
 def lanes_below(count: int) -> Any:
     """A mask of the first `count` lanes."""
+
+
+def _emit_any(out: Emitter, mask: Any) -> Any:
+    return call_llvm(out.builder, f"vector.reduce.or.v{LANES}i1", mask.type.element, mask)
+
+
+@primitive(types.boolean(MaskType(LANES)), _emit_any)
+def any_lane(mask: Any) -> Any:
+    """Whether a comparison holds in any lane."""

@@ -15,11 +15,11 @@ from netling.errors import NetlingError
 
 MAX_NETS = 100_000_000
 MAX_RESULT_BYTES = 8 * 2**30
-LEAST_WORK = 1e8  # a few milliseconds, beside which setting a parcel up costs little
+LEAST_WORK = 2e8  # a few milliseconds, beside which setting a parcel up costs little
 MOST_WORK = 5e10  # a few seconds at most, which is all that a kill can lose
 LANES_FILLED = 16  # but no fewer nets than the widest vector holds
 PARCEL_PARAMETERS = 2**20
-PARCELS = 16  # for each setting, if the work allows: enough to share out and to show progress
+PARCELS = 8  # for each setting, if the work allows: enough to share out and to show progress
 
 
 class Parcel(NamedTuple):

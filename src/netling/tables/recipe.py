@@ -75,7 +75,7 @@ class Design:
     def plan(self, rows: int, epochs: int | None = None) -> Plan:
         batch = min(max(16, rows // 100 * 16), 128 if rows < MANY_ROWS else 256)
         batches = -(-rows // batch)
-        epochs = epochs or max(round(self.epochs * min(1, AMPLE_ROWS / rows) ** 0.5), 4, self.steps // batches)
+        epochs = epochs or max(round(self.epochs * min(1, AMPLE_ROWS / rows) ** 0.5), 10, self.steps // batches)
         return Plan(Adam(self.rate, beta2=0.95), epochs, batch, weight_decay=self.decay, schedule=Decay(warmup=0.05))
 
 

@@ -5,7 +5,6 @@ import io
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import BinaryIO
 
@@ -41,8 +40,6 @@ def check_format(destination: PathLike | None) -> str:
         raise NetlingError(
             f"Cannot write a table to {destination}. End the name with .csv, .tsv, .csv.gz, .xlsx or .parquet."
         )
-    if suffix == ".xlsx" and find_spec("xlsxwriter") is None:
-        raise NetlingError("Writing .xlsx needs XlsxWriter. Run `pip install xlsxwriter`, or write .csv.")
     return suffix
 
 
