@@ -39,7 +39,12 @@ register_model(RecordType)(models.OpaqueModel)
 unbox(RecordType)(address_of_argument)
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, np.float32: types.float32, Any: vector}
 _C_OBJECTS = (ctypes.Structure, ctypes.Array)
-_C_TYPES = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool, Any: ctypes.c_float * LANES}
+_C_TYPES: dict[Any, Any] = {
+    int: ctypes.c_int64,
+    float: ctypes.c_double,
+    bool: ctypes.c_bool,
+    Any: ctypes.c_float * LANES,
+}
 
 
 def numba_type(annotation: Any) -> Any:
@@ -113,7 +118,7 @@ R = TypeVar("R", bound=Record)
 def side_by_side(records: list[R]) -> "ctypes.Array[R]":
     """Copy records into one array that starts on a cache line."""
     kind = type(records[0]) * len(records)
-    array = kind.from_buffer(aligned_zeros(whole_vectors(ctypes.sizeof(kind) // 4 + 1)))
+    array = kind.from_buffer(aligned_zeros(whole_vectors(ctypes.sizeof(kind) // 4 + 1)).data)
     array[:] = records
     array._kept = records  # type: ignore[attr-defined]
     return array
