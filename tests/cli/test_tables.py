@@ -6,6 +6,7 @@ import gzip
 import html.parser
 import io
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -239,3 +240,12 @@ def test_the_commands_need_no_scikit_learn_and_help_needs_no_numba(python, tmp_p
         print(netling.load(model).classes_)
     """
     assert python(script, PENGUINS, tmp_path / "model").stdout.endswith("['female' 'male']\n")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_behind_standard_output_is_a_short_error(model):
+    with Path("/dev/full").open("wb") as full:
+        command = [sys.executable, "-m", "netling", "predict", model, PENGUINS]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "No space left" in done.stderr

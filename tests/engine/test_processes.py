@@ -74,6 +74,15 @@ def test_other_processors_pass_the_same_checks(python, name, features, lanes):
     assert " passed" in done.stdout
 
 
+def test_a_full_disk_under_the_cache_does_no_harm(python, tmp_path):
+    script = f"""
+    from numba.core.caching import IndexDataCacheFile
+    def full(*_):
+        raise OSError(28, "No space left on device")
+    IndexDataCacheFile.save = full{ONE_UNIT}"""
+    assert python(script, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "-1\n"
+
+
 def test_new_shapes_and_options_compile_nothing(python):
     script = """
         import netling as nl

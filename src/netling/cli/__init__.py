@@ -1,5 +1,6 @@
 """The `netling` command. Commands only parse, call and print, and import heavy modules only when they run."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -54,6 +55,9 @@ def main() -> None:
     except NetlingError as error:
         note(f"Error: {error}")
         sys.exit(1)
+    except OSError as error:  # files have their own messages; this is mostly a full disk behind standard output
+        note(f"Error: {error}. Check the disk and the permissions, and run the command again.")
+        os._exit(1)  # a usual exit would try to flush the output again
     except MemoryError:
         note("Error: out of memory. Use fewer rows or a smaller net.")
         sys.exit(1)

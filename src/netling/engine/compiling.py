@@ -70,10 +70,14 @@ class _Routine:
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
             dispatcher.enable_caching()
         with event.install_listener("numba:compile", _Announcer()):
-            entry = dispatcher.compile(self.signature)
+            try:
+                dispatcher.compile(self.signature)
+            except OSError:  # a full disk keeps the code out of the cache, but it is there to use
+                if not dispatcher.overloads:
+                    raise
         self.result = dispatcher.overloads[self.signature.args]  # owns the machine code
         binding.add_symbol(self.symbol, self.result.library.get_pointer_to_function(self.result.fndesc.mangled_name))
-        return entry
+        return self.result.entry_point
 
     def emit_call(self, out: Emitter, *args: Any) -> Any:
         convention, signature = out.context.call_conv, self.signature
