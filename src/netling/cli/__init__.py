@@ -1,5 +1,7 @@
 """The `netling` command. Commands only parse, call and print, and import heavy modules only when they run."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -48,6 +50,9 @@ def _options(
 
 
 def main() -> None:
+    # Numba's import makes a great many lasting objects. Searching them for garbage is a sixth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):  # users' names may hold characters that their terminal lacks
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

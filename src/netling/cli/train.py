@@ -97,11 +97,7 @@ def train(
         return
     _tell(trained)
     written = " and ".join(map(str, filter(None, (out, report))))
-    say(
-        f"Took {seconds:.1f} s. "
-        + (f"Wrote {written}." if written else "")
-        + ("" if out else " Save the model with -o FILE.")
-    )
+    say(f"Took {seconds:.1f} s." + f" Wrote {written}." * bool(written) + " Save the model with -o FILE." * (not out))
 
 
 def _tell(trained: "Trained") -> None:
