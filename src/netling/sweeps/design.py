@@ -3,11 +3,11 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
 
+from netling import __version__
 from netling.cases import Cases
 from netling.cohorts import Seeds, Setting
 from netling.engine.workspace import work_per_row
@@ -73,7 +73,7 @@ class Design:
     @cached_property
     def fingerprint(self) -> str:
         """Differs between two sweeps whose results could differ."""
-        digest, arrays = hashlib.sha256(version("netling").encode()), [self.seeds, *vars(self.cases).values()]
+        digest, arrays = hashlib.sha256(__version__.encode()), [self.seeds, *vars(self.cases).values()]
         arrays += vars(self.test).values() if self.test else []
         for setting in self.settings:
             digest.update(repr((setting.architecture, setting.init, replace(setting.plan, fixed=None))).encode())
