@@ -148,6 +148,9 @@ class Cases:
     def __len__(self) -> int:
         return len(self.inputs)
 
+    def take(self, rows: NDArray[np.intp] | slice) -> "Cases":
+        return Cases(self.inputs[rows], self.targets[rows], None if self.weights is None else self.weights[rows])
+
     def classes(self) -> NDArray[np.intp]:
         """Each row's class, counted from 0: rows with equal targets are one class."""
         kinds, labels = np.unique(self.targets, axis=0, return_inverse=True)

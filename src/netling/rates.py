@@ -37,8 +37,7 @@ def choose_plan(learner: Learner, cases: Cases, plan: Plan, threads: int | None)
 
     epochs = min(plan.epochs, max(plan.epochs * TRIAL_SHARE, CHEAP / (work_per_row(architecture) * rows)))
     if 0 < epochs < 1 and not plan.balanced:
-        some = np.random.default_rng(learner.seed).permutation(rows)[: math.ceil(epochs * rows)]
-        cases = Cases(cases.inputs[some], cases.targets[some], None if cases.weights is None else cases.weights[some])
+        cases = cases.take(np.random.default_rng(learner.seed).permutation(rows)[: math.ceil(epochs * rows)])
     best = best_optimizer(optimizers, learner, cases, replace(plan, epochs=math.ceil(epochs)), threads)
     return replace(plan, optimizer=best)
 

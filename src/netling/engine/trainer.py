@@ -74,7 +74,7 @@ class _Crew:
 def measure(
     architecture: Architecture, parameters: Array, cases: Cases, gradient: bool, threads: int | None = None
 ) -> tuple[float, float, Array]:
-    """The error on a whole set, its largest miss and, if asked for, its gradient."""
+    """The error on a whole set, its largest miss and, if asked for, its gradient; otherwise that is empty."""
     count = len(parameters)
     padded = aligned_zeros(whole_vectors(count))
     padded.reshape(-1)[:count] = parameters
@@ -82,8 +82,10 @@ def measure(
     job = crew.job(updater=Updater(size=len(padded), gradients=crew.gradients))
     crew.run(job, one_net.LEARN if gradient else one_net.MEASURE)
     scale = 1 / len(cases) if architecture.reduction == "mean" else 1
-    with np.errstate(all="ignore"):
-        summed = crew.gradients.reshape(crew.shards, -1)[:, :count].sum(axis=0) * np.float32(scale)
+    summed = np.empty(0, np.float32)
+    if gradient:
+        with np.errstate(all="ignore"):
+            summed = crew.gradients.reshape(crew.shards, -1)[:, :count].sum(axis=0) * np.float32(scale)
     return crew.progress.error * scale, crew.progress.miss, summed
 
 

@@ -55,13 +55,15 @@ class Assessment:
 
     model: TableModel
     examples: Examples
+    rows: Doubles  # the examples' slots
     answers: Doubles
     scores: list[Score]
 
     @classmethod
     def of(cls, model: TableModel, examples: Examples) -> "Assessment":
-        answers = model.answer(model.read(examples.inputs))
-        return cls(model, examples, answers, score(model, examples, answers))
+        rows = model.read(examples.inputs)
+        answers = model.answer(rows)
+        return cls(model, examples, rows, answers, score(model, examples, answers))
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +162,7 @@ def _schema(model: TableModel) -> Schema:
     return Schema(tuple(columns.values()), order, model.targets, header=model.has_names)
 
 
-def read_for(model: TableModel, source: PathLike, options: ReadOptions) -> Table:
+def read_for(model: TableModel, source: PathLike | bytes, options: ReadOptions) -> Table:
     """Read a file's inputs the way that the model's training file was read."""
     return read_table(source, options, expected=_schema(model).narrow(slot.name for slot in model.slots))
 
@@ -190,7 +192,7 @@ def read_labelled(
 def read_any(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[pl.DataFrame, NDArray[Any] | None]:
     """A file's inputs and, if it has them, its targets."""
     data = sys.stdin.buffer.read() if source == "-" else source  # it can be read only once
-    table = read_table(data, options, expected=_schema(model).narrow(slot.name for slot in model.slots))
+    table = read_for(model, data, options)
     if not set(model.targets) <= set(table.cells.columns):
         return table.frame, None
     return table.frame, read_table(data, options, expected=_schema(model).narrow(model.targets)).frame.to_numpy()
@@ -199,7 +201,8 @@ def read_any(model: TableModel, source: PathLike, options: ReadOptions) -> tuple
 def evaluate(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[Assessment, list[str]]:
     schema = _schema(model).narrow(dict.fromkeys([*(slot.name for slot in model.slots), *model.targets]))
     examples, notes = read_labelled(schema, model.classes, source, options)
-    return Assessment.of(model, examples), notes + surprises(model, examples.inputs, model.read(examples.inputs))
+    assessment = Assessment.of(model, examples)
+    return assessment, notes + surprises(model, examples.inputs, assessment.rows)
 
 
 def predictions(model: TableModel, table: Table) -> tuple[pl.DataFrame, list[str]]:

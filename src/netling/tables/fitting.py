@@ -116,9 +116,8 @@ def _train_committee(
     best = best_checkpoint(nets)
     misses = bag.misses(nets, best)
     if again:
-        scout = min(
-            nets, key=lambda net: net.squares[net.nearest(best)]
-        )  # small nets get stuck, and this start did not
+        # Small nets get stuck, and this start did not.
+        scout = min(nets, key=lambda net: net.squares[net.nearest(best)])
         nets = [Candidate(scout.seed, data.everything)]
         train(nets, seconds=deadline - time.monotonic(), report=lambda share: None)
     return Committee(tuple(blocks), tuple(bag.member(net, best, 1 / len(nets)) for net in nets)), misses

@@ -91,4 +91,4 @@ class TrainingSet:
         return blocks, features
 
     def cases(self, features: Array, rows: Rows | slice) -> Cases:
-        return Cases(features[rows], self.targets[rows], None if self.weights is None else self.weights[rows])
+        return Cases(features, self.targets, self.weights).take(rows)
