@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 
-from netling.engine import cpu
+from netling.engine.simd import cpu
 
 REST = 0.25  # seconds for the last runner's idle threads to stop spinning
 

@@ -16,8 +16,9 @@ import numpy as np
 import pandas as pd
 
 import netling as nl
-from netling import architecture, checks, loading, storage
-from netling.tables import estimators, features, packing, slots
+from netling.core import architecture, checks, storage
+from netling.tables import estimators, loading, packing, slots
+from netling.tables.features import blocks as features
 from netling.tables.files import schema
 
 MODELS = Path(__file__).parents[1] / "tests" / "models" / "1"

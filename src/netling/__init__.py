@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from netling import datasets as datasets
     from netling import plots as plots
+    from netling.core.history import Outcome as Outcome
+    from netling.core.initializers import Normal as Normal
+    from netling.core.initializers import Uniform as Uniform
+    from netling.core.optimizers import Adam as Adam
+    from netling.core.optimizers import Decay as Decay
+    from netling.core.optimizers import GradientDescent as GradientDescent
+    from netling.core.optimizers import LevenbergMarquardt as LevenbergMarquardt
+    from netling.core.optimizers import Rprop as Rprop
+    from netling.core.optimizers import UnitGradient as UnitGradient
     from netling.errors import NetlingError as NetlingError
-    from netling.history import Outcome as Outcome
-    from netling.initializers import Normal as Normal
-    from netling.initializers import Uniform as Uniform
-    from netling.loading import load as load
     from netling.network import Network as Network
     from netling.network import Run as Run
-    from netling.optimizers import Adam as Adam
-    from netling.optimizers import Decay as Decay
-    from netling.optimizers import GradientDescent as GradientDescent
-    from netling.optimizers import LevenbergMarquardt as LevenbergMarquardt
-    from netling.optimizers import Rprop as Rprop
-    from netling.optimizers import UnitGradient as UnitGradient
-    from netling.solving import solve as solve
-    from netling.sweeps import Sweep as Sweep
-    from netling.sweeps import sweep as sweep
+    from netling.network.solving import solve as solve
+    from netling.network.sweeps import Sweep as Sweep
+    from netling.network.sweeps import sweep as sweep
     from netling.tables.estimators import Classifier as Classifier
     from netling.tables.estimators import Regressor as Regressor
+    from netling.tables.loading import load as load
 
 __version__ = "0.1.0"
 
@@ -31,14 +31,14 @@ __version__ = "0.1.0"
 _HOMES = {
     "datasets": ["datasets"],
     "errors": ["NetlingError"],
-    "history": ["Outcome"],
-    "initializers": ["Normal", "Uniform"],
-    "loading": ["load"],
+    "core.history": ["Outcome"],
+    "core.initializers": ["Normal", "Uniform"],
+    "tables.loading": ["load"],
     "network": ["Network", "Run"],
-    "optimizers": ["Adam", "Decay", "GradientDescent", "LevenbergMarquardt", "Rprop", "UnitGradient"],
+    "core.optimizers": ["Adam", "Decay", "GradientDescent", "LevenbergMarquardt", "Rprop", "UnitGradient"],
     "plots": ["plots"],
-    "solving": ["solve"],
-    "sweeps": ["Sweep", "sweep"],
+    "network.solving": ["solve"],
+    "network.sweeps": ["Sweep", "sweep"],
     "tables.estimators": ["Classifier", "Regressor"],
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}

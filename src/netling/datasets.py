@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netling import checks
-from netling.architecture import Array
+from netling.core import checks
+from netling.core.architecture import Array
 
 Dataset = tuple[Array, Array]
 

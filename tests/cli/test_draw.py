@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 
 import netling as nl
 from netling.cli import app
-from netling.learner import Learner
-from netling.tables.features import Matches, Plain
+from netling.core.state import State
+from netling.tables.features.blocks import OneHot, Plain
 from netling.tables.files import read_table
-from netling.tables.model import Committee, Member, TableModel
+from netling.tables.model import Ensemble, Member, TableModel
 from netling.tables.slots import Slot
 
 
@@ -39,11 +39,9 @@ def models(tmp_path, monkeypatch):
         Slot("island", "category", categories=("b", "größe")),
     )
     net = nl.Network([3, 3], output="softmax", seed=0)
-    committee = Committee(
-        (Plain([0, 1]), Matches([2], [1])), (Member(Learner(net.architecture, net.parameters, 0), 1),)
-    )
+    ensemble = Ensemble((Plain([0, 1]), OneHot([2], [1])), (Member(State(net.architecture, net.parameters, 0), 1),))
     units, schema = (np.zeros(3), np.ones(3), np.ones(3) / 3), read_table("birds.csv").schema
-    TableModel(slots, (committee,), ("kind",), ("007", "=1+1", "X"), *units, schema=schema).save("birds")
+    TableModel(slots, (ensemble,), ("kind",), ("007", "=1+1", "X"), *units, schema=schema).save("birds")
 
 
 def test_the_pictures_that_apply_are_chosen():

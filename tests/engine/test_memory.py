@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import netling as nl
-from netling.engine import pointers, predicting
-from netling.engine.cpu import LANES
+from netling.engine import predicting
+from netling.engine.simd import pointers
+from netling.engine.simd.cpu import LANES
 
 GUARD = 4096
 POISON = np.float32(np.nan)  # a stray read spoils the result, and a stray write spoils the guard
@@ -59,7 +60,7 @@ def test_no_kernel_reads_or_writes_beside_its_memory(sizes, rows, batch_size, en
     sweep = nl.sweep
     with guarded() as fenced:
         net = nl.Network(sizes, "tanh", *end, seed=0)
-        net.learner.parameters = fenced(net.parameters)
+        net.state.parameters = fenced(net.parameters)
         X, t = map(fenced, reference.cases_for(net, rows))
         options = {"epochs": 2, "batch_size": batch_size, "margin": 1e-9, "weight_decay": 0.01}
         options["sample_weight"] = fenced(np.linspace(1, 2, rows))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import netling
-from netling.engine import cpu
+from netling.engine.simd import cpu
 
 TESTS = Path(__file__).parent.parent
 ONE_UNIT = """
@@ -47,8 +47,9 @@ def test_two_processes_compile_at_once_and_an_edited_equation_is_compiled_again(
 
 def test_it_runs_where_no_cache_can_be_written(python, installed):
     # Permissions do not stop root, but a file where a folder is wanted stops everyone.
-    blocked = installed / "netling" / "engine" / "__pycache__"
-    blocked.touch()
+    for folder in [path.parent for path in (installed / "netling" / "engine").rglob("__init__.py")]:
+        blocked = folder / "__pycache__"
+        blocked.touch()
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
     assert python(ONE_UNIT, PYTHONPATH=str(installed), **homes).stdout == "-1\n"
     assert not list(installed.rglob("*.nbi"))
@@ -59,16 +60,16 @@ def test_it_runs_where_no_cache_can_be_written(python, installed):
 def test_other_processors_pass_the_same_checks(python, name, features, lanes):
     script = f"""
         import sys, pytest
-        from netling.engine import cpu
+        from netling.engine.simd import cpu
         assert cpu.LANES == {lanes}
         sys.exit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", "-p", "no:xdist", *sys.argv[1:]]))
     """
     files = [
-        "test_network.py",
-        "test_optimizers.py",
-        "test_training.py",
+        "network/test_network.py",
+        "core/test_optimizers.py",
+        "training/test_training.py",
         "engine/test_memory.py",
-        "sweeps/test_lanes.py",
+        "network/test_lanes.py",
     ]
     done = python(script, *(TESTS / file for file in files), NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features)
     assert " passed" in done.stdout

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import netling as nl
-from netling.engine import one_net, trainer
+from netling.engine import trainer
+from netling.engine.kernels import one_net
 
 
 def test_ctrl_c_before_the_leader_starts_lets_the_helpers_go(monkeypatch):

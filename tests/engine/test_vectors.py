@@ -3,9 +3,9 @@
 import numba
 import numpy as np
 
-from netling.engine import binding  # noqa: F401
-from netling.engine.pointers import aligned_zeros, vectors
-from netling.engine.primitives import BARE, inline
+from netling.engine.kernels import binding  # noqa: F401
+from netling.engine.simd.pointers import aligned_zeros, vectors
+from netling.engine.simd.primitives import BARE, inline
 
 
 @inline

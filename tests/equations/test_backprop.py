@@ -4,7 +4,7 @@ import reference
 
 import netling as nl
 from netling.equations import backprop
-from netling.equations.chance import random_bits
+from netling.equations.random import random_bits
 from netling.equations.workspace import Workspace
 
 

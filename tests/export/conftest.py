@@ -12,8 +12,8 @@ import pytest
 
 import netling as nl
 from netling.export import to_bytes
-from netling.tables import features
-from netling.tables.model import Committee, Member, TableModel
+from netling.tables.features import blocks as features
+from netling.tables.model import Ensemble, Member, TableModel
 from netling.tables.slots import Slot
 
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-Wundef", "-Werror"]
@@ -117,9 +117,9 @@ class Build:
     @staticmethod
     def block(kind):
         """Any kind of block, also one that is added later, with made-up arrays."""
-        if kind is features.Lookup:
+        if kind is features.TargetEncoding:
             return kind([1, 1], [0, 4], [3, 7], np.linspace(-1, 1, 8))
-        if kind is features.Matches:
+        if kind is features.OneHot:
             return kind([1, 1, 1], [0, 1, 2])
         random = np.random.default_rng(1)
         return kind(
@@ -131,7 +131,7 @@ class Build:
 
     @staticmethod
     def model(sets, slots=SLOTS, classes=(), targets=("y",), outputs=None, nets=1, hidden=(6,), middle=0, spread=1):
-        """A committee of `nets` untrained nets for each list of blocks in `sets`."""
+        """An ensemble of `nets` untrained nets for each list of blocks in `sets`."""
         outputs = outputs or len(classes or targets)
         output = "linear" if not classes else "logistic" if outputs == 1 else "softmax"
         shares = np.arange(1, len(sets) * nets + 1)
@@ -140,11 +140,11 @@ class Build:
         def member(blocks):
             seed, sizes = next(seeds), [sum(map(len, blocks)), *hidden, outputs]
             net = nl.Network(sizes, ("silu", "relu")[seed % 2], output, init=nl.Normal(0.4), seed=seed)
-            return Member(net.learner, next(weights))
+            return Member(net.state, next(weights))
 
-        committees = tuple(Committee(tuple(blocks), tuple(member(blocks) for _ in range(nets))) for blocks in sets)
+        ensembles = tuple(Ensemble(tuple(blocks), tuple(member(blocks) for _ in range(nets))) for blocks in sets)
         middle, spread = (np.zeros(outputs) + each for each in (middle, spread))
-        return TableModel(tuple(slots), committees, tuple(targets), tuple(classes), middle, spread, middle)
+        return TableModel(tuple(slots), ensembles, tuple(targets), tuple(classes), middle, spread, middle)
 
     @classmethod
     def plain(cls, slots=SLOTS, **options):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import netling as nl
-from netling.architecture import HIDDEN_ACTIVATIONS, OUTPUTS, Array
+from netling.core.architecture import HIDDEN_ACTIVATIONS, OUTPUTS, Array
 from netling.export import onnx_format, steps, to_bytes
-from netling.tables import features
+from netling.tables.features import blocks as features
 from netling.tables.slots import Slot
 
 
@@ -58,7 +58,7 @@ def test_ensembles_with_categories_and_gaps(agrees, build, options):
 
 
 def test_infinite_inputs_are_cut_off_as_in_predict(agrees, build):
-    model, rows = build.model([[build.block(features.Softened), build.block(features.Lookup)]]), build.rows()
+    model, rows = build.model([[build.block(features.Softened), build.block(features.TargetEncoding)]]), build.rows()
     rows[:2] = [[np.inf], [-np.inf]]
     agrees(model, rows, model.answer(rows))
 
@@ -73,6 +73,7 @@ def test_a_model_that_only_knows_the_prior(agrees, build, slots, options):
 class Invented(features.Block):
     """Uses what no real block does yet."""
 
+    tag = "invented"
     shift: Array
 
     def __len__(self):
@@ -93,6 +94,8 @@ def test_a_new_block_needs_no_export_code(agrees, build):
 
 def test_a_block_that_cannot_be_traced_is_refused(build):
     class Sorted(features.Block):
+        tag = "sorted"
+
         def __call__(self, values, absent):
             return np.sort(values[:, self.slots])
 

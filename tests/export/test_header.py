@@ -7,7 +7,7 @@ import pytest
 
 import netling as nl
 from netling.export import export, to_bytes
-from netling.tables import features
+from netling.tables.features import blocks as features
 from netling.tables.slots import Slot
 
 AWKWARD = (
@@ -118,7 +118,7 @@ def test_size_follows_features_and_not_slots_times_features(build, tmp_path):
     ramps = features.Ramps(random.integers(200, size=600), random.random(600), random.random(600), np.full(600, 0.5))
     one, many = (build.model([[ramps]], slots, nets=nets, hidden=(2,)) for nets in (1, 12))
     sizes = export(one, tmp_path / "one.h").sizes
-    assert sizes.tables == 4 * one.members[0].learner.parameters.size + 600 * (1 + 4 + 4)
+    assert sizes.tables == 4 * one.members[0].state.parameters.size + 600 * (1 + 4 + 4)
     assert export(many, tmp_path / "many.h").sizes.stack <= sizes.stack + 8
 
 

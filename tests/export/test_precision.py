@@ -7,7 +7,7 @@ import pytest
 
 import netling as nl
 from netling.export import export, to_bytes
-from netling.tables import features
+from netling.tables.features import blocks as features
 from netling.tables.slots import Slot
 
 

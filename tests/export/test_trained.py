@@ -61,7 +61,7 @@ def test_the_sensor_example(linked_sizes, tool, tmp_path, monkeypatch):
     for language, code in blocks:
         if language == "python":
             exec(code, names)
-    assert names["sensor"].model_.members[0].learner.parameters.size < 200
+    assert names["sensor"].model_.members[0].state.parameters.size < 200
     stated = int(re.search(r"Flash: about (\d+)", Path("gas.h").read_text())[1])
     assert stated == pytest.approx(linked_sizes(tmp_path / "gas.h")[0], rel=0.1)
     (program,) = (code for language, code in blocks if language == "c")

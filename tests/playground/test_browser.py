@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pytest
 
-from netling.loading import load_plain
 from netling.playground import limits
 from netling.playground.tasks import TASKS
 from netling.tables.files import read_table
+from netling.tables.loading import load_plain
 
 AWKWARD = 'a<b & "c" größe'
 

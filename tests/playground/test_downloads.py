@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 import netling as nl
-from netling.loading import load_plain
 from netling.playground.downloads import download
 from netling.tables.files import read_table
+from netling.tables.loading import load_plain
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 

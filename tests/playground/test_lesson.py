@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import netling as nl
-from netling.optimizers import RULE_NAMES
+from netling.core.optimizers import RULE_NAMES
 from netling.playground import limits, wire
 from netling.playground.moments import next_mark
 from netling.playground.tasks import TASKS

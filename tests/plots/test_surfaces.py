@@ -5,10 +5,10 @@ from matplotlib.colors import to_hex, to_rgb
 
 import netling as nl
 from netling import plots
-from netling.learner import Learner
+from netling.core.state import State
 from netling.plots import colors
-from netling.tables.features import Matches, Plain
-from netling.tables.model import Committee, Member, TableModel
+from netling.tables.features.blocks import OneHot, Plain
+from netling.tables.model import Ensemble, Member, TableModel
 from netling.tables.slots import Slot
 
 
@@ -124,9 +124,9 @@ def table_model():
         Slot("day", "date", 0, 700, 350, 200, origin="2020-01-01"),
     )
     net = nl.Network([3, 3], output="softmax", init=nl.Normal(2), seed=0)
-    members = (Member(Learner(net.architecture, net.parameters, 0), 1.0),)
-    committee = Committee((Plain([0, 2]), Matches([1], [1])), members)
-    return TableModel(slots, (committee,), ("kind",), (100, 99, 7), np.zeros(3), np.ones(3), np.ones(3) / 3)
+    members = (Member(State(net.architecture, net.parameters, 0), 1.0),)
+    ensemble = Ensemble((Plain([0, 2]), OneHot([1], [1])), members)
+    return TableModel(slots, (ensemble,), ("kind",), (100, 99, 7), np.zeros(3), np.ones(3), np.ones(3) / 3)
 
 
 def test_a_table_model_is_drawn_in_its_own_units(table_model, readable):

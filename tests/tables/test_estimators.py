@@ -196,8 +196,8 @@ def test_the_model_is_the_same_on_any_number_of_threads():
 def test_an_own_validation_set_chooses_the_epoch():
     X = np.linspace(-1, 1, 200)[:, None]
     agreeing, opposed = (nl.Regressor(**QUICK).fit(X, X[:, 0], validation=(X, way * X[:, 0])) for way in (1, -1))
-    assert all(member.learner.epochs > 15 for member in agreeing.model_.members)
-    assert all(member.learner.epochs < 5 for member in opposed.model_.members)
+    assert all(member.state.epochs > 15 for member in agreeing.model_.members)
+    assert all(member.state.epochs < 5 for member in opposed.model_.members)
 
 
 def test_groups_keep_twins_from_flattering_the_net():

@@ -9,12 +9,13 @@ from scipy.optimize import minimize
 from sklearn import metrics
 from sklearn.tree import DecisionTreeRegressor
 
-from netling.tables import blending, scoring
-from netling.tables.binning import even_bins, threshold_bins
+from netling.tables import scoring
 from netling.tables.examples import Examples
-from netling.tables.fitting import blank_model
-from netling.tables.splitting import NEVER, deal
-from netling.tables.streaming import Moments
+from netling.tables.features.binning import even_bins, threshold_bins
+from netling.tables.fit import blending
+from netling.tables.fit.fitting import blank_model
+from netling.tables.fit.splitting import NEVER, assign_folds
+from netling.tables.fit.streaming import Moments
 
 
 def examples_of(y, classes=(), **options):
@@ -37,7 +38,7 @@ def test_a_common_value_does_not_eat_the_bins():
 @given(st.lists(st.integers(0, 4), min_size=10, max_size=80), st.integers(1, 30), st.integers(0, 9))
 def test_folds_keep_groups_together_and_never_take_a_classs_only_group(labels, groups, seed):
     labels, groups = np.array(labels), np.random.default_rng(seed).integers(groups, size=len(labels))
-    fold = deal(examples_of(labels, range(5), groups=groups), 5, seed)
+    fold = assign_folds(examples_of(labels, range(5), groups=groups), 5, seed)
     assert all(len(set(fold[groups == group])) == 1 for group in groups)
     assert all((fold[labels == label] == NEVER).all() for label in labels if len(set(groups[labels == label])) == 1)
 
@@ -45,7 +46,7 @@ def test_folds_keep_groups_together_and_never_take_a_classs_only_group(labels, g
 @given(st.lists(st.integers(0, 6), min_size=10, max_size=80), st.integers(0, 9))
 def test_every_fold_leaves_every_class_to_train_on(labels, seed):
     labels = np.array(labels)
-    fold = deal(examples_of(labels, range(7)), 5, seed)
+    fold = assign_folds(examples_of(labels, range(7)), 5, seed)
     assert all(set(labels[fold != number]) == set(labels) for number in range(5))
 
 

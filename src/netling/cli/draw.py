@@ -31,10 +31,10 @@ def draw(
     reading: ReadOptions,
 ) -> None:
     """Draw a saved model: its weights, and what it answers."""
-    from netling.files import check_output
-    from netling.loading import load_plain
+    from netling.core.files import check_output
     from netling.plots import canvas
     from netling.plots.choosing import Request
+    from netling.tables.loading import load_plain
 
     as_dot = out.suffix.lower() in (".dot", ".gv")
     if not as_dot:

@@ -21,8 +21,8 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Score a model on a labelled table."""
-    from netling.loading import load_plain
     from netling.tables import commands
+    from netling.tables.loading import load_plain
     from netling.tables.model import TableModel
 
     loaded = load_plain(model)

@@ -30,8 +30,8 @@ def export(
 ) -> None:
     """Write a model as ONNX or as one C header, with its preprocessing inside."""
     from netling import export as exporting
-    from netling.files import check_output
-    from netling.loading import load_plain
+    from netling.core.files import check_output
+    from netling.tables.loading import load_plain
 
     exporting.format_of(out)
     check_output(out, model, *filter(None, [check]))

@@ -7,7 +7,7 @@ import typer
 
 from netling.cli.output import note
 from netling.cli.reading import reads_tables
-from netling.files import check_output
+from netling.core.files import check_output
 from netling.tables.files.options import ReadOptions
 
 
@@ -20,9 +20,9 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Write a table's rows with the model's predictions added."""
-    from netling.loading import load_plain
     from netling.tables import commands, numeric
     from netling.tables.files import check_format, write_table
+    from netling.tables.loading import load_plain
     from netling.tables.model import TableModel
 
     destination = None if out == Path("-") else out

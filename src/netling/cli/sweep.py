@@ -11,8 +11,8 @@ import typer
 
 from netling.cli.output import JsonOption, note, say, say_json
 from netling.cli.reading import reads_tables
+from netling.core.files import check_output
 from netling.errors import NetlingError, missing_extra
-from netling.files import check_output
 from netling.tables.files.options import ReadOptions
 
 Texts = list[str] | None
@@ -51,8 +51,9 @@ def sweep(
     """Train many seeds, over a grid of sizes, rules, rates and starts."""
     if out:
         check_output(out, data, *filter(None, [test]))
-    from netling import optimizers, sweeps
     from netling.cli import sweep_inputs
+    from netling.core import optimizers
+    from netling.network import sweeps
 
     task = sweep_inputs.task(data, target or [], test, reading)
     for sentence in task.notes:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from netling import datasets
 from netling.cli.parsing import layer_sizes
+from netling.core.initializers import Initializer, Normal, Uniform
 from netling.errors import NetlingError, one_of
-from netling.initializers import Initializer, Normal, Uniform
 from netling.tables.files.options import ReadOptions
 
 _INITIALIZERS: dict[str, type[Normal | Uniform]] = {"normal": Normal, "uniform": Uniform}

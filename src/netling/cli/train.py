@@ -10,8 +10,8 @@ from netling.cli.output import JsonOption, note, say, say_json
 from netling.cli.parsing import layer_sizes
 from netling.cli.reading import reads_tables
 from netling.cli.scores import say_scores, scores_as_json
+from netling.core.files import check_output
 from netling.errors import NetlingError, one_of
-from netling.files import check_output
 from netling.tables.files.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -51,10 +51,10 @@ def train(
         raise NetlingError("The model and the report cannot be one file. Give them two names.")
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise NetlingError(f"The report is a web page. End its name with .html; found {report}.")
-    from netling import checks
-    from netling.progress import progress_bar
+    from netling.core import checks
+    from netling.core.progress import progress_bar
     from netling.tables import commands
-    from netling.tables.recipe import Recipe
+    from netling.tables.fit.recipe import Recipe
 
     sizes = None if hidden is None else layer_sizes("--hidden", hidden)
     class_weight = class_weight and one_of("--class-weight", class_weight, ["balanced"])

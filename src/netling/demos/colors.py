@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling import datasets
-from netling.architecture import Array
+from netling.core.architecture import Array
+from netling.core.initializers import Normal
+from netling.core.optimizers import GradientDescent
 from netling.datasets import Dataset
 from netling.demos.options import Options
 from netling.demos.recipe import Attempt, Recipe
 from netling.demos.report import Pictures, Report
 from netling.demos.telling import graph_pictures, open_report, tell_fall, tell_test
-from netling.initializers import Normal
 from netling.network import Network
-from netling.optimizers import GradientDescent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

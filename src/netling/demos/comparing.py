@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from netling.core.initializers import Uniform
+from netling.core.optimizers import Adam, GradientDescent, UnitGradient
 from netling.datasets import Dataset
 from netling.demos.recipe import Recipe
 from netling.demos.report import Report
-from netling.initializers import Uniform
-from netling.optimizers import Adam, GradientDescent, UnitGradient
 
 if TYPE_CHECKING:
-    from netling.sweeps import Summary, Sweep
+    from netling.network.sweeps import Summary, Sweep
 
 SEEDS = 1000
 PLAIN, UNIT, BALANCED = "plain descent, rate 1", "unit gradient, step 0.1", ", balanced"
@@ -24,7 +24,7 @@ RULES: dict[str, dict[str, Any]] = {
 
 
 def compare(report: Report, recipe: Recipe, data: Dataset, seed: int) -> dict[str, "Sweep"]:
-    from netling.sweeps import sweep
+    from netling.network.sweeps import sweep
 
     common: dict[str, Any] = {
         "seeds": range(seed, seed + SEEDS),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from netling.core.optimizers import Adam, Decay
 from netling.demos import images
 from netling.demos.images import Images
 from netling.demos.options import Options
@@ -11,7 +12,6 @@ from netling.demos.recipe import Attempt, Recipe
 from netling.demos.report import Pictures, Report, listed
 from netling.demos.telling import method
 from netling.network import Run
-from netling.optimizers import Adam, Decay
 
 RECIPE = Recipe(
     (16, 16),

@@ -3,7 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.architecture import Array
+from netling.core.architecture import Array
+from netling.core.initializers import Uniform
+from netling.core.optimizers import Decay, GradientDescent, UnitGradient
+from netling.core.progress import progress_bar
 from netling.demos import kinship
 from netling.demos.kinship import PEOPLE, RELATIONS, TRAITS
 from netling.demos.options import Options
@@ -11,10 +14,7 @@ from netling.demos.recipe import Attempt, Recipe
 from netling.demos.report import Pictures, Report, listed
 from netling.demos.telling import graph_pictures, method
 from netling.errors import NetlingError
-from netling.initializers import Uniform
 from netling.network import Network
-from netling.optimizers import Decay, GradientDescent, UnitGradient
-from netling.progress import progress_bar
 
 RECIPE = Recipe(
     (12, 12, 6), UnitGradient(0.4), 10_000, loss="cross_entropy", init=Uniform(1), weight_decay=0.008, schedule=Decay()

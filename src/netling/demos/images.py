@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.architecture import Array
+from netling.core.architecture import Array
 from netling.errors import NetlingError, missing_extra
 
 MOST_BYTES = 2**30

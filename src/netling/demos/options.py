@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from netling import checks
+from netling.core import checks
+from netling.core.optimizers import RULE_NAMES
 from netling.errors import NetlingError, one_of
-from netling.optimizers import RULE_NAMES
 
 MAX_BITS = 12
 

@@ -5,13 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from netling.architecture import Array
-from netling.datasets import Dataset
-from netling.demos.options import Options
-from netling.errors import NetlingError
-from netling.initializers import Initializer
-from netling.network import Network, Run
-from netling.optimizers import (
+from netling.core.architecture import Array
+from netling.core.initializers import Initializer
+from netling.core.optimizers import (
     Adam,
     Decay,
     GradientDescent,
@@ -22,6 +18,10 @@ from netling.optimizers import (
     rate_of,
     with_rate,
 )
+from netling.datasets import Dataset
+from netling.demos.options import Options
+from netling.errors import NetlingError
+from netling.network import Network, Run
 
 TRIES = 10
 _OWN_NAMES = {GradientDescent: "descent", UnitGradient: "unit", Adam: "adam"}  # naming its own rule changes no demo
@@ -78,7 +78,7 @@ class Recipe:
         # Dense at the start, where most happens and where a run that is solved early ends.
         moments = np.round(self.epochs * np.linspace(0, 1, SNAPSHOTS) ** 2).astype(int).tolist() if snapshots else None
         if self.auto:
-            from netling.solving import solve
+            from netling.network.solving import solve
 
             run = solve(
                 self.sizes(data), *data, activation=self.activation, margin=self.margin, seed=seed, snapshots=moments

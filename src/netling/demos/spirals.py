@@ -1,12 +1,12 @@
 """Two spirals (Lang and Witbrock, 1988): few cases, but a boundary that winds three times around."""
 
 from netling import datasets
+from netling.core.initializers import Normal
+from netling.core.optimizers import Adam
 from netling.demos.options import Options
 from netling.demos.recipe import Recipe
 from netling.demos.report import Report
 from netling.demos.telling import open_report, plane_pictures, tell_fall, tell_test
-from netling.initializers import Normal
-from netling.optimizers import Adam
 
 # Smooth units and a little weight decay give a boundary that follows the spirals between the cases too.
 RECIPE = Recipe(

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from netling import datasets
+from netling.core.initializers import Normal
+from netling.core.optimizers import Adam, GradientDescent
 from netling.datasets import Dataset
 from netling.demos.comparing import compare
 from netling.demos.options import Options
 from netling.demos.recipe import Attempt, Recipe
 from netling.demos.report import Pictures, Report
 from netling.demos.telling import graph_pictures, open_report, plateau, settled, tell_fall, tell_test
-from netling.initializers import Normal
 from netling.network import Network, Run
-from netling.optimizers import Adam, GradientDescent
 
 CLASSIC = Recipe((2,), GradientDescent(1.0), 5000, init=Normal(0.3))
 # At the classic rate a net without hidden non-linearity overshoots, which would hide the real reason that it fails.

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from netling.core.history import Curve
 from netling.datasets import Dataset
 from netling.demos.recipe import Attempt
 from netling.demos.report import Pictures, Report
-from netling.history import Curve
 from netling.network import Network
 
 MOST_FAILURES = 20

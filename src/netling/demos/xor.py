@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from netling import datasets
+from netling.core.initializers import Normal
+from netling.core.optimizers import GradientDescent
 from netling.demos.options import Options
 from netling.demos.recipe import Attempt, Recipe
 from netling.demos.report import Pictures, Report, listed
 from netling.demos.telling import open_report, plane_pictures, plateau, tell_cases, tell_fall
-from netling.initializers import Normal
 from netling.network import Network
-from netling.optimizers import GradientDescent
 
 CLASSIC = Recipe((2,), GradientDescent(1.0), 5000, init=Normal(0.3), margin=0.05)
 SEEDS = 8

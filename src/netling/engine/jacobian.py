@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.architecture import Architecture, Array
-from netling.engine.compiling import routine
-from netling.engine.cpu import LANES
-from netling.engine.pointers import Floats, aligned_zeros, whole_vectors
-from netling.engine.system import flush_denormals, restore_float_mode
-from netling.engine.vectors import everywhere
-from netling.engine.workspace import Lanes, Workspace, backpropagate, new_workspace
+from netling.core.architecture import Architecture, Array
+from netling.engine.kernels.workspace import Lanes, Workspace, backpropagate, new_workspace
+from netling.engine.simd.compiling import routine
+from netling.engine.simd.cpu import LANES
+from netling.engine.simd.pointers import Floats, aligned_zeros, whole_vectors
+from netling.engine.simd.system import flush_denormals, restore_float_mode
+from netling.engine.simd.vectors import everywhere
 from netling.equations import losses
 
 

@@ -6,16 +6,16 @@ from contextlib import suppress
 
 import numpy as np
 
-from netling.architecture import Architecture, Array
-from netling.engine import cpu
-from netling.engine.compiling import prepare, routine
-from netling.engine.cpu import LANES
-from netling.engine.pointers import Floats, as_floats
-from netling.engine.primitives import inline
-from netling.engine.system import flush_denormals, restore_float_mode
-from netling.engine.threads import WORTH_A_THREAD, WORTH_WATCHING, run_kernel
-from netling.engine.transposing import transpose
-from netling.engine.workspace import Workspace, block_size, forward, new_workspace, work_per_row
+from netling.core.architecture import Architecture, Array
+from netling.core.threads import cores
+from netling.engine.kernels.workspace import Workspace, block_size, forward, new_workspace, work_per_row
+from netling.engine.simd.compiling import prepare, routine
+from netling.engine.simd.cpu import LANES
+from netling.engine.simd.pointers import Floats, as_floats
+from netling.engine.simd.primitives import inline
+from netling.engine.simd.system import flush_denormals, restore_float_mode
+from netling.engine.simd.transposing import transpose
+from netling.engine.threads import WORTH_A_THREAD, WORTH_POLLING, run_kernel
 
 
 @inline
@@ -70,8 +70,8 @@ class Predictor:
         if threads == 1 or rows * self._work < WORTH_A_THREAD:
             return outputs, self._fill(parameters, inputs, outputs)
         prepare(_predict)
-        threads = threads or cpu.cores()
-        size = max(LANES, min(rows // threads // 4, int(WORTH_WATCHING) // self._work))
+        threads = threads or cores()
+        size = max(LANES, min(rows // threads // 4, int(WORTH_POLLING) // self._work))
         waiting, spoiled = deque(range(0, rows, size)), []
 
         def work(_: int) -> None:
@@ -81,7 +81,7 @@ class Predictor:
                     if not self._fill(parameters, inputs[part], outputs[part]):
                         spoiled.append(part)
 
-        run_kernel(work, threads, halt=waiting.clear, watch=None)
+        run_kernel(work, threads, halt=waiting.clear, poll=None)
         return outputs, not spoiled
 
     def _fill(self, parameters: Array, inputs: Array, outputs: Array) -> bool:

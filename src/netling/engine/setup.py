@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from netling.architecture import Architecture, Array
-from netling.cases import Cases
-from netling.engine.batches import BALANCED, IN_ORDER, SHUFFLED, Rows
-from netling.engine.cpu import LANES
-from netling.engine.pointers import aligned_zeros, whole_vectors
-from netling.engine.updating import Updater
+from netling.core.architecture import Architecture, Array
+from netling.core.cases import Cases
+from netling.core.optimizers import LevenbergMarquardt
+from netling.core.plan import Plan
+from netling.engine.kernels.batches import BALANCED, IN_ORDER, SHUFFLED, Rows
+from netling.engine.kernels.updating import Updater
+from netling.engine.simd.cpu import LANES
+from netling.engine.simd.pointers import aligned_zeros, whole_vectors
 from netling.equations.updates import RULES
-from netling.optimizers import LevenbergMarquardt
-from netling.plan import Plan
 
 
 def new_rows(cases: Cases, plan: Plan | None = None) -> Rows:

@@ -1,25 +1,26 @@
 """The Python side of the one-net kernel: plans its memory and threads, and calls it."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from netling.architecture import Architecture, Array
-from netling.cases import Cases
-from netling.engine import cpu, one_net
-from netling.engine.batches import IN_ORDER, Rows
-from netling.engine.compiling import prepare
-from netling.engine.cpu import LANES
-from netling.engine.one_net import DIVERGED, Job, Progress, Task
-from netling.engine.pointers import aligned_zeros, whole_vectors
-from netling.engine.records import side_by_side
+from netling.core.architecture import Architecture, Array
+from netling.core.cases import Cases
+from netling.core.history import OUTCOMES, Outcome
+from netling.core.plan import Plan
+from netling.core.state import OptimizerState, State
+from netling.core.threads import Poll, carry_on, cores
+from netling.engine.kernels import one_net
+from netling.engine.kernels.batches import IN_ORDER, Rows
+from netling.engine.kernels.one_net import DIVERGED, Job, Progress, Task
+from netling.engine.kernels.updating import Updater
+from netling.engine.kernels.workspace import block_size, new_workspace, work_per_row
 from netling.engine.setup import new_rows, new_updater
-from netling.engine.threads import WORK_PER_STEP, WORTH_A_THREAD, WORTH_WATCHING, run_kernel
-from netling.engine.updating import Updater
-from netling.engine.workspace import block_size, new_workspace, work_per_row
-from netling.learner import Learner, Memory
-from netling.plan import Plan
+from netling.engine.simd.compiling import prepare
+from netling.engine.simd.cpu import LANES
+from netling.engine.simd.pointers import aligned_zeros, whole_vectors
+from netling.engine.simd.records import side_by_side
+from netling.engine.threads import WORK_PER_STEP, WORTH_A_THREAD, WORTH_POLLING, run_kernel
 
 MAX_SHARDS = 32
 WORTH_A_SHARD = 100_000  # multiply-adds of the forward pass; below this, handing over costs more than it saves
@@ -37,7 +38,7 @@ class _Crew:
 
     def __init__(self, architecture: Architecture, rows: Rows, parameters: Array, threads: int | None) -> None:
         self.shards = _shards(architecture, rows.batch_size)
-        self.threads = min(threads or cpu.cores(), self.shards)
+        self.threads = min(threads or cores(), self.shards)
         self.gradients = aligned_zeros(self.shards, len(parameters))
         self.progress = Progress()
         self._work = work_per_row(architecture) * rows.count
@@ -58,7 +59,7 @@ class _Crew:
     def job(self, **fields: Any) -> Job:
         return Job(**self._fields, **fields)
 
-    def run(self, job: Job, kind: int, epochs: int = 1, watch: Callable[[], None] = lambda: None) -> None:
+    def run(self, job: Job, kind: int, epochs: int = 1, poll: Poll = carry_on) -> None:
         prepare(one_net.run)
         work = epochs * (self._work + self._updates)
         job.threads = self.threads if work > WORTH_A_THREAD else 1
@@ -67,14 +68,25 @@ class _Crew:
             lambda thread: one_net.run(job, thread, kind),
             job.threads,
             halt=lambda: self._flags.fill(1),  # closed too, in case the leader never starts
-            watch=watch if work > WORTH_WATCHING else None,
+            poll=poll if work > WORTH_POLLING else None,
         )
 
 
+def compile_training() -> None:
+    """Compile the training kernel now, on this thread, where Ctrl-C can stop it and no clock is running."""
+    prepare(one_net.run)
+
+
+class Measurement(NamedTuple):
+    error: float
+    miss: float  # the largest |y − t|
+    gradient: Array  # empty unless asked for
+
+
 def measure(
-    architecture: Architecture, parameters: Array, cases: Cases, gradient: bool, threads: int | None = None
-) -> tuple[float, float, Array]:
-    """The error on a whole set, its largest miss and, if asked for, its gradient; otherwise that is empty."""
+    architecture: Architecture, parameters: Array, cases: Cases, *, gradient: bool = False, threads: int | None = None
+) -> Measurement:
+    """One pass over a whole set."""
     count = len(parameters)
     padded = aligned_zeros(whole_vectors(count))
     padded.reshape(-1)[:count] = parameters
@@ -86,32 +98,32 @@ def measure(
     if gradient:
         with np.errstate(all="ignore"):
             summed = crew.gradients.reshape(crew.shards, -1)[:, :count].sum(axis=0) * np.float32(scale)
-    return crew.progress.error * scale, crew.progress.miss, summed
+    return Measurement(crew.progress.error * scale, crew.progress.miss, summed)
 
 
 class _Checkpoint(NamedTuple):
     epoch: int
     step: int
-    state: Array
+    vectors: Array
     totals: tuple[float, float]
 
 
 class Trainer:
-    """Carries out a plan on a learner, in as many calls of `advance` as the caller likes."""
+    """Carries out a plan on a state, in as many calls of `advance` as the caller likes."""
 
     def __init__(
-        self, learner: Learner, cases: Cases, plan: Plan, validation: Cases | None = None, threads: int | None = None
+        self, state: State, cases: Cases, plan: Plan, validation: Cases | None = None, threads: int | None = None
     ) -> None:
-        architecture, count = learner.architecture, len(learner.parameters)
-        self._learner, self._rule = learner, plan.rule_name
-        self._state = aligned_zeros(3, whole_vectors(count))
-        self._w, self._m, self._v = self._state.reshape(3, -1)[:, :count]
+        architecture, count = state.architecture, len(state.parameters)
+        self._state, self._rule = state, plan.optimizer.tag
+        self._vectors = aligned_zeros(3, whole_vectors(count))
+        self._w, self._m, self._v = self._vectors.reshape(3, -1)[:, :count]
         rows = new_rows(cases, plan)
-        self._crew = _Crew(architecture, rows, self._state[0], threads)
-        self._updater = new_updater(architecture, plan, len(cases), self._state, self._crew.gradients)
-        if learner.memory and learner.memory.rule == self._rule:
-            self._m[:], self._v[:] = learner.memory.m, learner.memory.v
-            self._set_totals(learner.memory.m_total, learner.memory.v_total)
+        self._crew = _Crew(architecture, rows, self._vectors[0], threads)
+        self._updater = new_updater(architecture, plan, len(cases), self._vectors, self._crew.gradients)
+        if state.optimizer_state and state.optimizer_state.rule == self._rule:
+            self._m[:], self._v[:] = state.optimizer_state.m, state.optimizer_state.v
+            self._set_totals(state.optimizer_state.m_total, state.optimizer_state.v_total)
         self._checkpoints: list[_Checkpoint] = []
         self.progress = self._crew.progress
         self.losses, self.validation_losses = np.empty((2, plan.epochs))
@@ -119,8 +131,8 @@ class Trainer:
             validation=new_rows(validation) if validation else None,
             validating=validation is not None,
             order=None if rows.drawing == IN_ORDER else np.zeros(len(cases), np.int64),
-            seed=learner.seed,
-            earlier_epochs=learner.epochs,
+            seed=state.seed,
+            earlier_epochs=state.epochs,
             margin=plan.margin or 0,
             mean=architecture.reduction == "mean",
             final_epoch=plan.epochs,
@@ -131,40 +143,45 @@ class Trainer:
         )
         self._validation_share = len(validation) // len(cases) if validation else 0
 
-    def advance(self, last_epoch: int, watch: Callable[[], None] = lambda: None) -> int:
-        """Train up to an epoch of the plan, and say how that ended. The learner is usable whatever happens."""
+    @property
+    def epoch(self) -> int:
+        """How many of the plan's epochs are done."""
+        return self.progress.epoch
+
+    def advance(self, last_epoch: int, poll: Poll = carry_on) -> Outcome:
+        """Train up to an epoch of the plan, and say how that ended. The state is usable whatever happens."""
         now = self.progress
-        self._w[:] = self._learner.parameters
+        self._w[:] = self._state.parameters
         self._checkpoints[:-1] = []
-        self._checkpoints.append(_Checkpoint(now.epoch, now.step, self._state.copy(), self._totals()))
+        self._checkpoints.append(_Checkpoint(now.epoch, now.step, self._vectors.copy(), self._totals()))
         self._job.last_epoch = last_epoch
         try:
-            self._run(watch)
-            if now.outcome != DIVERGED and np.isfinite(self._state).all():
-                return now.outcome
-            self._retreat(now.step - 1, watch)
-            return DIVERGED
+            self._run(poll)
+            if now.outcome != DIVERGED and np.isfinite(self._vectors).all():
+                return OUTCOMES[now.outcome]
+            self._retreat(now.step - 1, poll)
+            return Outcome.DIVERGED
         finally:
-            if not np.isfinite(self._state).all():
+            if not np.isfinite(self._vectors).all():
                 self._restore(self._checkpoints[0])
-            self._learner.parameters[:] = self._w
-            self._learner.memory = Memory(self._rule, self._m, self._v, *self._totals())
-            self._learner.epochs = self._job.earlier_epochs + now.epoch
+            self._state.parameters[:] = self._w
+            self._state.optimizer_state = OptimizerState(self._rule, self._m, self._v, *self._totals())
+            self._state.epochs = self._job.earlier_epochs + now.epoch
 
-    def _run(self, watch: Callable[[], None]) -> None:
+    def _run(self, poll: Poll) -> None:
         epochs = (self._job.last_epoch - self.progress.epoch) * (1 + self._validation_share)
-        self._crew.run(self._job, one_net.TRAIN, max(epochs, 1), watch)
+        self._crew.run(self._job, one_net.TRAIN, max(epochs, 1), poll)
 
-    def _retreat(self, step: int, watch: Callable[[], None]) -> None:
+    def _retreat(self, step: int, poll: Poll) -> None:
         """Go back to an earlier step by training up to it again, which spares a copy at every step."""
         start = self._checkpoints[-1 if self._checkpoints[-1].step <= step else 0]
         self._restore(start)
         if step > start.step:
             self._job.last_step = step
-            self._run(watch)
+            self._run(poll)
 
     def _restore(self, checkpoint: _Checkpoint) -> None:
-        self.progress.epoch, self.progress.step, self._state[:], totals = checkpoint
+        self.progress.epoch, self.progress.step, self._vectors[:], totals = checkpoint
         self._set_totals(*totals)
 
     def _totals(self) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from netling.equations import Values
 from netling.equations.activations import SOFTMAX, activate
-from netling.equations.losses import judge
+from netling.equations.losses import loss_of
 from netling.equations.workspace import Workspace
 
 
@@ -32,7 +32,7 @@ def output_error(net: Workspace) -> tuple[Values, Values]:
     for unit in range(net.units(top)):
         for case in range(net.cases):
             at = net.cell(unit, case)
-            e, d = judge(loss, z[at], y[at], slope[at], t[at])
+            e, d = loss_of(loss, z[at], y[at], slope[at], t[at])
             error = error + case_weight[case] * e
             delta[at] = case_weight[case] * d  # δ_L = ∂E/∂z_L
             miss = np.maximum(miss, np.abs(y[at] - t[at]))

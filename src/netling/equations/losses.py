@@ -27,5 +27,5 @@ def probe(z: Values, y: Values, slope: Values, t: Values) -> tuple[Values, Value
 LOSSES = (squared, logistic_cross_entropy, softmax_cross_entropy, probe)
 
 
-def judge(which: int, z: Values, y: Values, slope: Values, t: Values) -> tuple[Values, Values]:
+def loss_of(which: int, z: Values, y: Values, slope: Values, t: Values) -> tuple[Values, Values]:
     return LOSSES[which](z, y, slope, t)

@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from netling import checks
+from netling.core import checks
+from netling.core.files import PathLike, atomic_write, check_output
 from netling.errors import NetlingError, one_of
 from netling.export import onnx_format
 from netling.export.c import header
@@ -18,7 +19,6 @@ from netling.export.checking import Check, compare
 from netling.export.describing import describe_net
 from netling.export.precision import faithful_program
 from netling.export.subjects import Interface, NetSubject, Subject, subject_of
-from netling.files import PathLike, atomic_write, check_output
 
 if TYPE_CHECKING:
     from netling.network import Network
@@ -65,7 +65,7 @@ def format_of(path: PathLike) -> str:
 
 
 def _make(subject: Subject, format: str, name: str, tolerance: float) -> tuple[bytes, Report]:
-    program = describe_net(subject.learner) if isinstance(subject, NetSubject) else faithful_program(subject, tolerance)
+    program = describe_net(subject.state) if isinstance(subject, NetSubject) else faithful_program(subject, tolerance)
     if format == "onnx":
         return onnx_format.spell(program, subject.interface, name), Report(format, subject.interface)
     content, sizes = header.spell(program, subject.interface, name)

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.architecture import Array
-from netling.cases import as_float32
+from netling.core.architecture import Array
+from netling.core.cases import as_float32
 from netling.errors import NetlingError
 from netling.export.c.words import prefix_for
 from netling.export.onnx_format import require

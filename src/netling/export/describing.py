@@ -7,41 +7,41 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.cases import finite
+from netling.core.cases import finite
+from netling.core.state import State
 from netling.equations import Values, activations
 from netling.export.steps import Program, Step, leading_to
 from netling.export.symbols import Symbol, as_step, layer
-from netling.learner import Learner
-from netling.tables.features import Block
+from netling.tables.features.blocks import Block
 from netling.tables.model import TableModel
 
 
-def describe_net(learner: Learner) -> Program:
-    return _program(_net(learner, _input(learner.architecture.sizes[0]), "").step)
+def describe_net(state: State) -> Program:
+    return _program(_net(state, _input(state.architecture.sizes[0]), "").step)
 
 
 def describe_table(model: TableModel, double: bool = False) -> Program:
     """With `double`, the slots are standardized in float64, as `predict` does it."""
-    committees, nets = itertools.count(1), itertools.count(1)
+    ensembles, nets = itertools.count(1), itertools.count(1)
     scaling = {name: [getattr(slot, name) for slot in model.slots] for name in ("center", "scale", "fill")}
 
     def features_of(blocks: Sequence[Block], values: Symbol, absent: Symbol) -> Values:
         _label(values, "values", "Standardize the inputs, and fill the gaps.")
         _label(absent, "absent", "Mark the gaps.")
         _name_arrays(values.step, "", scaling)
-        number = next(committees)
-        prefix = f"set{number}_" if len(model.committees) > 1 else ""
+        number = next(ensembles)
+        prefix = f"set{number}_" if len(model.ensembles) > 1 else ""
         parts: list[Values] = [Symbol(as_step(block(values, absent))) for block in blocks]
         for block, part in zip(blocks, parts, strict=True):
-            kind = type(block).__name__.lower()
+            kind = block.tag
             _label(part, "features", f"Features: {kind}.")
             _name_arrays(part.step, f"{prefix}{kind}_", vars(block))
         features: Values = np.concatenate(parts, axis=1)
         _label(features, "features", f"Feature set {number}, for the nets that follow." if prefix else "")
         return features
 
-    def outputs_of(learner: Learner, features: Symbol) -> Symbol:
-        return _net(learner, features, str(next(nets)) if len(model.members) > 1 else "")
+    def outputs_of(state: State, features: Symbol) -> Symbol:
+        return _net(state, features, str(next(nets)) if len(model.members) > 1 else "")
 
     rows = _input(len(model.slots))
     result = as_step(model.compute(rows.astype(np.float64) if double else rows, features_of, outputs_of))
@@ -57,9 +57,9 @@ def _input(width: int) -> Symbol:
     return Symbol(Step("input", (), width, name="inputs"))
 
 
-def _net(learner: Learner, y: Symbol, number: str) -> Symbol:
-    architecture = learner.architecture
-    weights, biases = architecture.split(finite("net.parameters", learner.parameters))
+def _net(state: State, y: Symbol, number: str) -> Symbol:
+    architecture = state.architecture
+    weights, biases = architecture.split(finite("net.parameters", state.parameters))
     for depth, activation in enumerate(architecture.activations):
         y = layer(y, weights[depth], biases[depth], activation)
         y.step.array_name = f"net{number}_layer{depth + 1}" if number else f"layer{depth + 1}"

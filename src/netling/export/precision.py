@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netling.cases import as_float32
+from netling.core.architecture import Array64
+from netling.core.cases import as_float32
 from netling.errors import NetlingError
 from netling.export.describing import describe_table
 from netling.export.steps import Program, run
 from netling.export.subjects import TableSubject, differences
-from netling.tables.slots import Doubles, Slot
+from netling.tables.slots import Slot
 
 PROBES = 512
 GAPS = 0.03  # the share of probe values that are missing
 HEADROOM = 4  # float32 arithmetic may use up one part in this many of the tolerance
 
 
-def probe_rows(slots: Sequence[Slot]) -> Doubles:
+def probe_rows(slots: Sequence[Slot]) -> Array64:
     """Made-up rows within the ranges of training: half of them anywhere, and half near the usual values."""
     random = np.random.default_rng(0)
     rows = np.empty((PROBES, len(slots)))
@@ -56,7 +57,7 @@ def faithful_program(subject: TableSubject, tolerance: float) -> Program:
     )
 
 
-def _cause(subject: TableSubject, row: Doubles, output: int, error: float) -> str:
+def _cause(subject: TableSubject, row: Array64, output: int, error: float) -> str:
     """Round the worst row's slots one at a time, and then its answer, to see which does the harm."""
     model, answer = subject.model, subject.answer(row[None])[0, output]
     one_rounded = np.where(np.eye(len(row), dtype=bool), as_float32(row), row)

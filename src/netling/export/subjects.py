@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.cases import as_rows, finite
+from netling.core.architecture import Array64
+from netling.core.cases import as_rows, finite
+from netling.core.state import State
 from netling.errors import NetlingError
-from netling.learner import Learner
 from netling.tables.model import Label, TableModel
-from netling.tables.slots import Doubles, Slot
+from netling.tables.slots import Slot
 
 LISTED, LISTED_IN_A_LINE = 30, 8
 _BOUNDED = {"logistic": 1.0, "softmax": 1.0, "tanh": 2.0}
@@ -79,20 +80,20 @@ def _details(slot: Slot) -> dict[str, Any]:
 class NetSubject:
     def __init__(self, network: Any) -> None:
         self._network = network
-        self.learner: Learner = network.learner
-        shape = self.learner.architecture
+        self.state: State = network.state
+        shape = self.state.architecture
         title = f"a {shape} net of {shape.parameter_count:,} parameters"
         self.interface = Interface(title, shape.sizes[0], shape.sizes[-1])
 
     def read(self, X: Any) -> NDArray[Any]:
         return finite("X", as_rows("X", X, self.interface.inputs))
 
-    def answer(self, rows: NDArray[Any]) -> Doubles:
+    def answer(self, rows: NDArray[Any]) -> Array64:
         return np.asarray(self._network.predict(rows), np.float64)
 
-    def ranges(self, answers: Doubles) -> Doubles:
+    def ranges(self, answers: Array64) -> Array64:
         """A linear output's range includes 0: the net is float32 itself, so it rounds in proportion to its values."""
-        if bound := _BOUNDED.get(self.learner.architecture.output):
+        if bound := _BOUNDED.get(self.state.architecture.output):
             return np.full(self.interface.outputs, bound)
         span = answers.max(axis=0, initial=0) - answers.min(axis=0, initial=0)
         return np.where(span > 0, span, 1.0)
@@ -101,7 +102,7 @@ class NetSubject:
 class TableSubject:
     def __init__(self, model: TableModel) -> None:
         self.model, self.answer = model, model.answer
-        shapes = [member.learner.architecture for member in model.members]
+        shapes = [member.state.architecture for member in model.members]
         nets = f"one {shapes[0]} net" if len(shapes) == 1 else f"{len(shapes)} nets"
         size = f"{nets} of {sum(shape.parameter_count for shape in shapes):,} parameters" if shapes else "a constant"
         classes = tuple(label.item() if isinstance(label, np.generic) else label for label in model.classes)
@@ -113,11 +114,11 @@ class TableSubject:
     def read(self, X: Any) -> NDArray[Any]:
         return self.model.read(X) if self.model.slots else np.zeros((len(X), 0))
 
-    def ranges(self, answers: Doubles) -> Doubles:
+    def ranges(self, answers: Array64) -> Array64:
         """A few rows may all have much the same answer, so the targets' spread in training is the least."""
         if self.model.classes:
             return np.ones(self.interface.outputs)
-        span = np.maximum(np.ptp(answers, axis=0), np.abs(self.model.spread) if self.model.committees else 0)
+        span = np.maximum(np.ptp(answers, axis=0), np.abs(self.model.spread) if self.model.ensembles else 0)
         return np.where(span > 0, span, np.where(answers[0] != 0, np.abs(answers[0]), 1.0))
 
 
@@ -128,14 +129,14 @@ def subject_of(model: Any) -> Subject:
     model = getattr(model, "model_", model)
     if isinstance(model, TableModel):
         return TableSubject(model)
-    if isinstance(getattr(model, "learner", None), Learner):
+    if isinstance(getattr(model, "state", None), State):
         return NetSubject(model)
     raise NetlingError(
         f"Only a Network or a fitted Classifier or Regressor can be exported; found {type(model).__name__}."
     )
 
 
-def differences(subject: Subject, answers: Doubles, exported: NDArray[Any]) -> Doubles:
+def differences(subject: Subject, answers: Array64, exported: NDArray[Any]) -> Array64:
     """Each output's distance from its true answer, as a share of its range. NaN counts as infinitely far."""
     with np.errstate(all="ignore"):
         shares = np.abs(exported - answers) / subject.ranges(answers)

@@ -8,21 +8,21 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from netling import checks
-from netling.architecture import Array
+from netling.core import checks
+from netling.core.architecture import Array, Array64
 from netling.errors import NetlingError, one_of
 from netling.network import Network
 from netling.playground import limits
 from netling.playground.features import feature_names, with_extras
 from netling.playground.tasks import TASKS
-from netling.tables.encoding import plain_blocks
 from netling.tables.examples import Examples, find_classes
-from netling.tables.features import Block, Plain
+from netling.tables.features.blocks import Block, Plain
+from netling.tables.features.encoding import plain_blocks
 from netling.tables.files import Table
-from netling.tables.model import Committee, Member, TableModel, make_features
+from netling.tables.fit.splitting import NEVER, assign_folds
+from netling.tables.model import Ensemble, Member, TableModel, make_features
 from netling.tables.selection import Selection, select
-from netling.tables.slots import Doubles, Slot, read_slots, standardize
-from netling.tables.splitting import NEVER, deal
+from netling.tables.slots import Slot, read_slots, standardize
 from netling.tables.surveying import survey
 
 FOLDS = 10  # the test rows are the first folds, and part of the next
@@ -40,8 +40,8 @@ class Data:
 
     blank: TableModel  # all but the net
     blocks: tuple[Block, ...]
-    rows: Doubles  # raw, (rows, slots)
-    answers: Doubles  # each row's class number or amount
+    rows: Array64  # raw, (rows, slots)
+    answers: Array64  # each row's class number or amount
     training: int  # rows, with the added ones
     added: int = 0
     noise: float = 0.0  # the scatter of an amount, where it is known
@@ -89,14 +89,14 @@ class Data:
         """Whether a place on a plot says all there is to say about a case's inputs."""
         return len(self.blank.slots) <= 2 and all(slot.kind == "number" for slot in self.blank.slots)
 
-    def features(self, rows: Doubles) -> Array:
+    def features(self, rows: Array64) -> Array:
         return make_features(self.blocks, *standardize(self.blank.slots, rows))
 
     def model(self, net: Network) -> Network | TableModel:
         """The net with all that it needs to take raw values, which for a plain built-in task is nothing."""
         if self.blank.schema is None and [type(block) for block in self.blocks] == [Plain]:
             return net
-        return replace(self.blank, committees=(Committee(self.blocks, (Member(net.learner, 1.0),)),))
+        return replace(self.blank, ensembles=(Ensemble(self.blocks, (Member(net.state, 1.0),)),))
 
     def with_points(self, points: Sequence[Sequence[float]]) -> Self:
         """With further training cases: each one's inputs, then its class number or amount."""
@@ -204,7 +204,7 @@ def _assembled(examples: Examples, training: int, slots: tuple[Slot, ...], block
 
 def _split(examples: Examples, test: float) -> tuple[Examples, int, tuple[str, ...]]:
     """With the training rows first, and how many those are. Each class gives about the same share to the test."""
-    folds, rows = deal(examples, FOLDS, seed=0), len(examples)
+    folds, rows = assign_folds(examples, FOLDS, seed=0), len(examples)
     spare = np.argsort(folds, kind="stable")[(folds == NEVER).sum() :]
     held = np.isin(np.arange(rows), spare[: min(round(test * rows), rows - 1)])
     notes = (f"With only {rows} rows, all are trained on, and there is no test score.",) * (test > 0 and not len(spare))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netling import export, storage
+from netling import export
+from netling.core import storage
 from netling.errors import NetlingError, one_of
 from netling.network import Network
 from netling.playground.page import Setup, plane_for
@@ -30,10 +31,10 @@ class Download(NamedTuple):
 
 
 def download(setup: Setup, kind: str) -> Download:
-    suffix, learner = SUFFIXES[one_of("The download", kind, SUFFIXES)], setup.lesson.now.learner
+    suffix, state = SUFFIXES[one_of("The download", kind, SUFFIXES)], setup.lesson.now.state
     # The ending keeps a script from hiding a module, as it would for a table named random.csv.
     stem = f"{'_'.join(re.findall('[A-Za-z0-9]+', PurePosixPath(setup.name).stem))[:40] or 'table'}_net"
-    model = setup.lesson.data.model(Network.of(replace(learner)))
+    model = setup.lesson.data.model(Network.of(replace(state)))
     if kind == "model":
         content = _model_file(model)
     elif kind == "python":
@@ -45,7 +46,7 @@ def download(setup: Setup, kind: str) -> Download:
 
 def _model_file(model: Network | TableModel) -> bytes:
     if isinstance(model, Network):
-        return storage.to_bytes(storage.Contents("network", *storage.pack_learner(model.learner)))
+        return storage.to_bytes(storage.Contents("network", *storage.pack_state(model.state)))
     return storage.to_bytes(pack(model))
 
 
@@ -57,7 +58,7 @@ def _gif(setup: Setup) -> bytes:
     if len(moments) < 2:
         raise NetlingError("There is nothing to film yet. Press Play first.")
     chosen = np.unique(np.linspace(0, len(moments) - 1, GIF_FRAMES).round().astype(int))
-    nets = {moments[place].epoch: Network.of(replace(moments[place].learner)) for place in chosen}
+    nets = {moments[place].epoch: Network.of(replace(moments[place].state)) for place in chosen}
 
     def answer(net: Network, grid: Numbers) -> Numbers:
         return np.asarray(blank.middle + blank.spread * net.predict(plane.features(grid)))

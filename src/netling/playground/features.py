@@ -8,7 +8,7 @@ import numpy as np
 
 from netling.errors import NetlingError, one_of
 from netling.playground import limits
-from netling.tables.features import Block, Gaps, Matches, Products, Waves
+from netling.tables.features.blocks import Block, Gaps, OneHot, Products, Waves
 from netling.tables.slots import Slot
 
 EXTRAS = ("squares", "products", "sines")
@@ -42,7 +42,7 @@ def feature_names(slots: Sequence[Slot], blocks: Sequence[Block]) -> list[str]:
 def _name(slots: Sequence[Slot], block: Block, feature: int) -> str:
     slot = slots[int(block.slots[feature])]
     match block:
-        case Matches():
+        case OneHot():
             return f"{slot.name} = {slot.categories[int(block.category[feature])]}"
         case Gaps():
             return f"{slot.name} missing"

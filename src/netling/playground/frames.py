@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from netling.architecture import RANGES, Array
-from netling.engine.predicting import predictor
-from netling.explaining import explain, trace
-from netling.optimizers import rate_of
+from netling.core.architecture import RANGES, Array
+from netling.core.optimizers import rate_of
+from netling.engine import predictor
+from netling.network.explaining import explain, trace
 from netling.playground.data import Data
 from netling.playground.lesson import Lesson
 from netling.playground.plane import Plane
@@ -25,7 +25,7 @@ def frame(lesson: Lesson, plane: Plane) -> Message:
         "remark": remark_on(lesson)._asdict(),
         "tuned": lesson.plan is not None,
         "rate": lesson.plan and rate_of(lesson.plan.optimizer),
-        "parameters": now.learner.parameters,
+        "parameters": now.state.parameters,
         "training": {"loss": now.loss, "score": _score(data, outputs, training)},
         "test": None if now.test_loss is None else {"loss": now.test_loss, "score": _score(data, outputs, test)},
         "curves": {
@@ -42,7 +42,7 @@ def frame(lesson: Lesson, plane: Plane) -> Message:
 
 def _outputs(lesson: Lesson, inputs: Array, layer: int = -1) -> Array:
     """Far from the data, a net on its way to divergence may overflow."""
-    outputs, finite = predictor(lesson.architecture, layer)(lesson.now.learner.parameters, inputs, threads=1)
+    outputs, finite = predictor(lesson.architecture, layer)(lesson.now.state.parameters, inputs, threads=1)
     return outputs if finite else np.nan_to_num(outputs)
 
 
@@ -94,7 +94,7 @@ def _tiles(lesson: Lesson, plane: Plane) -> Numbers:
 
 def _pass(lesson: Lesson, plane: Plane, row: int) -> Message:
     data = lesson.data
-    case = (lesson.architecture, lesson.now.learner.parameters, data.inputs[row], data.targets[row])
+    case = (lesson.architecture, lesson.now.state.parameters, data.inputs[row], data.targets[row])
     layers, classes = trace(*case).layers, data.blank.classes
     truth = plain(classes[int(data.answers[row])]) if classes else amount(data.answers[row])
     answer = {name: values[0] for name, values in _answers(data, _outputs(lesson, data.inputs[[row]])).items()}

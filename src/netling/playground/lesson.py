@@ -3,22 +3,23 @@
 import copy
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
-from netling import checks
-from netling.architecture import Architecture
-from netling.cases import Cases
-from netling.engine.trainer import measure
+from netling.core import checks
+from netling.core.architecture import Architecture
+from netling.core.cases import Cases
+from netling.core.history import Outcome
+from netling.core.plan import Plan
+from netling.core.state import State
+from netling.engine import measure
 from netling.errors import NetlingError
-from netling.history import Outcome
-from netling.learner import Learner
 from netling.network import Network
-from netling.plan import Plan
 from netling.playground import limits, tuning
 from netling.playground.data import Data
 from netling.playground.moments import Edited, Moment, Story, Trained, continued, is_mark, next_mark
 from netling.playground.settings import Method, NetSettings
-from netling.training import ENDINGS, new_trainer
+from netling.training.loop import train_in_stages
 
 UNEXPLAINED = 0.001  # the share of an amount's variance that may be left, where there is no known noise
 RUNAWAY = 1e12  # an error per row that no run comes back from
@@ -30,12 +31,12 @@ class Lesson:
         sizes = [data.X.shape[1], *net.layers, data.y.shape[1]]
         loss = "squared" if data.output == "linear" else net.loss
         # The mean, so that a rate means the same whatever the batch size.
-        learner = Network(sizes, net.activation, data.output, loss, reduction="mean", seed=net.seed).learner
-        self.architecture: Architecture = learner.architecture
+        state = Network(sizes, net.activation, data.output, loss, reduction="mean", seed=net.seed).state
+        self.architecture: Architecture = state.architecture
         self.position = 0  # among the moments: the one that is shown
         self._use(data)
         self.set_method(method)
-        self.moments = [self._moment(learner, ())]
+        self.moments = [self._moment(state, ())]
 
     @property
     def now(self) -> Moment:
@@ -47,21 +48,21 @@ class Lesson:
         self.plan: Plan | None = None  # left for later, so that the page need not wait for trials to redraw
 
     def tune(self) -> Plan:
-        self.plan = self.plan or tuning.plan_for(self.method, self.moments[0].learner, self.cases)
+        self.plan = self.plan or tuning.plan_for(self.method, self.moments[0].state, self.cases)
         return self.plan
 
     def add_points(self, data: Data) -> None:
         """Carry on with data that has further training rows."""
         self._use(data)
-        self._amend(self._moment(self.now.learner, self.now.story))
+        self._amend(self._moment(self.now.state, self.now.story))
 
     def set_parameter(self, place: object, value: object) -> None:
         parameter = checks.whole("The weight's number", place, 0, self.architecture.parameter_count - 1)
         if not isinstance(value, int | float) or not abs(value) <= limits.WEIGHT:
             raise NetlingError(f"A weight must be a number from −{limits.WEIGHT:g} to {limits.WEIGHT:g}.")
-        learner = copy.deepcopy(self.now.learner)
-        learner.parameters[parameter] = value
-        moment = self._moment(learner, continued(self.now.story, Edited(parameter, float(value))))
+        state = copy.deepcopy(self.now.state)
+        state.parameters[parameter] = value
+        moment = self._moment(state, continued(self.now.story, Edited(parameter, float(value))))
         if _has_run_away(moment):
             raise NetlingError("With this weight the error would overflow. Choose a smaller one, or reset the net.")
         self._amend(moment)
@@ -72,24 +73,29 @@ class Lesson:
     def replay(self) -> None:
         """Back to the first weights, measured on the points as they are now."""
         self.position = 0
-        self._amend(self._moment(self.now.learner, self.now.story))
+        self._amend(self._moment(self.now.state, self.now.story))
 
     def advance(self, epochs: int, seconds: float) -> bool:
         """Train on from the moment that is shown, for so many epochs or seconds. Says whether the run has stopped."""
         plan, start = self.tune(), self.now
         del self.moments[self.position + 1 :]
         plan = replace(plan, epochs=min(epochs, limits.EPOCHS - start.epoch))
-        learner, deadline = copy.deepcopy(start.learner), time.perf_counter() + seconds
-        trainer = new_trainer(learner, self.cases, plan, None, threads=1)
-        self.ending, done = Outcome.RUNNING, 0
-        while done < plan.epochs and (not done or time.perf_counter() < deadline):
-            before, began = self.now, time.perf_counter()
-            stride = min(self._stride, next_mark(before.epoch) - before.epoch, plan.epochs - done)
-            ending = ENDINGS[trainer.advance(done + stride)]
+        state, deadline = copy.deepcopy(start.state), time.perf_counter() + seconds
+        self.ending, began = Outcome.RUNNING, time.perf_counter()
+        if not plan.epochs:
+            self.ending = Outcome.OUT_OF_EPOCHS
+            return True
+
+        def pauses() -> Iterator[int]:
+            while True:
+                yield min(self.now.epoch + self._stride, next_mark(self.now.epoch)) - start.epoch
+
+        for history in train_in_stages(state, self.cases, plan, pauses(), threads=1):
+            before, done, ending = self.now, history.epochs, history.outcome
+            stride = start.epoch + done - before.epoch
             self._stride = max(1, int(STRIDE_SECONDS * stride / max(time.perf_counter() - began, 1e-6)))
-            done = trainer.progress.epoch
             story = continued(start.story, Trained(replace(plan, epochs=done), len(self.cases)))
-            moment = self._moment(copy.deepcopy(learner), story, before)
+            moment = self._moment(copy.deepcopy(state), story, before)
             if ending == Outcome.DIVERGED or _has_run_away(moment):
                 self.ending = Outcome.DIVERGED
                 return True
@@ -101,6 +107,9 @@ class Lesson:
                 return True
             if moment.solved and before.solved_at is None:
                 return True
+            began = time.perf_counter()
+            if began >= deadline:
+                break
         if self.now.epoch == limits.EPOCHS:
             self.ending = Outcome.OUT_OF_EPOCHS
         return self.ending != Outcome.RUNNING
@@ -115,15 +124,15 @@ class Lesson:
         self.moments[self.position :] = [moment]
         self.ending = Outcome.RUNNING
 
-    def _moment(self, learner: Learner, story: Story, before: Moment | None = None) -> Moment:
-        loss, miss, _ = measure(self.architecture, learner.parameters, self.cases, False, threads=1)
-        test = self._test_cases and measure(self.architecture, learner.parameters, self._test_cases, False, threads=1)
+    def _moment(self, state: State, story: Story, before: Moment | None = None) -> Moment:
+        loss, miss, _ = measure(self.architecture, state.parameters, self.cases, threads=1)
+        test = self._test_cases and measure(self.architecture, state.parameters, self._test_cases, threads=1)
         good = loss <= self._good_enough if self.architecture.output == "linear" else miss < tuning.MARGIN
         # Training becomes solved only at a mark, so that the speed of play cannot move the stop.
-        solved = good and (before is None or before.solved or is_mark(learner.epochs))
+        solved = good and (before is None or before.solved or is_mark(state.epochs))
         earlier = None if before is None else before.solved_at
-        solved_at = learner.epochs if solved and earlier is None else earlier
-        return Moment(learner, story, loss, test[0] if test else None, solved, solved_at)
+        solved_at = state.epochs if solved and earlier is None else earlier
+        return Moment(state, story, loss, test.error if test else None, solved, solved_at)
 
 
 def _has_run_away(moment: Moment) -> bool:

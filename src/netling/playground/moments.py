@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from netling.learner import Learner
-from netling.plan import Plan
+from netling.core.plan import Plan
+from netling.core.state import State
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ Story = tuple[Trained | Edited, ...]
 
 @dataclass(frozen=True, eq=False)
 class Moment:
-    learner: Learner  # never changed
+    state: State  # never changed
     story: Story
     loss: float  # per row
     test_loss: float | None
@@ -35,7 +35,7 @@ class Moment:
 
     @property
     def epoch(self) -> int:
-        return self.learner.epochs
+        return self.state.epochs
 
 
 def continued(story: Story, event: Trained | Edited) -> Story:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from netling import checks
+from netling.core import checks
 from netling.errors import NetlingError, one_of
 from netling.playground import limits
 from netling.playground.data import Data, prepare

@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from netling.architecture import Array
+from netling.core.architecture import Array, Array64
 from netling.playground.data import Data
 from netling.plots.slices import MOST_POINTS
 from netling.plots.subject import Input, Numbers
 from netling.plots.tables import of_table
-from netling.tables.slots import Doubles
 
 CELLS, TILE_CELLS = 120, 30  # along each axis of the large picture, and of a unit's small one
 TARGET = "target"  # as the upright axis: draw the answer as a curve
@@ -21,7 +20,7 @@ class Axis:
     input: Input
     places: tuple[int, ...]  # one slot, or several that hold the bits of a number
 
-    def position(self, rows: Doubles) -> Numbers:
+    def position(self, rows: Array64) -> Numbers:
         if len(self.places) == 1:
             return rows[:, self.places[0]]
         return np.asarray((rows[:, self.places] > 0.5) @ 2.0 ** np.arange(len(self.places))[::-1])
@@ -117,7 +116,7 @@ class Plane:
         added = (rows >= self.data.training - self.data.added) & (rows < self.data.training)
         return np.union1d(rows[:: 1 + len(rows) // MOST_POINTS], rows[added])
 
-    def spell(self, row: Doubles, places: list[int]) -> list[str]:
+    def spell(self, row: Array64, places: list[int]) -> list[str]:
         return [
             f"{given.name} = {given.spell(row[place]) if np.isfinite(row[place]) else 'missing'}"
             for place, given in enumerate(self._inputs)

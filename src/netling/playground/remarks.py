@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netling.advice import advise
-from netling.history import Outcome
-from netling.optimizers import rate_of
+from netling.core.history import Outcome
+from netling.core.optimizers import rate_of
 from netling.playground import limits
 from netling.playground.lesson import Lesson
 from netling.playground.tuning import MARGIN
+from netling.training.advice import advise
 
 PATIENCE = 300  # epochs before a run is called stuck
 
@@ -62,7 +62,7 @@ def _trouble(lesson: Lesson) -> Remark | None:
             )
     # Early on, only a run that has gone badly wrong is worth a word.
     if now.loss > 2 * moments[0].loss or (now.epoch >= PATIENCE and now.loss > 0.99 * earlier.loss):
-        advice = advise(now.learner, lesson.cases, Outcome.OUT_OF_EPOCHS, np.array([moments[0].loss, now.loss]))
+        advice = advise(now.state, lesson.cases, Outcome.OUT_OF_EPOCHS, np.array([moments[0].loss, now.loss]))
         if advice:
             return Remark("warning", "Not learning", advice.replace(", or use nl.solve", ""))
         if set(lesson.architecture.hidden) <= {"linear"}:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import Colormap
 from matplotlib.ticker import MaxNLocator
 
-from netling.architecture import HIDDEN_ACTIVATIONS
+from netling.core.architecture import HIDDEN_ACTIVATIONS
 from netling.playground import limits
 from netling.playground.data import Data, prepare
 from netling.playground.lesson import Lesson

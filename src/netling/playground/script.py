@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from netling.architecture import Architecture
+from netling.core.architecture import Architecture
 from netling.playground.moments import Edited, Trained
 from netling.playground.page import Setup
 
@@ -53,7 +53,7 @@ def _changed(settings: Any) -> dict[str, Any]:
 
 def _train(event: Trained, rows: int) -> str:
     plan, some = event.plan, "" if event.rows == rows else f"[:{event.rows}]"
-    optimizer = _call(f"nl.{plan.rule_name}", [], _changed(plan.optimizer))
+    optimizer = _call(f"nl.{type(plan.optimizer).__name__}", [], _changed(plan.optimizer))
     options = {name: value for name in ("epochs", "batch_size", "weight_decay") if (value := getattr(plan, name))}
     return _call("net.train", [f"data.X{some}", f"data.y{some}", optimizer], options)
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
-from netling import checks
-from netling.architecture import HIDDEN_ACTIVATIONS, LOSSES
+from netling.core import checks
+from netling.core.architecture import HIDDEN_ACTIVATIONS, LOSSES
+from netling.core.optimizers import RULE_NAMES
 from netling.errors import NetlingError, one_of
-from netling.optimizers import RULE_NAMES
 from netling.playground import limits
 from netling.playground.features import EXTRAS
 from netling.playground.tasks import TASKS

@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-from netling.architecture import Architecture
-from netling.cases import Cases
-from netling.engine.cpu import LANES
-from netling.engine.workspace import work_per_row
+from netling.core.architecture import Architecture
+from netling.core.cases import Cases
+from netling.core.optimizers import named, rate_of
+from netling.core.plan import Plan
+from netling.core.state import State
+from netling.engine import LANES, work_per_row
 from netling.errors import NetlingError
-from netling.learner import Learner
-from netling.levenberg import work_per_step
-from netling.optimizers import named, rate_of
-from netling.plan import Plan
 from netling.playground.settings import Method
-from netling.rates import best_optimizer
+from netling.training.levenberg import work_per_step
+from netling.training.rates import best_optimizer
 
 MARGIN = 0.2  # classes are solved once every output is this close to its target
 TRIAL_EPOCHS = 1000
@@ -40,7 +39,7 @@ def check(method: Method, architecture: Architecture, rows: int) -> None:
         )
 
 
-def plan_for(method: Method, start: Learner, cases: Cases) -> Plan:
+def plan_for(method: Method, start: State, cases: Cases) -> Plan:
     """Trials begin at the run's first weights, so that a replay gets the same rate."""
     optimizer = named(method.rule)
     plan = Plan(optimizer, batch_size=method.batch, weight_decay=method.decay)

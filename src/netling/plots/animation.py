@@ -9,9 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from netling import checks
-from netling.architecture import Architecture, Array
-from netling.files import PathLike
+from netling.core import checks
+from netling.core.architecture import Architecture, Array
+from netling.core.files import PathLike
 from netling.plots import canvas, gif
 from netling.plots.colors import FAINT, INK, POSITIVE, SIGNED
 from netling.plots.curves import by_epoch, snapshot_epochs

@@ -15,29 +15,29 @@ from netling.plots.subject import Numbers
 from netling.plots.words import plain
 
 if TYPE_CHECKING:
-    from netling.tables.model import Committee
+    from netling.tables.model import Ensemble
 
 MOST_POINTS = 3000
 MOST_BARS = 20
 
 
-def learning_curves(committee: "Committee", *, ax: Axes | None = None) -> Figure:
+def learning_curves(ensemble: "Ensemble", *, ax: Axes | None = None) -> Figure:
     """Each member's error per row by epoch, and the epoch whose weights were kept."""
-    ax, first = canvas.axes_or_new(ax, 4.0, 3.0), committee.members[0]
-    for member in committee.members:
+    ax, first = canvas.axes_or_new(ax, 4.0, 3.0), ensemble.members[0]
+    for member in ensemble.members:
         for curve, color in ((member.losses, POSITIVE), (member.validation_losses, NEGATIVE)):
             ax.plot(
                 np.arange(len(curve)) + 1, curve, color=color, linewidth=1, alpha=0.7, marker="." * (len(curve) == 1)
             )
-    kept = ax.axvline(first.learner.epochs, color=MUTED, linestyle=":", linewidth=1.2)
+    kept = ax.axvline(first.state.epochs, color=MUTED, linestyle=":", linewidth=1.2)
     lines = {"training": Line2D([], [], color=POSITIVE), "validation": Line2D([], [], color=NEGATIVE), "kept": kept}
     if not len(first.validation_losses):
         del lines["validation"]
     canvas.legend(ax, list(lines.values()), lines, loc="best")
     by_epoch(ax, "error per row")
     ax.set_ylim(bottom=0)
-    say = sum(member.weight for member in committee.members)
-    canvas.title(ax, f"{len(committee.members)} × {first.learner.architecture}: {say:.0%} of the answer", canvas.NORMAL)
+    say = sum(member.weight for member in ensemble.members)
+    canvas.title(ax, f"{len(ensemble.members)} × {first.state.architecture}: {say:.0%} of the answer", canvas.NORMAL)
     return canvas.figure_of(ax)
 
 

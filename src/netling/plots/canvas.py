@@ -19,8 +19,8 @@ from matplotlib.gridspec import GridSpec
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
+from netling.core.files import PathLike, atomic_write
 from netling.errors import NetlingError
-from netling.files import PathLike, atomic_write
 from netling.plots.colors import INK, MUTED
 
 DPI = 130

@@ -10,10 +10,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 from numpy.typing import ArrayLike
 
-from netling import checks
-from netling.cases import Cases, as_rows, finite
+from netling.core import checks
+from netling.core.cases import Cases, as_rows, finite
+from netling.core.history import History
 from netling.errors import NetlingError
-from netling.history import History
 from netling.plots import canvas
 from netling.plots.colors import FAINT, INK, MUTED, NEGATIVE, POSITIVE, series_colors
 from netling.plots.words import pattern, plain

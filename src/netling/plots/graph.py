@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
 
-from netling.architecture import Architecture, Array
+from netling.core.architecture import Architecture, Array
 from netling.errors import NetlingError
 from netling.plots import canvas, heatmaps
 from netling.plots.colors import INK, LEVELS, MUTED, NEGATIVE, POSITIVE, ink_on, sign_color, tint

@@ -11,14 +11,14 @@ from netling.plots.heatmaps import drawable
 from netling.plots.words import Names, named, short
 
 if TYPE_CHECKING:
-    from netling.learner import Learner
+    from netling.core.state import State
     from netling.network import Network
 
 MOST_WEIGHTS = 20_000
 MOST_LABELS = 100
 
 
-def dot(net: "Network | Learner", *, inputs: Names = None, outputs: Names = None) -> str:
+def dot(net: "Network | State", *, inputs: Names = None, outputs: Names = None) -> str:
     """The graph for `dot -Tsvg`. Unit u of layer l is the node `n<l>_<u>`, both counted from 0.
 
     Weights are written on the edges if there are at most 100, and are always each edge's tooltip.

@@ -11,8 +11,8 @@ from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from netling.architecture import Architecture, Array
-from netling.cases import finite
+from netling.core.architecture import Architecture, Array
+from netling.core.cases import finite
 from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import LEVELS, MUTED, SIGNED

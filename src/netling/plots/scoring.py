@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
-from netling import checks
+from netling.core import checks
 from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import COUNTS, NEGATIVE, ink_on

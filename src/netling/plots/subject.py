@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from netling.architecture import RANGES
-from netling.cases import Cases, as_numbers, as_rows, finite
+from netling.core.architecture import RANGES
+from netling.core.cases import Cases, as_numbers, as_rows, finite
 from netling.errors import NetlingError
 from netling.plots.words import Names, amount, named, plain
 

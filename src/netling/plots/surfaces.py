@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from netling import checks
-from netling.architecture import RANGES
+from netling.core import checks
+from netling.core.architecture import RANGES
 from netling.errors import NetlingError
 from netling.plots import canvas, tables
 from netling.plots.colors import LEVELS

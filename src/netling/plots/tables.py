@@ -9,7 +9,7 @@ from netling.plots.subject import Input, Numbers, Subject
 from netling.plots.words import plain
 
 if TYPE_CHECKING:
-    from netling.learner import Learner
+    from netling.core.state import State
     from netling.tables.model import TableModel
     from netling.tables.slots import Slot
 
@@ -61,19 +61,19 @@ def _targets(model: "TableModel", y: Any, rows: int) -> Numbers:
     return np.where(kinds[:, None] < 0, np.nan, kinds[:, None] == np.arange(len(model.classes)))
 
 
-def first_net(model: "TableModel") -> "tuple[Learner, list[str], list[str]]":
+def first_net(model: "TableModel") -> "tuple[State, list[str], list[str]]":
     """The first of the model's nets, with a name for each feature that it sees and for each of its outputs."""
-    if not model.committees:
+    if not model.ensembles:
         raise NetlingError("This model holds no net, so there are no weights to draw: it always gives the same answer.")
-    committee, features = model.committees[0], []
-    for block in committee.blocks:
-        kind = type(block).__name__.lower()
+    ensemble, features = model.ensembles[0], []
+    for block in ensemble.blocks:
+        kind = block.tag
         for feature, place in enumerate(block.slots):
             slot = model.slots[place]
             if hasattr(block, "category") and slot.categories:
                 features.append(f"{slot.name} = {slot.categories[int(block.category[feature])]}")
             else:
                 features.append(slot.name if kind in ("plain", "softened") else f"{slot.name} ({kind})")
-    learner = committee.members[0].learner
+    state = ensemble.members[0].state
     names = [str(name) for name in model.classes or model.targets]
-    return learner, features, names[-learner.architecture.sizes[-1] :]
+    return state, features, names[-state.architecture.sizes[-1] :]

@@ -9,19 +9,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from netling.core.architecture import Array64
+from netling.core.files import PathLike
 from netling.errors import NetlingError
-from netling.files import PathLike
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files import Column, ReadOptions, Schema, Table, read_table
 from netling.tables.files.cells import nameless
 from netling.tables.files.notes import counted, listed, shown
-from netling.tables.fitting import fit
+from netling.tables.fit.fitting import fit
+from netling.tables.fit.recipe import MANY_ROWS, Recipe
+from netling.tables.fit.splitting import FEWEST_ROWS, assign_folds
 from netling.tables.model import TableModel
-from netling.tables.recipe import MANY_ROWS, Recipe
 from netling.tables.scoring import Score, score
 from netling.tables.selection import find_column, select
-from netling.tables.slots import Doubles
-from netling.tables.splitting import FEWEST_ROWS, deal
 from netling.tables.values import numbers_in, text_in
 
 TEST_SHARE = 5  # one row in so many is held out for the score
@@ -55,8 +55,8 @@ class Assessment:
 
     model: TableModel
     examples: Examples
-    rows: Doubles  # the examples' slots
-    answers: Doubles
+    rows: Array64  # the examples' slots
+    answers: Array64
     scores: list[Score]
 
     @classmethod
@@ -116,7 +116,7 @@ def train(
     examples, notes, held_out = file.examples, [], None
     if recipe.class_weight and not examples.classes:
         raise NetlingError("--class-weight applies to classes, and this target is taken as amounts. See --task.")
-    test = deal(examples, max(TEST_SHARE, len(examples) // MOST_TEST_ROWS), recipe.seed + 1) == 0
+    test = assign_folds(examples, max(TEST_SHARE, len(examples) // MOST_TEST_ROWS), recipe.seed + 1) == 0
     rest = examples.take(np.flatnonzero(~test)) if test.any() else examples
     scored = test.any() and (not rest.classes or len(np.unique(rest.answers)) > 1)
     again = not scored or len(examples) < 2 * MANY_ROWS  # beyond that, the few held-out rows would add nothing
@@ -138,7 +138,7 @@ def train(
         notes.append(f"{few}, none can be spared: all were trained on, and no held-out score exists.")
     if again:
         model = fitted(examples, fits - 1)
-    if not model.committees:
+    if not model.ensembles:
         why = "The target never varies" if model.slots else "No input is usable"
         notes.append(
             f"{why}, so the model always predicts the prior: the {'class shares' if model.classes else 'mean'}."
@@ -221,7 +221,7 @@ def predictions(model: TableModel, table: Table) -> tuple[pl.DataFrame, list[str
     return pl.DataFrame(added), surprises(model, table.frame, rows)
 
 
-def surprises(model: TableModel, frame: pl.DataFrame, rows: Doubles) -> list[str]:
+def surprises(model: TableModel, frame: pl.DataFrame, rows: Array64) -> list[str]:
     """Categories that training never saw, and numbers far outside its range."""
     notes = []
     for slot, values in zip(model.slots, rows.T, strict=True):

@@ -9,20 +9,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from netling import checks, storage
+from netling.core import checks, storage
+from netling.core.architecture import Array64
+from netling.core.files import PathLike
+from netling.core.progress import progress_bar
 from netling.errors import NetlingError, missing_extra
-from netling.files import PathLike
 from netling.network import Network
-from netling.progress import progress_bar
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files.names import made_unique
-from netling.tables.fitting import fit
+from netling.tables.fit.fitting import fit
+from netling.tables.fit.recipe import Recipe
+from netling.tables.fit.streaming import Stream, learn_batch
 from netling.tables.frames import as_frame
 from netling.tables.model import Label, TableModel
 from netling.tables.packing import pack
-from netling.tables.recipe import Recipe
-from netling.tables.slots import Doubles
-from netling.tables.streaming import Stream, learn_batch
 from netling.tables.values import retyped
 
 try:
@@ -119,8 +119,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _recipe(self) -> Recipe:
-        state = self.random_state
-        seed = checks.seed(state.randint(2**31 - 1) if isinstance(state, np.random.RandomState) else state)
+        given = self.random_state
+        seed = checks.seed(given.randint(2**31 - 1) if isinstance(given, np.random.RandomState) else given)
         return Recipe(
             self.hidden,
             self.activation,
@@ -162,10 +162,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def networks_(self) -> list[Network]:
-        return [Network.of(member.learner) for member in self.model_.members]
+        return [Network.of(member.state) for member in self.model_.members]
 
     @property
-    def curves_(self) -> list[tuple[Doubles, Doubles]]:
+    def curves_(self) -> list[tuple[Array64, Array64]]:
         return [(member.losses, member.validation_losses) for member in self.model_.members]
 
     def save(self, path: PathLike) -> None:
@@ -222,7 +222,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
             raise NetlingError('One batch cannot tell what "balanced" is. Give class_weight as a dict.')
         return self._partial_fit(X, y, sample_weight, declared)
 
-    def predict_proba(self, X: Any) -> Doubles:
+    def predict_proba(self, X: Any) -> Array64:
         """(rows, classes), in the order of `classes_`."""
         frame = self._matched(*self._frame(X))
         return self.model_.predict_proba(frame)

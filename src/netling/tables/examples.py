@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from netling.cases import as_numbers, sample_weights
+from netling.core.architecture import Array64
+from netling.core.cases import as_numbers, sample_weights
 from netling.errors import NetlingError
 from netling.tables.model import Label
-from netling.tables.slots import Doubles
 
 MAX_CLASSES = 10_000
 MAX_TARGET_VALUES = 100_000_000  # rows × classes
@@ -39,7 +39,7 @@ def class_numbers(labels: ArrayLike, classes: Sequence[Label]) -> Rows:
     return np.array([places.get(label, -1) for label in np.asarray(labels).ravel().tolist()], np.intp)
 
 
-def amounts(y: ArrayLike) -> Doubles:
+def amounts(y: ArrayLike) -> Array64:
     """(rows, targets)."""
     values = as_numbers("y", y).astype(np.float64)
     if values.ndim not in (1, 2) or values.shape[1:] == (0,):
@@ -57,7 +57,7 @@ class Examples:
     answers: NDArray[Any]  # class numbers (rows,), or amounts (rows, targets)
     targets: tuple[str, ...]
     classes: tuple[Label, ...] = ()
-    weights: Doubles | None = None  # all above 0
+    weights: Array64 | None = None  # all above 0
     groups: Rows | None = None
 
     @classmethod
@@ -98,7 +98,7 @@ class Examples:
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, inputs=inputs, answers=self.answers[rows], weights=weights, groups=groups)
 
-    def prior(self) -> Doubles:
+    def prior(self) -> Array64:
         """The best answer without any input: each class's share, or each target's mean."""
         if not self.classes:
             return np.asarray(np.average(self.answers, axis=0, weights=self.weights))

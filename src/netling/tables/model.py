@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.architecture import Array
-from netling.engine import cpu
-from netling.engine.predicting import predictor
-from netling.engine.threads import map_on_threads
+from netling.core.architecture import Array, Array64
+from netling.core.files import PathLike
+from netling.core.state import State
+from netling.core.threads import cores, map_on_threads
+from netling.engine import predictor
 from netling.equations import Values
 from netling.errors import NetlingError
-from netling.files import PathLike
-from netling.learner import Learner
-from netling.tables.features import Block
+from netling.tables.features.blocks import Block
 from netling.tables.files import Schema
-from netling.tables.slots import Doubles, Slot, read_slots, standardize
+from netling.tables.slots import Slot, read_slots, standardize
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,20 +37,20 @@ def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Arra
     return features
 
 
-def _run_net(learner: Learner, features: Array) -> Array:
-    return predictor(learner.architecture)(learner.parameters, features, threads=1)[0]
+def _run_net(state: State, features: Array) -> Array:
+    return predictor(state.architecture)(state.parameters, features, threads=1)[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    learner: Learner
+    state: State
     weight: float  # its share of the model's answer; all members' add up to 1
-    losses: Doubles = field(default_factory=lambda: np.zeros(0))  # per row, in each epoch
-    validation_losses: Doubles = field(default_factory=lambda: np.zeros(0))  # empty if no rows were kept from it
+    losses: Array64 = field(default_factory=lambda: np.zeros(0))  # per row, in each epoch
+    validation_losses: Array64 = field(default_factory=lambda: np.zeros(0))  # empty if no rows were kept from it
 
 
 @dataclass(frozen=True, eq=False)
-class Committee:
+class Ensemble:
     """Nets that see the same features."""
 
     blocks: tuple[Block, ...]
@@ -67,16 +66,16 @@ class TableModel:
     """The answer is middle + spread × the weighted mean of the nets' outputs.
 
     For classes, middle is 0 and spread is 1, and the outputs are probabilities. A net for two classes may have a
-    single output, the probability of the second. Without any committee, the answer is always `middle`.
+    single output, the probability of the second. Without any ensemble, the answer is always `middle`.
     """
 
     slots: tuple[Slot, ...]
-    committees: tuple[Committee, ...]
+    ensembles: tuple[Ensemble, ...]
     targets: tuple[str, ...]
     classes: tuple[Label, ...]  # empty for regression
-    middle: Doubles  # (outputs,)
-    spread: Doubles
-    prior: Doubles  # the trivial answer: each class's share of the training rows, or each target's mean
+    middle: Array64  # (outputs,)
+    spread: Array64
+    prior: Array64  # the trivial answer: each class's share of the training rows, or each target's mean
     columns: tuple[str, ...] = ()  # all that were offered as inputs, in order; used for data without names
     ignored: dict[str, str] = field(default_factory=dict)  # column → why it is not used
     schema: Schema | None = None  # how the training file was read
@@ -97,7 +96,7 @@ class TableModel:
 
     @property
     def members(self) -> list[Member]:
-        return [member for committee in self.committees for member in committee.members]
+        return [member for ensemble in self.ensembles for member in ensemble.members]
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -107,17 +106,17 @@ class TableModel:
         nets = f"{len(self.members)} net{'s' * (len(self.members) != 1)}"
         return f"<TableModel: {self.task} of {', '.join(self.targets)} from {len(self.slots)} columns, by {nets}>"
 
-    def answer(self, rows: Doubles) -> Doubles:
+    def answer(self, rows: Array64) -> Array64:
         """From (rows, slots) to (rows, classes) probabilities or (rows, targets) values."""
-        widest = max((committee.features for committee in self.committees), default=1)
+        widest = max((ensemble.features for ensemble in self.ensembles), default=1)
         step = max(256, CHUNK // widest)
         if len(rows) <= step:
             return self._answer(rows)
         self._answer(rows[:1])  # any compiling happens here, where Ctrl-C can stop it
         parts = [rows[first : first + step] for first in range(0, len(rows), step)]
-        return np.concatenate(map_on_threads(self._answer, parts, cpu.cores()))
+        return np.concatenate(map_on_threads(self._answer, parts, cores()))
 
-    def _answer(self, rows: Doubles) -> Doubles:
+    def _answer(self, rows: Array64) -> Array64:
         with np.errstate(all="ignore"):  # inputs that overflow are cut off; anything else shows in the answers
             answers = np.asarray(self.compute(rows, make_features, _run_net))
         if not np.isfinite(answers).all():
@@ -128,17 +127,17 @@ class TableModel:
         """The whole computation. Exports are made by running it on symbols in place of `rows`."""
         values, absent = standardize(self.slots, rows)
         mean = np.zeros((len(rows), len(self.middle)))
-        for committee in self.committees:
-            features = features_of(committee.blocks, values, absent)
-            for member in committee.members:
-                mean += member.weight * outputs_of(member.learner, features)
+        for ensemble in self.ensembles:
+            features = features_of(ensemble.blocks, values, absent)
+            for member in ensemble.members:
+                mean += member.weight * outputs_of(member.state, features)
         answers = self.middle + self.spread * mean
         if not self.classes:
             return np.maximum(answers, 0.0) if self.never_negative else answers
         answers = np.hstack([1 - answers, answers]).clip(0, 1) if answers.shape[1] == 1 else answers
         return answers / answers.sum(axis=1, keepdims=True)
 
-    def read(self, X: Any) -> Doubles:
+    def read(self, X: Any) -> Array64:
         """(rows, slots), from a data frame, matched by name, or from an array with the columns of training."""
         from netling.tables.frames import as_frame
 
@@ -171,7 +170,7 @@ class TableModel:
             return np.asarray(self.classes_[answers.argmax(axis=1)])
         return answers[:, 0] if len(self.targets) == 1 else answers
 
-    def predict_proba(self, X: Any) -> Doubles:
+    def predict_proba(self, X: Any) -> Array64:
         """(rows, classes), in the order of `classes`."""
         if not self.classes:
             raise NetlingError("This model predicts numbers, so it has no probabilities. Use predict.")
@@ -184,7 +183,7 @@ class TableModel:
         return export(self, path, **options)
 
     def save(self, path: PathLike) -> None:
-        from netling import storage
+        from netling.core import storage
         from netling.tables.packing import pack
 
         storage.write(path, pack(self))

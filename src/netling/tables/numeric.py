@@ -6,19 +6,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from netling.architecture import Array
+from netling.core.architecture import Array, Array64
+from netling.core.files import PathLike
 from netling.errors import NetlingError
-from netling.files import PathLike
 from netling.tables.files import ReadOptions, Table, read_table
 from netling.tables.files.cells import nameless
 from netling.tables.files.notes import counted, listed, shown
 from netling.tables.selection import select
-from netling.tables.slots import Doubles
 
-Pair = tuple[Doubles, Doubles]
+Pair = tuple[Array64, Array64]
 
 
-def _numbers(table: Table, names: Sequence[str]) -> Doubles:
+def _numbers(table: Table, names: Sequence[str]) -> Array64:
     columns = [nameless(table.frame[name]) for name in names]
     for name, column in zip(names, columns, strict=True):
         wrong = column.is_null() | (not column.dtype.is_numeric())
@@ -33,8 +32,8 @@ def _numbers(table: Table, names: Sequence[str]) -> Doubles:
 class NumberFile(NamedTuple):
     table: Table
     names: list[str]  # of the inputs
-    inputs: Doubles
-    rest: Doubles | None  # further numeric columns, which are likely the targets
+    inputs: Array64
+    rest: Array64 | None  # further numeric columns, which are likely the targets
     notes: list[str]
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from netling import checks
-from netling.storage import Arrays, Contents, checked_array, pack_learner, unpack_learner
-from netling.tables.features import BLOCKS, Block, Places
+from netling.core import checks
+from netling.core.storage import Arrays, Contents, checked_array, pack_state, unpack_state
+from netling.tables.features.blocks import BLOCKS, Block, Places
 from netling.tables.files import Schema
-from netling.tables.model import Committee, Member, TableModel
+from netling.tables.model import Ensemble, Member, TableModel
 from netling.tables.slots import Slot
 
 _ANSWER = ("middle", "spread", "prior")
@@ -19,19 +19,19 @@ _CURVES = ("losses", "validation_losses")
 
 def pack(model: TableModel, **extra: Any) -> Contents:
     arrays: Arrays = {name: np.asarray(getattr(model, name), np.float64) for name in _ANSWER}
-    committees = []
-    for number, committee in enumerate(model.committees):
+    ensembles = []
+    for number, ensemble in enumerate(model.ensembles):
         members = []
-        for place, block in enumerate(committee.blocks):
+        for place, block in enumerate(ensemble.blocks):
             arrays |= {f"{number}.block{place}.{name}": array for name, array in vars(block).items()}
-        for place, member in enumerate(committee.members):
-            settings, net = pack_learner(member.learner, prefix := f"{number}.net{place}.")
+        for place, member in enumerate(ensemble.members):
+            settings, net = pack_state(member.state, prefix := f"{number}.net{place}.")
             arrays |= net | {prefix + name: np.asarray(getattr(member, name), np.float64) for name in _CURVES}
             members.append({**settings, "weight": float(member.weight)})
-        committees.append({"blocks": [type(block).__name__.lower() for block in committee.blocks], "members": members})
+        ensembles.append({"blocks": [block.tag for block in ensemble.blocks], "members": members})
     settings = {
         "slots": [asdict(slot) for slot in model.slots],
-        "committees": committees,
+        "committees": ensembles,
         "targets": model.targets,
         "classes": model.classes,
         "columns": model.columns,
@@ -57,22 +57,22 @@ def unpack(contents: Contents) -> TableModel:
     middle, spread, prior = (
         checked_array(arrays, name, (answers if name == "prior" else outputs,), np.float64) for name in _ANSWER
     )
-    committees = []
+    ensembles = []
     for number, packed in enumerate(settings["committees"]):
         blocks = tuple(_block(kind, arrays, f"{number}.block{place}.") for place, kind in enumerate(packed["blocks"]))
         members = tuple(_member(each, arrays, f"{number}.net{place}.") for place, each in enumerate(packed["members"]))
-        committees.append(committee := Committee(blocks, members))
+        ensembles.append(ensemble := Ensemble(blocks, members))
         _require(all(block.fits(len(slots)) for block in blocks), "features")
-        shapes = {(net.sizes[0], net.sizes[-1]) for net in (member.learner.architecture for member in members)}
-        _require(shapes == {(committee.features, outputs)}, "nets")
-    weights = [member.weight for committee in committees for member in committee.members]
+        shapes = {(net.sizes[0], net.sizes[-1]) for net in (member.state.architecture for member in members)}
+        _require(shapes == {(ensemble.features, outputs)}, "nets")
+    weights = [member.weight for ensemble in ensembles for member in ensemble.members]
     _require(not weights or math.isclose(sum(weights), 1, rel_tol=1e-4), "weights")
     ignored = {name: str(reason) for name, reason in settings["ignored"].items()}
     schema = None if settings["schema"] is None else Schema.from_json(settings["schema"])
     _require(schema is None or names <= set(schema.names), "columns")
     return TableModel(
         slots,
-        tuple(committees),
+        tuple(ensembles),
         targets,
         classes,
         middle,
@@ -109,4 +109,4 @@ def _block(kind: str, arrays: Arrays, prefix: str) -> Block:
 
 def _member(settings: dict[str, Any], arrays: Arrays, prefix: str) -> Member:
     curves = (_any_length(arrays, prefix + name, np.float64) for name in _CURVES)
-    return Member(unpack_learner(settings, arrays, prefix), checks.not_negative("weight", settings["weight"]), *curves)
+    return Member(unpack_state(settings, arrays, prefix), checks.not_negative("weight", settings["weight"]), *curves)

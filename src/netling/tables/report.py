@@ -6,7 +6,7 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from netling.files import PathLike, atomic_write
+from netling.core.files import PathLike, atomic_write
 from netling.plots import assessment as pictures
 from netling.plots.canvas import render
 from netling.plots.scoring import confusion_of
@@ -60,7 +60,7 @@ def _held_out(held_out: Assessment) -> Iterator[str]:
     elif len(model.classes) <= MOST_CLASSES:
         yield _tag("h2", "Confusion matrix")
         yield _image(confusion_of(truth, held_out.answers, model.classes), "Confusion matrix")
-    if model.committees:
+    if model.ensembles:
         yield _tag("h2", "Which inputs matter")
         yield _tag("p", "Each input was shuffled among the held-out rows. Inputs that say the same share the credit.")
         yield _image(pictures.importance_bars(importances(model, held_out.examples)), "Which inputs matter")
@@ -72,10 +72,10 @@ def _body(trained: Trained, title: str, notes: Sequence[str]) -> Iterator[str]:
     yield f"<ul>{''.join(_tag('li', note) for note in (*notes, *trained.notes))}</ul>"
     if trained.held_out:
         yield from _held_out(trained.held_out)
-    if trained.model.committees:
+    if trained.model.ensembles:
         yield _tag("h2", "Learning curves")
         yield _tag("p", "A line for each net of the saved model. Each kind of net is kept as it was at its best epoch.")
-        yield from (_image(pictures.learning_curves(each), "Learning curves") for each in trained.model.committees)
+        yield from (_image(pictures.learning_curves(each), "Learning curves") for each in trained.model.ensembles)
 
 
 def write_report(path: PathLike, trained: Trained, source: str, notes: Sequence[str]) -> None:

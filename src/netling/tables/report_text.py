@@ -17,7 +17,7 @@ def described(trained: Trained) -> list[tuple[str, str]]:
     """Headings with a line of text each."""
     model, targets = trained.model, ", ".join(trained.model.targets)
     task = f"classification of {targets} into {listed(model.classes)}" if model.classes else f"regression of {targets}"
-    shapes = Counter(str(member.learner.architecture) for member in model.members)
+    shapes = Counter(str(member.state.architecture) for member in model.members)
     lines = {
         "Rows": f"{trained.rows:,}",
         "Task": task,

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netling.core.architecture import Array64
 from netling.tables.examples import Examples
 from netling.tables.model import TableModel
-from netling.tables.slots import Doubles
 
 IMPORTANCE_CELLS = 100_000  # rows × slots that are shuffled, at most
 
@@ -22,8 +22,8 @@ class Score:
     baseline: Measures
 
 
-def _measures(examples: Examples, answers: Doubles, target: int) -> Measures:
-    def mean(values: Doubles) -> float:
+def _measures(examples: Examples, answers: Array64, target: int) -> Measures:
+    def mean(values: Array64) -> float:
         return float(np.average(values, weights=examples.weights))
 
     if examples.classes:  # a label that the model has never seen is class −1, and always missed
@@ -43,7 +43,7 @@ def _measures(examples: Examples, answers: Doubles, target: int) -> Measures:
     return {"rmse": mean(misses**2) ** 0.5, "mae": mean(np.abs(misses)), "r2": r2}
 
 
-def score(model: TableModel, examples: Examples, answers: Doubles) -> list[Score]:
+def score(model: TableModel, examples: Examples, answers: Array64) -> list[Score]:
     trivial = np.broadcast_to(model.prior, answers.shape)
     return [
         Score(name, _measures(examples, answers, target), _measures(examples, trivial, target))
@@ -86,7 +86,7 @@ def importances(model: TableModel, examples: Examples, seed: int = 0) -> dict[st
     units = 1 if model.classes else np.where(model.spread > 0, model.spread, 1)
     rows = model.read(some.inputs)
 
-    def error(answers: Doubles) -> float:
+    def error(answers: Array64) -> float:
         return float(np.average((((answers - truth) / units) ** 2).sum(axis=1), weights=some.weights))
 
     before, trivial, growth = error(model.answer(rows)), error(model.prior) or 1, {}

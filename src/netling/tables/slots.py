@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from netling.core.architecture import Array64
 from netling.equations import Values
 from netling.errors import NetlingError, one_of
 
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 KINDS = ("number", "category", "date")
 FARTHEST = 1e6  # standardized values stop here, so that their squares stay finite
 MICROSECONDS_A_DAY = 86_400e6
-
-Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Slot:
         """The standardized value of a gap: the center, or no category."""
         return -1.0 if self.kind == "category" else 0.0
 
-    def read(self, column: "pl.Series") -> Doubles:
+    def read(self, column: "pl.Series") -> Array64:
         import polars as pl
 
         from netling.tables.values import dates_in, numbers_in, places_in
@@ -68,7 +67,7 @@ class Slot:
         return numbers.cast(pl.Float64).to_numpy()
 
 
-def read_slots(slots: Sequence[Slot], frame: "pl.DataFrame") -> Doubles:
+def read_slots(slots: Sequence[Slot], frame: "pl.DataFrame") -> Array64:
     """(rows, slots), from a frame that has a column of each slot's name."""
     rows = np.empty((frame.height, len(slots)), order="F")
     for place, slot in enumerate(slots):

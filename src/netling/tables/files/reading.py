@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from netling.core.files import PathLike
 from netling.errors import NetlingError
-from netling.files import PathLike
 from netling.tables.files.cells import Cells, nameless
 from netling.tables.files.columns import ColumnReader
 from netling.tables.files.delimited import read_delimited

@@ -9,8 +9,8 @@ import zlib
 from pathlib import Path
 from typing import BinaryIO
 
+from netling.core.files import PathLike
 from netling.errors import NetlingError
-from netling.files import PathLike
 
 MAX_BYTES = 4 * 2**30
 MAX_COLUMNS = 100_000

@@ -10,8 +10,8 @@ from typing import BinaryIO
 
 import polars as pl
 
+from netling.core.files import PathLike, atomic_write
 from netling.errors import NetlingError
-from netling.files import PathLike, atomic_write
 from netling.tables.files.cells import nameless, only_where
 from netling.tables.files.formulas import guard, unguard, unguard_one
 from netling.tables.files.grid import position_names

@@ -1,0 +1,1 @@
+"""Plain data that every other part shares: the shape and state of a net, cases, settings, the model file."""

@@ -1,0 +1,162 @@
+"""Users' inputs, targets and weights, checked and laid out as the engine needs them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from netling.core.architecture import RANGES, Architecture, Array
+from netling.errors import NetlingError
+
+MAX_ROWS = 2**31 - 1
+_FLOAT32 = np.dtype(np.float32)
+
+
+def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
+    """`values` as an array of real numbers, of any shape and precision."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise NetlingError(_why_not_numbers(name, values, error)) from None
+    if array.dtype.kind not in "fiub":
+        raise NetlingError(_why_not_numbers(name, values, f"found values of type {array.dtype}"))
+    if isinstance(values, np.ndarray) and array is not values and np.ma.is_masked(values):
+        raise NetlingError(f"{name} has masked values. Fill them in, or use nl.Classifier or nl.Regressor.")
+    return array
+
+
+def _why_not_numbers(name: str, values: Any, cause: object) -> str:
+    if isinstance(values, list | tuple):
+        lengths = [len(row) if isinstance(row, list | tuple | np.ndarray) else 1 for row in values]
+        for row, length in enumerate(lengths):
+            if length != lengths[0]:
+                return f"The rows of {name} must be equally long: row 0 has {lengths[0]} values, row {row} {length}."
+    return f"{name} must hold real numbers ({cause}). For text and gaps, use nl.Classifier or nl.Regressor."
+
+
+def as_rows(name: str, values: ArrayLike, columns: int) -> NDArray[Any]:
+    """`values` with the shape (rows, columns). A flat list is one column if one is wanted, else one row."""
+    if type(values) is np.ndarray and values.dtype is _FLOAT32 and values.ndim == 2 and values.shape[1] == columns:
+        return values  # the usual case, where a microsecond matters
+    array = as_numbers(name, values)
+    rows = array if array.ndim > 1 else array.reshape(-1, 1) if columns == 1 else array.reshape(1, -1)
+    if rows.ndim != 2 or rows.shape[1] != columns:
+        raise NetlingError(f"This net needs {name} of shape (rows, {columns}); found {array.shape}.")
+    return rows
+
+
+def as_float32(array: NDArray[Any]) -> Array:
+    """Contiguous and aligned float32. Numbers too large for it become infinite."""
+    if array.dtype is _FLOAT32 and (flags := array.flags).c_contiguous and flags.aligned:
+        return array
+    with np.errstate(over="ignore"):
+        return np.array(array, np.float32, order="C")
+
+
+def finite(name: str, array: NDArray[Any]) -> Array:
+    """`as_float32`, refusing NaN and infinity."""
+    numbers = as_float32(array)
+    if np.isfinite(numbers).all():
+        return numbers
+    place = tuple(np.argwhere(~np.isfinite(numbers))[0])
+    where = f"row {place[0]}, column {place[1]}" if len(place) == 2 else f"place {place[0]}"
+    remedy = "Scale it down to fit float32." if np.isfinite(array[place]) else "Replace it with a finite number."
+    raise NetlingError(f"{name} has {array[place]} at {where} (counting from 0). {remedy}")
+
+
+def _targets(architecture: Architecture, y: ArrayLike, rows: int) -> NDArray[Any]:
+    given, outputs = as_numbers("y", y), architecture.sizes[-1]
+    if architecture.output == "softmax" and given.shape in ((rows,), (rows, 1), ()):
+        labels = given.reshape(-1, 1)
+        one_hot: NDArray[np.bool_] = labels == np.arange(outputs)
+        if not one_hot.any(axis=1).all():
+            row = one_hot.any(axis=1).argmin()
+            raise NetlingError(f"Class numbers in y must run from 0 to {outputs - 1}; row {row} has {labels[row, 0]}.")
+        return one_hot
+    return as_rows("y", given, outputs)
+
+
+def _check_reachable(architecture: Architecture, targets: Array) -> None:
+    if architecture.output not in RANGES:
+        return
+    low, high = RANGES[architecture.output]
+    if targets.min() < low or targets.max() > high:
+        raise NetlingError(
+            f"A {architecture.output} output lies between {low} and {high}, but y runs from {targets.min():g} to "
+            f'{targets.max():g}. Use output="linear", or scale y.'
+        )
+    if architecture.output == "softmax":
+        sums = np.einsum("ij->i", targets)  # not a product with ones: BLAS's threads would spin on through training
+        if np.abs(sums - 1).max() > 0.01:
+            raise NetlingError(
+                f"Softmax outputs add up to 1, but a row of y adds up to {sums[np.abs(sums - 1).argmax()]:g}. "
+                'Use output="logistic" for labels that do not exclude each other.'
+            )
+
+
+def sample_weights(values: ArrayLike, rows: int) -> Array:
+    weights = as_numbers("sample_weight", values)
+    if weights.shape != (rows,):
+        raise NetlingError(f"sample_weight needs one number per row, shape ({rows},); found {weights.shape}.")
+    weights = finite("sample_weight", weights)
+    if weights.min() < 0 or weights.max() == 0:
+        raise NetlingError("sample_weight must not be negative, and at least one weight must be above zero.")
+    return weights
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Contiguous, finite float32: inputs (rows, inputs), targets (rows, outputs), positive weights (rows,)."""
+
+    inputs: Array
+    targets: Array
+    weights: Array | None = None
+
+    @classmethod
+    def of(cls, architecture: Architecture, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Check users' data against a net. Rows of weight 0 are left out, as if they had not been given."""
+        inputs = as_rows("X", X, architecture.sizes[0])
+        rows = len(inputs)
+        if not 0 < rows <= MAX_ROWS:
+            raise NetlingError(f"X has {rows:,} rows; give 1 to {MAX_ROWS:,}.")
+        targets = _targets(architecture, y, rows)
+        if len(targets) != rows:
+            raise NetlingError(f"X has {rows:,} rows but y has {len(targets):,}. Give one row of targets per case.")
+        inputs, targets, weights = finite("X", inputs), finite("y", targets), None
+        if sample_weight is not None:
+            weights = sample_weights(sample_weight, rows)
+            if not weights.all():
+                inputs, targets, weights = inputs[weights > 0], targets[weights > 0], weights[weights > 0]
+            if architecture.reduction == "mean":
+                weights = weights / np.float32(weights.mean(dtype=np.float64))
+        _check_reachable(architecture, targets)
+        return cls(inputs, targets, weights)
+
+    @classmethod
+    def of_pair(cls, architecture: Architecture, name: str, pair: Any) -> Self:
+        """The same for a second set, given as (X, y) or (X, y, sample_weight)."""
+        if not isinstance(pair, tuple | list) or len(pair) not in (2, 3):
+            raise NetlingError(f"{name} must be a pair (X, y).")
+        try:
+            return cls.of(architecture, *pair)
+        except NetlingError as error:
+            raise NetlingError(f"In {name}: {error}") from None
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Cases":
+        return Cases(self.inputs[rows], self.targets[rows], None if self.weights is None else self.weights[rows])
+
+    def classes(self) -> NDArray[np.intp]:
+        """Each row's class, counted from 0: rows with equal targets are one class."""
+        kinds, labels = np.unique(self.targets, axis=0, return_inverse=True)
+        if len(kinds) < 2 or (len(np.unique(kinds)) > 2 and not np.array_equal(kinds, np.round(kinds))):
+            raise NetlingError(
+                "balanced=True needs targets that mark two or more classes, such as 0 and 1. "
+                "For other targets, use sample_weight."
+            )
+        return labels.reshape(-1)

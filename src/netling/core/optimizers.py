@@ -1,0 +1,173 @@
+"""The training rules as users choose them. Their arithmetic is in `equations/updates.py`.
+
+Below, w is a weight, g its gradient, and λ the `weight_decay` given to `train`. A rule's `tag` is its name in
+model files.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, NamedTuple
+
+from netling.core import checks
+from netling.equations import updates
+from netling.errors import NetlingError, one_of
+
+
+class Rule(NamedTuple):
+    """An optimizer in the terms of `equations.updates`."""
+
+    function: Callable[..., Any]
+    rate: float
+    beta1: float = 0.0
+    beta2: float = 0.0
+    epsilon: float = 0.0
+
+
+@dataclass(frozen=True)
+class GradientDescent:
+    """Steps against the gradient, as in Rumelhart, Hinton and Williams (1986).
+
+        m ← momentum × m + g
+        w ← w − rate × (m + λ w)
+
+    The paper's ε is `rate` and its α is `momentum`. It keeps the rate inside m, which is the same as long
+    as the rate is constant.
+    """
+
+    tag: ClassVar[str] = "GradientDescent"
+    rate: float
+    momentum: float = 0.0
+
+    def __post_init__(self) -> None:
+        checks.settle(self, rate=checks.positive, momentum=checks.fraction)
+
+    def rule(self) -> Rule:
+        return Rule(updates.gradient_descent, self.rate, self.momentum)
+
+
+@dataclass(frozen=True)
+class UnitGradient:
+    """Steps of about the same length, whatever the size of the gradient: a simplified Adam.
+
+        m ← smoothing × m + (1 − smoothing) × g / |∇E|
+        w ← w − step × (m + λ w)
+
+    |∇E| is taken over all parameters that are free to change, where Adam scales each one on its own.
+    """
+
+    tag: ClassVar[str] = "UnitGradient"
+    step: float
+    smoothing: float = 0.9
+
+    def __post_init__(self) -> None:
+        checks.settle(self, step=checks.positive, smoothing=checks.fraction)
+
+    def rule(self) -> Rule:
+        return Rule(updates.unit_gradient, self.step, self.smoothing)
+
+
+@dataclass(frozen=True)
+class Adam:
+    """Steps scaled by each weight's own recent gradients (Kingma and Ba, 2015). At update t:
+
+        m ← beta1 × m + (1 − beta1) × g         m̂ = m / (1 − beta1ᵗ)
+        v ← beta2 × v + (1 − beta2) × g²        v̂ = v / (1 − beta2ᵗ)
+        w ← w − rate × (m̂ / (√v̂ + epsilon) + λ w)
+
+    The decay stays outside m and v, as in AdamW. PyTorch's plain Adam adds it to g instead.
+    """
+
+    tag: ClassVar[str] = "Adam"
+    rate: float = 0.001
+    beta1: float = 0.9
+    beta2: float = 0.999
+    epsilon: float = 1e-8
+
+    def __post_init__(self) -> None:
+        checks.settle(self, rate=checks.positive, beta1=checks.fraction, beta2=checks.fraction, epsilon=checks.positive)
+
+    def rule(self) -> Rule:
+        return Rule(updates.adam, self.rate, self.beta1, self.beta2, self.epsilon)
+
+
+@dataclass(frozen=True)
+class Rprop:
+    """Needs no rate: each weight has its own step, and only the sign of its gradient counts.
+
+    The step starts at `first_step`, grows by 1.2 while the sign stays, and halves when it flips, within
+    1e-6 … 50. After a flip the weight rests for one update (iRprop−, Igel and Hüsken, 2000). λ w is added
+    to g. Meant for full batches, since the signs of small ones are mostly noise.
+    """
+
+    tag: ClassVar[str] = "Rprop"
+    first_step: float = 0.01
+
+    def __post_init__(self) -> None:
+        checks.settle(self, first_step=checks.positive)
+
+    def rule(self) -> Rule:
+        return Rule(updates.rprop, self.first_step)
+
+
+@dataclass(frozen=True)
+class LevenbergMarquardt:
+    """Needs no rate: each epoch solves for the best step of all weights at once. For precise fits.
+
+        (JᵀJ + μ I) step = ∇E,   w ← w − step
+
+    J holds every output's gradient for every row. The damping μ rises until the step lowers E, and falls
+    when it does so as promised. λ/2 Σ w² is added to E. For squared loss, full batches and up to 5,000 parameters.
+    """
+
+    tag: ClassVar[str] = "LevenbergMarquardt"
+
+
+Optimizer = GradientDescent | UnitGradient | Adam | Rprop | LevenbergMarquardt
+
+# Names for command lines and pages, each with a rate that suits the classic small tasks.
+_NAMED: dict[str, Optimizer] = {
+    "descent": GradientDescent(1.0),
+    "momentum": GradientDescent(0.1, momentum=0.9),
+    "unit": UnitGradient(0.1),
+    "adam": Adam(0.03),
+    "rprop": Rprop(),
+    "lm": LevenbergMarquardt(),
+}
+RULE_NAMES = tuple(_NAMED)
+
+
+def named(rule: str, rate: float | None = None) -> Optimizer:
+    optimizer = _NAMED[one_of("The rule", rule, RULE_NAMES)]
+    return optimizer if rate is None else with_rate(optimizer, rate)
+
+
+def rate_of(optimizer: Optimizer) -> float | None:
+    """Its rate or step length, or None if it needs none."""
+    return None if isinstance(optimizer, Rprop | LevenbergMarquardt) else optimizer.rule().rate
+
+
+def with_rate(optimizer: Optimizer, rate: float) -> Optimizer:
+    if isinstance(optimizer, Rprop | LevenbergMarquardt):
+        raise NetlingError(f"{type(optimizer).__name__} has no rate. Leave the rate out.")
+    return replace(optimizer, step=rate) if isinstance(optimizer, UnitGradient) else replace(optimizer, rate=rate)
+
+
+def label(optimizer: Optimizer) -> str:
+    """Its repr, without the settings that are at their defaults, such as "Adam(rate=0.1)"."""
+    values = ((field, getattr(optimizer, field.name)) for field in fields(optimizer))
+    shown = [f"{field.name}={value:g}" for field, value in values if value != field.default or field.name == "rate"]
+    return f"{type(optimizer).__name__}({', '.join(shown)})"
+
+
+@dataclass(frozen=True)
+class Decay:
+    """A rate that falls in a straight line over one call of `train`, toward the share `to` of its full value.
+
+    `warmup` is the share of the updates, at the start, over which it first rises from near 0.
+    """
+
+    to: float = 0.0
+    warmup: float = 0.0
+
+    def __post_init__(self) -> None:
+        checks.settle(self, to=checks.fraction, warmup=checks.fraction)

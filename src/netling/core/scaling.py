@@ -1,0 +1,47 @@
+"""Training on scaled data, and folding that scaling back into the weights."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from netling.core.architecture import Architecture, Array, Array64
+from netling.core.cases import Cases
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The net sees (x − shift) × factor, and learns (y − middle) / spread."""
+
+    shift: Array64
+    factor: Array64
+    middle: Array64
+    spread: Array64
+
+    @classmethod
+    def of(cls, architecture: Architecture, cases: Cases, centred: bool) -> Self:
+        """Inputs get mean 0 and sd 1 or, if not `centred`, the range 0 … 1. A constant input gets no say."""
+        X, y = cases.inputs, cases.targets
+        low, span = X.min(axis=0).astype(np.float64), np.ptp(X.astype(np.float64), axis=0)
+        shift, width = (X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)) if centred else (low, span)
+        factor = np.divide(1, width, out=np.zeros_like(width), where=span > 0)
+        if architecture.output != "linear":
+            return cls(shift, factor, np.zeros(y.shape[1]), np.ones(y.shape[1]))
+        return cls(shift, factor, y.mean(axis=0, dtype=np.float64), y.std(axis=0, dtype=np.float64))
+
+    def apply(self, cases: Cases) -> Cases:
+        targets = (cases.targets - self.middle) / np.where(self.spread > 0, self.spread, 1)
+        return Cases(
+            ((cases.inputs - self.shift) * self.factor).astype(np.float32), targets.astype(np.float32), cases.weights
+        )
+
+    def fold(self, architecture: Architecture, parameters: Array) -> Array:
+        """The parameters of the net that does the same in the user's units."""
+        folded = parameters.astype(np.float64)
+        weights, biases = architecture.split(folded)
+        weights[0][:] *= self.factor[:, None]
+        biases[0][:] -= self.shift @ weights[0]
+        weights[-1][:] *= self.spread
+        biases[-1][:] = biases[-1] * self.spread + self.middle
+        with np.errstate(over="ignore"):
+            return folded.astype(np.float32)

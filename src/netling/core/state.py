@@ -1,0 +1,25 @@
+"""Everything about a net that training changes, and that a saved file must hold to carry on."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from netling.core.architecture import Architecture, Array
+
+
+class OptimizerState(NamedTuple):
+    """What an optimizer carries from one update to the next. See `equations/updates.py`."""
+
+    rule: str
+    m: Array
+    v: Array
+    m_total: float = 0.0
+    v_total: float = 0.0
+
+
+@dataclass
+class State:
+    architecture: Architecture
+    parameters: Array
+    seed: int
+    epochs: int = 0  # trained so far; with the seed, this fixes the order of the next epoch's cases
+    optimizer_state: OptimizerState | None = None

@@ -1,0 +1,70 @@
+"""Sharing work among threads, while the calling thread stays free to notice Ctrl-C."""
+
+import os
+import queue
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+POLL_SECONDS = 0.03
+
+Poll = Callable[[], None]  # called now and then during long work, which it may end by raising
+
+
+def carry_on() -> None:
+    """The poll that never ends the work."""
+
+
+class Halt(threading.Event):
+    """Set by one thread to end the work of others, which poll it."""
+
+    def poll(self) -> None:
+        if self.is_set():
+            raise CancelledError
+
+
+def cores() -> int:
+    """How many threads this process can run at once."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def as_finished(tasks: Iterable[tuple[T, Future[U]]], receive: Callable[[T, U], None], poll: Poll = carry_on) -> None:
+    """Hand each task's name and result to `receive`, on this thread. An error or Ctrl-C cancels the rest."""
+    pending: dict[Future[U], T] = {}
+    finished: queue.SimpleQueue[Future[U]] = queue.SimpleQueue()
+    try:
+        for name, future in tasks:
+            pending[future] = name
+            future.add_done_callback(finished.put)
+        while pending:
+            poll()
+            try:
+                future = finished.get(timeout=POLL_SECONDS)
+            except queue.Empty:
+                continue
+            receive(pending.pop(future), future.result())
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def map_on_threads(
+    function: Callable[[T], U],
+    items: Iterable[T],
+    threads: int,
+    halt: Callable[[], None] = lambda: None,
+    poll: Poll = carry_on,
+) -> list[U]:
+    """`map`, on threads. On an error or Ctrl-C the waiting items are dropped and `halt` is called."""
+    results: dict[int, U] = {}
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            as_finished(enumerate(pool.submit(function, item) for item in items), results.__setitem__, poll)
+        except BaseException:
+            halt()
+            raise
+    return [results[place] for place in range(len(results))]

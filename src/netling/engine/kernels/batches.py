@@ -1,0 +1,66 @@
+"""The cases a net trains on, and the order in which an epoch meets them."""
+
+from typing import Any
+
+import numpy as np
+
+from netling.engine.kernels.workspace import Workspace
+from netling.engine.simd.pointers import Floats, Ints
+from netling.engine.simd.records import Record
+from netling.engine.simd.system import prefetch
+from netling.engine.simd.vectors import everywhere
+from netling.equations.random import random_bits
+
+IN_ORDER, SHUFFLED, BALANCED = range(3)
+_ORDER_STREAM = 2**62  # a seed's numbers from here on order the cases; its first ones start the weights
+
+
+class Rows(Record):
+    count: int
+    inputs: Floats  # (count, inputs)
+    targets: Floats  # (count, outputs)
+    weights: Floats  # (count,), or none
+    batch_size: int
+    drawing: int
+    classes: int  # for balanced batches: how many classes there are,
+    members: Ints  # the rows sorted by class,
+    class_starts: Ints  # and where each class starts among them
+
+    def draw(self, seed: int, epoch: int, order: Ints) -> None:
+        """Fill `order` with the rows of one epoch."""
+        stream = random_bits(np.uint64(seed), np.uint64(_ORDER_STREAM + epoch))
+        for place in range(self.count):
+            # 32 random bits, so that chance × n >> 32 is a random number below n.
+            chance: Any = np.int64(random_bits(stream, np.uint64(place)) >> np.uint64(32))
+            if self.drawing == BALANCED:  # the classes take turns
+                turn = (epoch * self.count + place) % self.classes
+                first, size = self.class_starts[turn], self.class_starts[turn + 1] - self.class_starts[turn]
+                order[place] = self.members[first + (chance * size >> 32)]
+            else:  # Fisher and Yates
+                other = chance * (place + 1) >> 32
+                order[place] = order[other]
+                order[other] = place
+
+    def load_picked(self, net: Workspace, case: int) -> None:
+        """Load the rows in `net.picks` as one vector of cases."""
+        net.load(self.inputs, net.units(0), net.outputs(0) + case)
+        net.load(self.targets, net.units(net.depth), net.targets + case)
+        if self.weights:
+            net.load(self.weights, 1, net.case_weights + case)
+        else:
+            net.case_weights[case] = everywhere(1)
+
+    def fetch_ahead(self, net: Workspace, row: int) -> None:
+        """Only a row's ends: the processor streams in the middle of a long one by itself."""
+        prefetch(self.inputs + row * net.units(0))
+        prefetch(self.inputs + ((row + 1) * net.units(0) - 1))
+        prefetch(self.targets + row * net.units(net.depth))
+
+    def load_everywhere(self, net: Workspace, case: int, row: int) -> None:
+        """Load one row into all lanes."""
+        inputs, outputs, x, cases = net.units(0), net.units(net.depth), net.outputs(0), net.cases
+        for unit in range(inputs):
+            x[unit * cases + case] = everywhere(self.inputs[row * inputs + unit])
+        for unit in range(outputs):
+            net.targets[unit * cases + case] = everywhere(self.targets[row * outputs + unit])
+        net.case_weights[case] = everywhere(self.weights[row] if self.weights else 1)

@@ -1,0 +1,202 @@
+"""Many nets of one shape on one thread, a net in each lane. A finished net gives its lane to a waiting one.
+
+No instruction mixes lanes, so a net's result depends neither on its lane nor on its neighbours.
+"""
+
+import math
+
+import numpy as np
+
+from netling.engine.kernels.batches import IN_ORDER, Rows
+from netling.engine.kernels.one_net import DIVERGED, OUT_OF_EPOCHS, SOLVED
+from netling.engine.kernels.updating import Updater, apply_rule
+from netling.engine.kernels.workspace import Workspace, backpropagate
+from netling.engine.simd.compiling import routine
+from netling.engine.simd.cpu import LANES
+from netling.engine.simd.pointers import Doubles, Floats, Ints, Vectors, as_floats
+from netling.engine.simd.primitives import inline
+from netling.engine.simd.records import Record
+from netling.engine.simd.system import flush_denormals, read_flag, restore_float_mode
+from netling.engine.simd.vectors import Vector, any_lane, everywhere, lane_of, with_lane
+from netling.equations.updates import UNIT_GRADIENT
+
+VACANT = -1
+
+
+class ManyNets(Record):
+    """The nets to train, and where their results go. Arrays have an entry for each net unless marked."""
+
+    count: int
+    seeds: Ints
+    parameters: Floats  # (count, parameters): the start, and in the end the result
+    outcomes: Ints
+    epochs: Ints
+    errors: Doubles
+    rows: Rows
+    last_epoch: int
+    margin: float  # or 0
+    mean: bool
+    until_first: bool  # whether to end as soon as one net is solved
+    updater: Updater
+    net: Workspace
+    previous: Vectors  # the parameters before the latest update
+    orders: Ints  # (lanes, rows)
+    occupants: Ints  # (lanes,): which net is in each
+    entered: Ints  # (lanes,): the clock when it came
+    halt: Ints
+    # To record a single net; otherwise none.
+    curve: Doubles
+    snapshot_epochs: Ints  # rising, and ending beyond the last epoch
+    snapshots: Floats
+
+    clock: int  # counts epochs
+    deadline: int  # the clock when the next net runs out of epochs
+    admitted: int
+    running: int
+    steps: Vector  # updates made so far
+    error: Vector  # of the latest pass
+    miss: Vector
+
+    def copy_out(self, source: Vectors, lane: int, out: Floats) -> None:
+        for at in range(self.updater.size):
+            out[at] = as_floats(source + at)[lane]
+
+    def retire(self, lane: int, outcome: int) -> None:
+        for at in range(self.updater.size):  # an overflow in the rule's memory freezes a weight, unseen in the error
+            if not math.isfinite(lane_of(self.updater.v[at], lane)):
+                outcome = DIVERGED
+        net, source = self.occupants[lane], self.previous if outcome == DIVERGED else self.updater.parameters
+        self.copy_out(source, lane, self.parameters + net * self.updater.size)
+        self.outcomes[net], self.epochs[net] = outcome, self.clock - self.entered[lane]
+        self.errors[net] = lane_of(self.error, lane) / (self.rows.count if self.mean else 1)
+        self.occupants[lane] = VACANT
+        self.running -= 1
+
+    def admit(self, lane: int) -> None:
+        updater, start = self.updater, self.parameters + self.admitted * self.updater.size
+        for at in range(updater.size):
+            as_floats(updater.parameters + at)[lane] = as_floats(self.previous + at)[lane] = start[at]
+            as_floats(updater.m + at)[lane] = as_floats(updater.v + at)[lane] = 0
+        updater.m_total, updater.v_total = with_lane(updater.m_total, lane, 0), with_lane(updater.v_total, lane, 0)
+        self.steps = with_lane(self.steps, lane, 0)
+        self.occupants[lane], self.entered[lane] = self.admitted, self.clock
+        self.admitted += 1
+        self.running += 1
+
+
+@routine(backpropagate)
+def _pass(job: ManyNets, first: int, last: int, learning: bool) -> None:
+    """Take some places of the epoch through all the nets."""
+    rows, net = job.rows, job.net
+    drawn = learning and rows.drawing != IN_ORDER
+    error = miss = everywhere(0)
+    net.adding = False
+    while first < last and not read_flag(job.halt):
+        count = min(net.capacity, last - first)
+        if drawn or net.holds != first + 1:
+            net.holds, net.cases = 0 if drawn else first + 1, count
+            for case in range(count):
+                if drawn:
+                    for lane in range(LANES):
+                        net.picks[lane] = job.orders[lane * rows.count + first + case]
+                    rows.load_picked(net, case)
+                else:
+                    rows.load_everywhere(net, case, first + case)
+        backpropagate(net, learning)
+        error, miss = error + net.error, np.maximum(miss, net.miss)
+        net.adding = True
+        first += count
+    job.error, job.miss = error, miss
+
+
+@inline
+def _learn(job: ManyNets, rows: int) -> None:
+    updater = job.updater
+    for at in range(updater.size):
+        job.previous[at] = updater.parameters[at]
+    updater.scale = 1 / rows if job.mean else 1.0
+    updater.begin_step(job.steps)
+    if updater.rule == UNIT_GRADIENT:
+        updater.length = np.sqrt(updater.squared_length())
+    apply_rule(updater, 0, updater.size)
+    job.steps = job.steps + 1
+
+
+@inline
+def _retire_finished(job: ManyNets, judging: bool) -> bool:
+    """Retire diverged nets and, after a pass over the whole set, finished ones. Says whether any was solved."""
+    news = np.where(job.error < math.inf, job.margin - job.miss, 1)
+    if not any_lane(news > 0) and job.clock != job.deadline:  # as nearly always
+        return False
+    any_solved = False
+    for lane in range(LANES):
+        net, outcome = job.occupants[lane], VACANT
+        if net == VACANT:
+            continue
+        if not math.isfinite(lane_of(job.error, lane)):
+            outcome = DIVERGED
+        elif judging and lane_of(job.miss, lane) < job.margin:
+            outcome, any_solved = SOLVED, True
+        elif judging and job.clock == job.entered[lane] + job.last_epoch:
+            outcome = OUT_OF_EPOCHS
+        if outcome != VACANT:
+            job.retire(lane, outcome)
+    return any_solved
+
+
+@inline
+def _drawn_epoch(job: ManyNets) -> Vector:
+    """An epoch of batches, which each net draws by its own seed. Returns the errors met."""
+    rows, loss = job.rows, everywhere(0)
+    for lane in range(LANES):
+        net = job.occupants[lane]
+        if net != VACANT:
+            rows.draw(job.seeds[net], job.clock - job.entered[lane], job.orders + lane * rows.count)
+    for first in range(0, rows.count, rows.batch_size):
+        last = min(first + rows.batch_size, rows.count)
+        _pass(job, first, last, True)
+        if read_flag(job.halt):
+            break
+        _retire_finished(job, False)
+        loss = loss + job.error
+        _learn(job, last - first)
+    return loss
+
+
+@inline
+def _fill_vacancies(job: ManyNets) -> None:
+    job.deadline = job.clock + job.last_epoch
+    for lane in range(LANES):
+        if job.occupants[lane] != VACANT:
+            job.deadline = min(job.deadline, job.entered[lane] + job.last_epoch)
+        elif job.admitted < job.count:
+            job.admit(lane)
+
+
+@routine(_pass, apply_rule)
+def run(job: ManyNets) -> None:
+    mode = flush_denormals()
+    rows, whole, taken = job.rows, job.rows.drawing == IN_ORDER, 0
+    while not read_flag(job.halt):
+        if job.running < LANES:
+            _fill_vacancies(job)
+        if job.snapshots and job.snapshot_epochs[taken] == job.clock:
+            job.copy_out(job.updater.parameters, 0, job.snapshots + taken * job.updater.size)
+            taken += 1
+        if whole or job.margin or job.clock == job.deadline:  # if whole, this pass also gives the gradient
+            _pass(job, 0, rows.count, whole)
+            if _retire_finished(job, True) and job.until_first:
+                break
+        if job.running == 0:
+            if job.admitted == job.count:
+                break
+            continue
+        if whole:
+            loss = job.error
+            _learn(job, rows.count)
+        else:
+            loss = _drawn_epoch(job)
+        if job.curve:
+            job.curve[job.clock] = lane_of(loss, 0) / (rows.count if job.mean else 1)
+        job.clock += 1
+    restore_float_mode(mode)

@@ -1,0 +1,112 @@
+"""Compiling on first use, and keeping the result on disk."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numba
+from llvmlite import binding
+from numba.core import cgutils, event, types
+
+from netling.engine.simd import cpu
+from netling.engine.simd.primitives import BARE, Emitter, F, teach
+from netling.engine.simd.records import numba_type
+from netling.errors import NetlingError
+
+_lock = threading.RLock()
+_routines: dict[Any, "_Routine"] = {}
+
+
+@functools.cache
+def _digest() -> str:
+    """Numba's cache notices an edit to a function's own file only, so the name must cover the rest."""
+    package = Path(__file__).parents[2]
+    sources = sorted([*package.glob("equations/*.py"), *package.glob("engine/**/*.py")])
+    return hashlib.sha256(repr(cpu.TARGET).encode() + b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once. Numba sends its compile event only when the cache has nothing."""
+
+    said = False
+
+    def on_start(self, _: Any) -> None:
+        if not _Announcer.said:
+            _Announcer.said = True
+            logging.getLogger("netling").warning("Netling is compiling for this CPU. Later runs skip this wait.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+class _Routine:
+    def __init__(self, body: Any, calls: Sequence[Any]) -> None:
+        annotations = inspect.get_annotations(body)
+        returns = annotations.pop("return")
+        self.signature = (numba_type(returns) if returns else types.void)(*map(numba_type, annotations.values()))
+        self.body, self.calls = body, calls
+        self.symbol = f"{body.__module__}.{body.__name__}"
+        self.entry: Any = None
+
+    def load(self) -> Any:
+        with _lock:
+            if self.entry is None:
+                for callee in self.calls:
+                    _routines[callee].load()
+                self.entry = self._compile()
+        return self.entry
+
+    def _compile(self) -> Any:
+        if numba.config.DISABLE_JIT:
+            raise NetlingError("Netling's engine runs only compiled. Unset NUMBA_DISABLE_JIT.")
+        self.body.__qualname__ = f"{self.body.__name__}_{_digest()}"
+        dispatcher = numba.njit(nogil=True, **BARE)(self.body)
+        with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
+            dispatcher.enable_caching()
+        with event.install_listener("numba:compile", _Announcer()):
+            try:
+                dispatcher.compile(self.signature)
+            except OSError:  # a full disk keeps the code out of the cache, but it is there to use
+                if not dispatcher.overloads:
+                    raise
+        self.result = dispatcher.overloads[self.signature.args]  # owns the machine code
+        binding.add_symbol(self.symbol, self.result.library.get_pointer_to_function(self.result.fndesc.mangled_name))
+        return self.result.entry_point
+
+    def emit_call(self, out: Emitter, *args: Any) -> Any:
+        convention, signature = out.context.call_conv, self.signature
+        kind = convention.get_function_type(signature.return_type, signature.args)
+        callee = cgutils.get_or_insert_function(out.builder.module, kind, self.symbol)
+        return convention.call_function(out.builder, callee, signature.return_type, signature.args, args)[1]
+
+
+def routine(*calls: Callable[..., Any]) -> Callable[[F], F]:
+    """Compile a function once, for the types it is annotated with, when Python or a kernel first needs it.
+
+    Kernels share a routine's machine code instead of compiling it again, so each must list the routines
+    that it `calls`. Called from Python it releases the GIL, and takes arrays for its pointers, unchecked.
+    """
+
+    def declare(body: F) -> F:
+        compiled = _Routine(body, calls)
+
+        @functools.wraps(body)
+        def call(*args: Any) -> Any:
+            return (compiled.entry or compiled.load())(*args)
+
+        teach(call, lambda *args: compiled.signature, compiled.emit_call)
+        _routines[call] = compiled
+        return call  # type: ignore[return-value]
+
+    return declare
+
+
+def prepare(kernel: Callable[..., Any]) -> None:
+    """Compile or load a routine now, on this thread, where Ctrl-C can interrupt the wait."""
+    _routines[kernel].load()

@@ -1,0 +1,196 @@
+"""Numba types for SIMD registers of float32, on which ordinary formulas compile to vector instructions.
+
+Arithmetic, comparisons and the NumPy functions listed below work lane by lane. A plain number beside a
+vector stands for a vector of that number, so a bare 1.0 never widens anything to float64.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.typeconv import Conversion
+from numba.extending import lower_cast, models, register_model
+
+from netling.engine.simd.cpu import LANES, REGISTERS
+from netling.engine.simd.primitives import Emitter, primitive, teach
+
+Vector: TypeAlias = Any
+
+FLOAT, INT = ir.FloatType(), ir.IntType(32)
+FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
+BUNDLE = REGISTERS // 8
+_FUSE = ("contract",)  # a * b + c may become one instruction; unlike full fastmath, this keeps NaN visible
+
+
+class VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"vector{lanes}")
+
+    def unify(self, context: Any, other: Any) -> Any:
+        return self if isinstance(other, types.Number) else None
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if isinstance(other, types.Number) else None
+
+
+class MaskType(types.Type):  # type: ignore[misc]
+    """The result of comparing vectors."""
+
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"mask{lanes}")
+
+
+vector = VectorType(LANES)
+# Several registers as one value. Their instructions alternate, which hides the waits inside a long formula.
+bundle = VectorType(BUNDLE * LANES)
+
+for _class, _element in ((VectorType, FLOAT), (MaskType, ir.IntType(1))):
+    register_model(_class)(
+        lambda manager, kind, element=_element: models.PrimitiveModel(manager, kind, ir.VectorType(element, kind.lanes))
+    )
+
+
+def splat(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    """Instructions that copy a scalar into every lane."""
+    blank = ir.VectorType(value.type, lanes)(ir.Undefined)
+    return builder.shuffle_vector(builder.insert_element(blank, value, INT(0)), blank, ir.VectorType(INT, lanes)(None))
+
+
+def first_lanes(builder: Any, count: Any) -> Any:
+    """Instructions for a mask of the first `count` lanes."""
+    return builder.icmp_signed("<", INTS(list(range(LANES))), splat(builder, builder.trunc(count, INT)))
+
+
+def call_llvm(builder: Any, name: str, returns: Any, *args: Any, **flags: Any) -> Any:
+    kind = ir.FunctionType(returns, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), args, **flags)
+
+
+def load(builder: Any, address: Any, count: Any = None) -> Any:
+    """Instructions that read a vector from any address, or only its first `count` numbers."""
+    address = builder.bitcast(address, FLOATS.as_pointer())
+    if count is None:
+        return builder.load(address, align=4)
+    wanted = first_lanes(builder, count)
+    return call_llvm(builder, f"masked.load.v{LANES}f32.p0", FLOATS, address, INT(4), wanted, FLOATS(None))
+
+
+def store(builder: Any, value: Any, address: Any, count: Any = None) -> None:
+    """Instructions that write a vector to any address, or at most its first `count` numbers."""
+    address = builder.bitcast(address, FLOATS.as_pointer())
+    if count is None:
+        builder.store(value, address, align=4)
+    else:
+        wanted = first_lanes(builder, count)
+        call_llvm(builder, f"masked.store.v{LANES}f32.p0", ir.VoidType(), value, address, INT(4), wanted)
+
+
+@lower_cast(types.Number, VectorType)  # type: ignore[untyped-decorator]
+def _number_to_vector(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    return splat(builder, context.cast(builder, value, source, types.float32), target.lanes)
+
+
+def _lane_by_lane(function: Any, arity: int, emit: Callable[..., Any], returns: Any = VectorType) -> None:
+    def typer(*args: Any) -> Any:
+        kinds = {arg for arg in args if not isinstance(arg, types.Number)}
+        if len(args) == arity and len(kinds) == 1 and isinstance(kind := kinds.pop(), VectorType):
+            return returns(kind.lanes)(*[kind] * arity)
+        return None
+
+    teach(function, typer, lambda out, *args: emit(out.builder, *args), *[VectorType] * arity)
+
+
+def _where_signature(*args: Any) -> Any:
+    kind = VectorType(args[0].lanes) if isinstance(args[0], MaskType) else None
+    return None if kind is None else kind(args[0], kind, kind)
+
+
+def _whole(x: Any, number: int) -> Any:
+    """A constant vector of integers, as wide as x."""
+    return ir.VectorType(INT, x.type.count)([number] * x.type.count)
+
+
+def _emit_to_exponent(builder: Any, x: Any) -> Any:
+    return builder.bitcast(builder.shl(builder.bitcast(x, _whole(x, 0).type), _whole(x, 23)), x.type)
+
+
+def _emit_from_exponent(builder: Any, x: Any) -> Any:
+    return builder.sitofp(builder.lshr(builder.bitcast(x, _whole(x, 0).type), _whole(x, 23)), x.type)
+
+
+def low_bits_as_exponent(x: Vector) -> Vector:
+    """2ⁿ, if the lowest nine bits of x's representation hold n + 127."""
+
+
+def exponent_bits(x: Vector) -> Vector:
+    """127 more than the whole part of log₂ x, for positive x."""
+
+
+_lane_by_lane(operator.add, 2, lambda b, x, y: b.fadd(x, y, flags=_FUSE))
+_lane_by_lane(operator.sub, 2, lambda b, x, y: b.fsub(x, y, flags=_FUSE))
+_lane_by_lane(operator.mul, 2, lambda b, x, y: b.fmul(x, y, flags=_FUSE))
+_lane_by_lane(operator.truediv, 2, lambda b, x, y: b.fdiv(x, y))
+_lane_by_lane(operator.neg, 1, lambda b, x: b.fneg(x))
+for _compare, _sign in ((operator.lt, "<"), (operator.le, "<="), (operator.gt, ">"), (operator.ge, ">=")):
+    _lane_by_lane(_compare, 2, lambda b, x, y, sign=_sign: b.fcmp_ordered(sign, x, y), MaskType)
+for _abs in (abs, np.abs):
+    _lane_by_lane(_abs, 1, lambda b, x: call_llvm(b, f"fabs.v{x.type.count}f32", x.type, x))
+_lane_by_lane(np.sqrt, 1, lambda b, x: call_llvm(b, f"sqrt.v{x.type.count}f32", x.type, x))
+# A NaN in the first operand comes through, so write np.maximum(z, 0) and not np.maximum(0, z).
+_lane_by_lane(np.maximum, 2, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), y, x))
+_lane_by_lane(np.minimum, 2, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), y, x))
+_lane_by_lane(low_bits_as_exponent, 1, _emit_to_exponent)
+_lane_by_lane(exponent_bits, 1, _emit_from_exponent)
+teach(np.where, _where_signature, lambda out, *args: out.builder.select(*args), MaskType, VectorType, VectorType)
+
+
+def _emit_total(out: Emitter, x: Any) -> Any:
+    return call_llvm(out.builder, f"vector.reduce.fadd.v{LANES}f32", FLOAT, FLOAT(-0.0), x, fastmath=("reassoc",))
+
+
+def _emit_largest(out: Emitter, x: Any) -> Any:
+    return call_llvm(out.builder, f"vector.reduce.fmax.v{LANES}f32", FLOAT, x)
+
+
+@primitive(vector(vector), lambda out, x: x)
+def everywhere(number: Any) -> Vector:
+    """A vector with `number` in every lane."""
+
+
+@primitive(types.float32(vector), _emit_total)
+def total(x: Vector) -> Any:
+    """The sum of the lanes."""
+
+
+@primitive(types.float32(vector), _emit_largest)
+def largest(x: Vector) -> Any:
+    """The largest lane."""
+
+
+@primitive(types.float32(vector, types.intp), lambda out, x, lane: out.builder.extract_element(x, lane))
+def lane_of(x: Vector, lane: int) -> Any:
+    """The number in one lane."""
+
+
+@primitive(vector(vector, types.intp, types.float32), lambda out, x, i, v: out.builder.insert_element(x, v, i))
+def with_lane(x: Vector, lane: int, number: float) -> Vector:
+    """`x` with one lane replaced."""
+
+
+@primitive(MaskType(LANES)(types.intp), lambda out, count: first_lanes(out.builder, count))
+def lanes_below(count: int) -> Any:
+    """A mask of the first `count` lanes."""
+
+
+def _emit_any(out: Emitter, mask: Any) -> Any:
+    return call_llvm(out.builder, f"vector.reduce.or.v{LANES}i1", mask.type.element, mask)
+
+
+@primitive(types.boolean(MaskType(LANES)), _emit_any)
+def any_lane(mask: Any) -> Any:
+    """Whether a comparison holds in any lane."""

@@ -1,0 +1,288 @@
+"""`Network`: one net, with everything in the user's hands."""
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from netling.core import checks, storage
+from netling.core.architecture import Architecture, Array
+from netling.core.cases import Cases, as_float32, as_numbers, as_rows, finite
+from netling.core.files import PathLike
+from netling.core.history import History
+from netling.core.initializers import Initializer, starting_parameters
+from netling.core.optimizers import Adam, Decay, Optimizer, label
+from netling.core.plan import Plan
+from netling.core.progress import progress_bar
+from netling.core.state import State
+from netling.engine import layer_outputs, measure, predictor
+from netling.errors import NetlingError
+from netling.training import loop
+from netling.training.rates import choose_plan
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(History):
+    """The record of one call of training, and the net it trained."""
+
+    network: "Network"
+
+    def network_at(self, epoch: int) -> "Network":
+        """A new net with the weights of one of the snapshots."""
+        if epoch not in self.snapshots:
+            raise NetlingError(f"There is no snapshot of epoch {epoch}. Ask for it with train(snapshots=...).")
+        return Network.of(State(self.network.architecture, self.snapshots[epoch].copy(), self.network.seed))
+
+
+class Network:
+    """A fully connected net of float32.
+
+    Args:
+        sizes: The units in each layer, from inputs to outputs, such as [6, 2, 1].
+        activation: logistic, tanh, relu, leaky_relu, silu or linear; one name, or one per hidden layer.
+        output: logistic, softmax, tanh or linear.
+        loss: squared (half the sum over the outputs) or cross_entropy (for a logistic or softmax output).
+        reduction: Whether the error is the sum or the mean over a batch's rows.
+        init: `Normal(sd)` or `Uniform(half_width)`. By default the weights are scaled by fan-in.
+        seed: Fixes the starting weights and the order of batches. None picks one, kept as `net.seed`.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: str | Sequence[str] = "logistic",
+        output: str = "logistic",
+        loss: str = "squared",
+        *,
+        reduction: str = "sum",
+        init: Initializer | None = None,
+        seed: int | None = None,
+    ) -> None:
+        architecture, seed = Architecture.of(sizes, activation, output, loss, reduction), checks.seed(seed)
+        self.__setstate__(State(architecture, starting_parameters(architecture, init, [seed])[0], seed))
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        """The face of an existing state."""
+        net = cls.__new__(cls)
+        net.__setstate__(state)
+        return net
+
+    def __getstate__(self) -> State:
+        return self._state
+
+    def __setstate__(self, state: State) -> None:
+        state.parameters = np.require(state.parameters, np.float32, ["C", "A", "W"])
+        self._state, self._predict = state, predictor(state.architecture)
+
+    def __repr__(self) -> str:
+        shape = self.architecture
+        hidden = (
+            f"activation={list(shape.hidden) if len(set(shape.hidden)) > 1 else shape.hidden[0]!r}, "
+            if shape.hidden
+            else ""
+        )
+        return f"Network({list(shape.sizes)}, {hidden}output={shape.output!r}, loss={shape.loss!r}, seed={self.seed})"
+
+    def copy(self) -> Self:
+        """An independent net with the same weights and optimizer state."""
+        return copy.deepcopy(self)
+
+    @property
+    def state(self) -> State:
+        """The plain state behind this face."""
+        return self._state
+
+    @property
+    def architecture(self) -> Architecture:
+        return self._state.architecture
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.architecture.sizes
+
+    @property
+    def seed(self) -> int:
+        return self._state.seed
+
+    @property
+    def parameters(self) -> Array:
+        """One flat, writable vector: each layer's weights row by row, then its biases."""
+        return self._state.parameters
+
+    @parameters.setter
+    def parameters(self, values: ArrayLike) -> None:
+        self._state.parameters[:] = finite("parameters", self._like_parameters(values))
+
+    @property
+    def weights(self) -> "Layers":
+        """For each layer, a writable (inputs, units) view of `parameters`."""
+        return Layers(self.architecture.split(self.parameters)[0])
+
+    @weights.setter
+    def weights(self, layers: Sequence[ArrayLike]) -> None:
+        self.weights[:] = layers
+
+    @property
+    def biases(self) -> "Layers":
+        """For each layer, a writable (units,) view of `parameters`."""
+        return Layers(self.architecture.split(self.parameters)[1])
+
+    @biases.setter
+    def biases(self, layers: Sequence[ArrayLike]) -> None:
+        self.biases[:] = layers
+
+    def split(self, vector: ArrayLike) -> tuple[tuple[NDArray[Any], ...], tuple[NDArray[Any], ...]]:
+        """Views like `weights` and `biases` of any vector ordered like `parameters`, such as a gradient."""
+        return self.architecture.split(self._like_parameters(vector))
+
+    def _like_parameters(self, values: ArrayLike) -> NDArray[Any]:
+        vector = as_numbers("parameters", values)
+        if vector.shape != self.parameters.shape:
+            raise NetlingError(f"This net's parameters have the shape {self.parameters.shape}; found {vector.shape}.")
+        return vector
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The outputs, (rows, outputs), for inputs of shape (rows, inputs)."""
+        state = self._state
+        inputs = as_rows("X", X, state.architecture.sizes[0])
+        outputs, all_finite = self._predict(state.parameters, as_float32(inputs))
+        if not all_finite:
+            finite("X", inputs), finite("net.parameters", state.parameters)
+            row = np.isfinite(outputs).all(axis=1).argmin()
+            raise NetlingError(f"The outputs for row {row} overflow float32. Use smaller inputs or weights.")
+        return outputs
+
+    def activations(self, X: ArrayLike) -> list[Array]:
+        """Every layer's outputs, each (rows, units): first the inputs, last the same as `predict`."""
+        self.predict(X)  # refuses what is not finite
+        return layer_outputs(self.architecture, self.parameters, as_float32(as_rows("X", X, self.sizes[0])).copy())
+
+    def error(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The error E on these cases."""
+        cases = Cases.of(self.architecture, X, y, sample_weight)
+        return measure(self.architecture, finite("net.parameters", self.parameters), cases).error
+
+    def gradient(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> tuple[float, Array]:
+        """The error E on these cases, and its gradient, ordered like `parameters`."""
+        cases = Cases.of(self.architecture, X, y, sample_weight)
+        error, _, gradient = measure(self.architecture, finite("net.parameters", self.parameters), cases, gradient=True)
+        if not np.isfinite(error + gradient.sum(dtype=np.float64)):
+            raise NetlingError("The error or its gradient overflows float32. Use a lower rate, or smaller X and y.")
+        return error, gradient
+
+    def explain(self, x: ArrayLike, target: ArrayLike) -> str:
+        """One case's forward and backward pass as text: the chain rule with this net's numbers filled in."""
+        from netling.network.explaining import explain
+
+        return explain(self.architecture, self.parameters, x, target)
+
+    def _repr_svg_(self) -> str:
+        from netling.plots.graph import notebook_svg
+
+        return notebook_svg(self.architecture, self.parameters)
+
+    def train(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        optimizer: Optimizer | None = None,
+        *,
+        epochs: int = 1000,
+        batch_size: int | None = None,
+        margin: float | None = None,
+        balanced: bool = False,
+        sample_weight: ArrayLike | None = None,
+        weight_decay: float = 0.0,
+        schedule: Decay | None = None,
+        fixed: ArrayLike | None = None,
+        reduction: str | None = None,
+        validation: tuple[ArrayLike, ...] | None = None,
+        snapshots: int | Iterable[int] | None = None,
+        callback: Callable[[Run], object] | None = None,
+        progress: bool = False,
+        threads: int | None = None,
+    ) -> Run:
+        """Train in place, carrying on from the present weights and, under the same rule, the optimizer's state.
+
+        Ctrl-C raises KeyboardInterrupt as usual, and the net keeps what it has learned up to then.
+
+        Args:
+            X: Inputs, (rows, inputs).
+            y: Targets, (rows, outputs). For a softmax output, class numbers of shape (rows,) do too.
+            optimizer: The training rule. None tries several rules and rates on copies, and takes the best.
+            epochs: The most passes through the rows.
+            batch_size: Rows per update, reshuffled each epoch. None is the whole set.
+            margin: Stop, solved, once every output is closer than this to its target.
+            balanced: Draw each batch at random, with equally many rows of each class.
+            sample_weight: A factor on each row's error, (rows,).
+            weight_decay: Each update also shrinks the weights, but not the biases, by rate × weight_decay.
+            schedule: `Decay()` lowers the rate over this call.
+            fixed: True for each parameter that must not change, ordered like `parameters`.
+            reduction: Sets the net's reduction, sum or mean, from this call on.
+            validation: (X, y) of other cases, for `run.validation_losses`. They do not affect the weights.
+            snapshots: Keep the parameters every so many epochs, or at the listed epochs, and at the start and end.
+            callback: Called with the run so far after each epoch. Returning True stops training.
+            progress: Show a progress bar.
+            threads: The most threads to use; by default all cores. The weights do not depend on it.
+        """
+        plan = Plan(
+            Adam() if optimizer is None else optimizer,
+            epochs,
+            batch_size,
+            balanced,
+            margin,
+            weight_decay,
+            schedule,
+            fixed,
+        )
+        architecture = self.architecture if reduction is None else replace(self.architecture, reduction=reduction)
+        cases = Cases.of(architecture, X, y, sample_weight)
+        held_out = None if validation is None else Cases.of_pair(architecture, "validation", validation)
+        if callback is not None and not callable(callback):
+            raise NetlingError(f"callback must be a function that takes the run so far; found {callback!r}.")
+        threads = None if threads is None else checks.whole("threads", threads, 1)
+        wanted = loop.snapshot_epochs(snapshots, plan.epochs, architecture.parameter_count)
+        plan.check(architecture, len(cases))
+        finite("net.parameters", self.parameters)
+        self._state.architecture = architecture
+        if optimizer is None:
+            plan = choose_plan(self._state, cases, plan, threads)
+        choice = "" if optimizer else f"{label(plan.optimizer)} did best in trials"
+
+        def run(history: History) -> Run:
+            return Run(**vars(replace(history, choice=choice)), network=self)
+
+        with progress_bar("Training", progress) as report:
+            tell = None if callback is None else lambda history: callback(run(history))
+            hooks = loop.Hooks(held_out, wanted, tell, report)
+            return run(loop.train(self._state, cases, plan, hooks, threads))
+
+    def export(self, path: PathLike, **options: Any) -> Any:
+        """Write the net as .onnx or as a C header, .h. See `netling.export.export`."""
+        from netling.export import export
+
+        return export(self, path, **options)
+
+    def save(self, path: PathLike) -> None:
+        """Write the net and its optimizer state to one file, atomically. `netling.load` reads it."""
+        finite("net.parameters", self.parameters)
+        storage.write(path, storage.Contents("network", *storage.pack_state(self._state)))
+
+
+class Layers(tuple[Array, ...]):
+    """One view for each layer. Assigning to a layer writes into its view, so `net.weights[0] *= 2` works."""
+
+    def __setitem__(self, layer: int | slice, values: Any) -> None:
+        views, given = (self[layer], list(values)) if isinstance(layer, slice) else ((self[layer],), [values])
+        arrays = [as_numbers("The new values", each) for each in given]
+        if len(arrays) != len(views) or any(
+            new.shape not in (old.shape, ()) for old, new in zip(views, arrays, strict=True)
+        ):
+            wanted, found = (", ".join(str(array.shape) for array in each) for each in (views, arrays))
+            raise NetlingError(f"The new values need the shape {wanted}; found {found}.")
+        for view, numbers in zip(views, [finite("The new values", np.atleast_1d(new)) for new in arrays], strict=True):
+            view[...] = numbers

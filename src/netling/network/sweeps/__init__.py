@@ -1,0 +1,120 @@
+"""`sweep`: many seeds, over a grid of settings."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netling.core import checks
+from netling.core.architecture import Architecture
+from netling.core.cases import Cases
+from netling.core.files import PathLike
+from netling.core.initializers import Initializer, starting_parameters
+from netling.core.optimizers import Decay, Optimizer, named, rate_of, with_rate
+from netling.core.plan import Plan
+from netling.core.progress import progress_bar
+from netling.errors import NetlingError
+from netling.network.sweeps.design import MAX_NETS, Design
+from netling.network.sweeps.results import Summary, Sweep
+from netling.network.sweeps.running import carry_out
+from netling.training.populations import Seeds, Setting
+
+__all__ = ["Summary", "Sweep", "sweep"]
+
+
+def sweep(
+    sizes: Sequence[int] | Sequence[Sequence[int]],
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    seeds: int | Iterable[int] = 100,
+    optimizer: Optimizer | Sequence[Optimizer] | None = None,
+    rates: Sequence[float] | None = None,
+    init: Initializer | Sequence[Initializer | None] | None = None,
+    activation: str | Sequence[str] = "logistic",
+    output: str = "logistic",
+    loss: str = "squared",
+    reduction: str = "sum",
+    epochs: int = 1000,
+    batch_size: int | None = None,
+    margin: float | None = None,
+    balanced: bool = False,
+    sample_weight: ArrayLike | None = None,
+    weight_decay: float = 0.0,
+    schedule: Decay | None = None,
+    fixed: ArrayLike | None = None,
+    test: tuple[ArrayLike, ...] | None = None,
+    out: PathLike | None = None,
+    executor: Any = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Sweep:
+    """Train a net for every seed and every combination of `sizes`, `optimizer`, `rates` and `init`.
+
+    Options that are not listed here mean what they do in `Network` and `Network.train`.
+
+    Args:
+        sizes: Layer sizes such as [6, 2, 1], or a list of such lists.
+        seeds: The seeds, or a number n for 0 … n − 1. A seed starts from the same weights as in `Network`.
+        optimizer: One, or a list. By default Adam at rate 0.03.
+        rates: Each optimizer that has a rate is tried with each of these in place of its own.
+        init: One, or a list.
+        test: (X, y) of other cases, for `runs.test_losses`.
+        out: A .csv or .parquet file for the results. Finished work is kept beside it as it comes in, and the
+            same call carries on from there.
+        executor: A Dask client or a `concurrent.futures` executor to do the work, in place of local threads.
+    """
+    several = np.iterable(sizes) and not isinstance(sizes, str) and all(map(np.iterable, sizes))
+    shapes: list[Any] = _listed("sizes", sizes) if several else [sizes]
+    architectures = [Architecture.of(shape, activation, output, loss, reduction) for shape in shapes]
+    if len({(each.sizes[0], each.sizes[-1]) for each in architectures}) > 1:
+        raise NetlingError("All sizes of a sweep need the same number of inputs and of outputs, as they share X and y.")
+    cases = Cases.of(architectures[0], X, y, sample_weight)
+    if balanced:
+        cases.classes()
+    plans = [
+        Plan(rule, epochs, batch_size, balanced, margin, weight_decay, schedule, fixed)
+        for rule in _optimizers(named("adam") if optimizer is None else optimizer, rates)
+    ]
+    settings = tuple(itertools.starmap(Setting, itertools.product(architectures, _listed("init", init), plans)))
+    for setting in settings:  # what can be refused is refused now, and not after hours
+        setting.plan.check(setting.architecture, len(cases))
+        starting_parameters(setting.architecture, setting.init, [])
+    held_out = None if test is None else Cases.of_pair(architectures[0], "test", test)
+    design = Design(settings, _seeds(seeds), cases, held_out)
+    with progress_bar(f"Training {len(design):,} nets", progress) as report:
+        return carry_out(
+            design, out, executor, None if threads is None else checks.whole("threads", threads, 1), report
+        )
+
+
+def _listed(name: str, given: object) -> list[Any]:
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not items:
+        raise NetlingError(f"{name} is empty. Give at least one.")
+    return items
+
+
+def _optimizers(given: Optimizer | Sequence[Optimizer], rates: Sequence[float] | None) -> list[Optimizer]:
+    optimizers = [Plan(each).optimizer for each in _listed("optimizer", given)]
+    if rates is None:
+        return optimizers
+    if not any(map(rate_of, optimizers)):
+        raise NetlingError("None of these optimizers has a rate. Leave the rates out.")
+    tried = _listed("rates", rates)
+    return list(
+        dict.fromkeys(with_rate(each, rate) if rate_of(each) else each for each in optimizers for rate in tried)
+    )
+
+
+def _seeds(given: int | Iterable[int]) -> Seeds:
+    if not isinstance(given, Iterable):
+        given = range(checks.whole("seeds", given, 1, MAX_NETS))
+    if isinstance(given, range) and given[MAX_NETS:]:
+        raise NetlingError(f"A sweep takes at most {MAX_NETS:,} seeds. Run it in parts.")
+    seeds = np.asarray(given if isinstance(given, np.ndarray) else list(itertools.islice(given, MAX_NETS + 1)))
+    if seeds.ndim != 1 or not len(seeds) or seeds.dtype.kind not in "iu" or not 0 <= seeds.min() <= seeds.max() < 2**63:
+        raise NetlingError("seeds must be one or more whole numbers from 0 up, such as range(1000).")
+    return seeds.astype(np.int64)

@@ -1,0 +1,1 @@
+"""From standardized columns to what the nets see."""

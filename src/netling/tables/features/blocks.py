@@ -1,0 +1,143 @@
+"""What a table model's nets see. Each block makes some features from some slots.
+
+A block gets `values`, the (rows, slots) standardized slots with their gaps filled, and `absent`, which is 1
+where there was a gap. Its arrays have an entry for each feature it makes, unless marked.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.core.architecture import Array
+from netling.equations import Values
+
+Places = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    tag: ClassVar[str]  # its name in model files
+    slots: Places
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            kind = np.int64 if field.type is Places else np.float32
+            object.__setattr__(self, field.name, np.asarray(getattr(self, field.name), kind))
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def __call__(self, values: Values, absent: Values) -> Values:
+        raise NotImplementedError
+
+    def fits(self, slots: int) -> bool:
+        """Whether the arrays agree with each other, and point at no slot beyond this many."""
+        places = [getattr(self, field.name) for field in fields(self) if field.type is Places]
+        inside = all(((each >= 0) & (each < slots)).all() for each in places)
+        return inside and all(array.shape == (len(self.slots),) for array in vars(self).values())
+
+
+@dataclass(frozen=True, eq=False)
+class Plain(Block):
+    """The value itself."""
+
+    tag = "plain"
+
+    def __call__(self, values: Values, absent: Values) -> Values:
+        return values[:, self.slots]
+
+
+@dataclass(frozen=True, eq=False)
+class Softened(Block):
+    """The value, bent so that it stays within ±limit and no outlier can swamp the rest."""
+
+    tag = "softened"
+    limit: Array
+
+    def __call__(self, values: Values, absent: Values) -> Values:
+        value = values[:, self.slots]
+        return value / np.sqrt(1 + value * value * (1 / (self.limit * self.limit)))
+
+
+@dataclass(frozen=True, eq=False)
+class Ramps(Block):
+    """Rises from −height to +height as the value crosses one bin, which lets a net draw sharp thresholds."""
+
+    tag = "ramps"
+    middle: Array
+    slope: Array
+    height: Array
+
+    def __call__(self, values: Values, absent: Values) -> Values:
+        return np.minimum(np.maximum((values[:, self.slots] - self.middle) * self.slope, -self.height), self.height)
+
+
+@dataclass(frozen=True, eq=False)
+class Waves(Block):
+    """sin(2π (value / period + phase)), for the hour, the weekday and the season of a date."""
+
+    tag = "waves"
+    period: Array
+    phase: Array
+
+    def __call__(self, values: Values, absent: Values) -> Values:
+        turns = values[:, self.slots] / self.period + self.phase
+        return np.sin((turns - np.floor(turns)) * np.float32(2 * np.pi)) * (1 - absent[:, self.slots])
+
+
+@dataclass(frozen=True, eq=False)
+class Products(Block):
+    """One value times another, or times itself."""
+
+    tag = "products"
+    others: Places
+
+    def __call__(self, values: Values, absent: Values) -> Values:
+        return values[:, self.slots] * values[:, self.others]
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps(Block):
+    """1 where the value was missing."""
+
+    tag = "gaps"
+
+    def __call__(self, values: Values, absent: Values) -> Values:
+        return absent[:, self.slots]
+
+
+@dataclass(frozen=True, eq=False)
+class OneHot(Block):
+    """1 where a slot holds a certain category."""
+
+    tag = "matches"
+    category: Array
+
+    def __call__(self, values: Values, absent: Values) -> Values:
+        return np.where(values[:, self.slots] == self.category, np.float32(1), np.float32(0))
+
+
+@dataclass(frozen=True, eq=False)
+class TargetEncoding(Block):
+    """A number kept for each category, for columns with too many categories to give each a feature."""
+
+    tag = "lookup"
+    first: Array  # where in the table a feature's entries start: first that of a gap, then one per category
+    last: Array
+    table: Array  # all features' entries, end to end
+
+    def __call__(self, values: Values, absent: Values) -> Values:
+        place = values[:, self.slots] + 1 + self.first
+        known = np.where(place > self.last, self.first, np.maximum(place, self.first))
+        return np.take_along_axis(self.table[None], known.astype(np.int64), axis=1)  # np.take cannot be exported
+
+    def fits(self, slots: int) -> bool:
+        inside = all(((each >= 0) & (each < len(self.table))).all() for each in (self.first, self.last))
+        return Block(self.slots).fits(slots) and inside and self.first.shape == self.last.shape == self.slots.shape
+
+
+BLOCKS: dict[str, Any] = {
+    block.tag: block for block in (Plain, Softened, Ramps, Waves, Products, Gaps, OneHot, TargetEncoding)
+}

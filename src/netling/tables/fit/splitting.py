@@ -1,0 +1,68 @@
+"""Dealing rows into folds."""
+
+import heapq
+import math
+
+import numpy as np
+import polars as pl
+
+from netling.tables.examples import Examples, Rows
+
+NEVER = -1  # the fold of rows that are always trained on
+FEWEST_ROWS = 10  # below this, no row can be spared
+
+
+def _copies(examples: Examples) -> Rows | None:
+    """Groups of rows with the same inputs, where these are too many and varied to coincide by chance.
+
+    A copy of a training row is no test. But where few combinations exist, repeats are what new rows look like.
+    """
+    if not examples.inputs.width:
+        return None
+    columns = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(examples.inputs)])
+    hashes = columns.hash_rows().to_numpy()
+    _, firsts, groups, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    if len(firsts) == len(hashes) or len(firsts) < FEWEST_ROWS:
+        return None
+    chance_of_a_match = math.prod(
+        float(((column.unique_counts() / len(firsts)) ** 2).sum()) for column in columns[firsts]
+    )
+    if chance_of_a_match * len(firsts) > 0.05:
+        return None
+    usual = sizes[groups] > max(FEWEST_ROWS, len(hashes) / 100)  # so common a row is a state, such as all zeros
+    return np.unique(np.where(usual, np.arange(len(hashes)), firsts[groups]), return_inverse=True)[1]
+
+
+def assign_folds(examples: Examples, folds: int, seed: int) -> Rows:
+    """Each row's fold. Every fold gets its share of each class or range of amounts, and a group stays together.
+
+    A class's only row, or only group, is never held out, as nothing could then be learned about it.
+    """
+    rows, chance = len(examples), np.random.default_rng(seed)
+    fold = np.full(rows, NEVER, np.intp)
+    if rows < FEWEST_ROWS:
+        return fold
+    groups = _copies(examples) if examples.groups is None else examples.groups
+    if groups is None:
+        groups = np.arange(rows)
+        order = chance.permutation(rows)
+        order = order[np.argsort(examples.answers.reshape(rows, -1)[order, 0], kind="stable")]
+        turns = np.tile(chance.permutation(folds), (-(-rows // folds), 1))
+        # Classes go strictly in turn, so two rows never share a fold. With amounts, one fold would always be lowest.
+        fold[order] = (turns if examples.classes else chance.permuted(turns, axis=1)).ravel()[:rows]
+    else:  # within each class the largest groups first, each to the fold that has the fewest rows so far
+        sizes, kinds = np.bincount(groups), np.zeros(groups.max() + 1, np.intp)
+        kinds[groups] = examples.answers if examples.classes else 0
+        order, fold_of_group = chance.permutation(len(sizes)), np.zeros(len(sizes), np.intp)
+        order = order[np.lexsort((-sizes[order], kinds[order]))]
+        emptiest = [(0, number) for number in range(folds)]
+        for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+            filled, fold_of_group[group] = emptiest[0]
+            heapq.heapreplace(emptiest, (filled + size, emptiest[0][1]))
+        fold = fold_of_group[groups]
+    if examples.classes:
+        first, last = np.full(len(examples.classes), rows), np.full(len(examples.classes), -1)
+        np.minimum.at(first, examples.answers, groups)
+        np.maximum.at(last, examples.answers, groups)
+        fold[np.isin(groups, first[first == last])] = NEVER
+    return fold if len(np.unique(fold)) > 1 else np.full(rows, NEVER, np.intp)

@@ -1,0 +1,162 @@
+"""Training a table model on, one batch of rows at a time."""
+
+import copy
+from dataclasses import astuple, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from netling.core.architecture import Array64
+from netling.core.cases import Cases
+from netling.core.optimizers import Adam
+from netling.core.plan import Plan
+from netling.core.state import State
+from netling.core.storage import checked_array
+from netling.errors import NetlingError
+from netling.tables.examples import Examples
+from netling.tables.features import encoding
+from netling.tables.features.blocks import OneHot
+from netling.tables.fit.fitting import blank_model, net_architecture, with_units
+from netling.tables.fit.recipe import Design, Recipe
+from netling.tables.fit.training_set import net_targets, standardized
+from netling.tables.model import Ensemble, Member, TableModel, make_features
+from netling.tables.slots import Slot
+from netling.tables.values import kind_of, text_in
+from netling.training.loop import train_through
+
+BATCH = 32
+YEAR = 365.25  # the scale of dates, which must stay put as their waves are measured in it
+FRESH_RATE, SETTLED_RATE = 0.005, 0.0005  # a model that `fit` has finished should only be nudged
+MOST_CATEGORIES = 256  # of a column, up to which new ones are taken in
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Running weights, means and variances of some columns that may have gaps."""
+
+    weight: Array64 | float = 0.0
+    mean: Array64 | float = 0.0
+    squares: Array64 | float = 0.0  # summed around the mean
+
+    def add(self, rows: Array64, weights: Array64 | None) -> "Moments":
+        present = ~np.isnan(rows) * (1.0 if weights is None else weights[:, None])
+        weight, rows = self.weight + present.sum(axis=0), np.nan_to_num(rows)
+        mean = self.mean + (present * (rows - self.mean)).sum(axis=0) / np.where(weight > 0, weight, 1)
+        squares = self.squares + self.weight * (mean - self.mean) ** 2 + (present * (rows - mean) ** 2).sum(axis=0)
+        return Moments(weight, mean, squares)
+
+    def scales(self) -> tuple[Array64, Array64]:
+        """Means and standard deviations. Where nothing has varied yet, the mean's size stands in."""
+        deviation = np.sqrt(self.squares / np.where(np.asarray(self.weight) > 0, self.weight, 1))
+        size = np.abs(self.mean)
+        return np.asarray(self.mean), np.where(deviation > 1e-12 * size, deviation, np.where(size > 0, size, 1))
+
+
+@dataclass(frozen=True)
+class Stream:
+    """The scaling of a model that began with a batch follows all the rows seen, as one batch may say little."""
+
+    inputs: Moments = Moments()
+    answers: Moments = Moments()
+
+    def to_json(self) -> list[Any]:
+        return [np.array(astuple(moments)).tolist() for moments in (self.inputs, self.answers)]
+
+    @classmethod
+    def from_json(cls, parts: list[Any], model: TableModel) -> "Stream":
+        arrays = {"inputs": np.array(parts[0], float), "answers": np.array(parts[1], float)}
+        widths = {"inputs": len(model.slots), "answers": len(model.prior)}
+        return cls(*(Moments(*checked_array(arrays, name, (3, width), np.float64)) for name, width in widths.items()))
+
+
+def learn_batch(
+    model: TableModel | None, stream: Stream | None, examples: Examples, recipe: Recipe
+) -> tuple[TableModel, Stream | None]:
+    """One more epoch on these rows. The given model stays as it was."""
+    if examples.classes and (examples.answers < 0).any():
+        raise NetlingError(f"y has a label that is not among the classes {examples.classes}. Declare all at the start.")
+    if model is None or not model.ensembles:
+        model, stream = _begin(examples, recipe), Stream()
+    if not model.classes and examples.answers.shape[1] != len(model.targets):
+        raise NetlingError(f"This model predicts {len(model.targets)} targets, but y has {examples.answers.shape[1]}.")
+    model = _with_new_categories(model, stream, examples)
+    model = replace(model, never_negative=model.never_negative and bool(examples.answers.min() >= 0))
+    model, stream = _rescaled(model, stream, examples)
+    values, absent = standardized(model, [examples])
+    targets = net_targets(model, examples)
+    weights = None if examples.weights is None else examples.weights.astype(np.float32)
+    plan = Plan(Adam(FRESH_RATE if stream else SETTLED_RATE), 1, BATCH, weight_decay=0.01)
+    ensembles = []
+    for ensemble in model.ensembles:
+        cases, members = Cases(make_features(ensemble.blocks, values, absent), targets, weights), []
+        for member in ensemble.members:
+            state = copy.deepcopy(member.state)
+            losses = np.append(member.losses, train_through(state, cases, plan, recipe.threads).losses)
+            members.append(replace(member, state=state, losses=losses))
+        ensembles.append(replace(ensemble, members=tuple(members)))
+    return replace(model, ensembles=tuple(ensembles)), stream
+
+
+def _begin(examples: Examples, recipe: Recipe) -> TableModel:
+    """One plain net on every column: one that is constant in this batch may vary in the next."""
+    model = with_units(blank_model(examples, {}), examples)
+    slots = tuple(replace(slot, center=0.0, scale=YEAR) if slot.kind == "date" else slot for slot in model.slots)
+    model = replace(model, slots=slots)
+    blocks = encoding.plain_blocks(slots, None, np.ones((1, len(slots)), np.float32))
+    design = Design((64, 64) if recipe.hidden is None else tuple(recipe.hidden), recipe.activation)
+    architecture = net_architecture(model, sum(map(len, blocks)), design)
+    state = State(architecture, design.start(architecture, recipe.seed), recipe.seed)
+    return replace(model, ensembles=(Ensemble(tuple(blocks), (Member(state, 1.0),)),))
+
+
+def _rescaled(model: TableModel, stream: Stream | None, examples: Examples) -> tuple[TableModel, Stream | None]:
+    rows = model.read(examples.inputs)
+    lows, highs = np.fmin.reduce(rows).tolist(), np.fmax.reduce(rows).tolist()
+    slots = [  # min and max pass over a NaN in second place
+        replace(slot, low=min(slot.low, low), high=max(slot.high, high))
+        for slot, low, high in zip(model.slots, lows, highs, strict=True)
+    ]
+    if stream is None:
+        return replace(model, slots=tuple(slots)), None
+    answers = np.equal.outer(examples.answers, range(len(model.classes))) if model.classes else examples.answers
+    stream = Stream(stream.inputs.add(rows, None), stream.answers.add(answers.astype(np.float64), examples.weights))
+    scaled = tuple(
+        slot if slot.kind != "number" else replace(slot, center=float(center), scale=float(scale))
+        for slot, center, scale in zip(slots, *stream.inputs.scales(), strict=True)
+    )
+    prior, spread = stream.answers.scales()
+    model = replace(model, slots=scaled, prior=prior)
+    return model if model.classes else replace(model, middle=prior, spread=spread), stream
+
+
+def _with_new_categories(model: TableModel, stream: Stream | None, examples: Examples) -> TableModel:
+    """Each new category gets a feature whose weights start at 0, so the model's answers do not jump."""
+    slots: list[Slot] = []
+    added: list[tuple[int, int]] = []
+    inputs = model.matched(examples.inputs)
+    for at, slot in enumerate(model.slots):
+        column = inputs.get_column(slot.name)
+        if stream and not np.resize(stream.inputs.weight, len(model.slots))[at] and kind_of(column) == "category":
+            slot = Slot(slot.name, "category", categories=slot.categories)  # it had held nothing but gaps
+        if slot.kind == "category":
+            seen = text_in(column).filter(np.isnan(slot.read(column))).drop_nulls().unique(maintain_order=True)
+            categories = tuple(dict.fromkeys([*slot.categories, *seen]))[: max(MOST_CATEGORIES, len(slot.categories))]
+            added += [(at, place) for place in range(len(slot.categories), len(categories))]
+            slot = replace(slot, categories=categories)
+        slots.append(slot)
+    if not added:
+        return model
+    block = OneHot(*np.array(added).T)
+    ensembles = (
+        Ensemble((*ensemble.blocks, block), tuple(_widened(member, len(block)) for member in ensemble.members))
+        for ensemble in model.ensembles
+    )
+    return replace(model, slots=tuple(slots), ensembles=tuple(ensembles))
+
+
+def _widened(member: Member, inputs: int) -> Member:
+    state = member.state
+    first, *rest = state.architecture.sizes
+    parameters = np.insert(state.parameters, first * rest[0], np.zeros(inputs * rest[0]))
+    architecture = replace(state.architecture, sizes=(first + inputs, *rest))
+    return replace(member, state=State(architecture, parameters, state.seed, state.epochs))

@@ -1,0 +1,112 @@
+"""Levenberg–Marquardt. It has no rule for a single weight, so it stands apart from `equations/updates.py`."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+
+from netling.core.architecture import Architecture, Array, Array64
+from netling.core.cases import Cases
+from netling.core.history import Outcome
+from netling.core.plan import Plan
+from netling.core.state import OptimizerState, State
+from netling.core.threads import Poll, carry_on
+from netling.engine import Jacobian, predictor
+
+FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-15, 1e10
+NOISE = 1e-9  # a smaller share of the error is no gain that float32 outputs can vouch for
+CHUNK = 2**21  # entries of the Jacobian held at once
+
+
+def work_per_step(architecture: Architecture, rows: int) -> float:
+    """In the units of `engine.work_per_row`: forming JᵀJ, solving, and Python's own share."""
+    count = architecture.parameter_count
+    return rows * architecture.sizes[-1] * count * (20 + count / 2) + count**3 / 2 + 7e5
+
+
+class LevenbergTrainer:
+    """The counterpart of `engine.Trainer`. An epoch is one step that lowers the error."""
+
+    def __init__(self, state: State, cases: Cases, plan: Plan, validation: Cases | None = None) -> None:
+        architecture = state.architecture
+        self._state, self._cases, self._plan, self._validation = state, cases, plan, validation
+        self._predict = predictor(architecture)
+        self._rows = min(len(cases), max(16, CHUNK // (architecture.parameter_count * architecture.sizes[-1])))
+        self._jacobian = Jacobian(architecture, self._rows)
+        free, decays = plan.free(architecture), plan.decays(architecture)
+        self._free = slice(None) if free is None else np.flatnonzero(free)
+        self._decays = np.zeros(architecture.parameter_count) if decays is None else decays.astype(np.float64)
+        self._damping = FIRST_DAMPING
+        if (saved := state.optimizer_state) and saved.rule == plan.optimizer.tag and saved.m_total:
+            self._damping = min(max(saved.m_total, LEAST_DAMPING), MOST_DAMPING)
+        self._unused = np.zeros_like(state.parameters)
+        self.epoch = 0
+        self.losses, self.validation_losses = np.empty((2, plan.epochs))
+
+    def advance(self, last_epoch: int, poll: Poll = carry_on) -> Outcome:
+        state = self._state
+        error, misses = self._measure(state.parameters, self._cases)
+        if not math.isfinite(error):
+            return Outcome.DIVERGED
+        while not (self._plan.margin and np.abs(misses).max() < self._plan.margin):
+            if self.epoch == last_epoch:
+                return Outcome.OUT_OF_EPOCHS
+            self.losses[self.epoch] = error
+            better = self._step(error, misses, poll)
+            if better is None:
+                return Outcome.CONVERGED
+            state.parameters[:], error, misses = better
+            state.optimizer_state = OptimizerState(self._plan.optimizer.tag, self._unused, self._unused, self._damping)
+            if self._validation:
+                self.validation_losses[self.epoch] = self._measure(state.parameters, self._validation)[0]
+            self.epoch += 1
+            state.epochs += 1
+        return Outcome.SOLVED
+
+    def _step(self, error: float, misses: Array64, poll: Poll) -> tuple[Array, float, Array64] | None:
+        """Solve (JᵀJ + μ I) step = ∇E, raising the damping μ until the step lowers the error."""
+        start = self._state.parameters
+        curvature, gradient = self._normal_equations(misses, poll)
+        diagonal, before, growth = curvature.diagonal().copy(), error + self._penalty(start), 2
+        while self._damping <= MOST_DAMPING:
+            poll()
+            np.fill_diagonal(curvature, diagonal + self._damping)
+            with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+                step, tried = np.linalg.solve(curvature, gradient), start.copy()
+                tried[self._free] -= step
+                error, misses = self._measure(tried, self._cases)
+                gain = before - error - self._penalty(tried)
+                if gain > NOISE * before:  # Nielsen's rule: the nearer the gain is to the promised, the less damping
+                    kept = float(np.clip(gain / (0.5 * step @ (self._damping * step + gradient)), 0, 1))
+                    self._damping = max(self._damping * max(1 / 3, 1 - (2 * kept - 1) ** 3), LEAST_DAMPING)
+                    return tried, error, misses
+            self._damping, growth = self._damping * growth, 2 * growth
+        return None
+
+    def _normal_equations(self, misses: Array64, poll: Poll) -> tuple[Array64, Array64]:
+        """JᵀJ and ∇E over the free parameters, summed over chunks of rows so that memory stays bounded."""
+        cases, parameters = self._cases, self._state.parameters
+        decays, scale = self._decays[self._free], self._scale(cases)
+        curvature, gradient = np.diag(decays / scale), decays / scale * parameters[self._free]
+        for first in range(0, len(cases), self._rows):
+            poll()
+            rows = slice(first, first + self._rows)
+            J, r = self._jacobian(parameters, cases.inputs[rows])[:, self._free], misses[rows].ravel()
+            if cases.weights is not None:
+                roots = np.sqrt(cases.weights[rows]).repeat(misses.shape[1])
+                J, r = J * roots[:, None], r * roots
+            curvature += J.T @ J
+            gradient += r @ J
+        return curvature * scale, gradient * scale
+
+    def _measure(self, parameters: Array, cases: Cases) -> tuple[float, Array64]:
+        """The error, in float64 so that the last small gains still show, and y − t."""
+        misses = self._predict(parameters, cases.inputs)[0].astype(np.float64) - cases.targets
+        squares = misses * misses if cases.weights is None else misses * misses * cases.weights[:, None]
+        return 0.5 * float(squares.sum()) * self._scale(cases), misses
+
+    def _scale(self, cases: Cases) -> float:
+        return 1 / len(cases) if self._state.architecture.reduction == "mean" else 1
+
+    def _penalty(self, parameters: Array) -> float:
+        return 0.5 * float((self._decays * parameters) @ parameters) if self._plan.weight_decay else 0

@@ -1,0 +1,121 @@
+"""The one loop around the engine. Whatever trains a single net comes through `train_in_stages`."""
+
+import bisect
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netling.core import checks
+from netling.core.cases import Cases, finite
+from netling.core.history import History, Outcome
+from netling.core.optimizers import LevenbergMarquardt
+from netling.core.plan import Plan
+from netling.core.state import State
+from netling.engine import Trainer
+from netling.errors import NetlingError
+from netling.training.advice import advise
+from netling.training.levenberg import LevenbergTrainer
+
+MAX_SNAPSHOT_BYTES = 4 * 2**30
+
+
+def train_in_stages(
+    state: State,
+    cases: Cases,
+    plan: Plan,
+    pauses: Iterable[int] = (),
+    *,
+    validation: Cases | None = None,
+    threads: int | None = None,
+    poll: Callable[[int], None] = lambda epoch: None,
+) -> Iterator[History]:
+    """Carry out a plan on `state`, and yield the history so far at each pause and at the end.
+
+    `pauses` are rising epochs of the plan, each read when it is needed. They do not change the weights. Until the
+    end the outcome is RUNNING, and the caller may edit the weights or leave. Within a long stage, `poll` is told
+    the epoch now and then, and may raise.
+    """
+    trainer: Trainer | LevenbergTrainer
+    if isinstance(plan.optimizer, LevenbergMarquardt):
+        trainer = LevenbergTrainer(state, cases, plan, validation)
+    else:
+        trainer = Trainer(state, cases, plan, validation, threads)
+    rows = summed_rows(state, cases, validation)
+    for pause in itertools.chain(pauses, [plan.epochs]):
+        outcome = trainer.advance(min(pause, plan.epochs), lambda: poll(trainer.epoch))
+        done = trainer.epoch
+        if outcome == Outcome.OUT_OF_EPOCHS and done < plan.epochs:
+            outcome = Outcome.RUNNING
+        validation_losses = trainer.validation_losses[:done] if validation else None
+        yield History(outcome, plan.optimizer, trainer.losses[:done], validation_losses, rows)
+        if outcome != Outcome.RUNNING:
+            return
+
+
+def summed_rows(state: State, cases: Cases, validation: Cases | None = None) -> tuple[int, int]:
+    if state.architecture.reduction == "mean":
+        return 1, 1
+    return len(cases), len(validation) if validation else 1
+
+
+def train_through(
+    state: State, cases: Cases, plan: Plan, threads: int | None = None, poll: Callable[[int], None] = lambda epoch: None
+) -> History:
+    """Carry out a plan without a pause."""
+    return next(train_in_stages(state, cases, plan, threads=threads, poll=poll))
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """The ways in which users follow a run. None of them changes the weights."""
+
+    validation: Cases | None = None
+    snapshots: Sequence[int] = ()  # from `snapshot_epochs`
+    callback: Callable[[History], object] | None = None  # after each epoch; True stops the run
+    progress: Callable[[float], None] = lambda share: None  # told now and then how far the run is
+
+
+def snapshot_epochs(snapshots: int | Iterable[int] | None, epochs: int, parameters: int) -> Sequence[int]:
+    """From the option of `Network.train` to rising epochs that start at 0."""
+    if snapshots is None:
+        return ()
+    chosen: Sequence[int]
+    if isinstance(snapshots, Iterable):
+        chosen = sorted({0, *(checks.whole("Each epoch in snapshots", epoch, 0) for epoch in snapshots)})
+    else:
+        chosen = range(0, epochs + 1, checks.whole("snapshots, the epochs between two,", snapshots, 1))
+    if bisect.bisect(chosen, epochs) * (4 * parameters + 200) > MAX_SNAPSHOT_BYTES:
+        raise NetlingError("These snapshots would take more than 4 GB. Take them less often.")
+    return chosen
+
+
+def train(state: State, cases: Cases, plan: Plan, hooks: Hooks, threads: int | None = None) -> History:
+    """Carry out a plan for a user: with the hooks, and with advice in the end."""
+    wanted = hooks.snapshots
+    snapshots = {0: state.parameters.copy()} if wanted else {}
+    pauses = range(1, plan.epochs) if hooks.callback else wanted[1:]
+
+    def report(epoch: int) -> None:
+        hooks.progress(epoch / max(plan.epochs, 1))
+
+    done = 0
+    for history in train_in_stages(
+        state, cases, plan, pauses, validation=hooks.validation, threads=threads, poll=report
+    ):
+        outcome = history.outcome
+        report(history.epochs)
+        if hooks.callback and history.epochs > done:
+            answer = hooks.callback(replace(history, snapshots=snapshots))
+            finite("net.parameters", state.parameters)
+            if outcome == Outcome.RUNNING and isinstance(answer, bool | np.bool_) and answer:
+                outcome = Outcome.STOPPED
+                break
+        done = history.epochs
+        if wanted and wanted[bisect.bisect(wanted, done) - 1] == done:
+            snapshots[done] = state.parameters.copy()
+    if wanted:
+        snapshots = {epoch: kept for epoch, kept in snapshots.items() if epoch < history.epochs}
+        snapshots[history.epochs] = state.parameters.copy()
+    return replace(history, outcome=outcome, snapshots=snapshots, advice=advise(state, cases, outcome, history.losses))

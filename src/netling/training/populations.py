@@ -1,0 +1,92 @@
+"""Many nets that differ only in their seed, trained on whichever engine suits their shape."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.core.architecture import Architecture, Array
+from netling.core.cases import Cases
+from netling.core.history import OUTCOMES, History, Outcome
+from netling.core.initializers import Initializer, starting_parameters
+from netling.core.optimizers import Adam, label
+from netling.core.plan import Plan
+from netling.core.state import State
+from netling.core.threads import Poll, carry_on
+from netling.engine import Population, Results, fits_lanes, measure
+from netling.training import loop
+from netling.training.advice import advise
+
+Seeds = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """Everything that decides a net's training, but for its seed and the data."""
+
+    architecture: Architecture
+    init: Initializer | None
+    plan: Plan
+
+    @property
+    def label(self) -> str:
+        return ", ".join([str(self.architecture), label(self.plan.optimizer), *([str(self.init)] if self.init else [])])
+
+    def in_lanes(self, cases: Cases) -> bool:
+        return fits_lanes(self.architecture, self.plan, len(cases))
+
+    def train(
+        self, cases: Cases, seeds: Seeds, poll: Poll = carry_on, until_first: bool = False, threads: int | None = 1
+    ) -> Results:
+        """Train a net for each seed, by default on one core, or only `until_first` one is solved."""
+        starts = starting_parameters(self.architecture, self.init, seeds)
+        if self.in_lanes(cases):
+            results = Population(self.architecture, cases, self.plan, starts, seeds).run(poll, until_first)
+        else:
+            results = Results.blank(starts)
+            for net, parameters in enumerate(results.parameters):
+                poll()
+                state = State(self.architecture, parameters, int(seeds[net]))
+                history = loop.train_through(state, cases, self.plan, threads, lambda epoch: poll())
+                results.outcomes[net] = history.outcome.code
+                results.epochs[net] = history.epochs
+                results.errors[net] = self.errors(cases, parameters[None])[0]
+                if until_first and history.solved:
+                    break
+        results.errors[results.outcomes == Outcome.DIVERGED.code] = np.nan
+        return results
+
+    def errors(self, cases: Cases, parameters: Array) -> NDArray[np.float64]:
+        """Each net's error on some cases."""
+        if not self.in_lanes(cases):
+            return np.array([measure(self.architecture, row, cases, threads=1).error for row in parameters])
+        no_training = Plan(Adam(), epochs=0)
+        return (
+            Population(self.architecture, cases, no_training, parameters, np.zeros(len(parameters), np.int64))
+            .run()
+            .errors
+        )
+
+    def replay(self, cases: Cases, seed: int, snapshots: int | Iterable[int] | None = None) -> tuple[State, History]:
+        """Train one seed again, on the same engine and so with the same result, and keep the record."""
+        architecture, plan = self.architecture, self.plan
+        wanted = loop.snapshot_epochs(snapshots, plan.epochs, architecture.parameter_count)
+        starts = starting_parameters(architecture, self.init, [seed])
+        if not self.in_lanes(cases):
+            state = State(architecture, starts[0], seed)
+            return state, loop.train(state, cases, plan, loop.Hooks(snapshots=wanted))
+        population = Population(architecture, cases, plan, starts, np.array([seed]))
+        losses, kept, optimizer_state = population.record(wanted)
+        outcome = OUTCOMES[population.results.outcomes[0]]
+        state = State(architecture, population.results.parameters[0], seed, len(losses))
+        if outcome != Outcome.DIVERGED:
+            state.optimizer_state = optimizer_state
+        if wanted:
+            kept[len(losses)] = state.parameters.copy()
+        advice = advise(state, cases, outcome, losses)
+        rows = loop.summed_rows(state, cases)
+        return state, History(outcome, plan.optimizer, losses, None, rows, snapshots=kept, advice=advice)
+
+    def lasting(self, epochs: int) -> "Setting":
+        return replace(self, plan=replace(self.plan, epochs=epochs))

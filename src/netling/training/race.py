@@ -1,0 +1,138 @@
+"""The race. Teams, each a rule, a rate and a kind of start, run heats of fresh nets.
+
+Every round doubles the epochs. A team's leading nets run again and its laggards make room for fresh starts.
+Where heats are dear, the trailing teams drop out as well. The first net to be solved wins.
+"""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from netling.core.architecture import Architecture
+from netling.core.cases import Cases
+from netling.core.history import Outcome
+from netling.core.initializers import FanIn
+from netling.core.optimizers import Adam, Decay, LevenbergMarquardt, Optimizer, Rprop
+from netling.core.plan import Plan
+from netling.core.scaling import Scaling
+from netling.engine import work_per_row
+from netling.equations.random import random_bits
+from netling.training.levenberg import work_per_step
+from netling.training.populations import Seeds, Setting
+
+FIRST_EPOCHS, MOST_EPOCHS = 250, 8000
+FULL_BATCH_ROWS, BATCH = 1024, 128  # more rows than these are taken in batches
+HEAT, KEPT = 16, 4  # nets in a heat that runs in lanes, and how many of them run again
+SECOND = 2e10  # about the work that a second holds. Plans go by work, so that a seed gives one result.
+PATIENCE = 3  # rounds without a gain of 1% before giving up
+
+
+@dataclass(eq=False)
+class Team:
+    setting: Setting
+    scaling: Scaling
+    cases: Cases  # scaled
+    leaders: Seeds = field(default_factory=lambda: np.zeros(0, np.int64))
+    error: float = math.inf  # of its best net in the latest heat
+    seconds: float = 0  # that the next heat should take
+
+    def work(self) -> float:
+        """Of one net's epoch."""
+        architecture, rows = self.setting.architecture, len(self.cases)
+        if isinstance(self.setting.plan.optimizer, LevenbergMarquardt):
+            return work_per_step(architecture, rows)
+        return work_per_row(architecture) * (rows + 4)
+
+
+@dataclass(frozen=True)
+class Finish:
+    """The best net of a race."""
+
+    team: Team
+    setting: Setting
+    seed: int
+    error: float
+    solved: bool
+
+
+def teams_for(architecture: Architecture, cases: Cases, margin: float, time_limit: float) -> list[Team]:
+    """In the order in which they most often win."""
+    gain = 1 if set(architecture.hidden) <= {"logistic"} else 1 / 3  # a logistic unit is that much flatter
+    rates = [gain * rate for rate in (0.3, 0.1, 0.03, 0.01)]
+    narrow, wide = FanIn(), FanIn(gain=2 + 2 * gain, bias_sd=0.5 + gain)
+    batched = len(cases) > FULL_BATCH_ROWS
+    if architecture.parameter_count > 3000:
+        rates = [rate / 5 for rate in rates]
+    fast, brisk, steady, slow = (Adam(float(f"{rate:.1g}"), beta2=0.95) for rate in rates)
+    entries: list[tuple[Optimizer, FanIn, bool]] = [  # the last says whether the inputs are centred
+        (fast, narrow, True),
+        (brisk, narrow, True),
+        (brisk, wide, True),
+        (slow, narrow, True) if batched else (Rprop(), narrow, True),
+        (fast, narrow, False),
+        (steady, narrow, True),
+    ]
+    if architecture.loss == "squared" and work_per_step(architecture, len(cases)) * 100 < SECOND * time_limit:
+        place = 0 if architecture.output == "linear" else len(entries)
+        entries[place:place] = [(LevenbergMarquardt(), init, True) for init in (wide, wide, narrow, wide)]
+    scalings = {centred: Scaling.of(architecture, cases, centred) for centred in (True, False)}
+    scaled = {centred: scaling.apply(cases) for centred, scaling in scalings.items()}
+    teams = []
+    for optimizer, init, centred in entries:
+        plan = Plan(optimizer, margin=margin)
+        if isinstance(optimizer, Adam) and (batched or architecture.output == "linear"):  # these need to settle
+            plan = replace(plan, batch_size=BATCH if batched else None, schedule=Decay(warmup=0.05))
+        team = Team(Setting(architecture, init, plan), scalings[centred], scaled[centred])
+        affordable = int(SECOND * time_limit / (8 * len(entries)) / (team.work() * _heat_size(team)))
+        team.setting = team.setting.lasting(max(1, min(FIRST_EPOCHS, affordable)))
+        teams.append(team)
+    return teams
+
+
+def _heat_size(team: Team) -> int:
+    return HEAT if team.setting.in_lanes(team.cases) else 1
+
+
+class Race:
+    def __init__(self, teams: list[Team], seed: int, time_limit: float) -> None:
+        self._teams, self._seed, self._deadline = teams, seed, time.monotonic() + time_limit
+        self._work = 0.0
+        self.starts = 0
+
+    def run(self) -> Finish:
+        best, idle_rounds = self._heat(self._teams[0]), 0
+        waiting, before = self._teams[1:], math.inf
+        while True:
+            for team in waiting:
+                # Twice its time, since the winner must also be trained again for its record.
+                if best.solved or time.monotonic() + 2 * team.seconds > self._deadline:
+                    return best
+                finish = self._heat(team)
+                best = finish if finish.solved or finish.error < best.error else best
+            idle_rounds, before = 0 if best.error < 0.99 * before else idle_rounds + 1, best.error
+            if idle_rounds >= PATIENCE and self._work > SECOND:
+                return best
+            self._teams.sort(key=lambda team: team.error)
+            if self._work > SECOND / 2:
+                del self._teams[max(2, (len(self._teams) + 1) // 2) :]
+            waiting = self._teams
+
+    def _heat(self, team: Team) -> Finish:
+        setting, size = team.setting, _heat_size(team)
+        numbers = np.arange(self.starts, self.starts + size - len(team.leaders), dtype=np.uint64)
+        seeds = np.concatenate([team.leaders, (random_bits(np.uint64(self._seed), numbers) >> 32).astype(np.int64)])
+        self.starts += len(numbers)
+        began = time.perf_counter()
+        results = setting.train(team.cases, seeds, until_first=True, threads=None)
+        self._work += (team.work() * (results.epochs.max() + 1)) * size + 1e-4 * SECOND
+        errors = np.nan_to_num(results.errors, nan=math.inf)
+        order = np.lexsort((errors, results.outcomes != Outcome.SOLVED.code))
+        error, epochs = float(errors[order[0]]), setting.plan.epochs
+        # A net that has had all the epochs it will get, or gained nothing from the last ones, is stuck.
+        moving = epochs < MOST_EPOCHS and error < 0.9 * team.error and results.epochs[order[0]] == epochs
+        team.leaders, team.error = seeds[order[: KEPT if moving else 0]], error
+        team.setting = setting.lasting(min(2 * epochs, MOST_EPOCHS))
+        team.seconds = (time.perf_counter() - began) * team.setting.plan.epochs / epochs
+        return Finish(team, setting, int(seeds[order[0]]), error, results.outcomes[order[0]] == Outcome.SOLVED.code)
