@@ -1,12 +1,26 @@
 """Training on scaled data, and folding that scaling back into the weights."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
+
+F = TypeVar("F", np.float32, np.float64)
+
+
+def fold_inputs(
+    architecture: Architecture, parameters: NDArray[F], shift: ArrayLike, factor: ArrayLike = 1
+) -> NDArray[F]:
+    """The parameters of the net that does for x what this one does for (x − shift) × factor."""
+    folded = parameters.copy()
+    weights, biases = architecture.split(folded)
+    weights[0][:] *= np.reshape(factor, (-1, 1))
+    biases[0][:] -= np.einsum("i,iu->u", shift, weights[0])  # `@` would wake BLAS's threads, which then spin
+    return folded
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +51,8 @@ class Scaling:
 
     def fold(self, architecture: Architecture, parameters: Array) -> Array:
         """The parameters of the net that does the same in the user's units."""
-        folded = parameters.astype(np.float64)
+        folded = fold_inputs(architecture, parameters.astype(np.float64), self.shift, self.factor)
         weights, biases = architecture.split(folded)
-        weights[0][:] *= self.factor[:, None]
-        biases[0][:] -= self.shift @ weights[0]
         weights[-1][:] *= self.spread
         biases[-1][:] = biases[-1] * self.spread + self.middle
         with np.errstate(over="ignore"):

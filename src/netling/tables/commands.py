@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
 from netling.core.files import PathLike
+from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files import Column, ReadOptions, Schema, Table, read_table
 from netling.tables.files.cells import nameless
-from netling.tables.files.notes import counted, listed, shown
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
 from netling.tables.fit.splitting import FEWEST_ROWS, assign_folds

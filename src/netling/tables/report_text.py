@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from netling.core.words import counted, listed
 from netling.tables.commands import Trained
-from netling.tables.files.notes import counted, listed
 from netling.tables.slots import Slot
 
 

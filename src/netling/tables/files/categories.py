@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from netling.core.words import shown
 from netling.errors import NetlingError
 from netling.tables.files.cells import Cells
 from netling.tables.files.formulas import unguard
-from netling.tables.files.notes import Notes, shown
+from netling.tables.files.notes import Notes
 
 MAX_LABELS = 20_000
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from netling.core.words import shown
 from netling.errors import NetlingError
 from netling.tables.files.grid import Origin
-from netling.tables.files.notes import shown
 
 
 class AmbiguousError(NetlingError):

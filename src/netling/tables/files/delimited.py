@@ -7,12 +7,13 @@ from itertools import islice
 
 import polars as pl
 
+from netling.core.words import counted, shown
 from netling.errors import NetlingError
 from netling.tables.files.bulk import read_regular
 from netling.tables.files.grid import Grid, Layout, Origin, Record, head_of, is_blank, position_names
 from netling.tables.files.layout import find_layout
 from netling.tables.files.names import match_columns
-from netling.tables.files.notes import Notes, counted, shown
+from netling.tables.files.notes import Notes
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.records import choose_separator, split_records
 from netling.tables.files.schema import Schema

@@ -6,11 +6,12 @@ The main evidence is that a header has words where the rows below it have number
 import re
 from itertools import pairwise
 
+from netling.core.words import counted, shown
 from netling.errors import NetlingError
 from netling.tables.files.grid import Layout, Origin, Record, is_blank
 from netling.tables.files.marks import AMONG_VALUES, AMONG_WORDS
 from netling.tables.files.names import name_key
-from netling.tables.files.notes import Notes, counted, shown
+from netling.tables.files.notes import Notes
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.records import usual_width
 from netling.tables.files.schema import Schema

@@ -6,8 +6,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from netling.core.words import listed, shown
 from netling.errors import NetlingError
-from netling.tables.files.notes import listed, shown
 
 
 def name_key(name: str) -> str:

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
 from netling.tables.files.formulas import unguard_one
 from netling.tables.files.grid import Grid, Origin
 from netling.tables.files.names import made_unique, match_columns, name_for, name_key, suggestion
-from netling.tables.files.notes import Notes, counted, listed, shown
+from netling.tables.files.notes import Notes
 from netling.tables.files.schema import Schema
 from netling.tables.files.tidying import empty_columns
 

@@ -1,21 +1,6 @@
-"""The wording shared by notes and errors, and the record of what the reader decided."""
+"""The record of what the reader decided."""
 
-from collections.abc import Sequence
-
-
-def shown(value: object) -> str:
-    """Quote a piece of a file: short, and with control characters made visible."""
-    text = str(value)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(items: Sequence[object], most: int = 8) -> str:
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(str, items[:most])) + rest
+from netling.core.words import listed
 
 
 class Notes:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from netling.core.files import PathLike
+from netling.core.words import shown
 from netling.errors import NetlingError
 from netling.tables.files.cells import Cells, nameless
 from netling.tables.files.columns import ColumnReader
@@ -14,7 +15,7 @@ from netling.tables.files.delimited import read_delimited
 from netling.tables.files.grid import Grid, Origin
 from netling.tables.files.names import find_column
 from netling.tables.files.naming import find_expected, name_columns
-from netling.tables.files.notes import Notes, shown
+from netling.tables.files.notes import Notes
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.parquet import read_parquet
 from netling.tables.files.schema import Column, Schema

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import polars as pl
 
+from netling.core.words import counted, shown
 from netling.tables.files.grid import Grid, Origin
-from netling.tables.files.notes import Notes, counted, shown
+from netling.tables.files.notes import Notes
 from netling.tables.files.numbers import parse_numbers
 
 _NOTHING = r"^[\s,;\x1a]*$|^\s*:?[-=]{3,}:?\s*$"  # stray separators, or a line ruled under the header

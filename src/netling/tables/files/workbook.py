@@ -9,11 +9,12 @@ from collections.abc import Iterator
 import fastexcel
 import polars as pl
 
+from netling.core.words import listed, shown
 from netling.errors import NetlingError
 from netling.tables.files.grid import Grid, Origin, Record, head_of, position_names
 from netling.tables.files.layout import find_layout
 from netling.tables.files.names import match_columns
-from netling.tables.files.notes import Notes, listed, shown
+from netling.tables.files.notes import Notes
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.schema import Schema
 from netling.tables.files.source import check_shape, check_unpacked_size

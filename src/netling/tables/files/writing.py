@@ -11,13 +11,13 @@ from typing import BinaryIO
 import polars as pl
 
 from netling.core.files import PathLike, atomic_write
+from netling.core.words import shown
 from netling.errors import NetlingError
 from netling.tables.files.cells import nameless, only_where
 from netling.tables.files.formulas import guard, unguard, unguard_one
 from netling.tables.files.grid import position_names
 from netling.tables.files.marks import AMONG_VALUES
 from netling.tables.files.names import made_unique
-from netling.tables.files.notes import shown
 from netling.tables.files.numbers import has_leading_zeros, parse_numbers
 from netling.tables.files.table import Table
 
