@@ -13,10 +13,10 @@ from netling.core.architecture import Array, Array64
 from netling.errors import NetlingError, one_of
 from netling.network import Network
 from netling.playground import limits
-from netling.playground.features import feature_names, with_extras
+from netling.playground.features import with_extras
 from netling.playground.tasks import TASKS
 from netling.tables.examples import Examples, find_classes
-from netling.tables.features.blocks import Block, Plain
+from netling.tables.features.blocks import Block, Plain, feature_names
 from netling.tables.features.encoding import plain_blocks
 from netling.tables.files import Table
 from netling.tables.fit.splitting import NEVER, assign_folds
@@ -77,7 +77,7 @@ class Data:
     @property
     def names(self) -> list[str]:
         """Of the columns of `X`."""
-        return feature_names(self.blank.slots, self.blocks)
+        return feature_names(self.blocks, self.blank.slots)
 
     @property
     def output(self) -> str:

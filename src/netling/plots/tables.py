@@ -65,15 +65,8 @@ def first_net(model: "TableModel") -> "tuple[State, list[str], list[str]]":
     """The first of the model's nets, with a name for each feature that it sees and for each of its outputs."""
     if not model.ensembles:
         raise NetlingError("This model holds no net, so there are no weights to draw: it always gives the same answer.")
-    ensemble, features = model.ensembles[0], []
-    for block in ensemble.blocks:
-        kind = block.tag
-        for feature, place in enumerate(block.slots):
-            slot = model.slots[place]
-            if hasattr(block, "category") and slot.categories:
-                features.append(f"{slot.name} = {slot.categories[int(block.category[feature])]}")
-            else:
-                features.append(slot.name if kind in ("plain", "softened") else f"{slot.name} ({kind})")
+    ensemble = model.ensembles[0]
+    features = [name for block in ensemble.blocks for name in block.names(model.slots)]
     state = ensemble.members[0].state
     names = [str(name) for name in model.classes or model.targets]
     return state, features, names[-state.architecture.sizes[-1] :]

@@ -4,6 +4,8 @@ A block gets `values`, the (rows, slots) standardized slots with their gaps fill
 where there was a gap. Its arrays have an entry for each feature it makes, unless marked.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Array
 from netling.equations import Values
+from netling.tables.slots import Slot
 
 Places = NDArray[np.int64]
 
@@ -31,6 +34,13 @@ class Block:
 
     def __call__(self, values: Values, absent: Values) -> Values:
         raise NotImplementedError
+
+    def names(self, slots: Sequence[Slot]) -> list[str]:
+        """What to call each feature, given all the model's slots."""
+        return [self._name(slots[place], feature) for feature, place in enumerate(self.slots)]
+
+    def _name(self, slot: Slot, feature: int) -> str:
+        return slot.name
 
     def fits(self, slots: int) -> bool:
         """Whether the arrays agree with each other, and point at no slot beyond this many."""
@@ -73,6 +83,9 @@ class Ramps(Block):
     def __call__(self, values: Values, absent: Values) -> Values:
         return np.minimum(np.maximum((values[:, self.slots] - self.middle) * self.slope, -self.height), self.height)
 
+    def _name(self, slot: Slot, feature: int) -> str:
+        return f"{slot.name} (ramps)"
+
 
 @dataclass(frozen=True, eq=False)
 class Waves(Block):
@@ -86,6 +99,13 @@ class Waves(Block):
         turns = values[:, self.slots] / self.period + self.phase
         return np.sin((turns - np.floor(turns)) * np.float32(2 * np.pi)) * (1 - absent[:, self.slots])
 
+    def _name(self, slot: Slot, feature: int) -> str:
+        wave, period = "cos" if self.phase[feature] else "sin", float(self.period[feature])
+        if slot.kind == "date":
+            return f"{wave} {slot.name}, {period * slot.scale:.3g} days"
+        frequency = round(2 * math.pi / period)
+        return f"{wave} {frequency if frequency > 1 else ''}{slot.name}"
+
 
 @dataclass(frozen=True, eq=False)
 class Products(Block):
@@ -97,6 +117,10 @@ class Products(Block):
     def __call__(self, values: Values, absent: Values) -> Values:
         return values[:, self.slots] * values[:, self.others]
 
+    def names(self, slots: Sequence[Slot]) -> list[str]:
+        pairs = [(slots[one].name, slots[other].name) for one, other in zip(self.slots, self.others, strict=True)]
+        return [f"{one}²" if one == other else f"{one}·{other}" for one, other in pairs]
+
 
 @dataclass(frozen=True, eq=False)
 class Gaps(Block):
@@ -106,6 +130,9 @@ class Gaps(Block):
 
     def __call__(self, values: Values, absent: Values) -> Values:
         return absent[:, self.slots]
+
+    def _name(self, slot: Slot, feature: int) -> str:
+        return f"{slot.name} missing"
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +144,11 @@ class OneHot(Block):
 
     def __call__(self, values: Values, absent: Values) -> Values:
         return np.where(values[:, self.slots] == self.category, np.float32(1), np.float32(0))
+
+    def _name(self, slot: Slot, feature: int) -> str:
+        category = int(self.category[feature])
+        known = 0 <= category < len(slot.categories)  # a model file may say anything
+        return f"{slot.name} = {slot.categories[category] if known else category}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +165,9 @@ class TargetEncoding(Block):
         known = np.where(place > self.last, self.first, np.maximum(place, self.first))
         return np.take_along_axis(self.table[None], known.astype(np.int64), axis=1)  # np.take cannot be exported
 
+    def _name(self, slot: Slot, feature: int) -> str:
+        return f"{slot.name} (target mean)"
+
     def fits(self, slots: int) -> bool:
         inside = all(((each >= 0) & (each < len(self.table))).all() for each in (self.first, self.last))
         return Block(self.slots).fits(slots) and inside and self.first.shape == self.last.shape == self.slots.shape
@@ -141,3 +176,7 @@ class TargetEncoding(Block):
 BLOCKS: dict[str, Any] = {
     block.tag: block for block in (Plain, Softened, Ramps, Waves, Products, Gaps, OneHot, TargetEncoding)
 }
+
+
+def feature_names(blocks: Sequence[Block], slots: Sequence[Slot]) -> list[str]:
+    return [name for block in blocks for name in block.names(slots)]
