@@ -8,11 +8,11 @@ from typer.testing import CliRunner
 
 import netling as nl
 from netling.cli import app
+from netling.core.model import Slot
 from netling.core.state import State
 from netling.tables.features.blocks import OneHot, Plain
 from netling.tables.files import read_table
 from netling.tables.model import Ensemble, Member, TableModel
-from netling.tables.slots import Slot
 
 
 def draw(*arguments):

@@ -7,9 +7,9 @@ import pytest
 
 import netling as nl
 from netling.core.architecture import HIDDEN_ACTIVATIONS, OUTPUTS, Array
+from netling.core.model import Slot
 from netling.export import onnx_format, steps, to_bytes
 from netling.tables.features import blocks as features
-from netling.tables.slots import Slot
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import onnxruntime
 import pytest
 
 import netling as nl
+from netling.core.model import Slot
 from netling.export import export, to_bytes
-from netling.tables.slots import Slot
 
 
 @pytest.mark.parametrize("rows", [0, 1, 7])

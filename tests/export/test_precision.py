@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import netling as nl
+from netling.core.model import Slot
 from netling.export import export, to_bytes
 from netling.tables.features import blocks as features
-from netling.tables.slots import Slot
 
 
 def near(center, width):

@@ -5,11 +5,11 @@ from matplotlib.colors import to_hex, to_rgb
 
 import netling as nl
 from netling import plots
+from netling.core.model import Slot
 from netling.core.state import State
 from netling.plots import colors
 from netling.tables.features.blocks import OneHot, Plain
 from netling.tables.model import Ensemble, Member, TableModel
-from netling.tables.slots import Slot
 
 
 def centers(image):

@@ -6,11 +6,11 @@ import numpy as np
 
 from netling.core.architecture import Array64
 from netling.core.cases import as_float32
+from netling.core.model import Slot
 from netling.errors import NetlingError
 from netling.export.describing import describe_table
 from netling.export.steps import Program, run
 from netling.export.subjects import TableSubject, differences
-from netling.tables.slots import Slot
 
 PROBES = 512
 GAPS = 0.03  # the share of probe values that are missing

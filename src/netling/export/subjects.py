@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
 from netling.core.cases import as_rows, finite
+from netling.core.model import Label, Slot
 from netling.core.state import State
 from netling.errors import NetlingError
-from netling.tables.model import Label, TableModel
-from netling.tables.slots import Slot
+from netling.tables.model import TableModel
 
 LISTED, LISTED_IN_A_LINE = 30, 8
 _BOUNDED = {"logistic": 1.0, "softmax": 1.0, "tanh": 2.0}

@@ -14,11 +14,13 @@ from netling.core.cases import Cases, as_float32, as_numbers, as_rows, finite
 from netling.core.files import PathLike
 from netling.core.history import History
 from netling.core.initializers import Initializer, starting_parameters
+from netling.core.model import Interface
 from netling.core.optimizers import Adam, Decay, Optimizer, label
 from netling.core.plan import Plan
 from netling.core.progress import progress_bar
 from netling.core.state import State
 from netling.engine import layer_outputs, measure, predictor
+from netling.equations import Values
 from netling.errors import NetlingError
 from netling.training import loop
 from netling.training.rates import choose_plan
@@ -260,6 +262,20 @@ class Network:
             tell = None if callback is None else lambda history: callback(run(history))
             hooks = loop.Hooks(held_out, wanted, tell, report)
             return run(loop.train(self._state, cases, plan, hooks, threads))
+
+    # The next four meet `core.model.Model`, for exports and pictures.
+    @property
+    def interface(self) -> Interface:
+        return Interface(self.sizes[0], self.sizes[-1], (self._state,))
+
+    def read(self, X: ArrayLike) -> Array:
+        return finite("X", as_rows("X", X, self.sizes[0]))
+
+    def answer(self, rows: ArrayLike) -> Array:
+        return self.predict(rows)
+
+    def compute(self, rows: Values, features_of: Callable[..., Values], outputs_of: Callable[..., Values]) -> Values:
+        return outputs_of(self._state, rows)
 
     def export(self, path: PathLike, **options: Any) -> Any:
         """Write the net as .onnx or as a C header, .h. See `netling.export.export`."""

@@ -10,6 +10,7 @@ import polars as pl
 
 from netling.core import checks
 from netling.core.architecture import Array, Array64
+from netling.core.model import Slot
 from netling.errors import NetlingError, one_of
 from netling.network import Network
 from netling.playground import limits
@@ -22,7 +23,7 @@ from netling.tables.files import Table
 from netling.tables.fit.splitting import NEVER, assign_folds
 from netling.tables.model import Ensemble, Member, TableModel, make_features
 from netling.tables.selection import Selection, select
-from netling.tables.slots import Slot, read_slots, standardize
+from netling.tables.slots import read_slots, standardize
 from netling.tables.surveying import survey
 
 FOLDS = 10  # the test rows are the first folds, and part of the next

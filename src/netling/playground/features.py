@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from netling.core.model import Slot
 from netling.errors import NetlingError, one_of
 from netling.playground import limits
 from netling.tables.features.blocks import Block, Products, Waves
-from netling.tables.slots import Slot
 
 EXTRAS = ("squares", "products", "sines")
 

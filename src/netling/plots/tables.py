@@ -9,9 +9,9 @@ from netling.plots.subject import Input, Numbers, Subject
 from netling.plots.words import plain
 
 if TYPE_CHECKING:
+    from netling.core.model import Slot
     from netling.core.state import State
     from netling.tables.model import TableModel
-    from netling.tables.slots import Slot
 
 MOST_CATEGORIES = 16  # along an axis; a slot lists the most frequent first
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from netling.core import checks, storage
 from netling.core.architecture import Array64
 from netling.core.files import PathLike
+from netling.core.model import Label
 from netling.core.progress import progress_bar
 from netling.errors import NetlingError, missing_extra
 from netling.network import Network
@@ -21,7 +22,7 @@ from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.streaming import Stream, learn_batch
 from netling.tables.frames import as_frame
-from netling.tables.model import Label, TableModel
+from netling.tables.model import TableModel
 from netling.tables.packing import pack
 from netling.tables.values import retyped
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from netling.core.architecture import Array64
 from netling.core.cases import as_numbers, sample_weights
+from netling.core.model import Label
 from netling.errors import NetlingError
-from netling.tables.model import Label
 
 MAX_CLASSES = 10_000
 MAX_TARGET_VALUES = 100_000_000  # rows × classes

@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Array, Array64
 from netling.core.files import PathLike
+from netling.core.model import Interface, Label, Slot
 from netling.core.state import State
 from netling.core.threads import cores, map_on_threads
 from netling.engine import predictor
 from netling.equations import Values
 from netling.errors import NetlingError
-from netling.tables.features.blocks import Block
+from netling.tables.features.blocks import Block, feature_names
 from netling.tables.files import Schema
-from netling.tables.slots import Slot, read_slots, standardize
+from netling.tables.slots import read_slots, standardize
 
 if TYPE_CHECKING:
     import polars as pl
 
-Label = str | int | float | bool
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
 
@@ -101,6 +101,19 @@ class TableModel:
     @property
     def classes_(self) -> NDArray[Any]:
         return np.array(self.classes, dtype=object if any(isinstance(label, str) for label in self.classes) else None)
+
+    @property
+    def interface(self) -> Interface:
+        return Interface(
+            len(self.slots),
+            len(self.classes or self.targets),
+            tuple(member.state for member in self.members),
+            self.slots,
+            self.targets,
+            tuple(label.item() if isinstance(label, np.generic) else label for label in self.classes),
+            tuple(feature_names(ensemble.blocks, self.slots) for ensemble in self.ensembles),
+            {"middle": self.middle, "spread": self.spread},
+        )
 
     def __repr__(self) -> str:
         nets = f"{len(self.members)} net{'s' * (len(self.members) != 1)}"

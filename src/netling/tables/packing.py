@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from netling.core import checks
+from netling.core.model import Slot
 from netling.core.storage import Arrays, Contents, checked_array, pack_state, unpack_state
 from netling.tables.features.blocks import BLOCKS, Block, Places
 from netling.tables.files import Schema
 from netling.tables.model import Ensemble, Member, TableModel
-from netling.tables.slots import Slot
 
 _ANSWER = ("middle", "spread", "prior")
 _CURVES = ("losses", "validation_losses")

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from netling.core.model import Slot
 from netling.core.words import counted, listed
 from netling.tables.commands import Trained
-from netling.tables.slots import Slot
 
 
 def _named(slot: Slot) -> str:

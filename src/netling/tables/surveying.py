@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from netling.tables.slots import Slot
+from netling.core.model import Slot
+from netling.tables.slots import read_slot
 from netling.tables.values import dates_in, kind_of, text_in
 
 MAX_CATEGORIES = 100_000  # rarer ones count as unknown
@@ -31,7 +32,7 @@ def _slot(name: str, column: pl.Series) -> Slot:
     if kind == "date":
         middle = dates_in(column, name).median()  # counted from the middle, float32 days are twice as fine
         origin = middle.date().isoformat() if isinstance(middle, datetime.datetime) else "2000-01-01"
-    values = Slot(name, kind, origin=origin).read(column)
+    values = read_slot(Slot(name, kind, origin=origin), column)
     values = values[~np.isnan(values)]
     if not len(values):
         return Slot(name, kind, origin=origin)

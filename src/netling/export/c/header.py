@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Sequence
 
 import netling
+from netling.core.model import Slot
 from netling.export.c.formulas import Unit
 from netling.export.c.functions import function, predict_function
 from netling.export.c.sizes import Sizes, estimate
@@ -11,7 +12,6 @@ from netling.export.c.tables import Tables
 from netling.export.c.words import constants, distinct, prefix_for, quoted, string
 from netling.export.steps import Program
 from netling.export.subjects import Interface
-from netling.tables.slots import Slot
 
 _FAST_MATH = """\
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__ && !defined({0}_NEVER_MISSING)

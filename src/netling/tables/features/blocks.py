@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.core.architecture import Array
+from netling.core.model import Slot
 from netling.equations import Values
-from netling.tables.slots import Slot
 
 Places = NDArray[np.int64]
 

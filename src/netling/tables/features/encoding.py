@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from netling.core.architecture import Array, Array64
+from netling.core.model import Slot
 from netling.tables.examples import Rows
 from netling.tables.features.binning import even_bins, threshold_bins
 from netling.tables.features.blocks import Block, Gaps, OneHot, Ramps, Softened, TargetEncoding, Waves
-from netling.tables.slots import Slot
 
 SOFT_LIMIT = 3.0
 MOST_MATCHES = 64  # categories of a column that get a feature of their own

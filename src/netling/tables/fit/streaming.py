@@ -8,6 +8,7 @@ import numpy as np
 
 from netling.core.architecture import Array64
 from netling.core.cases import Cases
+from netling.core.model import Slot
 from netling.core.optimizers import Adam
 from netling.core.plan import Plan
 from netling.core.state import State
@@ -20,7 +21,7 @@ from netling.tables.fit.fitting import blank_model, net_architecture, with_units
 from netling.tables.fit.recipe import Design, Recipe
 from netling.tables.fit.training_set import net_targets, standardized
 from netling.tables.model import Ensemble, Member, TableModel, make_features
-from netling.tables.slots import Slot
+from netling.tables.slots import read_slot
 from netling.tables.values import kind_of, text_in
 from netling.training.loop import train_through
 
@@ -139,7 +140,7 @@ def _with_new_categories(model: TableModel, stream: Stream | None, examples: Exa
         if stream and not np.resize(stream.inputs.weight, len(model.slots))[at] and kind_of(column) == "category":
             slot = Slot(slot.name, "category", categories=slot.categories)  # it had held nothing but gaps
         if slot.kind == "category":
-            seen = text_in(column).filter(np.isnan(slot.read(column))).drop_nulls().unique(maintain_order=True)
+            seen = text_in(column).filter(np.isnan(read_slot(slot, column))).drop_nulls().unique(maintain_order=True)
             categories = tuple(dict.fromkeys([*slot.categories, *seen]))[: max(MOST_CATEGORIES, len(slot.categories))]
             added += [(at, place) for place in range(len(slot.categories), len(categories))]
             slot = replace(slot, categories=categories)
