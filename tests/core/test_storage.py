@@ -111,10 +111,12 @@ def test_a_tampered_file_with_a_valid_checksum_is_refused_or_works(tmp_path, nam
     (tmp_path / "model").write_bytes(storage.to_bytes(storage.Contents(kind, described, arrays)))
     inputs = json.loads((MODELS / "1" / f"{name}.json").read_text("utf-8"))["inputs"]
     try:
-        found = nl.load(tmp_path / "model").predict(inputs if name == "network" else pd.DataFrame(inputs))
+        model = nl.load(tmp_path / "model")
+        answer = getattr(model, "predict_proba", model.predict)
+        found = answer(inputs if name == "network" else pd.DataFrame(inputs))
     except nl.NetlingError:
         return
-    assert name == "classifier" or np.isfinite(found).all()
+    assert np.isfinite(found).all()
 
 
 def test_a_full_disk_leaves_the_old_file_whole(saved, monkeypatch):

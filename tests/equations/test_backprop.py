@@ -5,7 +5,7 @@ import reference
 import netling as nl
 from netling.equations import backprop
 from netling.equations.random import random_bits
-from netling.equations.workspace import Workspace
+from netling.equations.workspace import ArrayWorkspace
 
 
 @pytest.mark.parametrize(("output", "loss"), reference.ENDS)
@@ -16,7 +16,9 @@ def test_the_page_on_numpy_and_compiled_both_match_finite_differences(activation
     expected = reference.gradient(net, X, t)
     assert np.abs(expected).max() > 0.01
 
-    page = Workspace(net.weights, net.biases, net.architecture.activation_numbers, net.architecture.loss_number, X, t)
+    page = ArrayWorkspace(
+        net.weights, net.biases, net.architecture.activation_numbers, net.architecture.loss_number, X, t
+    )
     backprop.forward(page)
     page_error, _ = backprop.output_error(page)
     backprop.backward(page)

@@ -66,7 +66,9 @@ def test_a_replay_gives_the_same_net(sizes, options):
         assert (run.outcome, run.epochs) == (runs.outcomes[row], runs.epochs[row])
         assert np.array_equal(run.network.parameters, runs.parameters[row])
         assert list(run.snapshots) == [*range(0, run.epochs, 50), run.epochs]
-        assert run.losses[0] == pytest.approx(run.network_at(0).error(*SYMMETRY), rel=1e-5) or options
+        alone = nl.Network(sizes, init=CLASSIC["init"], seed=row)
+        same = {name: value for name, value in (CLASSIC | options).items() if name != "init"}
+        assert run.losses[0] == pytest.approx(alone.train(*SYMMETRY, **same | {"epochs": 1}).losses[0], rel=1e-4)
 
 
 def test_a_replayed_net_keeps_its_optimizer_state():

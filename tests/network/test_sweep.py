@@ -105,7 +105,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(netling, tmp_
     from distributed import Client, LocalCluster, SchedulerPlugin
 
     class Killer(SchedulerPlugin):
-        """Once some parcels are done, kills a worker that is in the middle of another."""
+        """Once some chunks are done, kills a worker that is in the middle of another."""
 
         def __init__(self, scheduler, processes):
             self.scheduler, self.processes, self.finished, self.killed = scheduler, processes, 0, False

@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,16 @@ RANGES = {"logistic": (0, 1), "softmax": (0, 1), "tanh": (-1, 1)}  # of the acti
 MAX_LAYERS = 1_000
 MAX_UNITS = 2_000_000
 MAX_PARAMETERS = 100_000_000
+
+
+class Layer(NamedTuple):
+    """One layer above the inputs, and its two blocks of the parameter vector."""
+
+    units: int
+    sources: range  # the earlier layers whose units it reads; 0 is the inputs
+    inputs: int  # how many units those are
+    weights: slice  # (inputs, units), row by row
+    biases: slice
 
 
 @dataclass(frozen=True)
@@ -87,14 +97,20 @@ class Architecture:
         return "-".join(map(str, self.sizes))
 
     @functools.cached_property
-    def offsets(self) -> tuple[int, ...]:
-        """Where each layer's weights start in the parameter vector, and last its length."""
-        counts = ((inputs + 1) * units for inputs, units in itertools.pairwise(self.sizes))
-        return tuple(itertools.accumulate(counts, initial=0))
+    def layers(self) -> tuple[Layer, ...]:
+        layers, start = [], 0
+        for number, units in enumerate(self.sizes[1:], 1):
+            sources = range(number - 1, number)
+            inputs = sum(self.sizes[sources.start : sources.stop])
+            weights = slice(start, start + inputs * units)
+            biases = slice(weights.stop, weights.stop + units)
+            layers.append(Layer(units, sources, inputs, weights, biases))
+            start = biases.stop
+        return tuple(layers)
 
-    @property
+    @functools.cached_property
     def parameter_count(self) -> int:
-        return self.offsets[-1]
+        return int(self.layers[-1].biases.stop)
 
     @property
     def activations(self) -> tuple[str, ...]:
@@ -114,13 +130,12 @@ class Architecture:
 
     def split(self, parameters: NDArray[Any]) -> tuple[tuple[NDArray[Any], ...], tuple[NDArray[Any], ...]]:
         """Views of a parameter vector: each layer's (inputs, units) weights, and each layer's biases."""
-        bounds = zip(itertools.pairwise(self.offsets), self.sizes[1:], strict=True)
-        layers = [parameters[start:end].reshape(-1, units) for (start, end), units in bounds]
-        return tuple(layer[:-1] for layer in layers), tuple(layer[-1] for layer in layers)
+        weights = tuple(parameters[layer.weights].reshape(layer.inputs, layer.units) for layer in self.layers)
+        return weights, tuple(parameters[layer.biases] for layer in self.layers)
 
     def is_weight(self) -> NDArray[np.bool_]:
         """Which parameters are weights; the others are biases."""
         marks = np.ones(self.parameter_count, bool)
-        for biases in self.split(marks)[1]:
-            biases[:] = False
+        for layer in self.layers:
+            marks[layer.biases] = False
         return marks

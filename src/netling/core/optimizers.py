@@ -13,7 +13,7 @@ from netling.equations import updates
 from netling.errors import NetlingError, one_of
 
 
-class Rule(NamedTuple):
+class Update(NamedTuple):
     """An optimizer in the terms of `equations.updates`."""
 
     function: Callable[..., Any]
@@ -41,8 +41,8 @@ class GradientDescent:
     def __post_init__(self) -> None:
         checks.settle(self, rate=checks.positive, momentum=checks.fraction)
 
-    def rule(self) -> Rule:
-        return Rule(updates.gradient_descent, self.rate, self.momentum)
+    def update(self) -> Update:
+        return Update(updates.gradient_descent, self.rate, self.momentum)
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ class UnitGradient:
     def __post_init__(self) -> None:
         checks.settle(self, step=checks.positive, smoothing=checks.fraction)
 
-    def rule(self) -> Rule:
-        return Rule(updates.unit_gradient, self.step, self.smoothing)
+    def update(self) -> Update:
+        return Update(updates.unit_gradient, self.step, self.smoothing)
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ class Adam:
     def __post_init__(self) -> None:
         checks.settle(self, rate=checks.positive, beta1=checks.fraction, beta2=checks.fraction, epsilon=checks.positive)
 
-    def rule(self) -> Rule:
-        return Rule(updates.adam, self.rate, self.beta1, self.beta2, self.epsilon)
+    def update(self) -> Update:
+        return Update(updates.adam, self.rate, self.beta1, self.beta2, self.epsilon)
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,8 @@ class Rprop:
     def __post_init__(self) -> None:
         checks.settle(self, first_step=checks.positive)
 
-    def rule(self) -> Rule:
-        return Rule(updates.rprop, self.first_step)
+    def update(self) -> Update:
+        return Update(updates.rprop, self.first_step)
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def named(rule: str, rate: float | None = None) -> Optimizer:
 
 def rate_of(optimizer: Optimizer) -> float | None:
     """Its rate or step length, or None if it needs none."""
-    return None if isinstance(optimizer, Rprop | LevenbergMarquardt) else optimizer.rule().rate
+    return None if isinstance(optimizer, Rprop | LevenbergMarquardt) else optimizer.update().rate
 
 
 def with_rate(optimizer: Optimizer, rate: float) -> Optimizer:

@@ -19,7 +19,9 @@ def fold_inputs(
     folded = parameters.copy()
     weights, biases = architecture.split(folded)
     weights[0][:] *= np.reshape(factor, (-1, 1))
-    biases[0][:] -= np.einsum("i,iu->u", shift, weights[0])  # `@` would wake BLAS's threads, which then spin
+    biases[0][:] -= np.einsum(
+        "i,iu->u", np.asarray(shift), weights[0]
+    )  # `@` would wake BLAS's threads, which then spin
     return folded
 
 

@@ -16,10 +16,21 @@ class OptimizerState(NamedTuple):
     v_total: float = 0.0
 
 
+class Damping(NamedTuple):
+    """What Levenberg–Marquardt carries instead."""
+
+    value: float
+
+
 @dataclass
 class State:
     architecture: Architecture
     parameters: Array
     seed: int
     epochs: int = 0  # trained so far; with the seed, this fixes the order of the next epoch's cases
-    optimizer_state: OptimizerState | None = None
+    optimizer_state: OptimizerState | Damping | None = None
+
+    def kept_by(self, rule: str) -> OptimizerState | None:
+        """The optimizer's state, if this rule left it. Another rule starts afresh."""
+        saved = self.optimizer_state
+        return saved if isinstance(saved, OptimizerState) and saved.rule == rule else None

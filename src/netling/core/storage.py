@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 from netling.core import checks
 from netling.core.architecture import Architecture
 from netling.core.files import PathLike, atomic_write
-from netling.core.state import OptimizerState, State
+from netling.core.optimizers import LevenbergMarquardt
+from netling.core.state import Damping, OptimizerState, State
 from netling.errors import NetlingError
 
 VERSION = 1
@@ -98,9 +99,12 @@ def checked_array(arrays: Arrays, name: str, shape: tuple[int, ...], dtype: type
 def pack_state(state: State, prefix: str = "") -> tuple[dict[str, Any], Arrays]:
     settings = {**asdict(state.architecture), "seed": state.seed, "epochs": state.epochs, "optimizer": None}
     arrays = {f"{prefix}parameters": state.parameters}
-    if memory := state.optimizer_state:
-        settings["optimizer"] = {"rule": memory.rule, "m_total": memory.m_total, "v_total": memory.v_total}
-        arrays |= {f"{prefix}m": memory.m, f"{prefix}v": memory.v}
+    saved = state.optimizer_state
+    if isinstance(saved, Damping):  # the file has one form for all rules
+        saved = OptimizerState(LevenbergMarquardt.tag, 0 * state.parameters, 0 * state.parameters, saved.value)
+    if saved:
+        settings["optimizer"] = {"rule": saved.rule, "m_total": saved.m_total, "v_total": saved.v_total}
+        arrays |= {f"{prefix}m": saved.m, f"{prefix}v": saved.v}
     return settings, arrays
 
 
@@ -110,9 +114,10 @@ def unpack_state(settings: Mapping[str, Any], arrays: Arrays, prefix: str = "") 
     def vector(name: str) -> NDArray[Any]:
         return checked_array(arrays, prefix + name, (architecture.parameter_count,))
 
-    memory = None
+    seed = checks.whole("seed", settings["seed"], 0, checks.MAX_SEED)
+    state = State(architecture, vector("parameters"), seed, checks.whole("epochs", settings["epochs"], 0, 2**53))
     if optimizer := settings["optimizer"]:
         totals = (checks.not_negative(name, optimizer[name]) for name in ("m_total", "v_total"))
-        memory = OptimizerState(str(optimizer["rule"]), vector("m"), vector("v"), *totals)
-    seed = checks.whole("seed", settings["seed"], 0, checks.MAX_SEED)
-    return State(architecture, vector("parameters"), seed, checks.whole("epochs", settings["epochs"], 0, 2**53), memory)
+        saved = OptimizerState(str(optimizer["rule"]), vector("m"), vector("v"), *totals)
+        state.optimizer_state = Damping(saved.m_total) if saved.rule == LevenbergMarquardt.tag else saved
+    return state

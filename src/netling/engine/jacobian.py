@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.core.architecture import Architecture, Array
-from netling.engine.kernels.workspace import Lanes, Workspace, backpropagate, new_workspace
+from netling.engine.kernels.workspace import Lanes, VectorWorkspace, backpropagate, new_workspace
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import Floats, aligned_zeros, whole_vectors
@@ -14,9 +14,11 @@ from netling.equations import losses
 
 
 @routine(backpropagate)
-def _fill(net: Workspace, parameters: Floats, count: int, inputs: Floats, rows: int, out: Floats) -> None:
+def _fill(net: VectorWorkspace, parameters: Floats, count: int, inputs: Floats, rows: int, out: Floats) -> None:
     mode = flush_denormals()
-    net.parameters, net.cases, net.gradient = parameters, 1, out
+    net.parameters = parameters
+    net.gradient = out
+    net.cases = 1
     net.case_weights[0] = everywhere(1)
     for first in range(0, rows, LANES):
         for lane in range(LANES):
@@ -39,7 +41,8 @@ class Jacobian:
 
     def __call__(self, parameters: Array, inputs: Array) -> NDArray[np.float64]:
         """∂y/∂w, of shape (rows × outputs, parameters)."""
-        rows, (_, outputs, count, _) = len(inputs), self._out.shape
+        rows = len(inputs)
+        _, outputs, count, _ = self._out.shape
         _fill(self._net, parameters, count, inputs, rows, self._out)  # type: ignore[arg-type]
         by_row = self._out[: whole_vectors(rows)].transpose(0, 3, 1, 2).astype(np.float64, order="C")
         return by_row.reshape(-1, count)[: rows * outputs]

@@ -53,10 +53,14 @@ class Population:
     def __init__(
         self, architecture: Architecture, cases: Cases, plan: Plan, starts: Array, seeds: NDArray[np.int64]
     ) -> None:
-        count, rows = architecture.parameter_count, new_rows(cases, plan)
+        count = architecture.parameter_count
+        rows = new_rows(cases, plan)
+        self._plan = plan
         self.results = Results.blank(starts)
-        self._state, gradient, self._halt = aligned_zeros(3, count), aligned_zeros(count), np.zeros(1, np.int64)
-        self._updater, self._plan = new_updater(architecture, plan, len(cases), self._state, gradient), plan
+        self._vectors = aligned_zeros(3, count)  # w, m and v
+        gradient = aligned_zeros(count)
+        self._halt = np.zeros(1, np.int64)
+        self._updater = new_updater(architecture, plan, len(cases), self._vectors, gradient)
         self._work = (work_per_row(architecture) + WORK_PER_STEP / LANES / rows.batch_size) * len(cases)
         self._work *= (plan.epochs + 1) * max(len(starts), LANES)
         capacity = min(rows.batch_size, BLOCK)
@@ -69,7 +73,7 @@ class Population:
             "margin": plan.margin or 0,
             "mean": architecture.reduction == "mean",
             "updater": self._updater,
-            "net": new_workspace(architecture, capacity, Lanes.NETS, parameters=self._state[0], gradient=gradient),
+            "net": new_workspace(architecture, capacity, Lanes.NETS, parameters=self._vectors[0], gradient=gradient),
             "previous": aligned_zeros(count),
             "orders": None if rows.drawing == IN_ORDER else np.zeros((LANES, len(cases)), np.int64),
             "occupants": np.full(LANES, many_nets.VACANT, np.int64),
@@ -89,13 +93,11 @@ class Population:
     def record(self, snapshot_epochs: Sequence[int]) -> tuple[NDArray[np.float64], dict[int, Array], OptimizerState]:
         """Run a population of one net, and give its curve, its snapshots and its optimizer's state."""
         wanted = [epoch for epoch in snapshot_epochs if epoch <= self._plan.epochs]
-        curve, snapshots = np.empty(self._plan.epochs + 1), np.empty((len(wanted) + 1, self._updater.size), np.float32)
+        curve = np.empty(self._plan.epochs + 1)
+        snapshots = np.empty((len(wanted) + 1, self._updater.size), np.float32)
         self._fields |= {"curve": curve, "snapshots": snapshots, "snapshot_epochs": np.array([*wanted, -1], np.int64)}
         epochs = int(self.run().epochs[0])
-        m, v = self._state[1:, :, 0].copy()
-        memory = OptimizerState(self._plan.optimizer.tag, m, v, self._updater.m_total[0], self._updater.v_total[0])
-        return (
-            curve[:epochs],
-            {epoch: row for epoch, row in zip(wanted, snapshots, strict=False) if epoch < epochs},
-            memory,
-        )
+        m, v = self._vectors[1:, :, 0].copy()
+        kept = {epoch: row for epoch, row in zip(wanted, snapshots, strict=False) if epoch < epochs}
+        totals = self._updater.m_total[0], self._updater.v_total[0]
+        return curve[:epochs], kept, OptimizerState(self._plan.optimizer.tag, m, v, *totals)

@@ -8,7 +8,7 @@ import numpy as np
 
 from netling.core.architecture import Architecture, Array
 from netling.core.threads import cores
-from netling.engine.kernels.workspace import Workspace, block_size, forward, new_workspace, work_per_row
+from netling.engine.kernels.workspace import VectorWorkspace, block_size, forward, new_workspace, work_per_row
 from netling.engine.simd.compiling import prepare, routine
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import Floats, as_floats
@@ -27,12 +27,14 @@ def _all_finite(numbers: Floats, count: int) -> bool:
 
 
 @routine(forward, transpose)
-def _predict(net: Workspace, parameters: Floats, inputs: Floats, outputs: Floats, rows: int) -> bool:
+def _predict(net: VectorWorkspace, parameters: Floats, inputs: Floats, outputs: Floats, rows: int) -> bool:
     """Returns whether every input and output was finite."""
     mode = flush_denormals()
     net.parameters = parameters
     x, y, units = net.outputs(0), net.outputs(net.depth), net.units(net.depth)
-    width, finite, first = net.units(0), True, 0
+    width = net.units(0)
+    finite = True
+    first = 0
     while first < rows:
         count = min(net.capacity * LANES, rows - first)
         net.hold(count)
@@ -61,7 +63,7 @@ class Predictor:
         self._architecture, self._layer = architecture, layer
         self._outputs = architecture.sizes[layer]
         self._work = work_per_row(architecture)
-        self._idle: list[Workspace] = []
+        self._idle: list[VectorWorkspace] = []
 
     def __call__(self, parameters: Array, inputs: Array, threads: int | None = None) -> tuple[Array, bool]:
         """The outputs for contiguous float32 rows, and whether all inputs and outputs were finite."""

@@ -40,15 +40,17 @@ def _as_vectors(values: Array | None, size: int) -> Array | None:
     return vectors
 
 
-def new_updater(architecture: Architecture, plan: Plan, rows: int, state: Array, gradients: Array) -> Updater:
-    """`state` holds the vectors of w, m and v."""
+def new_updater(architecture: Architecture, plan: Plan, rows: int, vectors: Array, gradients: Array) -> Updater:
     assert not isinstance(plan.optimizer, LevenbergMarquardt)
-    rule, size, steps = plan.optimizer.rule(), state.shape[1], max(plan.steps(rows), 1)
+    rule = plan.optimizer.update()
+    w, m, v = vectors
+    size = len(w)
+    steps = max(plan.steps(rows), 1)
     return Updater(
         size=size,
-        parameters=state[0],
-        m=state[1],
-        v=state[2],
+        parameters=w,
+        m=m,
+        v=v,
         gradients=gradients,
         free=_as_vectors(plan.free(architecture), size),
         decays=_as_vectors(plan.decays(architecture), size),

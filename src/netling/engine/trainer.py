@@ -33,7 +33,7 @@ def _shards(architecture: Architecture, rows: int) -> int:
     return 1 << (min(max(most, 1), MAX_SHARDS).bit_length() - 1)
 
 
-class _Crew:
+class _Passes:
     """The memory and threads for passes of one net over one set of rows."""
 
     def __init__(self, architecture: Architecture, rows: Rows, parameters: Array, threads: int | None) -> None:
@@ -90,15 +90,15 @@ def measure(
     count = len(parameters)
     padded = aligned_zeros(whole_vectors(count))
     padded.reshape(-1)[:count] = parameters
-    crew = _Crew(architecture, new_rows(cases), padded, threads)
-    job = crew.job(updater=Updater(size=len(padded), gradients=crew.gradients))
-    crew.run(job, one_net.LEARN if gradient else one_net.MEASURE)
+    passes = _Passes(architecture, new_rows(cases), padded, threads)
+    job = passes.job(updater=Updater(size=len(padded), gradients=passes.gradients))
+    passes.run(job, one_net.LEARN if gradient else one_net.MEASURE)
     scale = 1 / len(cases) if architecture.reduction == "mean" else 1
     summed = np.empty(0, np.float32)
     if gradient:
         with np.errstate(all="ignore"):
-            summed = crew.gradients.reshape(crew.shards, -1)[:, :count].sum(axis=0) * np.float32(scale)
-    return Measurement(crew.progress.error * scale, crew.progress.miss, summed)
+            summed = passes.gradients.reshape(passes.shards, -1)[:, :count].sum(axis=0) * np.float32(scale)
+    return Measurement(passes.progress.error * scale, passes.progress.miss, summed)
 
 
 class _Checkpoint(NamedTuple):
@@ -115,19 +115,20 @@ class Trainer:
         self, state: State, cases: Cases, plan: Plan, validation: Cases | None = None, threads: int | None = None
     ) -> None:
         architecture, count = state.architecture, len(state.parameters)
-        self._state, self._rule = state, plan.optimizer.tag
+        self._state = state
+        self._rule = plan.optimizer.tag
         self._vectors = aligned_zeros(3, whole_vectors(count))
         self._w, self._m, self._v = self._vectors.reshape(3, -1)[:, :count]
         rows = new_rows(cases, plan)
-        self._crew = _Crew(architecture, rows, self._vectors[0], threads)
-        self._updater = new_updater(architecture, plan, len(cases), self._vectors, self._crew.gradients)
-        if state.optimizer_state and state.optimizer_state.rule == self._rule:
-            self._m[:], self._v[:] = state.optimizer_state.m, state.optimizer_state.v
-            self._set_totals(state.optimizer_state.m_total, state.optimizer_state.v_total)
+        self._passes = _Passes(architecture, rows, self._vectors[0], threads)
+        self._updater = new_updater(architecture, plan, len(cases), self._vectors, self._passes.gradients)
+        if saved := state.kept_by(self._rule):
+            self._m[:], self._v[:] = saved.m, saved.v
+            self._set_totals(saved.m_total, saved.v_total)
         self._checkpoints: list[_Checkpoint] = []
-        self.progress = self._crew.progress
+        self.progress = self._passes.progress
         self.losses, self.validation_losses = np.empty((2, plan.epochs))
-        self._job = self._crew.job(
+        self._job = self._passes.job(
             validation=new_rows(validation) if validation else None,
             validating=validation is not None,
             order=None if rows.drawing == IN_ORDER else np.zeros(len(cases), np.int64),
@@ -170,7 +171,7 @@ class Trainer:
 
     def _run(self, poll: Poll) -> None:
         epochs = (self._job.last_epoch - self.progress.epoch) * (1 + self._validation_share)
-        self._crew.run(self._job, one_net.TRAIN, max(epochs, 1), poll)
+        self._passes.run(self._job, one_net.TRAIN, max(epochs, 1), poll)
 
     def _retreat(self, step: int, poll: Poll) -> None:
         """Go back to an earlier step by training up to it again, which spares a copy at every step."""

@@ -1,20 +1,43 @@
-"""The numbers that back-propagation works on, and its three matrix products, in plain NumPy.
+"""What back-propagation works on: the numbers of one net and some cases, and three matrix products.
 
-The engine has a twin of this class with the same methods and a faster memory layout. This one keeps
-every intermediate value, in float64, for people to look at.
+`Workspace` says what `backprop.py` needs. `ArrayWorkspace` spells it in plain NumPy and keeps every intermediate
+value, for people to look at. The engine has a twin with a faster memory layout.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from netling.equations import Values
+
 Matrix = NDArray[np.floating[Any]]
 
 
-class Workspace:
-    """One net and some cases. Every matrix of values has the shape (cases, units)."""
+class Workspace(Protocol):
+    depth: int  # L
+    cases: int
+    loss: int
+    targets: Values
+    case_weights: Values
+
+    def weigh(self, layer: int) -> Values: ...
+    def weight_gradient(self, layer: int) -> None: ...
+    def pass_back(self, layer: int) -> Values: ...
+
+    def units(self, layer: int) -> int: ...
+    def activation(self, layer: int) -> int: ...
+    def cell(self, unit: int, case: int) -> Any: ...
+    def cells(self, layer: int) -> Iterable[Any]: ...
+    def sums(self, layer: int) -> Values: ...
+    def outputs(self, layer: int) -> Values: ...
+    def slopes(self, layer: int) -> Values: ...
+    def deltas(self, layer: int) -> Values: ...
+
+
+class ArrayWorkspace:
+    """Every matrix of values has the shape (cases, units)."""
 
     def __init__(
         self,

@@ -63,7 +63,8 @@ class Network:
         init: Initializer | None = None,
         seed: int | None = None,
     ) -> None:
-        architecture, seed = Architecture.of(sizes, activation, output, loss, reduction), checks.seed(seed)
+        architecture = Architecture.of(sizes, activation, output, loss, reduction)
+        seed = checks.seed(seed)
         self.__setstate__(State(architecture, starting_parameters(architecture, init, [seed])[0], seed))
 
     @classmethod
@@ -120,18 +121,18 @@ class Network:
         self._state.parameters[:] = finite("parameters", self._like_parameters(values))
 
     @property
-    def weights(self) -> "Layers":
+    def weights(self) -> "LayerViews":
         """For each layer, a writable (inputs, units) view of `parameters`."""
-        return Layers(self.architecture.split(self.parameters)[0])
+        return LayerViews(self.architecture.split(self.parameters)[0])
 
     @weights.setter
     def weights(self, layers: Sequence[ArrayLike]) -> None:
         self.weights[:] = layers
 
     @property
-    def biases(self) -> "Layers":
+    def biases(self) -> "LayerViews":
         """For each layer, a writable (units,) view of `parameters`."""
-        return Layers(self.architecture.split(self.parameters)[1])
+        return LayerViews(self.architecture.split(self.parameters)[1])
 
     @biases.setter
     def biases(self, layers: Sequence[ArrayLike]) -> None:
@@ -153,7 +154,8 @@ class Network:
         inputs = as_rows("X", X, state.architecture.sizes[0])
         outputs, all_finite = self._predict(state.parameters, as_float32(inputs))
         if not all_finite:
-            finite("X", inputs), finite("net.parameters", state.parameters)
+            finite("X", inputs)  # each raises if it is the cause
+            finite("net.parameters", state.parameters)
             row = np.isfinite(outputs).all(axis=1).argmin()
             raise NetlingError(f"The outputs for row {row} overflow float32. Use smaller inputs or weights.")
         return outputs
@@ -289,7 +291,7 @@ class Network:
         storage.write(path, storage.Contents("network", *storage.pack_state(self._state)))
 
 
-class Layers(tuple[Array, ...]):
+class LayerViews(tuple[Array, ...]):
     """One view for each layer. Assigning to a layer writes into its view, so `net.weights[0] *= 2` works."""
 
     def __setitem__(self, layer: int | slice, values: Any) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import Cases, finite
 from netling.equations import backprop
-from netling.equations.workspace import Matrix, Workspace
+from netling.equations.workspace import ArrayWorkspace, Matrix
 from netling.errors import NetlingError
 
 MOST_UNITS = 8  # written out for each layer
@@ -51,7 +51,7 @@ def trace(architecture: Architecture, parameters: Array, x: ArrayLike, target: A
         raise NetlingError(f"One case is explained at a time; found {len(case):,}. Pass one row, such as X[0], y[0].")
     weights, biases = architecture.split(finite("net.parameters", parameters).astype(float))
     activations, loss = architecture.activation_numbers, architecture.loss_number
-    net = Workspace(weights, biases, activations, loss, case.inputs, case.targets)
+    net = ArrayWorkspace(weights, biases, activations, loss, case.inputs, case.targets)
     with np.errstate(all="ignore"):  # a saturated unit's exp overflows on the way to the right answer, 0
         backprop.forward(net)
         error, _ = backprop.output_error(net)
@@ -134,8 +134,9 @@ def _error(architecture: Architecture, found: Pass) -> list[str]:
             formula = "−Σ (t log y + (1 − t) log(1 − y))"
             pairs = [pair for y, t in pairs for pair in ((y, t), (1 - y, 1 - t))]
         terms = [f"{_number(t)} × (−log {_number(y)})" for y, t in pairs if t]
-    more = [f"… {len(terms) - MOST_TERMS:,} more terms"] * (len(terms) > MOST_TERMS)
-    return [f"  E = {formula} = {' + '.join(terms[:MOST_TERMS] + more)} = {_number(found.error)}"]
+    if len(terms) > MOST_TERMS:
+        terms[MOST_TERMS:] = [f"… {len(terms) - MOST_TERMS:,} more terms"]
+    return [f"  E = {formula} = {' + '.join(terms)} = {_number(found.error)}"]
 
 
 def _output_deltas(architecture: Architecture, found: Pass, units: range) -> tuple[str, list[str]]:
@@ -158,7 +159,9 @@ def _gradients(layer: LayerPass, unit: int, name: str, sources: Sequence[str], d
         + _number(layer.gradient[source, unit])
         for source in _largest(layer.inputs)
     ]
-    return lines + [f"{margin}… and {len(sources) - MOST_TERMS:,} more weights"] * (len(sources) > MOST_TERMS)
+    if len(sources) > MOST_TERMS:
+        lines.append(f"{margin}… and {len(sources) - MOST_TERMS:,} more weights")
+    return lines
 
 
 def _largest(values: Matrix) -> list[int]:
@@ -175,7 +178,7 @@ def _sum(left: Matrix, right: Matrix) -> str:
 
 
 def _and_more(units: int) -> list[str]:
-    return [f"    … and {units - MOST_UNITS:,} more units"] * (units > MOST_UNITS)
+    return [f"    … and {units - MOST_UNITS:,} more units"] if units > MOST_UNITS else []
 
 
 def _number(value: float) -> str:

@@ -16,7 +16,7 @@ from netling.engine import predictor
 from netling.errors import NetlingError
 from netling.network import Network, Run
 from netling.training.loop import snapshot_epochs
-from netling.training.race import Race, teams_for
+from netling.training.race import Race, contenders_for
 
 CLASS_MARGIN = 0.4
 PRECISION = 1e-4  # the margin for amounts, in standard deviations of the target
@@ -72,10 +72,10 @@ def solve(
     aim = float(np.clip((margins / scale).min() * (0.99 if classes else 0.7), 1e-12, 1e12))
 
     time_limit = checks.positive("time_limit", time_limit)
-    race = Race(teams_for(architecture, cases, aim, time_limit), checks.seed(seed), time_limit)
+    race = Race(contenders_for(architecture, cases, aim, time_limit), checks.seed(seed), time_limit)
     best = race.run()
-    scaling = best.team.scaling
-    state, history = best.setting.replay(best.team.cases, best.seed, snapshots)
+    scaling = best.contender.scaling
+    state, history = best.setting.replay(best.contender.cases, best.seed, snapshots)
     parameters = scaling.fold(architecture, state.parameters)
     outputs, finite = predictor(architecture)(parameters, cases.inputs)
     if not finite:

@@ -59,7 +59,8 @@ def _train(event: Trained, rows: int) -> str:
 
 
 def _edit(event: Edited, shape: Architecture) -> str:
-    layer = bisect.bisect(shape.offsets, event.parameter) - 1
-    source, unit = divmod(event.parameter - shape.offsets[layer], shape.sizes[layer + 1])
+    starts = [layer.weights.start for layer in shape.layers]
+    layer = bisect.bisect(starts, event.parameter) - 1
+    source, unit = divmod(event.parameter - starts[layer], shape.sizes[layer + 1])
     place = f"biases[{layer}][{unit}]" if source == shape.sizes[layer] else f"weights[{layer}][{source}, {unit}]"
     return f"net.{place} = {event.value!r}"

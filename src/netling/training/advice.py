@@ -5,7 +5,7 @@ import numpy as np
 from netling.core.architecture import RANGES
 from netling.core.cases import Cases
 from netling.core.history import Curve, Outcome
-from netling.core.state import State
+from netling.core.state import OptimizerState, State
 from netling.engine import layer_outputs, measure
 
 _SAMPLE = 256  # rows looked at
@@ -31,7 +31,8 @@ def advise(state: State, cases: Cases, outcome: Outcome, losses: Curve) -> str:
 
 def _can_start(state: State, cases: Cases, losses: Curve) -> bool:
     """False if the net, with no update behind it, is already beyond float32. Adam squares the gradient."""
-    if len(losses) or state.epochs or (state.optimizer_state and state.optimizer_state.m_total):
+    saved = state.optimizer_state
+    if len(losses) or state.epochs or (isinstance(saved, OptimizerState) and saved.m_total):
         return True
     error, _, gradient = measure(state.architecture, state.parameters, cases, gradient=True)
     return bool(np.isfinite(error) and np.abs(gradient).max() < 1e19)

@@ -9,7 +9,7 @@ from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
 from netling.core.history import Outcome
 from netling.core.plan import Plan
-from netling.core.state import OptimizerState, State
+from netling.core.state import Damping, State
 from netling.core.threads import Poll, carry_on
 from netling.engine import Jacobian, predictor
 
@@ -37,9 +37,8 @@ class LevenbergTrainer:
         self._free = slice(None) if free is None else np.flatnonzero(free)
         self._decays = np.zeros(architecture.parameter_count) if decays is None else decays.astype(np.float64)
         self._damping = FIRST_DAMPING
-        if (saved := state.optimizer_state) and saved.rule == plan.optimizer.tag and saved.m_total:
-            self._damping = min(max(saved.m_total, LEAST_DAMPING), MOST_DAMPING)
-        self._unused = np.zeros_like(state.parameters)
+        if isinstance(state.optimizer_state, Damping):
+            self._damping = min(max(state.optimizer_state.value, LEAST_DAMPING), MOST_DAMPING)
         self.epoch = 0
         self.losses, self.validation_losses = np.empty((2, plan.epochs))
 
@@ -56,7 +55,7 @@ class LevenbergTrainer:
             if better is None:
                 return Outcome.CONVERGED
             state.parameters[:], error, misses = better
-            state.optimizer_state = OptimizerState(self._plan.optimizer.tag, self._unused, self._unused, self._damping)
+            state.optimizer_state = Damping(self._damping)
             if self._validation:
                 self.validation_losses[self.epoch] = self._measure(state.parameters, self._validation)[0]
             self.epoch += 1

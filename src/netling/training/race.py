@@ -1,7 +1,7 @@
-"""The race. Teams, each a rule, a rate and a kind of start, run heats of fresh nets.
+"""The race. Contenders, each a rule, a rate and a kind of start, run populations of fresh nets.
 
-Every round doubles the epochs. A team's leading nets run again and its laggards make room for fresh starts.
-Where heats are dear, the trailing teams drop out as well. The first net to be solved wins.
+Every round doubles the epochs. A contender's leading nets run again and its laggards make room for fresh starts.
+Where populations are dear, the trailing contenders drop out as well. The first net to be solved wins.
 """
 
 import math
@@ -24,19 +24,19 @@ from netling.training.populations import Seeds, Setting
 
 FIRST_EPOCHS, MOST_EPOCHS = 250, 8000
 FULL_BATCH_ROWS, BATCH = 1024, 128  # more rows than these are taken in batches
-HEAT, KEPT = 16, 4  # nets in a heat that runs in lanes, and how many of them run again
+POPULATION, KEPT = 16, 4  # nets in a population that runs in lanes, and how many of them run again
 SECOND = 2e10  # about the work that a second holds. Plans go by work, so that a seed gives one result.
 PATIENCE = 3  # rounds without a gain of 1% before giving up
 
 
 @dataclass(eq=False)
-class Team:
+class Contender:
     setting: Setting
     scaling: Scaling
     cases: Cases  # scaled
     leaders: Seeds = field(default_factory=lambda: np.zeros(0, np.int64))
-    error: float = math.inf  # of its best net in the latest heat
-    seconds: float = 0  # that the next heat should take
+    error: float = math.inf  # of its best net in the latest population
+    seconds: float = 0  # that the next population should take
 
     def work(self) -> float:
         """Of one net's epoch."""
@@ -50,14 +50,14 @@ class Team:
 class Finish:
     """The best net of a race."""
 
-    team: Team
+    contender: Contender
     setting: Setting
     seed: int
     error: float
     solved: bool
 
 
-def teams_for(architecture: Architecture, cases: Cases, margin: float, time_limit: float) -> list[Team]:
+def contenders_for(architecture: Architecture, cases: Cases, margin: float, time_limit: float) -> list[Contender]:
     """In the order in which they most often win."""
     gain = 1 if set(architecture.hidden) <= {"logistic"} else 1 / 3  # a logistic unit is that much flatter
     rates = [gain * rate for rate in (0.3, 0.1, 0.03, 0.01)]
@@ -79,60 +79,64 @@ def teams_for(architecture: Architecture, cases: Cases, margin: float, time_limi
         entries[place:place] = [(LevenbergMarquardt(), init, True) for init in (wide, wide, narrow, wide)]
     scalings = {centred: Scaling.of(architecture, cases, centred) for centred in (True, False)}
     scaled = {centred: scaling.apply(cases) for centred, scaling in scalings.items()}
-    teams = []
+    contenders = []
     for optimizer, init, centred in entries:
         plan = Plan(optimizer, margin=margin)
         if isinstance(optimizer, Adam) and (batched or architecture.output == "linear"):  # these need to settle
             plan = replace(plan, batch_size=BATCH if batched else None, schedule=Decay(warmup=0.05))
-        team = Team(Setting(architecture, init, plan), scalings[centred], scaled[centred])
-        affordable = int(SECOND * time_limit / (8 * len(entries)) / (team.work() * _heat_size(team)))
-        team.setting = team.setting.lasting(max(1, min(FIRST_EPOCHS, affordable)))
-        teams.append(team)
-    return teams
+        contender = Contender(Setting(architecture, init, plan), scalings[centred], scaled[centred])
+        affordable = int(SECOND * time_limit / (8 * len(entries)) / (contender.work() * _population_size(contender)))
+        contender.setting = contender.setting.lasting(max(1, min(FIRST_EPOCHS, affordable)))
+        contenders.append(contender)
+    return contenders
 
 
-def _heat_size(team: Team) -> int:
-    return HEAT if team.setting.in_lanes(team.cases) else 1
+def _population_size(contender: Contender) -> int:
+    return POPULATION if contender.setting.in_lanes(contender.cases) else 1
 
 
 class Race:
-    def __init__(self, teams: list[Team], seed: int, time_limit: float) -> None:
-        self._teams, self._seed, self._deadline = teams, seed, time.monotonic() + time_limit
+    def __init__(self, contenders: list[Contender], seed: int, time_limit: float) -> None:
+        self._contenders, self._seed, self._deadline = contenders, seed, time.monotonic() + time_limit
         self._work = 0.0
         self.starts = 0
 
     def run(self) -> Finish:
-        best, idle_rounds = self._heat(self._teams[0]), 0
-        waiting, before = self._teams[1:], math.inf
+        best, idle_rounds = self._train(self._contenders[0]), 0
+        waiting, before = self._contenders[1:], math.inf
         while True:
-            for team in waiting:
+            for contender in waiting:
                 # Twice its time, since the winner must also be trained again for its record.
-                if best.solved or time.monotonic() + 2 * team.seconds > self._deadline:
+                if best.solved or time.monotonic() + 2 * contender.seconds > self._deadline:
                     return best
-                finish = self._heat(team)
+                finish = self._train(contender)
                 best = finish if finish.solved or finish.error < best.error else best
             idle_rounds, before = 0 if best.error < 0.99 * before else idle_rounds + 1, best.error
             if idle_rounds >= PATIENCE and self._work > SECOND:
                 return best
-            self._teams.sort(key=lambda team: team.error)
+            self._contenders.sort(key=lambda contender: contender.error)
             if self._work > SECOND / 2:
-                del self._teams[max(2, (len(self._teams) + 1) // 2) :]
-            waiting = self._teams
+                del self._contenders[max(2, (len(self._contenders) + 1) // 2) :]
+            waiting = self._contenders
 
-    def _heat(self, team: Team) -> Finish:
-        setting, size = team.setting, _heat_size(team)
-        numbers = np.arange(self.starts, self.starts + size - len(team.leaders), dtype=np.uint64)
-        seeds = np.concatenate([team.leaders, (random_bits(np.uint64(self._seed), numbers) >> 32).astype(np.int64)])
+    def _train(self, contender: Contender) -> Finish:
+        setting, size = contender.setting, _population_size(contender)
+        numbers = np.arange(self.starts, self.starts + size - len(contender.leaders), dtype=np.uint64)
+        seeds = np.concatenate(
+            [contender.leaders, (random_bits(np.uint64(self._seed), numbers) >> 32).astype(np.int64)]
+        )
         self.starts += len(numbers)
         began = time.perf_counter()
-        results = setting.train(team.cases, seeds, until_first=True, threads=None)
-        self._work += (team.work() * (results.epochs.max() + 1)) * size + 1e-4 * SECOND
+        results = setting.train(contender.cases, seeds, until_first=True, threads=None)
+        self._work += (contender.work() * (results.epochs.max() + 1)) * size + 1e-4 * SECOND
         errors = np.nan_to_num(results.errors, nan=math.inf)
         order = np.lexsort((errors, results.outcomes != Outcome.SOLVED.code))
         error, epochs = float(errors[order[0]]), setting.plan.epochs
         # A net that has had all the epochs it will get, or gained nothing from the last ones, is stuck.
-        moving = epochs < MOST_EPOCHS and error < 0.9 * team.error and results.epochs[order[0]] == epochs
-        team.leaders, team.error = seeds[order[: KEPT if moving else 0]], error
-        team.setting = setting.lasting(min(2 * epochs, MOST_EPOCHS))
-        team.seconds = (time.perf_counter() - began) * team.setting.plan.epochs / epochs
-        return Finish(team, setting, int(seeds[order[0]]), error, results.outcomes[order[0]] == Outcome.SOLVED.code)
+        moving = epochs < MOST_EPOCHS and error < 0.9 * contender.error and results.epochs[order[0]] == epochs
+        contender.leaders, contender.error = seeds[order[: KEPT if moving else 0]], error
+        contender.setting = setting.lasting(min(2 * epochs, MOST_EPOCHS))
+        contender.seconds = (time.perf_counter() - began) * contender.setting.plan.epochs / epochs
+        return Finish(
+            contender, setting, int(seeds[order[0]]), error, results.outcomes[order[0]] == Outcome.SOLVED.code
+        )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from netling.engine.kernels.workspace import Workspace
+from netling.engine.kernels.workspace import VectorWorkspace
 from netling.engine.simd.pointers import Floats, Ints
 from netling.engine.simd.records import Record
 from netling.engine.simd.system import prefetch
@@ -30,18 +30,18 @@ class Rows(Record):
         """Fill `order` with the rows of one epoch."""
         stream = random_bits(np.uint64(seed), np.uint64(_ORDER_STREAM + epoch))
         for place in range(self.count):
-            # 32 random bits, so that chance × n >> 32 is a random number below n.
-            chance: Any = np.int64(random_bits(stream, np.uint64(place)) >> np.uint64(32))
+            # 32 random bits, so that bits × n >> 32 is a random number below n.
+            bits: Any = np.int64(random_bits(stream, np.uint64(place)) >> np.uint64(32))
             if self.drawing == BALANCED:  # the classes take turns
                 turn = (epoch * self.count + place) % self.classes
                 first, size = self.class_starts[turn], self.class_starts[turn + 1] - self.class_starts[turn]
-                order[place] = self.members[first + (chance * size >> 32)]
+                order[place] = self.members[first + (bits * size >> 32)]
             else:  # Fisher and Yates
-                other = chance * (place + 1) >> 32
+                other = bits * (place + 1) >> 32
                 order[place] = order[other]
                 order[other] = place
 
-    def load_picked(self, net: Workspace, case: int) -> None:
+    def load_picked(self, net: VectorWorkspace, case: int) -> None:
         """Load the rows in `net.picks` as one vector of cases."""
         net.load(self.inputs, net.units(0), net.outputs(0) + case)
         net.load(self.targets, net.units(net.depth), net.targets + case)
@@ -50,13 +50,13 @@ class Rows(Record):
         else:
             net.case_weights[case] = everywhere(1)
 
-    def fetch_ahead(self, net: Workspace, row: int) -> None:
+    def fetch_ahead(self, net: VectorWorkspace, row: int) -> None:
         """Only a row's ends: the processor streams in the middle of a long one by itself."""
         prefetch(self.inputs + row * net.units(0))
         prefetch(self.inputs + ((row + 1) * net.units(0) - 1))
         prefetch(self.targets + row * net.units(net.depth))
 
-    def load_everywhere(self, net: Workspace, case: int, row: int) -> None:
+    def load_everywhere(self, net: VectorWorkspace, case: int, row: int) -> None:
         """Load one row into all lanes."""
         inputs, outputs, x, cases = net.units(0), net.units(net.depth), net.outputs(0), net.cases
         for unit in range(inputs):

@@ -10,7 +10,7 @@ import numpy as np
 from netling.engine.kernels.batches import IN_ORDER, Rows
 from netling.engine.kernels.one_net import DIVERGED, OUT_OF_EPOCHS, SOLVED
 from netling.engine.kernels.updating import Updater, apply_rule
-from netling.engine.kernels.workspace import Workspace, backpropagate
+from netling.engine.kernels.workspace import NOTHING, VectorWorkspace, backpropagate
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import Doubles, Floats, Ints, Vectors, as_floats
@@ -38,7 +38,7 @@ class ManyNets(Record):
     mean: bool
     until_first: bool  # whether to end as soon as one net is solved
     updater: Updater
-    net: Workspace
+    net: VectorWorkspace
     previous: Vectors  # the parameters before the latest update
     orders: Ints  # (lanes, rows)
     occupants: Ints  # (lanes,): which net is in each
@@ -62,10 +62,11 @@ class ManyNets(Record):
             out[at] = as_floats(source + at)[lane]
 
     def retire(self, lane: int, outcome: int) -> None:
-        for at in range(self.updater.size):  # an overflow in the rule's memory freezes a weight, unseen in the error
+        for at in range(self.updater.size):  # an overflow in the rule's state freezes a weight, unseen in the error
             if not math.isfinite(lane_of(self.updater.v[at], lane)):
                 outcome = DIVERGED
-        net, source = self.occupants[lane], self.previous if outcome == DIVERGED else self.updater.parameters
+        net = self.occupants[lane]
+        source = self.previous if outcome == DIVERGED else self.updater.parameters
         self.copy_out(source, lane, self.parameters + net * self.updater.size)
         self.outcomes[net], self.epochs[net] = outcome, self.clock - self.entered[lane]
         self.errors[net] = lane_of(self.error, lane) / (self.rows.count if self.mean else 1)
@@ -93,8 +94,9 @@ def _pass(job: ManyNets, first: int, last: int, learning: bool) -> None:
     net.adding = False
     while first < last and not read_flag(job.halt):
         count = min(net.capacity, last - first)
-        if drawn or net.holds != first + 1:
-            net.holds, net.cases = 0 if drawn else first + 1, count
+        if drawn or net.held_first != first:
+            net.held_first = NOTHING if drawn else first
+            net.cases = count
             for case in range(count):
                 if drawn:
                     for lane in range(LANES):
@@ -123,10 +125,10 @@ def _learn(job: ManyNets, rows: int) -> None:
 
 
 @inline
-def _retire_finished(job: ManyNets, judging: bool) -> bool:
+def _retire_finished(job: ManyNets, after_epoch: bool) -> bool:
     """Retire diverged nets and, after a pass over the whole set, finished ones. Says whether any was solved."""
-    news = np.where(job.error < math.inf, job.margin - job.miss, 1)
-    if not any_lane(news > 0) and job.clock != job.deadline:  # as nearly always
+    noteworthy = np.where(job.error < math.inf, job.margin - job.miss, 1)
+    if not any_lane(noteworthy > 0) and job.clock != job.deadline:  # as nearly always
         return False
     any_solved = False
     for lane in range(LANES):
@@ -135,9 +137,9 @@ def _retire_finished(job: ManyNets, judging: bool) -> bool:
             continue
         if not math.isfinite(lane_of(job.error, lane)):
             outcome = DIVERGED
-        elif judging and lane_of(job.miss, lane) < job.margin:
+        elif after_epoch and lane_of(job.miss, lane) < job.margin:
             outcome, any_solved = SOLVED, True
-        elif judging and job.clock == job.entered[lane] + job.last_epoch:
+        elif after_epoch and job.clock == job.entered[lane] + job.last_epoch:
             outcome = OUT_OF_EPOCHS
         if outcome != VACANT:
             job.retire(lane, outcome)
@@ -176,7 +178,9 @@ def _fill_vacancies(job: ManyNets) -> None:
 @routine(_pass, apply_rule)
 def run(job: ManyNets) -> None:
     mode = flush_denormals()
-    rows, whole, taken = job.rows, job.rows.drawing == IN_ORDER, 0
+    rows = job.rows
+    whole = rows.drawing == IN_ORDER
+    taken = 0  # snapshots
     while not read_flag(job.halt):
         if job.running < LANES:
             _fill_vacancies(job)

@@ -12,7 +12,7 @@ import numpy as np
 from netling.core.history import Outcome
 from netling.engine.kernels.batches import IN_ORDER, Rows
 from netling.engine.kernels.updating import Updater, apply_rule
-from netling.engine.kernels.workspace import Workspace, backpropagate
+from netling.engine.kernels.workspace import NOTHING, VectorWorkspace, backpropagate
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import Doubles, Ints, as_floats
@@ -73,19 +73,20 @@ class Job(Record):
     shards: int
     tasks: Task
     threads: int
-    workspaces: Workspace  # one for each thread
+    workspaces: VectorWorkspace  # one for each thread
     halt: Ints  # set to stop within one block of cases
     closed: Ints  # set when the helpers may leave
 
 
 @inline
-def _load_block(job: Job, net: Workspace, kind: int, first: int, count: int) -> None:
-    rows = job.validation if kind == VALIDATE else job.rows
+def _load_block(job: Job, net: VectorWorkspace, kind: int, first: int, count: int) -> None:
+    validating = kind == VALIDATE
+    rows = job.validation if validating else job.rows
     drawn = kind == LEARN and rows.drawing != IN_ORDER
-    name = 0 if drawn else 1 + 2 * first + (kind == VALIDATE)
-    if name and name == net.holds and count == net.rows:
+    if not drawn and net.held_first == first and net.held_validation == validating and net.rows == count:
         return
-    net.holds = name
+    net.held_first = NOTHING if drawn else first
+    net.held_validation = validating
     net.hold(count)
     for case in range(net.cases):
         for lane in range(LANES):  # spare lanes repeat the last row, and get the weight 0
@@ -106,7 +107,9 @@ def _perform(job: Job, number: int, thread: int) -> None:
         apply_rule(job.updater, task.first, task.last)
         return
     net.gradient = as_floats(job.updater.gradients + number * job.updater.size)
-    error, miss, first, block = 0.0, 0.0, task.first, net.capacity * LANES
+    error = miss = 0.0
+    first = task.first
+    block = net.capacity * LANES
     while first < task.last and not read_flag(job.halt):
         _load_block(job, net, task.kind, first, min(block, task.last - first))
         net.adding = first > task.first
@@ -126,7 +129,9 @@ def _share(job: Job, kind: int, first: int, last: int) -> int:
         count = (last - first + size - 1) // size
     for number in range(count):
         task = job.tasks[number]
-        task.kind, task.first, task.last = kind, first + number * size, min(first + (number + 1) * size, last)
+        task.kind = kind
+        task.first = first + number * size
+        task.last = min(task.first + size, last)
         if number > 0:
             set_flag(first_field(task), POSTED)
     _perform(job, 0, 0)
@@ -137,7 +142,8 @@ def _share(job: Job, kind: int, first: int, last: int) -> int:
                 _perform(job, number, 0)
     error = miss = 0.0
     for number in range(count):
-        task, spins = job.tasks[number], 0
+        task = job.tasks[number]
+        spins = 0
         while read_flag(first_field(task)) != IDLE:
             spins += 1
             if spins > SPINS:
@@ -192,7 +198,8 @@ def _lead(job: Job) -> int:
             if rows.drawing == IN_ORDER and now.miss < job.margin:
                 return SOLVED
             loss += now.error
-            updater.parts, updater.scale = parts, 1 / (last - first) if job.mean else 1.0
+            updater.parts = parts
+            updater.scale = 1 / (last - first) if job.mean else 1.0
             updater.begin_step(everywhere(now.step))
             if updater.rule == UNIT_GRADIENT:
                 updater.length = np.sqrt(everywhere(total(updater.squared_length())))

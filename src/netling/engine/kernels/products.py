@@ -6,127 +6,12 @@ Entries of b and out are vectors. An entry of a is a number, copied to all lanes
 The work is cut into tiles of out that stay in registers for the whole sum over k.
 """
 
-import itertools
-from typing import Any, NamedTuple
-
-from llvmlite import binding, ir
-from numba.core import cgutils, types
-
 from netling.engine.simd.compiling import routine
-from netling.engine.simd.cpu import LANES, REGISTERS
-from netling.engine.simd.pointers import Floats
-from netling.engine.simd.primitives import Emitter, inline, primitive
-from netling.engine.simd.records import numba_type
-from netling.engine.simd.system import emit_prefetch
-from netling.engine.simd.vectors import FLOATS, call_llvm, load, splat, store
+from netling.engine.simd.cpu import LANES
+from netling.engine.simd.primitives import inline
+from netling.engine.simd.tiles import FLAT, WIDEST, Product, Strided, tallest, tile
 
-binding.initialize_native_asmparser()  # for _opaque
-
-WIDEST = REGISTERS // 8  # vectors across a tile: enough sums to keep the multipliers busy, and no spills
-TALLEST, TALLEST_WHEN_WIDEST = 8, 6
-FLAT = 2  # a product of so few rows takes tiles twice as wide
 DEEPEST = 160  # terms of the sum per visit to a tile, so that b's strip stays in the nearest cache
-
-
-class Matrix(NamedTuple):
-    """Entry [i, j] starts at start + i × down + j × across."""
-
-    start: Floats
-    down: int
-    across: int
-
-
-class Product(NamedTuple):
-    rows: int
-    depth: int
-    numbers: int  # in a row of out; its last vector may be partly filled
-    a_has_lanes: bool
-    adding: bool  # out += a b
-
-
-class _Shape(NamedTuple):
-    height: int
-    width: int
-    a_has_lanes: bool
-
-
-def _opaque(builder: Any, value: Any) -> Any:
-    """The same number, but LLVM no longer knows that, so it keeps it in a register instead of deriving it."""
-    return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
-
-
-def _emit_tile(function: Any, shape: _Shape) -> None:
-    """The instructions for one shape of tile. Python's loops unroll; only the loop over k remains."""
-    builder = ir.IRBuilder(function.append_basic_block())
-    out, out_down, a, a_down, a_across, b, b_down, b_across, depth, numbers, adding = function.args
-    number, (height, width, a_has_lanes) = depth.type, shape
-    cells = list(itertools.product(range(height), range(width)))
-
-    def steps(count: int, stride: Any) -> list[Any]:
-        return [
-            builder.mul(stride, number(n)) if n < 2 else _opaque(builder, builder.mul(stride, number(n)))
-            for n in range(count)
-        ]
-
-    def place(i: int, j: int) -> Any:
-        return builder.gep(builder.gep(out, [builder.mul(out_down, number(i))]), [number(j * LANES)])
-
-    if not a_has_lanes:  # another core may hold these lines; let them arrive while the sums are made
-        for cell in cells:
-            emit_prefetch(builder, place(*cell), to_write=True)
-    a_rows = steps(height, a_down)
-    b_columns = steps(width, b_across) if a_has_lanes else [number(j * LANES) for j in range(width)]
-    sums = {cell: cgutils.alloca_once_value(builder, FLOATS(None)) for cell in cells}
-    a_now, b_now = cgutils.alloca_once_value(builder, a), cgutils.alloca_once_value(builder, b)
-    with cgutils.for_range(builder, depth):
-        a, b = _opaque(builder, builder.load(a_now)), _opaque(builder, builder.load(b_now))
-        right = [load(builder, builder.gep(b, [column])) for column in b_columns]
-        for i, row in enumerate(a_rows):
-            address = builder.gep(a, [row])
-            left = load(builder, address) if a_has_lanes else splat(builder, builder.load(address))
-            for j in range(width):
-                grown = call_llvm(builder, f"fmuladd.v{LANES}f32", FLOATS, left, right[j], builder.load(sums[i, j]))
-                builder.store(grown, sums[i, j])
-        builder.store(builder.gep(a, [a_across]), a_now)
-        builder.store(builder.gep(b, [b_down]), b_now)
-
-    with builder.if_then(adding):
-        for cell in cells:
-            builder.store(builder.fadd(builder.load(sums[cell]), load(builder, place(*cell))), sums[cell])
-    in_last = None if a_has_lanes else builder.sub(numbers, number((width - 1) * LANES))
-    for i, j in cells:
-        store(builder, builder.load(sums[i, j]), place(i, j), in_last if j == width - 1 else None)
-    builder.ret_void()
-
-
-def _emit_any_tile(emitter: Emitter, *args: Any) -> None:
-    """Each shape of tile is a function of its own, which leaves it all the registers. This picks one."""
-    builder, number = emitter.builder, ir.IntType(64)
-    out, a, b, (rows, depth, numbers, has_lanes, adding) = (cgutils.unpack_tuple(builder, arg) for arg in args[:4])
-    passed = [*out[:2], *a, *b, depth, numbers, adding]
-    kind = ir.FunctionType(ir.VoidType(), [value.type for value in passed])
-    functions = []
-    for shape in itertools.starmap(_Shape, itertools.product(range(1, TALLEST + 1), range(1, 2 * WIDEST + 1), (0, 1))):
-        if shape.height <= _tallest(shape.width):
-            functions.append(ir.Function(builder.module, kind, "tile.{}.{}.{}".format(*shape)))
-            functions[-1].linkage = "internal"
-            _emit_tile(functions[-1], shape)
-        else:
-            functions.append(kind.as_pointer()(None))
-    table = cgutils.global_constant(builder, "tiles", ir.Constant.literal_array(functions))
-    index = builder.add(builder.mul(builder.sub(rows, number(1)), number(2 * WIDEST)), builder.sub(args[4], number(1)))
-    index = builder.add(builder.add(index, index), builder.zext(has_lanes, number))
-    builder.call(builder.load(builder.gep(table, [number(0), index])), passed)
-
-
-@primitive(types.void(*[numba_type(Matrix)] * 3, numba_type(Product), types.intp), _emit_any_tile)
-def _tile(out: Matrix, a: Matrix, b: Matrix, product: Product, width: int) -> None:
-    """A product small enough for the registers, `width` vectors across."""
-
-
-@inline
-def _tallest(width: int) -> int:
-    return TALLEST if width < WIDEST else TALLEST_WHEN_WIDEST if width == WIDEST else FLAT
 
 
 @inline
@@ -136,12 +21,12 @@ def next_piece(left: int, most: int) -> int:
 
 
 @inline
-def _part(matrix: Matrix, i: int, j: int) -> Matrix:
-    return Matrix(matrix.start + (i * matrix.down + j * matrix.across), matrix.down, matrix.across)
+def _part(matrix: Strided, i: int, j: int) -> Strided:
+    return Strided(matrix.start + (i * matrix.down + j * matrix.across), matrix.down, matrix.across)
 
 
 @routine()
-def multiply(out: Matrix, a: Matrix, b: Matrix, product: Product) -> None:
+def multiply(out: Strided, a: Strided, b: Strided, product: Product) -> None:
     j = 0
     while j * LANES < product.numbers:
         numbers = product.numbers - j * LANES
@@ -151,9 +36,9 @@ def multiply(out: Matrix, a: Matrix, b: Matrix, product: Product) -> None:
             depth = next_piece(product.depth - k, DEEPEST)
             i = 0
             while i < product.rows:
-                height = next_piece(product.rows - i, _tallest(width))
+                height = next_piece(product.rows - i, tallest(width))
                 piece = Product(height, depth, numbers, product.a_has_lanes, product.adding or k > 0)
-                _tile(_part(out, i, j), _part(a, i, k), _part(b, k, j), piece, width)
+                tile(_part(out, i, j), _part(a, i, k), _part(b, k, j), piece, width)
                 i += height
             k += depth
         j += width

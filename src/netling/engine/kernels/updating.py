@@ -11,7 +11,7 @@ from netling.equations.updates import Step, average, rate_share, update
 
 
 class Updater(Record):
-    """The parameters, the rule's memory and its settings. Each vector of settings has a net's in its lanes."""
+    """The parameters, the rule's state and its settings. Each vector of settings has a net's in its lanes."""
 
     size: int  # vectors in each array
     parameters: Vectors

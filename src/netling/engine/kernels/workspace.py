@@ -1,4 +1,4 @@
-"""The compiled twin of `equations.workspace.Workspace`: where one block of cases lies in memory.
+"""The compiled twin of `equations.workspace.ArrayWorkspace`: where one block of cases lies in memory.
 
 A layer's values lie unit after unit, each unit a run of `cases` vectors. For one net, the lanes of a vector
 are different cases. So a layer of any width fills its lanes, and the weights are used as they lie in the
@@ -10,22 +10,23 @@ weights in the parameter vector, so the products need no special case for them.
 
 import enum
 import functools
-import itertools
 from typing import Any
 
 import numpy as np
 
 from netling.core.architecture import Architecture
 from netling.engine.kernels import binding  # noqa: F401  (makes the equations compilable)
-from netling.engine.kernels.products import WIDEST, Matrix, Product, multiply, next_piece
+from netling.engine.kernels.products import multiply, next_piece
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import Floats, Ints, Vectors, aligned_zeros, as_floats, bundles
 from netling.engine.simd.records import Record, side_by_side
+from netling.engine.simd.tiles import WIDEST, Product, Strided
 from netling.engine.simd.transposing import transpose
 from netling.engine.simd.vectors import BUNDLE, Vector, everywhere, total
 from netling.equations import backprop
 
+NOTHING = -1
 NARROW = LANES // 2  # up to this many units, a gradient is summed in lanes rather than spread across them
 
 
@@ -40,7 +41,7 @@ class Lanes(enum.IntEnum):
 CASES, NETS = int(Lanes.CASES), int(Lanes.NETS)
 
 
-class Layer(Record):
+class LayerMemory(Record):
     units: int
     activation: int
     weights: int  # where they start among the parameters
@@ -48,8 +49,8 @@ class Layer(Record):
     slopes: int
 
 
-class Workspace(Record):
-    layers: Layer
+class VectorWorkspace(Record):
+    layers: LayerMemory
     depth: int
     loss: int
     lanes: int
@@ -63,7 +64,8 @@ class Workspace(Record):
     case_weights: Vectors
     picks: Ints  # the row that each lane is to load
     starts: Ints
-    holds: int  # names the cases now loaded, if they may be wanted again
+    held_first: int  # the first of the rows now loaded, if they may be wanted again; or NOTHING
+    held_validation: bool  # whether those are validation rows
     parameters: Floats
     gradient: Floats
     adding: bool  # whether this block's gradient joins that of earlier blocks
@@ -73,20 +75,22 @@ class Workspace(Record):
     # The three products.
 
     def weigh(self, layer: int) -> Vectors:
-        inputs, units, z = self.layers[layer - 1].units + 1, self.layers[layer].units, self.sums(layer)
-        below, weights, done = self.outputs(layer - 1), self.weights(layer), 0
+        inputs, units = self.inputs_with_bias(layer), self.units(layer)
+        below, weights, z = self.outputs(layer - 1), self.weights(layer), self.sums(layer)
         for case in range(self.cases):
-            below[(inputs - 1) * self.cases + case] = everywhere(1)
+            below[self.cell(inputs - 1, case)] = everywhere(1)
+        done = 0
         if self.rows == 1 and units >= LANES:
             # A lone row would fill one lane. With units in the lanes, the same sums take a fraction of the time.
-            done, sums = units // LANES * LANES, as_floats(self.scratch)
-            row, by_input = Matrix(as_floats(below), 0, LANES), Matrix(weights.start, units, LANES)
-            multiply(Matrix(sums, 0, LANES), row, by_input, Product(1, inputs, done, False, False))
+            done = units // LANES * LANES
+            sums = as_floats(self.scratch)
+            row, by_input = Strided(as_floats(below), 0, LANES), Strided(weights.start, units, LANES)
+            multiply(Strided(sums, 0, LANES), row, by_input, Product(1, inputs, done, False, False))
             for unit in range(done):
                 z[unit] = everywhere(sums[unit])
-        turned = Matrix(weights.start + done, weights.across, weights.down)
+        transposed = Strided(weights.start + done, weights.across, weights.down)
         product = Product(units - done, inputs, self.cases * LANES, self.lanes == NETS, False)
-        multiply(self.by_unit(z + done), turned, self.by_unit(below), product)
+        multiply(self.by_unit(z + done), transposed, self.by_unit(below), product)
         return z
 
     def pass_back(self, layer: int) -> Vectors:
@@ -96,31 +100,38 @@ class Workspace(Record):
         return self.scratch
 
     def weight_gradient(self, layer: int) -> None:
-        inputs, units, run = self.layers[layer - 1].units + 1, self.layers[layer].units, self.cases * LANES
-        below, deltas = as_floats(self.outputs(layer - 1)), as_floats(self.slopes(layer))
-        first, scratch = self.layers[layer].weights, as_floats(self.scratch)
-        if self.lanes == CASES and units > NARROW:
-            # A strip of units at a time, turn the deltas so that lanes are units, as in the parameter vector.
-            unit = 0
-            while unit < units:
-                width = next_piece((units - unit + LANES - 1) // LANES, WIDEST)
-                for part in range(width):
-                    for lane in range(LANES):
-                        self.starts[lane] = min(unit + part * LANES + lane, units - 1) * run
-                    transpose(deltas, self.starts, run, self.scratch + part, width)
-                out, turned = (
-                    Matrix(self.gradient + (first + unit), units, LANES),
-                    Matrix(scratch, width * LANES, LANES),
-                )
-                product = Product(inputs, self.rows, min(width * LANES, units - unit), False, self.adding)
-                multiply(out, Matrix(below, run, 1), turned, product)
-                unit += width * LANES
-            return
-        # Each lane keeps its own sum over the cases. For a single net, those are then added up.
+        if self.lanes == CASES and self.units(layer) > NARROW:
+            self.gradient_across_lanes(layer)
+        else:
+            self.gradient_within_lanes(layer)
+
+    def gradient_across_lanes(self, layer: int) -> None:
+        """A strip of units at a time, transpose the deltas so that lanes are units, as in the parameter vector."""
+        inputs, units = self.inputs_with_bias(layer), self.units(layer)
+        run = self.cases * LANES  # numbers from one unit to the next
+        below = Strided(as_floats(self.outputs(layer - 1)), run, 1)
+        unit = 0
+        while unit < units:
+            width = next_piece((units - unit + LANES - 1) // LANES, WIDEST)
+            for part in range(width):
+                for lane in range(LANES):
+                    self.starts[lane] = min(unit + part * LANES + lane, units - 1) * run
+                transpose(as_floats(self.deltas(layer)), self.starts, run, self.scratch + part, width)
+            strip = Strided(as_floats(self.scratch), width * LANES, LANES)
+            gradient = Strided(self.gradient + (self.layers[layer].weights + unit), units, LANES)
+            product = Product(inputs, self.rows, min(width * LANES, units - unit), False, self.adding)
+            multiply(gradient, below, strip, product)
+            unit += width * LANES
+
+    def gradient_within_lanes(self, layer: int) -> None:
+        """Each lane keeps its own sum over the cases. For a single net, those are then added up."""
+        inputs, units = self.inputs_with_bias(layer), self.units(layer)
+        first = self.layers[layer].weights
+        below = self.by_unit(self.outputs(layer - 1))
+        by_case = Strided(as_floats(self.deltas(layer)), LANES, self.cases * LANES)
         summing = self.lanes == CASES
-        out = Matrix(scratch if summing else self.gradient + first * LANES, units * LANES, LANES)
-        product = Product(inputs, self.cases, units * LANES, True, self.adding and not summing)
-        multiply(out, Matrix(below, run, LANES), Matrix(deltas, LANES, run), product)
+        out = Strided(as_floats(self.scratch) if summing else self.gradient + first * LANES, units * LANES, LANES)
+        multiply(out, below, by_case, Product(inputs, self.cases, units * LANES, True, self.adding and not summing))
         if summing:
             gradient, adding, lanes = self.gradient + first, self.adding, self.scratch
             for at in range(inputs * units):
@@ -128,12 +139,15 @@ class Workspace(Record):
 
     # Where things are.
 
-    def weights(self, layer: int) -> Matrix:
-        size = LANES if self.lanes == NETS else 1
-        return Matrix(self.parameters + self.layers[layer].weights * size, self.layers[layer].units * size, size)
+    def inputs_with_bias(self, layer: int) -> int:
+        return self.units(layer - 1) + 1
 
-    def by_unit(self, values: Vectors) -> Matrix:
-        return Matrix(as_floats(values), self.cases * LANES, LANES)
+    def weights(self, layer: int) -> Strided:
+        size = LANES if self.lanes == NETS else 1
+        return Strided(self.parameters + self.layers[layer].weights * size, self.layers[layer].units * size, size)
+
+    def by_unit(self, values: Vectors) -> Strided:
+        return Strided(as_floats(values), self.cases * LANES, LANES)
 
     def units(self, layer: int) -> int:
         return self.layers[layer].units
@@ -173,27 +187,30 @@ class Workspace(Record):
 
 
 @routine(multiply)
-def forward(net: Workspace) -> None:
-    backprop.forward(net)  # type: ignore[arg-type]
+def forward(net: VectorWorkspace) -> None:
+    backprop.forward(net)
 
 
 @routine(forward, transpose)
-def backpropagate(net: Workspace, learning: bool) -> None:
+def backpropagate(net: VectorWorkspace, learning: bool) -> None:
     """Measure the error on the loaded cases and, when learning, its gradient."""
     forward(net)
-    net.error, net.miss = backprop.output_error(net)  # type: ignore[arg-type]
+    net.error, net.miss = backprop.output_error(net)
     if learning:
-        backprop.backward(net)  # type: ignore[arg-type]
+        backprop.backward(net)
 
 
 @functools.lru_cache(maxsize=64)
 def _layers(architecture: Architecture, capacity: int) -> tuple[Any, int]:
     """The layers as records, and how many vectors of memory they need."""
     layers, used = [], 0
-    described = zip(architecture.sizes, [0, *architecture.activation_numbers], [0, *architecture.offsets], strict=False)
+    starts = [layer.weights.start for layer in architecture.layers]
+    described = zip(architecture.sizes, [0, *architecture.activation_numbers], [0, *starts], strict=True)
     for units, activation, weights in described:
         room = (units + 1) * capacity + BUNDLE  # with the unit that is always 1, and the last bundle's overhang
-        layers.append(Layer(units=units, activation=activation, weights=weights, outputs=used, slopes=used + room))
+        layers.append(
+            LayerMemory(units=units, activation=activation, weights=weights, outputs=used, slopes=used + room)
+        )
         used += room if len(layers) == 1 else 2 * room  # the inputs have no slopes
     return side_by_side(layers), used
 
@@ -209,19 +226,25 @@ def block_size(architecture: Architecture) -> int:
     return 16 if values <= 28 else 8 if values <= 8000 else 4 if values <= 100_000 else 1
 
 
-def new_workspace(architecture: Architecture, capacity: int, lanes: Lanes = Lanes.CASES, **fields: Any) -> Workspace:
+def new_workspace(
+    architecture: Architecture, capacity: int, lanes: Lanes = Lanes.CASES, **fields: Any
+) -> VectorWorkspace:
     """`fields` fill in the rest of the record. A smaller `depth` stops the net at that layer."""
     layers, used = _layers(architecture, capacity)
     fields = {"loss": architecture.loss_number, "depth": len(layers) - 1, **fields}
     sizes = architecture.sizes[: fields["depth"] + 1]
-    passed_back, turned = max(sizes[1:]) * capacity, WIDEST * LANES * capacity
-    unsummed = max((inputs + 1) * units * (units <= NARROW) for inputs, units in itertools.pairwise(sizes))
-    return Workspace(
+    passed_back = max(sizes[1:]) * capacity
+    strip = WIDEST * LANES * capacity
+    unsummed = max(
+        [(layer.inputs + 1) * layer.units for layer in architecture.layers if layer.units <= NARROW], default=0
+    )
+    return VectorWorkspace(
         layers=layers,
         lanes=lanes,
+        held_first=NOTHING,
         capacity=capacity,
         memory=aligned_zeros(used),
-        scratch=aligned_zeros(max(passed_back, turned, unsummed) + BUNDLE),
+        scratch=aligned_zeros(max(passed_back, strip, unsummed) + BUNDLE),
         top_sums=aligned_zeros(sizes[-1] * capacity + BUNDLE),
         targets=aligned_zeros(sizes[-1] * capacity),
         case_weights=aligned_zeros(capacity),

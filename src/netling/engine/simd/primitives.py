@@ -3,10 +3,10 @@
 The second compiles no function of its own, which keeps the first run short.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, register_jitable
 
@@ -59,3 +59,30 @@ def primitive(signature: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
         return function
 
     return declare
+
+
+def teach_switch(table: Sequence[Callable[..., Any]], chooser: Callable[..., Any], results: int) -> None:
+    """Compile `chooser(which, ...)`, which is `table[which](...)`, as a switch that returns vectors."""
+
+    def typer(which: Any, *args: Any) -> Any:
+        return types.UniTuple(args[0], results)(types.intp, *args)
+
+    def emit(out: Emitter, which: Any, *args: Any) -> Any:
+        context, builder, signature = out
+        returns = signature.return_type
+        result = cgutils.alloca_once(builder, context.get_value_type(returns))
+        cases = [builder.append_basic_block(function.__name__) for function in table]
+        end = builder.append_basic_block("chosen")
+        switch = builder.switch(which, cases[0])
+        for index, (function, case) in enumerate(zip(table, cases, strict=True)):
+            switch.add_case(index, case)
+            builder.position_at_end(case)
+            kind = context.typing_context.resolve_value_type(function)
+            call = context.typing_context.resolve_function_type(kind, signature.args[1:], {})
+            value = context.get_function(kind, call)(builder, args)
+            builder.store(context.cast(builder, value, call.return_type, returns), result)
+            builder.branch(end)
+        builder.position_at_end(end)
+        return builder.load(result)
+
+    teach(chooser, typer, emit)

@@ -16,7 +16,7 @@ from netling.core.optimizers import Decay, Optimizer, named, rate_of, with_rate
 from netling.core.plan import Plan
 from netling.core.progress import progress_bar
 from netling.errors import NetlingError
-from netling.network.sweeps.design import MAX_NETS, Design
+from netling.network.sweeps.experiment import MAX_NETS, Experiment
 from netling.network.sweeps.results import Summary, Sweep
 from netling.network.sweeps.running import carry_out
 from netling.training.populations import Seeds, Setting
@@ -83,10 +83,10 @@ def sweep(
         setting.plan.check(setting.architecture, len(cases))
         starting_parameters(setting.architecture, setting.init, [])
     held_out = None if test is None else Cases.of_pair(architectures[0], "test", test)
-    design = Design(settings, _seeds(seeds), cases, held_out)
-    with progress_bar(f"Training {len(design):,} nets", progress) as report:
+    experiment = Experiment(settings, _seeds(seeds), cases, held_out)
+    with progress_bar(f"Training {len(experiment):,} nets", progress) as report:
         return carry_out(
-            design, out, executor, None if threads is None else checks.whole("threads", threads, 1), report
+            experiment, out, executor, None if threads is None else checks.whole("threads", threads, 1), report
         )
 
 

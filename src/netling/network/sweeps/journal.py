@@ -1,4 +1,4 @@
-"""A sweep's files: the results, and until they are whole a folder of finished parcels beside them."""
+"""A sweep's files: the results, and until they are whole a folder of finished chunks beside them."""
 
 import shutil
 from pathlib import Path
@@ -8,17 +8,17 @@ import numpy as np
 from netling.core import storage
 from netling.core.files import PathLike, check_output
 from netling.errors import NetlingError
-from netling.network.sweeps.design import Design, Parcel
+from netling.network.sweeps.experiment import Chunk, Experiment
 from netling.network.sweeps.results import OUTCOMES, Columns, Sweep, check_width, names_csv
 
 
 class Journal:
-    def __init__(self, design: Design, path: PathLike) -> None:
-        self._design, self._path = design, Path(path)
+    def __init__(self, experiment: Experiment, path: PathLike) -> None:
+        self._experiment, self._path = experiment, Path(path)
         self._folder = self._path.with_name(f"{self._path.name}.parts")
         self._is_csv = names_csv(path)
         check_output(path)
-        check_width(design)
+        check_width(experiment)
 
     def whole(self) -> Columns | None:
         """The results, if an earlier call got as far as writing them."""
@@ -29,15 +29,15 @@ class Journal:
         try:
             with self._path.open("rb") as stream:
                 frame = pl.read_csv(stream, infer_schema=False) if self._is_csv else pl.read_parquet(stream)
-            if len(frame) != len(self._design) or frame["sweep"][0] != self._design.fingerprint:
+            if len(frame) != len(self._experiment) or frame["sweep"][0] != self._experiment.fingerprint:
                 raise self._foreign(self._path)
-            if not np.array_equal(frame["seed"].cast(pl.Int64), np.resize(self._design.seeds, len(frame))):
+            if not np.array_equal(frame["seed"].cast(pl.Int64), np.resize(self._experiment.seeds, len(frame))):
                 raise self._foreign(self._path)
             return {
                 "endings": frame["outcome"].cast(pl.Enum(OUTCOMES)).to_physical().to_numpy().astype(np.int8),
                 "epochs": frame["epochs"].cast(pl.Int64).to_numpy(writable=True),
                 "losses": frame["loss"].cast(pl.Float64).to_numpy(writable=True),
-                "test_losses": frame["test_loss" if self._design.test else "loss"].cast(pl.Float64).to_numpy(),
+                "test_losses": frame["test_loss" if self._experiment.test else "loss"].cast(pl.Float64).to_numpy(),
                 "parameters": frame.select(pl.col(r"^p\d+$").cast(pl.Float32)).to_numpy(order="c", writable=True),
             }
         except (pl.exceptions.PolarsError, OSError):
@@ -49,27 +49,27 @@ class Journal:
             self._folder.mkdir(exist_ok=True)
         except OSError as error:
             raise NetlingError(f"Cannot make {self._folder}: {error.strerror}. Choose another output.") from None
-        if any(not file.name.startswith(self._design.fingerprint) for file in self._folder.glob("sweep-*")):
+        if any(not file.name.startswith(self._experiment.fingerprint) for file in self._folder.glob("sweep-*")):
             raise self._foreign(self._folder)
 
-    def read(self, parcel: Parcel) -> Columns | None:
-        if not self._file(parcel).exists():
+    def read(self, chunk: Chunk) -> Columns | None:
+        if not self._file(chunk).exists():
             return None
         try:
-            with storage.reading(self._file(parcel)) as contents:
+            with storage.reading(self._file(chunk)) as contents:
                 return contents.arrays
         except NetlingError:  # it can simply be trained again
             return None
 
-    def write(self, parcel: Parcel, columns: Columns) -> None:
-        storage.write(self._file(parcel), storage.Contents("parcel", {}, columns))
+    def write(self, chunk: Chunk, columns: Columns) -> None:
+        storage.write(self._file(chunk), storage.Contents("chunk", {}, columns))
 
     def finish(self, runs: Sweep) -> None:
         runs.save(self._path)
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _file(self, parcel: Parcel) -> Path:
-        return self._folder / f"{self._design.fingerprint}.{parcel.first}-{parcel.last}"
+    def _file(self, chunk: Chunk) -> Path:
+        return self._folder / f"{self._experiment.fingerprint}.{chunk.first}-{chunk.last}"
 
     @staticmethod
     def _foreign(path: Path) -> NetlingError:

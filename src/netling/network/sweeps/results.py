@@ -15,7 +15,7 @@ from netling.core.history import Outcome
 from netling.core.optimizers import label, rate_of
 from netling.errors import NetlingError
 from netling.network import Network, Run
-from netling.network.sweeps.design import Design
+from netling.network.sweeps.experiment import Experiment
 from netling.training.populations import Seeds, Setting
 
 if TYPE_CHECKING:
@@ -54,13 +54,13 @@ def _median(values: NDArray[Any]) -> float | None:
     return float(np.median(kept)) if len(kept) else None
 
 
-def blank_columns(design: Design) -> Columns:
+def blank_columns(experiment: Experiment) -> Columns:
     return {
-        "endings": np.zeros(len(design), np.int8),
-        "epochs": np.zeros(len(design), np.int64),
-        "losses": np.full(len(design), np.nan),
-        "test_losses": np.full(len(design), np.nan),
-        "parameters": np.full((len(design), design.widest), np.nan, np.float32),
+        "endings": np.zeros(len(experiment), np.int8),
+        "epochs": np.zeros(len(experiment), np.int64),
+        "losses": np.full(len(experiment), np.nan),
+        "test_losses": np.full(len(experiment), np.nan),
+        "parameters": np.full((len(experiment), experiment.widest), np.nan, np.float32),
     }
 
 
@@ -75,26 +75,26 @@ class Sweep:
         resumed: How many nets were taken from an earlier call's files.
     """
 
-    def __init__(self, design: Design, columns: Columns, resumed: int = 0) -> None:
-        self._design, self._endings, self.resumed = design, columns["endings"], resumed
+    def __init__(self, experiment: Experiment, columns: Columns, resumed: int = 0) -> None:
+        self._experiment, self._endings, self.resumed = experiment, columns["endings"], resumed
         self.epochs, self.losses, self.parameters = columns["epochs"], columns["losses"], columns["parameters"]
-        self.test_losses = columns["test_losses"] if design.test else None
+        self.test_losses = columns["test_losses"] if experiment.test else None
 
     def __len__(self) -> int:
-        return len(self._design)
+        return len(self._experiment)
 
     @property
     def settings(self) -> tuple[Setting, ...]:
-        return self._design.settings
+        return self._experiment.settings
 
     @property
     def setting(self) -> NDArray[np.intp]:
         """Each net's place in `settings`."""
-        return np.arange(len(self)) // len(self._design.seeds)
+        return np.arange(len(self)) // len(self._experiment.seeds)
 
     @property
     def seeds(self) -> Seeds:
-        return np.tile(self._design.seeds, len(self.settings))
+        return np.tile(self._experiment.seeds, len(self.settings))
 
     @property
     def solved(self) -> NDArray[np.bool_]:
@@ -110,7 +110,7 @@ class Sweep:
         return int(np.nan_to_num(self.losses, nan=np.inf).argmin())
 
     def summary(self) -> list[Summary]:
-        count, summaries = len(self._design.seeds), []
+        count, summaries = len(self._experiment.seeds), []
         for number, setting in enumerate(self.settings):
             rows = slice(number * count, (number + 1) * count)
             solved = self._endings[rows] == Outcome.SOLVED.code
@@ -152,8 +152,12 @@ class Sweep:
 
     def replay(self, net: int, snapshots: int | Iterable[int] | None = None) -> Run:
         """Train the net of one row again, with the same result, and this time keep its curve and snapshots."""
-        setting, seed = divmod(checks.whole("The net's row", net, -len(self), len(self) - 1), len(self._design.seeds))
-        state, history = self.settings[setting].replay(self._design.cases, int(self._design.seeds[seed]), snapshots)
+        setting, seed = divmod(
+            checks.whole("The net's row", net, -len(self), len(self) - 1), len(self._experiment.seeds)
+        )
+        state, history = self.settings[setting].replay(
+            self._experiment.cases, int(self._experiment.seeds[seed]), snapshots
+        )
         return Run(**vars(history), network=Network.of(state))
 
     def to_frame(self, parameters: bool = True) -> "pl.DataFrame":
@@ -161,7 +165,7 @@ class Sweep:
         import polars as pl
 
         if parameters:
-            check_width(self._design)
+            check_width(self._experiment)
         settings = pl.DataFrame(
             {
                 "sizes": [str(each.architecture) for each in self.settings],
@@ -185,7 +189,7 @@ class Sweep:
         import polars as pl
 
         is_csv = names_csv(path)
-        frame = self.to_frame().with_columns(sweep=pl.lit(self._design.fingerprint, pl.Categorical))
+        frame = self.to_frame().with_columns(sweep=pl.lit(self._experiment.fingerprint, pl.Categorical))
         with atomic_write(path) as stream:
             if is_csv:
                 frame.write_csv(stream)
@@ -201,9 +205,9 @@ def names_csv(path: PathLike) -> bool:
     return suffix == ".csv"
 
 
-def check_width(design: Design) -> None:
-    if design.widest > MAX_COLUMNS:
+def check_width(experiment: Experiment) -> None:
+    if experiment.widest > MAX_COLUMNS:
         raise NetlingError(
-            f"A table holds up to {MAX_COLUMNS:,} parameters per net, and these nets have {design.widest:,}. "
+            f"A table holds up to {MAX_COLUMNS:,} parameters per net, and these nets have {experiment.widest:,}. "
             "Use runs.to_frame(parameters=False) and runs.parameters."
         )

@@ -1,4 +1,4 @@
-"""What a sweep is to do, and how that is cut into parcels of work."""
+"""What a sweep is to do, and how that is cut into chunks of work."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -15,14 +15,14 @@ from netling.training.populations import Seeds, Setting
 
 MAX_NETS = 100_000_000
 MAX_RESULT_BYTES = 8 * 2**30
-LEAST_WORK = 2e8  # a few milliseconds, beside which setting a parcel up costs little
+LEAST_WORK = 2e8  # a few milliseconds, beside which setting a chunk up costs little
 MOST_WORK = 5e10  # a few seconds at most, which is all that a kill can lose
 LANES_FILLED = 16  # but no fewer nets than the widest vector holds
-PARCEL_PARAMETERS = 2**20
-PARCELS = 8  # for each setting, if the work allows: enough to share out and to show progress
+CHUNK_PARAMETERS = 2**20
+CHUNKS = 8  # for each setting, if the work allows: enough to share out and to show progress
 
 
-class Parcel(NamedTuple):
+class Chunk(NamedTuple):
     """Some seeds of one setting. Its nets are the sweep's rows first … last − 1."""
 
     setting: int
@@ -31,7 +31,7 @@ class Parcel(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Experiment:
     """The nets are numbered setting by setting, and within a setting in the order of the seeds."""
 
     settings: tuple[Setting, ...]
@@ -54,21 +54,21 @@ class Design:
     def widest(self) -> int:
         return max(setting.architecture.parameter_count for setting in self.settings)
 
-    def parcels(self) -> list[Parcel]:
-        parcels, seeds = [], len(self.seeds)
+    def chunks(self) -> list[Chunk]:
+        chunks, seeds = [], len(self.seeds)
         for number, setting in enumerate(self.settings):
             work = work_per_row(setting.architecture) * len(self.cases) * (setting.plan.epochs + 1)
-            size = max(seeds // PARCELS, int(LEAST_WORK // work))
+            size = max(seeds // CHUNKS, int(LEAST_WORK // work))
             size = max(size, 4 * LANES_FILLED * setting.in_lanes(self.cases))  # so that freed lanes find waiting nets
-            size = min(size, int(MOST_WORK // work), PARCEL_PARAMETERS // self.widest)
+            size = min(size, int(MOST_WORK // work), CHUNK_PARAMETERS // self.widest)
             size = max(1 << size.bit_length() >> 1, LANES_FILLED) if setting.in_lanes(self.cases) else max(size, 1)
             start, end = number * seeds, (number + 1) * seeds
-            parcels += [Parcel(number, first, min(first + size, end)) for first in range(start, end, size)]
-        return parcels
+            chunks += [Chunk(number, first, min(first + size, end)) for first in range(start, end, size)]
+        return chunks
 
-    def seeds_of(self, parcel: Parcel) -> Seeds:
-        first = parcel.first % len(self.seeds)
-        return self.seeds[first : first + parcel.last - parcel.first]
+    def seeds_of(self, chunk: Chunk) -> Seeds:
+        first = chunk.first % len(self.seeds)
+        return self.seeds[first : first + chunk.last - chunk.first]
 
     @cached_property
     def fingerprint(self) -> str:
