@@ -17,9 +17,9 @@ import pandas as pd
 
 import netling as nl
 from netling.core import architecture, checks, storage
-from netling.tables import estimators, loading, packing, slots
+from netling.tables import estimators, loading, packing
+from netling.tables.columns import schema, slots
 from netling.tables.features import blocks as features
-from netling.tables.files import schema
 
 MODELS = Path(__file__).parents[1] / "tests" / "models" / "1"
 SCRATCH = tempfile.TemporaryDirectory()

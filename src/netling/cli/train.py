@@ -15,7 +15,7 @@ from netling.errors import NetlingError, one_of
 from netling.tables.files.options import ReadOptions
 
 if TYPE_CHECKING:
-    from netling.tables.commands import Trained
+    from netling.tables.commands import TrainingResult
 
 Columns = list[str] | None
 
@@ -100,7 +100,7 @@ def train(
     say(f"Took {seconds:.1f} s." + f" Wrote {written}." * bool(written) + " Save the model with -o FILE." * (not out))
 
 
-def _tell(trained: "Trained") -> None:
+def _tell(trained: "TrainingResult") -> None:
     from netling.tables.report_text import described
 
     for name, text in described(trained):

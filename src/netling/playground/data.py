@@ -16,6 +16,7 @@ from netling.network import Network
 from netling.playground import limits
 from netling.playground.features import with_extras
 from netling.playground.tasks import TASKS
+from netling.tables.columns.slots import read_slots, standardize
 from netling.tables.examples import Examples, find_classes
 from netling.tables.features.blocks import Block, Plain, feature_names
 from netling.tables.features.encoding import plain_blocks
@@ -23,7 +24,6 @@ from netling.tables.files import Table
 from netling.tables.fit.splitting import NEVER, assign_folds
 from netling.tables.model import Ensemble, Member, TableModel, make_features
 from netling.tables.selection import Selection, select
-from netling.tables.slots import read_slots, standardize
 from netling.tables.surveying import survey
 
 FOLDS = 10  # the test rows are the first folds, and part of the next

@@ -13,9 +13,9 @@ from netling.core.architecture import Array64
 from netling.core.files import PathLike
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
+from netling.tables.columns.cells import nameless
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files import Column, ReadOptions, Schema, Table, read_table
-from netling.tables.files.cells import nameless
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
 from netling.tables.fit.splitting import FEWEST_ROWS, assign_folds
@@ -67,7 +67,7 @@ class Assessment:
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
+class TrainingResult:
     model: TableModel
     rows: int
     held_out: Assessment | None  # by a model that never saw those rows
@@ -111,7 +111,7 @@ def train(
     recipe: Recipe,
     validation: Examples | None = None,
     report: Callable[[float], None] = lambda share: None,
-) -> Trained:
+) -> TrainingResult:
     """Score a model on rows that played no part in any choice, then train the one to keep on all rows."""
     examples, notes, held_out = file.examples, [], None
     if recipe.class_weight and not examples.classes:
@@ -144,7 +144,7 @@ def train(
             f"{why}, so the model always predicts the prior: the {'class shares' if model.classes else 'mean'}."
         )
     model = replace(model, schema=file.schema, ignored=file.ignored | model.ignored)
-    return Trained(model, len(examples), held_out, notes)
+    return TrainingResult(model, len(examples), held_out, notes)
 
 
 def _schema(model: TableModel) -> Schema:

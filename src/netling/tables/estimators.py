@@ -16,12 +16,12 @@ from netling.core.model import Label
 from netling.core.progress import progress_bar
 from netling.errors import NetlingError, missing_extra
 from netling.network import Network
+from netling.tables.columns.frames import as_frame
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files.names import made_unique
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.streaming import Stream, learn_batch
-from netling.tables.frames import as_frame
 from netling.tables.model import TableModel
 from netling.tables.packing import pack
 from netling.tables.values import retyped

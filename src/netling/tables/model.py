@@ -16,9 +16,9 @@ from netling.core.threads import cores, map_on_threads
 from netling.engine import predictor
 from netling.equations import Values
 from netling.errors import NetlingError
+from netling.tables.columns.slots import read_slots, standardize
 from netling.tables.features.blocks import Block, feature_names
 from netling.tables.files import Schema
-from netling.tables.slots import read_slots, standardize
 
 if TYPE_CHECKING:
     import polars as pl
@@ -152,7 +152,7 @@ class TableModel:
 
     def read(self, X: Any) -> Array64:
         """(rows, slots), from a data frame, matched by name, or from an array with the columns of training."""
-        from netling.tables.frames import as_frame
+        from netling.tables.columns.frames import as_frame
 
         rows = read_slots(self.slots, self.matched(*as_frame(X)))
         if self.schema and self.schema.missing:  # a mark such as -200 meant a gap in training, and still does

@@ -10,8 +10,8 @@ from netling.core.architecture import Array, Array64
 from netling.core.files import PathLike
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
+from netling.tables.columns.cells import nameless
 from netling.tables.files import ReadOptions, Table, read_table
-from netling.tables.files.cells import nameless
 from netling.tables.selection import select
 
 Pair = tuple[Array64, Array64]

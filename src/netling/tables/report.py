@@ -10,7 +10,7 @@ from netling.core.files import PathLike, atomic_write
 from netling.plots import assessment as pictures
 from netling.plots.canvas import render
 from netling.plots.scoring import confusion_of
-from netling.tables.commands import Assessment, Trained
+from netling.tables.commands import Assessment, TrainingResult
 from netling.tables.report_text import described
 from netling.tables.scoring import baseline_of, importances, rows_of
 
@@ -66,7 +66,7 @@ def _held_out(held_out: Assessment) -> Iterator[str]:
         yield _image(pictures.importance_bars(importances(model, held_out.examples)), "Which inputs matter")
 
 
-def _body(trained: Trained, title: str, notes: Sequence[str]) -> Iterator[str]:
+def _body(trained: TrainingResult, title: str, notes: Sequence[str]) -> Iterator[str]:
     yield _tag("h1", title)
     yield f"<table>{_rows(described(trained))}</table>"
     yield f"<ul>{''.join(_tag('li', note) for note in (*notes, *trained.notes))}</ul>"
@@ -78,7 +78,7 @@ def _body(trained: Trained, title: str, notes: Sequence[str]) -> Iterator[str]:
         yield from (_image(pictures.learning_curves(each), "Learning curves") for each in trained.model.ensembles)
 
 
-def write_report(path: PathLike, trained: Trained, source: str, notes: Sequence[str]) -> None:
+def write_report(path: PathLike, trained: TrainingResult, source: str, notes: Sequence[str]) -> None:
     title = f"Predicting {', '.join(trained.model.targets)}" + ("" if source == "-" else f" from {source}")
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     body = "\n".join(_body(trained, title, notes))

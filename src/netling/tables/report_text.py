@@ -4,7 +4,7 @@ from collections import Counter
 
 from netling.core.model import Slot
 from netling.core.words import counted, listed
-from netling.tables.commands import Trained
+from netling.tables.commands import TrainingResult
 
 
 def _named(slot: Slot) -> str:
@@ -13,7 +13,7 @@ def _named(slot: Slot) -> str:
     return f"{slot.name} (date)" if slot.kind == "date" else slot.name
 
 
-def described(trained: Trained) -> list[tuple[str, str]]:
+def described(trained: TrainingResult) -> list[tuple[str, str]]:
     """Headings with a line of text each."""
     model, targets = trained.model, ", ".join(trained.model.targets)
     task = f"classification of {targets} into {listed(model.classes)}" if model.classes else f"regression of {targets}"

@@ -9,9 +9,9 @@ import polars as pl
 
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError, one_of
-from netling.tables.files.cells import nameless
+from netling.tables.columns.cells import nameless
 from netling.tables.files.names import find_column
-from netling.tables.files.table import Table
+from netling.tables.files.reading import Table
 
 __all__ = ["TASKS", "Selection", "find_column", "select", "unusable"]
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from netling.core.model import Slot
-from netling.tables.slots import read_slot
+from netling.tables.columns.slots import read_slot
 from netling.tables.values import dates_in, kind_of, text_in
 
 MAX_CATEGORIES = 100_000  # rarer ones count as unknown

@@ -3,9 +3,9 @@
 import polars as pl
 
 from netling.errors import NetlingError
-from netling.tables.files.cells import nameless, only_where
-from netling.tables.files.marks import AMONG_VALUES
-from netling.tables.files.numbers import has_leading_zeros
+from netling.tables.columns.cells import nameless, only_where
+from netling.tables.columns.marks import AMONG_VALUES
+from netling.tables.columns.numbers import has_leading_zeros
 
 TEXT = (pl.String, pl.Categorical, pl.Enum)
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?$"

@@ -7,12 +7,11 @@ A file passes through `source` (bytes), one of `delimited`, `workbook` and `parq
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from netling.tables.columns.schema import Column, Schema
 from netling.tables.files.options import ReadOptions
-from netling.tables.files.schema import Column, Schema
 
 if TYPE_CHECKING:
-    from netling.tables.files.reading import read_table
-    from netling.tables.files.table import Table
+    from netling.tables.files.reading import Table, read_table
     from netling.tables.files.writing import check_format, write_frame, write_table
 
 __all__ = [
@@ -28,7 +27,7 @@ __all__ = [
 
 # Loading a model needs only `Schema`, and should not wait for Polars.
 _ON_FIRST_USE = {
-    "Table": "table",
+    "Table": "reading",
     "check_format": "writing",
     "read_table": "reading",
     "write_frame": "writing",

@@ -9,15 +9,15 @@ import re
 
 import polars as pl
 
-from netling.tables.files.grid import Grid, Layout, Record, position_names
-from netling.tables.files.marks import AMONG_WORDS
+from netling.tables.columns.marks import AMONG_WORDS
+from netling.tables.files.grid import Extent, Grid, TextRow, position_names
 from netling.tables.files.options import ReadOptions
 
 # Four decimals cannot be a group of thousands, whatever the rest of the file says.
 _LONG_DECIMAL = re.compile(r"-?\d+\.\d{4,}(?:[eE][+-]?\d+)?")
 
 
-def read_regular(data: bytes, separator: str, layout: Layout, head: list[Record], options: ReadOptions) -> Grid | None:
+def read_regular(data: bytes, separator: str, layout: Extent, head: list[TextRow], options: ReadOptions) -> Grid | None:
     """The table's cells, or None unless every row is whole and every quote in its place."""
     if separator == " " or not separator.isascii():
         return None
@@ -72,7 +72,7 @@ def _well_quoted(separator: str) -> re.Pattern[bytes]:
     return re.compile(rf'[^"]*+(?:{cell}[^"]*+)*+'.encode())
 
 
-def _long_decimals(head: list[Record], layout: Layout) -> list[str]:
+def _long_decimals(head: list[TextRow], layout: Extent) -> list[str]:
     """The columns whose text would take several times the memory of their numbers."""
     rows = [cells for line, cells in head if line >= layout.start and len(cells) == layout.width]
     return [

@@ -9,14 +9,15 @@ import polars as pl
 
 from netling.core.words import counted, shown
 from netling.errors import NetlingError
+from netling.tables.columns.cells import Origin
+from netling.tables.columns.notes import Notes
+from netling.tables.columns.schema import Schema
 from netling.tables.files.bulk import read_regular
-from netling.tables.files.grid import Grid, Layout, Origin, Record, head_of, is_blank, position_names
+from netling.tables.files.grid import Extent, Grid, TextRow, head_of, is_blank, position_names
 from netling.tables.files.layout import find_layout
 from netling.tables.files.names import match_columns
-from netling.tables.files.notes import Notes
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.records import choose_separator, split_records
-from netling.tables.files.schema import Schema
 from netling.tables.files.source import check_shape, to_utf8
 
 BULK_BYTES = 2**18
@@ -72,13 +73,13 @@ def _guess(data: bytes, start: int, expected: Schema | None) -> str:
     return choose_separator(data, start) or ","
 
 
-def _table_rows(records: Iterator[Record], layout: Layout, origin: Origin, notes: Notes) -> Iterator[Record]:
+def _table_rows(records: Iterator[TextRow], layout: Extent, origin: Origin, notes: Notes) -> Iterator[TextRow]:
     """Pass on rows of the table's width. A row of another width has cells in the wrong columns."""
-    footer: list[Record] = []
+    footer: list[TextRow] = []
     for record in records:
         line, cells = record
         if is_blank(cells):
-            yield Record(line, [""] * layout.width)
+            yield TextRow(line, [""] * layout.width)
         elif len(cells) == layout.width and not footer:
             yield record
         elif len(cells) < layout.width and cells[0].startswith(("#", "```")):
@@ -91,7 +92,7 @@ def _table_rows(records: Iterator[Record], layout: Layout, origin: Origin, notes
         notes.gather("Skipped below the table", f"line {line} ({shown(cells[0])})")
 
 
-def _wrong_width(record: Record, width: int, origin: Origin) -> NetlingError:
+def _wrong_width(record: TextRow, width: int, origin: Origin) -> NetlingError:
     remedy = "Put quotes around a value that holds" if len(record.cells) > width else "Add the missing"
     text = (origin.separator or "").join(record.cells)
     return NetlingError(
@@ -100,7 +101,7 @@ def _wrong_width(record: Record, width: int, origin: Origin) -> NetlingError:
     )
 
 
-def _collect(records: Iterator[Record], layout: Layout, name: str) -> Grid:
+def _collect(records: Iterator[TextRow], layout: Extent, name: str) -> Grid:
     names = position_names(layout.width)
     parts = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))]
     lines: list[int] = []

@@ -7,39 +7,19 @@ from typing import NamedTuple
 import polars as pl
 
 
-class Record(NamedTuple):
+class TextRow(NamedTuple):
     line: int
     cells: list[str]
 
 
 @dataclass(frozen=True)
-class Layout:
+class Extent:
     """Where the table lies among a file's first rows."""
 
     headings: list[str] | None
     start: int
     """The first line that can hold data."""
     width: int
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The file that cells came from: how to point into it, and how to write one like it."""
-
-    name: str
-    separator: str | None = None
-    """None for Excel and Parquet."""
-    bom: bool = False
-    """Whether a spreadsheet will need a byte-order mark to open a UTF-8 copy as it opened the original."""
-    typed: bool = False
-    """Whether each column came with a type of its own."""
-
-    @property
-    def row_word(self) -> str:
-        return "line" if self.separator else "row"
-
-    def at(self, line: int) -> str:
-        return f"{self.name}, {self.row_word} {line}"
 
 
 @dataclass(frozen=True)
@@ -57,9 +37,9 @@ def position_names(width: int) -> list[str]:
     return [str(position) for position in range(width)]
 
 
-def head_of(records: Iterable[Record]) -> list[Record]:
+def head_of(records: Iterable[TextRow]) -> list[TextRow]:
     """The first rows that are not blank: enough to see past titles, and few if they are very wide."""
-    head: list[Record] = []
+    head: list[TextRow] = []
     cells = 0
     for record in records:
         if not is_blank(record.cells):

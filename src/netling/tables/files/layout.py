@@ -8,13 +8,14 @@ from itertools import pairwise
 
 from netling.core.words import counted, shown
 from netling.errors import NetlingError
-from netling.tables.files.grid import Layout, Origin, Record, is_blank
-from netling.tables.files.marks import AMONG_VALUES, AMONG_WORDS
+from netling.tables.columns.cells import Origin
+from netling.tables.columns.marks import AMONG_VALUES, AMONG_WORDS
+from netling.tables.columns.notes import Notes
+from netling.tables.columns.schema import Schema
+from netling.tables.files.grid import Extent, TextRow, is_blank
 from netling.tables.files.names import name_key
-from netling.tables.files.notes import Notes
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.records import usual_width
-from netling.tables.files.schema import Schema
 from netling.tables.files.source import check_shape
 
 _VALUE = re.compile(r"(?i)[-+−($€£¥<>~.,\s]*(?:\d(?!\d*(?:st|nd|rd|th|_))|inf$)|[a-z]{3,9}\.? \d\d?, \d{4}")
@@ -25,7 +26,7 @@ _UNIT = re.compile(r"[(\[].*[)\]]|units?|text|string", re.IGNORECASE)
 class _Profile:
     """What the rows of data look like, judged from the later half of the first rows."""
 
-    def __init__(self, head: list[Record], missing: tuple[str, ...]) -> None:
+    def __init__(self, head: list[TextRow], missing: tuple[str, ...]) -> None:
         self.marks = AMONG_VALUES | {mark.lower() for mark in missing if not _VALUE.match(mark)}
         self.width = usual_width(head)
         later = [cells for _, cells in head[len(head) // 2 :] if len(cells) == self.width]
@@ -58,8 +59,8 @@ class _Profile:
 
 
 def find_layout(
-    head: list[Record], origin: Origin, options: ReadOptions, expected: Schema | None, notes: Notes
-) -> Layout:
+    head: list[TextRow], origin: Origin, options: ReadOptions, expected: Schema | None, notes: Notes
+) -> Extent:
     if not head:
         after = f" after --skip-rows {options.skip_rows}" if options.skip_rows else ""
         raise NetlingError(f"{origin.name} has no rows{after}. Save or export the table again.")
@@ -82,7 +83,7 @@ def find_layout(
         if options.header is None:
             where = f"{origin.row_word} {head[top].line}"
             notes.add(f"There is no header: {where} looks like data. If it names the columns, use --header.")
-        return Layout(None, head[top].line, profile.width)
+        return Extent(None, head[top].line, profile.width)
 
     headings = _headings(head[top:], profile, origin)
     last = head[top]
@@ -91,14 +92,14 @@ def find_layout(
         units = shown(" ".join(" ".join(last.cells).split()))
         notes.add(f"Skipped {origin.row_word} {last.line}, which gives units or descriptions: {units}.")
     breaks = len(re.findall(r"\r\n?|\n", " ".join(last.cells))) if origin.separator else 0
-    return Layout(headings, last.line + 1 + breaks, len(headings))
+    return Extent(headings, last.line + 1 + breaks, len(headings))
 
 
 def _has_content(cell: str) -> bool:
     return bool(cell.strip(" \t,;"))
 
 
-def _row_of_names(head: list[Record], expected: Schema) -> int | None:
+def _row_of_names(head: list[TextRow], expected: Schema) -> int | None:
     """The first row that has most of the model's column names."""
     keys = {name_key(name) for name in expected.names}
     if all(key.isdigit() for key in keys):
@@ -112,7 +113,7 @@ def _row_of_names(head: list[Record], expected: Schema) -> int | None:
     return None
 
 
-def _top_row(head: list[Record], profile: _Profile) -> int:
+def _top_row(head: list[TextRow], profile: _Profile) -> int:
     """The row that is the header if there is one, and the first full row of data if not."""
     wide = [index for index, record in enumerate(head) if profile.is_wide(record.cells)]
     if not wide:
@@ -135,13 +136,13 @@ def _top_row(head: list[Record], profile: _Profile) -> int:
     return max(above, key=merit)
 
 
-def _opens_details(head: list[Record], index: int, profile: _Profile) -> bool:
+def _opens_details(head: list[TextRow], index: int, profile: _Profile) -> bool:
     """Whether a row such as `Exported,2024-05-01` only looks like data because the table is narrow."""
     filled = [cell for cell in head[index].cells if _has_content(cell)]
     return len(filled) == 2 and (len(head[index].cells) < profile.width or filled[0].strip().endswith(":"))
 
 
-def _is_header(rows: list[Record], profile: _Profile, origin: Origin, expected: Schema | None) -> bool:
+def _is_header(rows: list[TextRow], profile: _Profile, origin: Origin, expected: Schema | None) -> bool:
     line, cells = rows[0]
     values, words = profile.split(cells)
     if words and len(words) >= len(values):
@@ -168,7 +169,7 @@ def _is_header(rows: list[Record], profile: _Profile, origin: Origin, expected: 
     return 2 * again < len(filled)
 
 
-def _numbered_like_names(values: list[str], rows: list[Record], profile: _Profile, hinted: bool) -> bool:
+def _numbered_like_names(values: list[str], rows: list[TextRow], profile: _Profile, hinted: bool) -> bool:
     """Whether the first row counts its columns off, as years, wavelengths or a frame's 0, 1, 2 do."""
     if len(rows) < 2 or not _evenly_rising(values) or _evenly_rising(profile.split(rows[1].cells)[0]):
         return False
@@ -192,7 +193,7 @@ def _evenly_rising(values: list[str]) -> bool:
     return min(steps) > 0 and max(steps) < 1.5 * min(steps)
 
 
-def _with_sparse_data(head: list[Record], top: int, profile: _Profile) -> int:
+def _with_sparse_data(head: list[TextRow], top: int, profile: _Profile) -> int:
     """Without a header, a nearly empty row on top is data unless it reads as a title."""
     while top > 0:
         cells = head[top - 1].cells
@@ -204,7 +205,7 @@ def _with_sparse_data(head: list[Record], top: int, profile: _Profile) -> int:
     return top
 
 
-def _headings(rows: list[Record], profile: _Profile, origin: Origin) -> list[str]:
+def _headings(rows: list[TextRow], profile: _Profile, origin: Origin) -> list[str]:
     """The header's cells, one for each cell of a row of data."""
     line, cells = rows[0]
     if len(cells) >= profile.width:

@@ -5,7 +5,8 @@ import io
 import polars as pl
 
 from netling.errors import NetlingError
-from netling.tables.files.grid import Grid, Origin, position_names
+from netling.tables.columns.cells import Origin
+from netling.tables.files.grid import Grid, position_names
 from netling.tables.files.source import check_shape
 
 

@@ -1,29 +1,50 @@
 """From a file to a `Table`."""
 
 import os
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import polars as pl
 
 from netling.core.files import PathLike
 from netling.core.words import shown
 from netling.errors import NetlingError
-from netling.tables.files.cells import Cells, nameless
-from netling.tables.files.columns import ColumnReader
+from netling.tables.columns.cells import Cells, Origin, nameless
+from netling.tables.columns.notes import Notes
+from netling.tables.columns.reader import ColumnReader
+from netling.tables.columns.schema import Column, Schema
 from netling.tables.files.delimited import read_delimited
-from netling.tables.files.grid import Grid, Origin
-from netling.tables.files.names import find_column
-from netling.tables.files.naming import find_expected, name_columns
-from netling.tables.files.notes import Notes
+from netling.tables.files.grid import Grid
+from netling.tables.files.names import find_column, find_expected, name_columns
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.parquet import read_parquet
-from netling.tables.files.schema import Column, Schema
 from netling.tables.files.source import check_shape, load
-from netling.tables.files.table import Table
 from netling.tables.files.tidying import without_filler
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: pl.DataFrame
+    """Int64, Float64, String and Datetime columns, with null for missing. Times of day are hours."""
+    lines: pl.Series
+    """Where each row stands in the file, counted from 1."""
+    notes: tuple[str, ...]
+    """Every decision that the reader made, as sentences for the user."""
+    schema: Schema
+    origin: Origin
+    headings: tuple[str, ...]
+    """The header as it was written, above the columns of `cells`."""
+    sources: Mapping[str, str]
+    """The column of `cells` that each column of `frame` came from."""
+    load_cells: Callable[[], pl.DataFrame] = field(repr=False)
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """The same rows as they stood in the file, with all its columns. Training never pays for them."""
+        return self.load_cells()
 
 
 def read_table(

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 
 from netling.errors import NetlingError
-from netling.tables.files.grid import Record, head_of
+from netling.tables.files.grid import TextRow, head_of
 
 MAX_LINE = 2**24
 
@@ -20,7 +20,7 @@ _WRITTEN_NUMBER = re.compile(r"[+-]?(?:\d+|\d{1,3}(?:[. ]\d{3})+),\d+|[+-]?\d{1,
 _UNSPLIT = re.compile(r'[\t;|,"]|\d\s+[+-]?\d+\.\d')
 
 
-def split_records(data: bytes, separator: str, name: str, start: int = 1) -> Iterator[Record]:
+def split_records(data: bytes, separator: str, name: str, start: int = 1) -> Iterator[TextRow]:
     """The records of UTF-8 text from line `start` on, each with the line where it begins."""
     pending: list[str] = []  # the lines of the record being read
     line = start
@@ -38,7 +38,7 @@ def split_records(data: bytes, separator: str, name: str, start: int = 1) -> Ite
         for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=padded):
             if len(pending) > 1:  # leniency is safe within a line, but an open quote would swallow rows
                 list(csv.reader(pending, delimiter=separator, skipinitialspace=padded, strict=True))
-            yield Record(line, cells)
+            yield TextRow(line, cells)
             line += len(pending)
             pending.clear()
     except csv.Error as error:
@@ -49,7 +49,7 @@ def split_records(data: bytes, separator: str, name: str, start: int = 1) -> Ite
         raise NetlingError(f"{name}, line {line}: {problem}.") from error
 
 
-def usual_width(records: list[Record]) -> int:
+def usual_width(records: list[TextRow]) -> int:
     """The number of cells in a row of data. Titles come first, so the later rows decide."""
     overall = Counter(len(record.cells) for record in records)
     later = Counter(len(record.cells) for record in records[len(records) // 2 :])
@@ -64,7 +64,7 @@ def choose_separator(data: bytes, start: int) -> str | None:
 
 
 def _score(data: bytes, separator: str, start: int) -> float:
-    def readable() -> Iterator[Record]:
+    def readable() -> Iterator[TextRow]:
         with suppress(NetlingError):  # the chosen separator meets the same fault again, and reports it
             yield from split_records(data, separator, "", start)
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 import polars as pl
 
 from netling.core.words import counted, shown
-from netling.tables.files.grid import Grid, Origin
-from netling.tables.files.notes import Notes
-from netling.tables.files.numbers import parse_numbers
+from netling.tables.columns.cells import Origin
+from netling.tables.columns.notes import Notes
+from netling.tables.columns.numbers import parse_numbers
+from netling.tables.files.grid import Grid
 
 _NOTHING = r"^[\s,;\x1a]*$|^\s*:?[-=]{3,}:?\s*$"  # stray separators, or a line ruled under the header
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|totale|sum|summe|gesamt|suma|somme):?")

@@ -11,12 +11,13 @@ import polars as pl
 
 from netling.core.words import listed, shown
 from netling.errors import NetlingError
-from netling.tables.files.grid import Grid, Origin, Record, head_of, position_names
+from netling.tables.columns.cells import Origin
+from netling.tables.columns.notes import Notes
+from netling.tables.columns.schema import Schema
+from netling.tables.files.grid import Grid, TextRow, head_of, position_names
 from netling.tables.files.layout import find_layout
 from netling.tables.files.names import match_columns
-from netling.tables.files.notes import Notes
 from netling.tables.files.options import ReadOptions
-from netling.tables.files.schema import Schema
 from netling.tables.files.source import check_shape, check_unpacked_size
 
 _USED_RANGE = re.compile(rb'<dimension ref="(?:[A-Z]+\d+:)([A-Z]{1,3})(\d{1,9})"')
@@ -106,6 +107,6 @@ def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataF
     return pl.DataFrame(columns)
 
 
-def _records(cells: pl.DataFrame, skipped: int) -> Iterator[Record]:
+def _records(cells: pl.DataFrame, skipped: int) -> Iterator[TextRow]:
     for line, row in enumerate(cells[min(skipped, cells.height) :].iter_rows(), skipped + 1):
-        yield Record(line, [cell or "" for cell in row])
+        yield TextRow(line, [cell or "" for cell in row])

@@ -13,13 +13,13 @@ import polars as pl
 from netling.core.files import PathLike, atomic_write
 from netling.core.words import shown
 from netling.errors import NetlingError
-from netling.tables.files.cells import nameless, only_where
-from netling.tables.files.formulas import guard, unguard, unguard_one
+from netling.tables.columns.cells import nameless, only_where
+from netling.tables.columns.formulas import guard, unguard, unguard_one
+from netling.tables.columns.marks import AMONG_VALUES
+from netling.tables.columns.numbers import has_leading_zeros, parse_numbers
 from netling.tables.files.grid import position_names
-from netling.tables.files.marks import AMONG_VALUES
 from netling.tables.files.names import made_unique
-from netling.tables.files.numbers import has_leading_zeros, parse_numbers
-from netling.tables.files.table import Table
+from netling.tables.files.reading import Table
 
 _TEXT_SUFFIXES = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767

@@ -14,6 +14,7 @@ from netling.core.plan import Plan
 from netling.core.state import State
 from netling.core.storage import checked_array
 from netling.errors import NetlingError
+from netling.tables.columns.slots import read_slot
 from netling.tables.examples import Examples
 from netling.tables.features import encoding
 from netling.tables.features.blocks import OneHot
@@ -21,7 +22,6 @@ from netling.tables.fit.fitting import blank_model, net_architecture, with_units
 from netling.tables.fit.recipe import Design, Recipe
 from netling.tables.fit.training_set import net_targets, standardized
 from netling.tables.model import Ensemble, Member, TableModel, make_features
-from netling.tables.slots import read_slot
 from netling.tables.values import kind_of, text_in
 from netling.training.loop import train_through
 

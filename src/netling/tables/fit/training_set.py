@@ -7,13 +7,13 @@ import numpy as np
 from netling.core.architecture import Array
 from netling.core.cases import Cases
 from netling.errors import NetlingError
+from netling.tables.columns.slots import standardize
 from netling.tables.examples import Examples, Rows
 from netling.tables.features import encoding
 from netling.tables.features.blocks import Block, TargetEncoding
 from netling.tables.fit.recipe import FOLDS, MANY_ROWS, Design
 from netling.tables.fit.splitting import NEVER, assign_folds
 from netling.tables.model import TableModel, make_features
-from netling.tables.slots import standardize
 
 FEATURE_ROOM = 2000  # for ramps, and again for categories
 FEATURE_VALUES = 120_000_000  # less room where rows × features would pass this

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from netling.tables.files.cells import AmbiguousError, Cells, only_where
+from netling.tables.columns.cells import AmbiguousError, Cells, only_where
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:length]: str(n) for n, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}

@@ -7,9 +7,9 @@ import polars as pl
 
 from netling.core.words import shown
 from netling.errors import NetlingError
-from netling.tables.files.cells import Cells
-from netling.tables.files.formulas import unguard
-from netling.tables.files.notes import Notes
+from netling.tables.columns.cells import Cells
+from netling.tables.columns.formulas import unguard
+from netling.tables.columns.notes import Notes
 
 MAX_LABELS = 20_000
 

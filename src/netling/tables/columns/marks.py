@@ -1,11 +1,25 @@
-"""Numbers that stand for "not measured", such as -200 or 9999."""
+"""How tables say that a value is missing: by marks such as NA, and by numbers such as -200 or 9999."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-import polars as pl
+if TYPE_CHECKING:
+    import polars as pl
+
+_SPREADSHEET_ERRORS = ("#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+
+# Among words, case matters and the list is short: "Na" is sodium, and "None" and "-" are often answers.
+AMONG_WORDS = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", *_SPREADSHEET_ERRORS}
+)
+
+# Among numbers and dates these can mean nothing else, in any letter case.
+AMONG_VALUES = frozenset(
+    {mark.lower() for mark in AMONG_WORDS}
+    | {"none", "nil", "missing", "n.a.", "nat", "-nan", "-", "--", "---", "–", "—", ".", "..", "..."}
+)
 
 _CUSTOMARY = re.compile(r"-?9{2,}0?|-9|-[1-9]0{2,}")
 
@@ -19,7 +33,7 @@ def marks_as_numbers(marks: Iterable[str]) -> list[float]:
     return numbers
 
 
-def probable_mark(values: pl.Series) -> int | None:
+def probable_mark(values: "pl.Series") -> int | None:
     """A whole number that comes again and again, far outside the rest of the column."""
     if not values.count():
         return None

@@ -5,7 +5,7 @@ from typing import NamedTuple, NoReturn
 
 import polars as pl
 
-from netling.tables.files.cells import AmbiguousError, Cells, only_where
+from netling.tables.columns.cells import AmbiguousError, Cells, only_where
 
 _TWO_WAYS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _SIGNS = {"−": "-", "–": "-", "’": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "} | {

@@ -6,15 +6,14 @@ import polars as pl
 
 from netling.core.words import listed, shown
 from netling.errors import NetlingError
-from netling.tables.files.categories import read_categories
-from netling.tables.files.cells import AmbiguousError, Cells, only_where
-from netling.tables.files.dates import guess_moment, read_dates, read_times
-from netling.tables.files.marks import AMONG_VALUES, AMONG_WORDS
-from netling.tables.files.notes import Notes
-from netling.tables.files.numbers import Numbers, has_leading_zeros, plain_numbers, read_numbers, split_units
+from netling.tables.columns.categories import read_categories
+from netling.tables.columns.cells import AmbiguousError, Cells, only_where
+from netling.tables.columns.dates import guess_moment, read_dates, read_times
+from netling.tables.columns.marks import AMONG_VALUES, AMONG_WORDS, marks_as_numbers, probable_mark
+from netling.tables.columns.notes import Notes
+from netling.tables.columns.numbers import Numbers, has_leading_zeros, plain_numbers, read_numbers, split_units
+from netling.tables.columns.schema import Column, Schema
 from netling.tables.files.options import ReadOptions
-from netling.tables.files.schema import Column, Schema
-from netling.tables.files.sentinels import marks_as_numbers, probable_mark
 
 Typed = tuple[pl.Series, Column]
 

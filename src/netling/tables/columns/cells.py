@@ -6,7 +6,26 @@ import polars as pl
 
 from netling.core.words import shown
 from netling.errors import NetlingError
-from netling.tables.files.grid import Origin
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file that cells came from: how to point into it, and how to write one like it."""
+
+    name: str
+    separator: str | None = None
+    """None for Excel and Parquet."""
+    bom: bool = False
+    """Whether a spreadsheet will need a byte-order mark to open a UTF-8 copy as it opened the original."""
+    typed: bool = False
+    """Whether each column came with a type of its own."""
+
+    @property
+    def row_word(self) -> str:
+        return "line" if self.separator else "row"
+
+    def at(self, line: int) -> str:
+        return f"{self.name}, {self.row_word} {line}"
 
 
 class AmbiguousError(NetlingError):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from netling.errors import NetlingError, one_of
-from netling.tables.files.names import find_column
 from netling.tables.files.options import CASES, DATE_ORDERS, DECIMAL_MARKS
 
 KINDS = ("number", "text", "date", "time")
@@ -53,7 +52,7 @@ class Schema:
     def narrow(self, names: Iterable[str], *, targets: Iterable[str] | None = None) -> "Schema":
         """Keep only the columns in `names`, in that order, and record which of the file's were `targets`."""
         known = {column.name: column for column in self.columns}
-        columns = tuple(known[name if name in known else find_column(self.names, name)] for name in names)
+        columns = tuple(known[name] for name in names)
         return replace(self, columns=columns, targets=self.targets if targets is None else tuple(targets))
 
     def to_json(self) -> dict[str, Any]:
