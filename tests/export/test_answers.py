@@ -8,7 +8,7 @@ import pytest
 import netling as nl
 from netling.core.architecture import HIDDEN_ACTIVATIONS, OUTPUTS, Array
 from netling.core.model import Slot
-from netling.export import onnx_format, steps, to_bytes
+from netling.export import onnx_format, program, to_bytes
 from netling.tables.features import blocks as features
 
 
@@ -92,6 +92,20 @@ def test_a_new_block_needs_no_export_code(agrees, build):
     agrees(model, rows, model.answer(rows))
 
 
+@pytest.mark.parametrize(
+    "clip", [lambda x: np.clip(x, 0, None), lambda x: np.clip(x, a_min=None, a_max=1), lambda x: x.clip(min=0)]
+)
+def test_clipping_on_one_side(agrees, build, clip):
+    class Clipped(features.Block):
+        tag = "clipped"
+
+        def __call__(self, values, absent):
+            return clip(values[:, self.slots])
+
+    model, rows = build.model([[Clipped([0, 3])]]), build.rows()
+    agrees(model, rows, model.answer(rows))
+
+
 def test_a_block_that_cannot_be_traced_is_refused(build):
     class Sorted(features.Block):
         tag = "sorted"
@@ -104,4 +118,4 @@ def test_a_block_that_cannot_be_traced_is_refused(build):
 
 
 def test_onnx_spells_every_operation():
-    assert set(steps.ELEMENTWISE) <= set(onnx_format.OPERATORS)
+    assert set(program.ELEMENTWISE) <= set(onnx_format.OPERATORS)

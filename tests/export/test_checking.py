@@ -5,7 +5,7 @@ import pytest
 
 import netling as nl
 from netling.export import export, onnx_format, to_bytes
-from netling.export.c import formulas
+from netling.export.c import functions
 
 
 @pytest.fixture(params=["mix.onnx", "2-NAME_temp.h"])
@@ -30,7 +30,7 @@ def test_one_row_is_enough_and_so_is_a_model_without_inputs(path, build):
 
 def test_a_check_catches_a_wrong_export_and_keeps_the_old_file(path, monkeypatch):
     monkeypatch.setitem(onnx_format.OPERATORS, "add", "Sub")
-    monkeypatch.setitem(formulas.OPERATORS, "add", ("-", formulas.SUM))
+    monkeypatch.setitem(functions.OPERATORS, "add", ("-", functions.SUM))
     path.write_text("old")
     for row in (1, 0):  # at 0 the wrong formula gives NaN
         with pytest.raises(nl.NetlingError, match=r"worst difference .* in row 0 .* was not written"):

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.core.architecture import Array64
+from netling.core.architecture import RANGES, Array64
 from netling.core.state import State
 from netling.equations import Values
 from netling.errors import NetlingError, one_of
@@ -67,6 +67,13 @@ class Interface:
     @property
     def is_table(self) -> bool:
         return bool(self.targets)
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        """Of the outputs, if they have any."""
+        if self.is_table:
+            return (0, 1) if self.classes else None
+        return RANGES.get(self.nets[0].architecture.output)
 
 
 class Model(Protocol):

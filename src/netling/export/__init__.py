@@ -1,28 +1,25 @@
 """Models as ONNX or as one C header, with their preprocessing inside.
 
-`describing` runs a model's own code on `symbols`, which gives a list of `steps`. `onnx_format` and `c` only spell
-that list. `precision` measures what float32 costs beforehand, and `checking` runs the result afterwards.
+`recording` runs a model's own code on `symbols`, which gives a `program`. `onnx_format` and `c` only spell that.
+`precision` measures what float32 costs beforehand, and `checking` runs the result afterwards.
 """
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from netling.core import checks
 from netling.core.files import PathLike, atomic_write, check_output
+from netling.core.model import Interface, Model, as_model
 from netling.errors import NetlingError, one_of
-from netling.export import onnx_format
+from netling.export import describing, onnx_format
 from netling.export.c import header
-from netling.export.c.sizes import Sizes
-from netling.export.c.words import prefix_for
+from netling.export.c.definitions import Sizes
+from netling.export.c.names import prefix_for
 from netling.export.checking import Check, compare
-from netling.export.describing import describe_net
 from netling.export.precision import faithful_program
-from netling.export.subjects import Interface, NetSubject, Subject, subject_of
-
-if TYPE_CHECKING:
-    from netling.network import Network
-    from netling.tables.model import TableModel
 
 __all__ = ["TOLERANCE", "Report", "export", "format_of", "to_bytes"]
 
@@ -42,20 +39,21 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         facts = {"format": self.format, "inputs": self.interface.inputs, "outputs": self.interface.outputs}
-        c = {"function": self.function, "flash": self.sizes.flash, "stack": self.sizes.stack} if self.sizes else {}
-        return facts | self.interface.to_json() | c | {"check": self.check and asdict(self.check)}
+        facts |= describing.metadata(self.interface)
+        if self.sizes:
+            facts |= {"function": self.function, "flash": self.sizes.flash, "stack": self.sizes.stack}
+        return facts | {"check": self.check and asdict(self.check)}
 
     def __repr__(self) -> str:
-        shape = self.interface
-        lines = [f"{shape.title[0].upper()}{shape.title[1:]}."]
-        if self.sizes:
-            lines.append(f"void {self.function}(const float inputs[{shape.inputs}], float outputs[{shape.outputs}])")
-            lines.append(
-                f"About {self.sizes.flash:,} bytes of flash and {self.sizes.stack:,} of stack on a Cortex-M4F."
-            )
+        inputs, outputs, sizes = self.interface.inputs, self.interface.outputs, self.sizes
+        lines = [f"{describing.title(self.interface).capitalize()}."]
+        if sizes:
+            lines.append(f"void {self.function}(const float inputs[{inputs}], float outputs[{outputs}])")
+            lines.append(f"About {sizes.flash:,} bytes of flash and {sizes.stack:,} of stack on a Cortex-M4F.")
         else:
-            lines.append(f"float32 inputs (N, {shape.inputs}) give outputs (N, {shape.outputs}).")
-        return "\n".join([*lines, *shape.listing, *([f"{self.check}."] if self.check else [])])
+            lines.append(f"float32 inputs (N, {inputs}) give outputs (N, {outputs}).")
+        lines += describing.listing(self.interface)
+        return "\n".join([*lines, f"{self.check}."] if self.check else lines)
 
 
 def format_of(path: PathLike) -> str:
@@ -64,21 +62,21 @@ def format_of(path: PathLike) -> str:
     return FORMATS[Path(path).suffix.lower()]
 
 
-def _make(subject: Subject, format: str, name: str, tolerance: float) -> tuple[bytes, Report]:
-    program = describe_net(subject.state) if isinstance(subject, NetSubject) else faithful_program(subject, tolerance)
+def _make(model: Model, format: str, name: str, tolerance: float) -> tuple[bytes, Report]:
+    program, interface = faithful_program(model, tolerance), model.interface
     if format == "onnx":
-        return onnx_format.spell(program, subject.interface, name), Report(format, subject.interface)
-    content, sizes = header.spell(program, subject.interface, name)
-    return content, Report(format, subject.interface, f"{prefix_for(name)}_predict", sizes)
+        return onnx_format.spell(program, interface, name), Report(format, interface)
+    content, sizes = header.spell(program, interface, name)
+    return content, Report(format, interface, f"{prefix_for(name)}_predict", sizes)
 
 
-def to_bytes(model: "Network | TableModel", format: str, name: str, *, tolerance: float = TOLERANCE) -> bytes:
+def to_bytes(model: Any, format: str, name: str, *, tolerance: float = TOLERANCE) -> bytes:
     """The content of an export. `format` is "onnx" or "c", and the names in C start with `name`."""
     format = one_of("format", format, FORMATS.values())
-    return _make(subject_of(model), format, name, checks.not_negative("tolerance", tolerance))[0]
+    return _make(as_model(model), format, name, checks.not_negative("tolerance", tolerance))[0]
 
 
-def export(model: "Network | TableModel", path: PathLike, *, check: Any = None, tolerance: float = TOLERANCE) -> Report:
+def export(model: Any, path: PathLike, *, check: Any = None, tolerance: float = TOLERANCE) -> Report:
     """Write a model as ONNX (.onnx) or as a C header (.h). A model that is refused leaves no file.
 
     Args:
@@ -87,14 +85,17 @@ def export(model: "Network | TableModel", path: PathLike, *, check: Any = None, 
         check: Rows as `predict` takes them. The export is run on them, by ONNX Runtime or by the C compiler.
         tolerance: The largest difference from `predict` to accept, as a share of the output's range.
     """
-    subject, format, name = subject_of(model), format_of(path), Path(path).stem
+    model = as_model(model)
+    format, name = format_of(path), Path(path).stem
     tolerance = checks.not_negative("tolerance", tolerance)
     check_output(path)
-    rows = None if check is None else subject.read(check)
-    # Where there are real rows, they are the judge of a tolerance that is stricter than usual.
-    content, report = _make(subject, format, name, tolerance if rows is None else max(tolerance, TOLERANCE))
+    rows = None
+    if check is not None:
+        rows = model.read(check) if model.interface.inputs else np.zeros((len(check), 0))
+    # Where there are real rows, they decide on a tolerance that is stricter than usual.
+    content, report = _make(model, format, name, tolerance if rows is None else max(tolerance, TOLERANCE))
     if rows is not None:
-        found = compare(subject, rows, content, format, name)
+        found = compare(model, rows, content, format, name)
         if found.share > tolerance:
             raise NetlingError(
                 f"{found}, in row {found.row} (counting from 0). That is above the tolerance of {tolerance:g}, so "

@@ -14,25 +14,27 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Array
 from netling.core.cases import as_float32
+from netling.core.model import Model
+from netling.core.words import counted
 from netling.errors import NetlingError
-from netling.export.c.words import prefix_for
+from netling.export.c.names import prefix_for
 from netling.export.onnx_format import require
-from netling.export.subjects import Subject, differences
+from netling.export.precision import differences
 
-BATCH = 2048  # rows given to ONNX Runtime at a time; it holds every step's values for all of them
+BATCH = 2048  # rows given to ONNX Runtime at a time; it holds every node's values for all of them
 _DRIVER = """\
 #include <stdio.h>
 #include "export.h"
 
 int main(void)
 {
-    static float inputs[NAME_INPUTS + 1], outputs[NAME_OUTPUTS];
+    static float inputs[%(PREFIX)s_INPUTS + 1], outputs[%(PREFIX)s_OUTPUTS];
     FILE *given = fopen("inputs", "rb"), *made = fopen("outputs", "wb");
     if (!given || !made) return 1;
-    for (long row = 0; row < ROWS; row++) {
-        if (fread(inputs, sizeof(float), NAME_INPUTS, given) != NAME_INPUTS) return 1;
-        name_predict(inputs, outputs);
-        fwrite(outputs, sizeof(float), NAME_OUTPUTS, made);
+    for (long row = 0; row < %(rows)d; row++) {
+        if (fread(inputs, sizeof(float), %(PREFIX)s_INPUTS, given) != %(PREFIX)s_INPUTS) return 1;
+        %(prefix)s_predict(inputs, outputs);
+        fwrite(outputs, sizeof(float), %(PREFIX)s_OUTPUTS, made);
     }
     return fclose(made) != 0;
 }
@@ -51,17 +53,18 @@ class Check:
 
     def __str__(self) -> str:
         return (
-            f"Run by {self.runner} on {self.rows:,} row{'s' * (self.rows != 1)}, the worst difference from predict "
+            f"Run by {self.runner} on {counted(self.rows, 'row')}, the worst difference from predict "
             f"is {self.difference:.2g}, or {self.share:.2g} of the output's range"
         )
 
 
-def compare(subject: Subject, rows: NDArray[Any], content: bytes, format: str, name: str) -> Check:
+def compare(model: Model, rows: NDArray[Any], content: bytes, format: str, name: str) -> Check:
     if not len(rows):
         raise NetlingError("There are no rows to check the export on. Give at least one.")
-    answers, given = subject.answer(rows), as_float32(rows)
+    answers = model.answer(rows).astype(np.float64)
+    given = as_float32(rows)
     runner, exported = _run_onnx(content, given) if format == "onnx" else _run_c(content, prefix_for(name), given)
-    shares = differences(subject, answers, exported)
+    shares = differences(model.interface, answers, exported)
     worst = np.unravel_index(shares.argmax(), shares.shape)
     return Check(runner, len(rows), int(worst[0]), float(abs(exported[worst] - answers[worst])), float(shares[worst]))
 
@@ -88,11 +91,10 @@ def _compiler() -> list[str]:
 def _run_c(content: bytes, prefix: str, rows: Array) -> tuple[str, Array]:
     compiler = _compiler()
     title = Path(compiler[0]).name
-    driver = _DRIVER.replace("ROWS", str(len(rows))).replace("NAME_", f"{prefix.upper()}_")
     with tempfile.TemporaryDirectory(prefix="netling-") as temporary:
         folder = Path(temporary)
         (folder / "export.h").write_bytes(content)
-        (folder / "check.c").write_text(driver.replace("name_predict(", f"{prefix}_predict("))
+        (folder / "check.c").write_text(_DRIVER % {"prefix": prefix, "PREFIX": prefix.upper(), "rows": len(rows)})
         rows.tofile(folder / "inputs")
         build = [*compiler, "-std=c99", "-O2", "check.c", "-o", "check.exe", "-lm"]
         _call(build, folder, f"{title} could not compile the header")

@@ -1,4 +1,4 @@
-"""Steps spelled as an ONNX graph."""
+"""A program spelled as an ONNX graph."""
 
 import importlib
 import json
@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import netling
+from netling.core.model import Interface
 from netling.errors import NetlingError, missing_extra
-from netling.export.steps import Program, Step
-from netling.export.subjects import Interface
+from netling.export import describing
+from netling.export.program import Node, Program, follow
 
 OPSET, IR_VERSION = 17, 8  # old enough for runtimes since 2022
 
@@ -43,7 +44,7 @@ OPERATORS = {
     "logical_not": "Not",
     "where": "Where",
 }
-# Runtimes and converters fuse these with their layer. Any other activation is spelled out from its steps.
+# Runtimes and converters fuse these with their layer. Any other activation is spelled out from its nodes.
 _ACTIVATIONS = {"logistic": "Sigmoid", "relu": "Relu", "softmax": "Softmax"}
 
 
@@ -54,11 +55,12 @@ def require(package: str) -> Any:
         raise NetlingError(missing_extra(f"This needs the package {package}", "onnx")) from error
 
 
-class _Graph:
+class _OnnxGraph:
     def __init__(self, program: Program) -> None:
-        self._onnx, self._program = require("onnx"), program
+        self._onnx = require("onnx")
+        self._program = program
         self._uses: Counter[str] = Counter()
-        self.nodes: list[Any] = []
+        self.emitted: list[Any] = []
         self.arrays: list[Any] = []
 
     def _fresh(self, name: str) -> str:
@@ -70,66 +72,60 @@ class _Graph:
         self.arrays.append(self._onnx.numpy_helper.from_array(array, self._fresh(name or "constant")))
         return str(self.arrays[-1].name)
 
-    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+    def emit(self, operator: str, *inputs: str, **attributes: Any) -> str:
         name = self._fresh(operator)
-        self.nodes.append(self._onnx.helper.make_node(operator, inputs, [name], name, **attributes))
+        self.emitted.append(self._onnx.helper.make_node(operator, inputs, [name], name, **attributes))
         return name
 
-    def follow(self, steps: list[Step], given: str) -> str:
-        known: dict[Step, str] = {}
-        for step in steps:
-            operands = [known[operand] for operand in step.operands]
-            known[step] = given if step.operation == "input" else self._spell(step, operands)
-        return self._for_each_row(steps[-1], known[steps[-1]])
+    def add(self, nodes: list[Node], given: str) -> str:
+        return self._for_each_row(nodes[-1], follow(nodes, given, self._spell))
 
-    def _for_each_row(self, step: Step, name: str) -> str:
-        if step.operation != "constant":
+    def _for_each_row(self, node: Node, name: str) -> str:
+        if node.operation != "constant":
             return name
-        shape = self.node("Concat", self.node("Shape", "inputs", end=1), self.array([step.width], "width"), axis=0)
-        return self.node("Expand", name, shape)
+        shape = self.emit("Concat", self.emit("Shape", "inputs", end=1), self.array([node.width], "width"), axis=0)
+        return self.emit("Expand", name, shape)
 
-    def _spell(self, step: Step, operands: list[str]) -> str:
-        match step.operation:
+    def _spell(self, node: Node, operands: list[str]) -> str:
+        match node.operation:
             case "constant":
-                return self.array(step.array, step.array_name)
+                return self.array(node.array, node.array_name)
             case "columns":
-                return self.node("Gather", *operands, self.array(step.array.tolist(), step.array_name), axis=1)
+                return self.emit("Gather", *operands, self.array(node.array.tolist(), node.array_name), axis=1)
             case "take":
-                return self.node("Gather", self.array(step.array, step.array_name), *operands)
+                return self.emit("Gather", self.array(node.array, node.array_name), *operands)
             case "concatenate":
-                return self.node("Concat", *map(self._for_each_row, step.operands, operands), axis=1)
+                return self.emit("Concat", *map(self._for_each_row, node.operands, operands), axis=1)
             case "sum":
-                return self.node("ReduceSum", *operands, self.array([1], "axis"))
+                return self.emit("ReduceSum", *operands, self.array([1], "axis"))
             case "cast":
-                return self.node("Cast", *operands, to=self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(step.dtype)))
+                return self.emit("Cast", *operands, to=self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(node.dtype)))
             case "layer":
-                weights = self.array(step.array[:-1], f"{step.array_name}_weights")
-                z = self.node("Gemm", *operands, weights, self.array(step.array[-1], f"{step.array_name}_biases"))
-                if step.activation in _ACTIVATIONS:
-                    return self.node(_ACTIVATIONS[step.activation], z)
-                return z if step.activation == "linear" else self.follow(self._program.activations[step.activation], z)
-        return self.node(OPERATORS[step.operation], *operands)
+                weights = self.array(node.array[:-1], f"{node.array_name}_weights")
+                z = self.emit("Gemm", *operands, weights, self.array(node.array[-1], f"{node.array_name}_biases"))
+                if node.activation in _ACTIVATIONS:
+                    return self.emit(_ACTIVATIONS[node.activation], z)
+                return z if node.activation == "linear" else self.add(self._program.activations[node.activation], z)
+        return self.emit(OPERATORS[node.operation], *operands)
 
 
 def spell(program: Program, interface: Interface, name: str) -> bytes:
-    onnx, graph = require("onnx"), _Graph(program)
-    graph.follow(program.steps, "inputs")
-    graph.nodes[-1].output[0] = "outputs"
-    inputs, outputs = (
-        [onnx.helper.make_tensor_value_info(side, onnx.TensorProto.FLOAT, ["N", width])]
-        for side, width in (("inputs", interface.inputs), ("outputs", interface.outputs))
-    )
+    onnx = require("onnx")
+    graph = _OnnxGraph(program)
+    graph.add(program.nodes, "inputs")
+    graph.emitted[-1].output[0] = "outputs"
+    inputs = [onnx.helper.make_tensor_value_info("inputs", onnx.TensorProto.FLOAT, ["N", interface.inputs])]
+    outputs = [onnx.helper.make_tensor_value_info("outputs", onnx.TensorProto.FLOAT, ["N", interface.outputs])]
     title = name.encode(errors="replace").decode() or "model"
     model = onnx.helper.make_model(
-        onnx.helper.make_graph(graph.nodes, title, inputs, outputs, graph.arrays),
+        onnx.helper.make_graph(graph.emitted, title, inputs, outputs, graph.arrays),
         opset_imports=[onnx.helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
         producer_name="netling",
         producer_version=netling.__version__,
-        doc_string=" ".join([f"Made by Netling: {interface.title}.", *interface.rules]),
+        doc_string=" ".join([f"Made by Netling: {describing.title(interface)}.", *describing.rules(interface)]),
     )
-    facts = {key: json.dumps(value, ensure_ascii=False) for key, value in interface.to_json().items()}
-    onnx.helper.set_model_props(
-        model, {key: text.encode(errors="backslashreplace").decode() for key, text in facts.items()}
-    )
+    for key, value in describing.metadata(interface).items():
+        text = json.dumps(value, ensure_ascii=False)
+        model.metadata_props.add(key=key, value=text.encode(errors="backslashreplace").decode())
     return bytes(model.SerializeToString())

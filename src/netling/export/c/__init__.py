@@ -1,5 +1,5 @@
-"""Steps spelled as one C99 header.
+"""A program as one C99 header.
 
-`storing` decides which steps get an array, `formulas` spells those in between, `functions` makes the loops and
-calls, and `header` puts the names and the sizes in front. `words` and `tables` turn names and numbers into C.
+`buffers` decides which nodes get an array on the stack, `functions` makes the loops and calls, `definitions` collects
+the arrays and helpers that those use, and `header` puts it all together, with the user's `names`.
 """

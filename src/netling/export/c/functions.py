@@ -1,12 +1,32 @@
-"""The function that predicts, and those that it calls."""
+"""The function that predicts, and those that it calls. Element-wise nodes are fused into the body of one loop."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from netling.export.c.formulas import TYPES, Formula, Unit
-from netling.export.c.storing import plan_buffers
-from netling.export.steps import Program, Step
+from netling.export.c.buffers import plan_buffers
+from netling.export.c.definitions import Definitions
+from netling.export.program import Node, Program
+
+TYPES = {np.float32: "float", np.float64: "double", np.bool_: "int", np.int64: "long"}
+LONGEST = 70  # characters of an operand, before it gets a line of its own
+
+# How tightly C binds each kind of expression.
+CHOICE, LOGIC, COMPARISON, SUM, PRODUCT, UNARY, ATOM = range(7)
+OPERATORS = {
+    "add": ("+", SUM),
+    "subtract": ("-", SUM),
+    "multiply": ("*", PRODUCT),
+    "divide": ("/", PRODUCT),
+    "less": ("<", COMPARISON),
+    "less_equal": ("<=", COMPARISON),
+    "greater": (">", COMPARISON),
+    "greater_equal": (">=", COMPARISON),
+    "equal": ("==", COMPARISON),
+    "logical_and": ("&&", LOGIC),
+    "logical_or": ("||", LOGIC),
+}
 
 _LAYER = """\
 /* The table has a row for each unit: its weights, then its bias. */
@@ -47,72 +67,149 @@ def _loop(count: int | str, body: list[str]) -> list[str]:
     return [f"for (int i = 0; i < {count}; i++) {{", *_indented(body), "}"]
 
 
-def predict_function(unit: Unit, program: Program) -> tuple[str, int]:
+def predict_function(header: Definitions, program: Program) -> tuple[str, int]:
     """Its text, and the bytes of its arrays."""
-    homes = plan_buffers(program.steps)
-    local = [home for home in dict.fromkeys(homes.values()) if home.name not in ("inputs", "outputs")]
-    body = [f"{TYPES[home.kind[1]]} {home.name}[{home.size}];" for home in local]
-    if not any(step.operation == "input" for step in homes):
+    buffers = plan_buffers(program.nodes)
+    local = [buffer for buffer in dict.fromkeys(buffers.values()) if buffer.name not in ("inputs", "outputs")]
+    body = [f"{TYPES[buffer.dtype]} {buffer.name}[{buffer.size}];" for buffer in local]
+    if not any(node.operation == "input" for node in buffers):
         body.append("(void)inputs;")
-    arrays: dict[Step, str] = {}
-    for step, home in homes.items():
-        if step.operation != "input":
-            body += _comment(step) + _statement(unit, program, arrays, step, home.name)
-        arrays[step] = home.name
-    stack = sum(home.size * (8 if home.kind[1] is np.float64 else 4) for home in local)
-    signature = f"void {unit.prefix}_predict(const float *inputs, float *outputs)"
+    arrays: dict[Node, str] = {}
+    for node, buffer in buffers.items():
+        if node.operation != "input":
+            body += _comment(node) + _statement(header, program, arrays, node, buffer.name)
+        arrays[node] = buffer.name
+    stack = sum(buffer.size * (8 if buffer.dtype is np.float64 else 4) for buffer in local)
+    signature = f"void {header.prefix}_predict(const float *inputs, float *outputs)"
     return function(signature, body if body[0] else body[1:]), stack
 
 
-def _comment(step: Step) -> list[str]:
-    return ["", f"/* {step.note} */"] if step.note else []
+def _comment(node: Node) -> list[str]:
+    return ["", f"/* {node.note} */"] if node.note else []
 
 
-def _statement(unit: Unit, program: Program, arrays: Mapping[Step, str], step: Step, target: str) -> list[str]:
-    match step.operation:
+def _statement(header: Definitions, program: Program, arrays: Mapping[Node, str], node: Node, target: str) -> list[str]:
+    match node.operation:
         case "layer":
-            (source,), name = step.operands, f"{unit.prefix}_layer"
-            unit.helpers[name] = _LAYER.format(name=name)
-            unit.tally["layer"] += 1
-            table = unit.tables.add(step.array.T, step.array_name)
-            lines = [f"{name}({table}, {arrays[source]}, {source.width}, {target}, {step.width});"]
-            if step.activation != "linear":
-                lines.append(f"{_activation(unit, program, step.activation)}({target}, {step.width});")
+            (source,) = node.operands
+            name = f"{header.prefix}_layer"
+            header.helpers[name] = _LAYER.format(name=name)
+            header.tally["layer"] += 1
+            table = header.array(node.array.T, node.array_name)
+            lines = [f"{name}({table}, {arrays[source]}, {source.width}, {target}, {node.width});"]
+            if node.activation != "linear":
+                lines.append(f"{_activation(header, program, node.activation)}({target}, {node.width});")
             return lines
         case "sum":
-            (source,) = step.operands
-            unit.tally["loop"] += 1
+            (source,) = node.operands
+            header.tally["loop"] += 1
             return [f"{target}[0] = 0.0f;", *_loop(source.width, [f"{target}[0] += {arrays[source]}[i];"])]
         case "concatenate":
             lines, start = [], 0
-            for part in step.operands:
-                lines += ([] if part in arrays else _comment(part)) + _fill(unit, arrays, part, target, start)
+            for part in node.operands:
+                lines += ([] if part in arrays else _comment(part)) + _fill(header, arrays, part, target, start)
                 start += part.width
             return lines
-    return _fill(unit, arrays, step, target, 0)
+    return _fill(header, arrays, node, target, 0)
 
 
-def _fill(unit: Unit, arrays: Mapping[Step, str], step: Step, target: str, start: int) -> list[str]:
-    if step.width == 1:
-        lines = Formula(unit, arrays, "0").assign(f"{target}[{start}]", step)
+def _fill(header: Definitions, arrays: Mapping[Node, str], node: Node, target: str, start: int) -> list[str]:
+    if node.width == 1:
+        lines = Formula(header, arrays, "0").assign(f"{target}[{start}]", node)
         return lines if len(lines) == 1 else ["{", *_indented(lines), "}"]
-    unit.tally["loop"] += 1
+    header.tally["loop"] += 1
     place = f"{target}[{start} + i]" if start else f"{target}[i]"
-    return _loop(step.width, Formula(unit, arrays, "i").assign(place, step))
+    return _loop(node.width, Formula(header, arrays, "i").assign(place, node))
 
 
-def _activation(unit: Unit, program: Program, activation: str) -> str:
-    name = f"{unit.prefix}_{activation}"
-    unit.tally["activation"] += 1
-    if name in unit.helpers:
+def _activation(header: Definitions, program: Program, activation: str) -> str:
+    name = f"{header.prefix}_{activation}"
+    header.tally["activation"] += 1
+    if name in header.helpers:
         return name
     if activation == "softmax":
-        unit.library.add("expf")
-        unit.tally.update(loop=3, operation=6)
+        header.library.add("expf")
+        header.tally.update(loop=3, operation=6)
         body = _SOFTMAX.splitlines()
     else:
-        steps = program.activations[activation]
-        unit.tally["loop"] += 1
-        body = _loop("units", Formula(unit, {steps[0]: "z"}, "i").assign("z[i]", steps[-1]))
-    unit.helpers[name] = function(f"void {name}(float *z, int units)", body)
+        nodes = program.activations[activation]
+        header.tally["loop"] += 1
+        body = _loop("units", Formula(header, {nodes[0]: "z"}, "i").assign("z[i]", nodes[-1]))
+    header.helpers[name] = function(f"void {name}(float *z, int units)", body)
     return name
+
+
+class Formula:
+    """Spells column `index` of a node, given the arrays that hold earlier nodes."""
+
+    def __init__(self, header: Definitions, arrays: Mapping[Node, str], index: str) -> None:
+        self._header, self._arrays, self._index = header, arrays, index
+        self._uses: Counter[Node] = Counter()
+        self._variables: dict[Node, str] = {}
+        self._lines: list[str] = []
+
+    def assign(self, target: str, node: Node) -> list[str]:
+        self._count(node)
+        text = self._spell(node)[0]
+        return [*self._lines, f"{target} = {text};"]
+
+    def _count(self, node: Node) -> None:
+        self._uses[node] += 1
+        if self._uses[node] == 1 and node not in self._arrays:
+            for operand in node.operands:
+                self._count(operand)
+
+    def _operand(self, node: Node, binding: int = CHOICE) -> str:
+        if node not in self._variables:
+            text, own = self._spell(node)
+            if node in self._arrays or node.operation == "constant" or (self._uses[node] == 1 and len(text) <= LONGEST):
+                return text if own >= binding else f"({text})"
+            self._variables[node] = f"t{len(self._variables) + 1}"
+            self._lines.append(f"const {TYPES[node.dtype]} {self._variables[node]} = {text};")
+        return self._variables[node]
+
+    def _spell(self, node: Node) -> tuple[str, int]:
+        header = self._header
+        operation, operands = node.operation, node.operands
+        index = self._index if node.width > 1 else "0"
+        if node in self._arrays:
+            return f"{self._arrays[node]}[{index}]", ATOM
+        header.tally["double" if node.dtype is np.float64 else "operation"] += 1
+        if operation in OPERATORS:
+            sign, binding = OPERATORS[operation]
+            # Floats do not associate, so the right side keeps its brackets; compilers ask for those around &&.
+            left = self._operand(operands[0], binding + 1 if binding == LOGIC else binding)
+            return f"{left} {sign} {self._operand(operands[1], binding + 1)}", binding
+        match operation:
+            case "constant":
+                text = header.entry(node.array, node.array_name, index)
+                return text, SUM if text.startswith("-") else ATOM
+            case "columns":
+                return f"{self._arrays[operands[0]]}[{header.entry(node.array, node.array_name, index)}]", ATOM
+            case "take":
+                return f"{header.array(node.array, node.array_name)}[{self._operand(operands[0])}]", ATOM
+            case "where":
+                return "{} ? {} : {}".format(*(self._operand(operand, LOGIC) for operand in operands)), CHOICE
+            case "negative" | "logical_not":
+                return ("-" if operation == "negative" else "!") + self._operand(operands[0], ATOM), UNARY
+            case "cast" if operands[0].dtype is np.bool_:
+                return f"{self._operand(operands[0], LOGIC)} ? 1.0f : 0.0f", CHOICE
+            case "cast" if node.dtype is np.bool_:
+                return f"{self._operand(operands[0], SUM)} != 0", LOGIC
+            case "cast":
+                return f"({TYPES[node.dtype]}){self._operand(operands[0], UNARY)}", UNARY
+        return f"{self._function(node)}({', '.join(map(self._operand, operands))})", ATOM
+
+    def _function(self, node: Node) -> str:
+        header = self._header
+        kind = TYPES[node.operands[0].dtype]
+        suffix = "f" if kind == "float" else ""
+        if node.operation in ("minimum", "maximum"):  # fminf and fmaxf are slow calls on small chips, and drop NaN
+            name = f"{header.prefix}_{node.operation[:3]}{suffix}"
+            sign = ">" if node.operation == "minimum" else "<"
+            header.helpers[name] = f"static inline {kind} {name}({kind} a, {kind} b) {{ return a {sign} b ? b : a; }}"
+            header.tally["comparison"] += 1
+            return name
+        name = {"isnan": "isnan", "absolute": f"fabs{suffix}"}.get(node.operation, node.operation + suffix)
+        header.library.add(name)
+        return name

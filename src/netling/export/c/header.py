@@ -4,35 +4,34 @@ import zlib
 from collections.abc import Sequence
 
 import netling
-from netling.core.model import Slot
-from netling.export.c.formulas import Unit
+from netling.core.model import Interface, Slot
+from netling.export import describing
+from netling.export.c.definitions import Definitions, Sizes
 from netling.export.c.functions import function, predict_function
-from netling.export.c.sizes import Sizes, estimate
-from netling.export.c.tables import Tables
-from netling.export.c.words import constants, distinct, prefix_for, quoted, string
-from netling.export.steps import Program
-from netling.export.subjects import Interface
+from netling.export.c.names import constants, distinct, prefix_for, quoted, string
+from netling.export.program import Program
 
 _FAST_MATH = """\
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__ && !defined({0}_NEVER_MISSING)
 #error "-ffast-math hides missing inputs. Add -fno-finite-math-only, or define {0}_NEVER_MISSING."
 #endif"""
 
-Definition = tuple[str, str, str]  # name, value, comment
+Macro = tuple[str, str, str]  # name, value, comment
 
 
 def spell(program: Program, interface: Interface, name: str) -> tuple[bytes, Sizes]:
     prefix = prefix_for(name)
-    unit, capitals = Unit(prefix, Tables(prefix)), prefix.upper()
-    predict, arrays_on_stack = predict_function(unit, program)
-    sizes = estimate(unit, arrays_on_stack)
+    capitals = prefix.upper()
+    header = Definitions(prefix)
+    predict, buffer_bytes = predict_function(header, program)
+    sizes = header.sizes(buffer_bytes)
     parts = [
         "#include <math.h>",
-        *([_FAST_MATH.format(capitals)] if "isnan" in unit.library else []),
+        *([_FAST_MATH.format(capitals)] if "isnan" in header.library else []),
         *_constants(interface, capitals),
         *_class_names(interface, prefix),
-        *unit.tables.definitions,
-        *unit.helpers.values(),
+        *header.arrays,
+        *header.helpers.values(),
         predict,
     ]
     body = "\n\n".join(parts)
@@ -44,12 +43,12 @@ def spell(program: Program, interface: Interface, name: str) -> tuple[bytes, Siz
 
 def _opening(program: Program, interface: Interface, prefix: str, sizes: Sizes) -> str:
     lines = [
-        f"{prefix}: {interface.title}. Made by Netling {netling.__version__}.",
+        f"{prefix}: {describing.title(interface)}. Made by Netling {netling.__version__}.",
         "",
         f"    void {prefix}_predict(const float *inputs, float *outputs);",
         "",
         f"Reads {prefix.upper()}_INPUTS floats and writes {prefix.upper()}_OUTPUTS; the two arrays must not overlap.",
-        *interface.rules,
+        *describing.rules(interface),
         "C99 or C++. It allocates nothing and keeps no state. Link with -lm.",
         *(["Inputs are standardized in double, since float would change the answers."] if program.needs_double else []),
         "",
@@ -60,38 +59,33 @@ def _opening(program: Program, interface: Interface, prefix: str, sizes: Sizes) 
     return "/* " + "\n".join(f" * {line}".rstrip() for line in lines)[3:] + "\n */"
 
 
-def _defines(heading: str, definitions: Sequence[Definition]) -> str:
-    names, values = (max(len(definition[part]) for definition in definitions) for part in (0, 1))
+def _defines(heading: str, macros: Sequence[Macro]) -> str:
+    name_width = max(len(name) for name, _, _ in macros)
+    value_width = max(len(value) for _, value, _ in macros)
     lines = [
-        f"#define {name:{names}} {value:>{values}}" + (f" /* {comment} */" if comment else "")
-        for name, value, comment in definitions
+        f"#define {name:{name_width}} {value:>{value_width}}" + (f" /* {comment} */" if comment else "")
+        for name, value, comment in macros
     ]
     return "\n".join([f"/* {heading} */", *lines])
 
 
 def _constants(interface: Interface, capitals: str) -> list[str]:
-    counts = [(f"{capitals}_INPUTS", str(interface.inputs), ""), (f"{capitals}_OUTPUTS", str(interface.outputs), "")]
-    slots, results = interface.slots, [str(each) for each in interface.classes or interface.targets]
+    slots = interface.slots
     words = constants(slot.name for slot in slots)
-    groups = [
-        ("The lengths of the two arrays.", counts),
-        (
-            "Places in inputs, with what was seen in training.",
-            [(f"{capitals}_SLOT_{words[at]}", str(at), _about(slot)) for at, slot in enumerate(slots)],
-        ),
-    ]
+    counts = [(f"{capitals}_INPUTS", str(interface.inputs), ""), (f"{capitals}_OUTPUTS", str(interface.outputs), "")]
+    inputs = [(f"{capitals}_SLOT_{words[at]}", str(at), _about(slot)) for at, slot in enumerate(slots)]
+    groups = [("The lengths of the two arrays.", counts), ("Places in inputs, with what was seen in training.", inputs)]
     # Slot a with category b_c, and slot a_b with category c, must not share a name.
     pairs = [f"{words[at]}_{word}" for at, slot in enumerate(slots) for word in constants(slot.categories)]
-    names = iter(distinct(pairs))
+    names = (f"{capitals}_CATEGORY_{pair}" for pair in distinct(pairs))
     for slot in slots:
-        values = [
-            (f"{capitals}_CATEGORY_{next(names)}", f"{at}.0f", quoted(text)) for at, text in enumerate(slot.categories)
-        ]
+        values = [(next(names), f"{at}.0f", quoted(text)) for at, text in enumerate(slot.categories)]
         groups.append((f"Values of {quoted(slot.name)}.", values))
     kind, about = ("CLASS", f": the classes of {quoted(interface.targets[0])}") if interface.classes else ("OUTPUT", "")
-    places = [(f"{capitals}_{kind}_{word}", str(at), quoted(results[at])) for at, word in enumerate(constants(results))]
-    groups.append((f"Places in outputs{about}.", places))
-    return [_defines(heading, definitions) for heading, definitions in groups if definitions]
+    labels = [str(each) for each in interface.classes or interface.targets]
+    outputs = [(f"{capitals}_{kind}_{word}", str(at), quoted(labels[at])) for at, word in enumerate(constants(labels))]
+    groups.append((f"Places in outputs{about}.", outputs))
+    return [_defines(heading, macros) for heading, macros in groups if macros]
 
 
 def _about(slot: Slot) -> str:
@@ -111,7 +105,5 @@ def _class_names(interface: Interface, prefix: str) -> list[str]:
         "};",
         f'return place >= 0 && place < {prefix.upper()}_OUTPUTS ? names[place] : "";',
     ]
-    return [
-        "/* The label of a place in outputs, in UTF-8. */\n"
-        + function(f"const char *{prefix}_class_name(int place)", body)
-    ]
+    definition = function(f"const char *{prefix}_class_name(int place)", body)
+    return [f"/* The label of a place in outputs, in UTF-8. */\n{definition}"]

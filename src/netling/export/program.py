@@ -1,6 +1,6 @@
-"""The language that a model is described in, and that each format spells.
+"""NumPy code as data: a graph of nodes, in the order in which they are computed.
 
-A step gives `width` numbers for each row. An operand of width 1 stands for every column, as in NumPy.
+A node gives `width` numbers for each row. An operand of width 1 stands for every column, as in NumPy.
 
     input          the row
     constant       `array`, the same for every row
@@ -14,7 +14,7 @@ A step gives `width` numbers for each row. An operand of width 1 stands for ever
 """
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,58 +31,62 @@ _serials = itertools.count(1)
 
 
 @dataclass(eq=False, repr=False)
-class Step:
+class Node:
     operation: str
-    operands: tuple["Step", ...]
+    operands: tuple["Node", ...]
     width: int
     dtype: type = np.float32
     array: NDArray[Any] = field(default_factory=lambda: np.zeros(0))
     activation: str = "linear"
-    # These three are for the readers of an export, and change no result.
+    # These three are for the readers of generated code, and change no result.
     name: str = ""
     array_name: str = ""
     note: str = ""
     serial: int = field(default_factory=lambda: next(_serials))
 
 
-def leading_to(result: Step) -> list[Step]:
-    """The steps that `result` depends on, in the order in which the model takes them, ending with itself."""
+def leading_to(result: Node) -> list[Node]:
+    """The nodes that `result` depends on, in the order in which they were recorded, ending with itself."""
     found, waiting = {result}, [result]
     while waiting:
         fresh = set(waiting.pop().operands) - found
         found |= fresh
         waiting += fresh
-    return sorted(found, key=lambda step: step.serial)
+    return sorted(found, key=lambda node: node.serial)
 
 
 @dataclass(frozen=True)
 class Program:
-    steps: list[Step]
-    activations: Mapping[str, list[Step]]  # element-wise, so good for any width; all but softmax and linear
+    nodes: list[Node]
+    activations: Mapping[str, list[Node]]  # element-wise, so good for any width; all but softmax and linear
 
     @property
     def needs_double(self) -> bool:
-        return any(step.dtype is np.float64 for step in self.steps)
+        return any(node.dtype is np.float64 for node in self.nodes)
 
 
-def run(program: Program, rows: NDArray[np.float32]) -> NDArray[Any]:
-    """What an export of the program answers, apart from the order of sums and the last bit of functions."""
+def follow(nodes: list[Node], given: Any, apply: Callable[[Node, list[Any]], Any]) -> Any:
+    """The last node's value, where the input's is `given` and any other's is `apply(node, its operands' values)`."""
+    values: dict[Node, Any] = {}
+    for node in nodes:
+        values[node] = given if node.operation == "input" else apply(node, [values[each] for each in node.operands])
+    return values[nodes[-1]]
 
-    def follow(steps: list[Step], given: NDArray[Any]) -> NDArray[Any]:
-        known: dict[Step, NDArray[Any]] = {}
-        for step in steps:
-            operands = [known[operand] for operand in step.operands]
-            known[step] = given if step.operation == "input" else np.asarray(one(step, operands), step.dtype)
-        return known[steps[-1]]
 
-    def one(step: Step, operands: list[NDArray[Any]]) -> Any:
-        match step.operation:
+def run(program: Program, rows: NDArray[np.float32]) -> Any:
+    """What compiled code for the program answers, apart from the order of sums and the last bit of functions."""
+
+    def apply(node: Node, operands: list[NDArray[Any]]) -> NDArray[Any]:
+        return np.asarray(evaluate(node, operands), node.dtype)
+
+    def evaluate(node: Node, operands: list[NDArray[Any]]) -> Any:
+        match node.operation:
             case "constant":
-                return np.broadcast_to(step.array, (len(rows), step.width))
+                return np.broadcast_to(node.array, (len(rows), node.width))
             case "columns":
-                return operands[0][:, step.array]
+                return operands[0][:, node.array]
             case "take":
-                return step.array.take(operands[0], mode="clip")
+                return node.array.take(operands[0], mode="clip")
             case "concatenate":
                 return np.hstack(operands)
             case "sum":
@@ -90,14 +94,14 @@ def run(program: Program, rows: NDArray[np.float32]) -> NDArray[Any]:
             case "cast":
                 return operands[0]
             case "layer":
-                return activate(step.activation, operands[0] @ step.array[:-1] + step.array[-1])
-        return getattr(np, step.operation)(*operands)
+                return activate(node.activation, operands[0] @ node.array[:-1] + node.array[-1])
+        return getattr(np, node.operation)(*operands)
 
     def activate(name: str, z: NDArray[Any]) -> Any:
         if name == "softmax":
             grown = np.exp(z - z.max(axis=1, keepdims=True))
             return grown / grown.sum(axis=1, keepdims=True)
-        return z if name == "linear" else follow(program.activations[name], z)
+        return z if name == "linear" else follow(program.activations[name], z, apply)
 
     with np.errstate(all="ignore"):
-        return follow(program.steps, rows)
+        return follow(program.nodes, rows, apply)

@@ -1,13 +1,9 @@
-"""Users' names and our numbers, as C accepts them."""
+"""Users' names, as C accepts them."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 LONGEST_WORD = 40
 # Labels such as <=50K and >50K, or -1 and 1, differ only in their signs.
@@ -55,13 +51,3 @@ def string(text: str) -> str:
         for byte in text.encode(errors="replace")
     )
     return f'"{"".join(spelled)}"'
-
-
-def literals(array: NDArray[Any]) -> list[str]:
-    """The shortest spellings that give back the very same numbers."""
-    if array.dtype.kind != "f":
-        return [str(int(number)) for number in array]
-    suffix = "f" if array.dtype == np.float32 else ""
-    special = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
-    with np.printoptions(legacy=False):  # a user's setting would cut digits off
-        return [special.get(text) or text + suffix for text in map(str, array)]
