@@ -11,11 +11,11 @@ from sklearn.tree import DecisionTreeRegressor
 
 from netling.tables import scoring
 from netling.tables.examples import Examples
-from netling.tables.features.binning import even_bins, threshold_bins
-from netling.tables.fit import blending
-from netling.tables.fit.fitting import blank_model
+from netling.tables.features.encoding import even_bins, threshold_bins
+from netling.tables.fit import ensembles
 from netling.tables.fit.splitting import NEVER, assign_folds
 from netling.tables.fit.streaming import Moments
+from netling.tables.fit.targets import Targets
 
 
 def examples_of(y, classes=(), **options):
@@ -23,12 +23,12 @@ def examples_of(y, classes=(), **options):
 
 
 def test_thresholds_are_those_of_a_decision_tree():
-    chance = np.random.default_rng(0)
-    x = chance.uniform(size=2000).astype(np.float32)
-    y = (3 * (x > 0.2) - 2 * (x > 0.5) + (x > 0.9) + chance.normal(0, 0.1, 2000))[:, None]
+    random = np.random.default_rng(0)
+    x = random.uniform(size=2000).astype(np.float32)
+    y = (3 * (x > 0.2) - 2 * (x > 0.5) + (x > 0.9) + random.normal(0, 0.1, 2000))[:, None]
     tree = DecisionTreeRegressor(max_leaf_nodes=4).fit(x[:, None], y).tree_
     assert sorted(map(np.mean, threshold_bins(x, y, 16))) == pytest.approx(sorted(tree.threshold[tree.feature == 0]))
-    assert threshold_bins(x, chance.normal(size=(2000, 1)), 16) == []
+    assert threshold_bins(x, random.normal(size=(2000, 1)), 16) == []
 
 
 def test_a_common_value_does_not_eat_the_bins():
@@ -51,21 +51,21 @@ def test_every_fold_leaves_every_class_to_train_on(labels, seed):
 
 
 def test_the_blend_is_the_best_mixture(monkeypatch):
-    monkeypatch.setattr(blending, "CAUTION", 0)
+    monkeypatch.setattr(ensembles, "CAUTION", 0)
     shared, *own = np.random.default_rng(0).normal(size=(4, 500, 2))
     misses = [shared + own[0], shared + 2 * own[1], 3 * shared + own[2]]
     adding_up = {"type": "eq", "fun": lambda shares: shares.sum() - 1}
     best = minimize(
         lambda s: np.mean(np.tensordot(s, misses, 1) ** 2), [0.3] * 3, bounds=[(0, 1)] * 3, constraints=adding_up
     )
-    assert blending.blend(misses) == pytest.approx(best.x, abs=0.002)
+    assert ensembles.blend(misses) == pytest.approx(best.x, abs=0.002)
 
 
 def test_scores_agree_with_scikit_learn():
-    chance = np.random.default_rng(0)
-    labels, answers = chance.integers(3, size=200), chance.dirichlet([1, 1, 1], 200)
+    random = np.random.default_rng(0)
+    labels, answers = random.integers(3, size=200), random.dirichlet([1, 1, 1], 200)
     examples = examples_of(labels, range(3))
-    [found] = scoring.score(blank_model(examples, {}), examples, answers)
+    [found] = scoring.score(Targets.of(examples).model((), ()), examples, answers)
     guess = answers.argmax(axis=1)
     expected = [
         metrics.accuracy_score(labels, guess),
@@ -75,9 +75,9 @@ def test_scores_agree_with_scikit_learn():
     assert list(found.model.values()) == pytest.approx(expected)
     assert found.baseline["accuracy"] == np.bincount(labels).max() / 200
 
-    weights = chance.uniform(size=200)
+    weights = random.uniform(size=200)
     examples = examples_of(answers[:, 0], weights=weights)
-    [found] = scoring.score(blank_model(examples, {}), examples, answers[:, 1:2])
+    [found] = scoring.score(Targets.of(examples).model((), ()), examples, answers[:, 1:2])
     measures = (metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score)
     assert list(found.model.values()) == pytest.approx([f(*answers.T[:2], sample_weight=weights) for f in measures])
 

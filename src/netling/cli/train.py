@@ -101,7 +101,7 @@ def train(
 
 
 def _tell(trained: "TrainingResult") -> None:
-    from netling.tables.report_text import described
+    from netling.tables.report import described
 
     for name, text in described(trained):
         say(f"{name + ':':<10}{text}")

@@ -94,8 +94,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
                 raise NetlingError("validation must be a pair (X, y).")
             other, other_named = self._frame(validation[0])
-            if not other_named and other.width == frame.width:
-                other.columns = frame.columns
+            if not (named and other_named) and other.width == frame.width:
+                other = other.rename(dict(zip(other.columns, frame.columns, strict=True)))
             held_out = self._examples(other, validation[1], [*validation, None][2], None, examples.classes)
             if held_out.answers.shape[1:] != examples.answers.shape[1:]:
                 raise NetlingError("The validation set must have as many targets as y.")

@@ -1,17 +1,15 @@
-"""One self-contained HTML page about a trained table model."""
+"""A trained table model in words, for the terminal too, and as one self-contained HTML page."""
 
 import base64
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
-
-from matplotlib.figure import Figure
+from typing import Any
 
 from netling.core.files import PathLike, atomic_write
-from netling.plots import assessment as pictures
-from netling.plots.canvas import render
-from netling.plots.scoring import confusion_of
+from netling.core.model import Slot
+from netling.core.words import counted, listed
 from netling.tables.commands import Assessment, TrainingResult
-from netling.tables.report_text import described
 from netling.tables.scoring import baseline_of, importances, rows_of
 
 MOST_TARGETS = 12  # that get a picture
@@ -29,6 +27,29 @@ th { text-align: left; font-weight: 600; white-space: nowrap }
 """
 
 
+def _named(slot: Slot) -> str:
+    if slot.kind == "category":
+        return f"{slot.name} ({len(slot.categories):,} categories)"
+    return f"{slot.name} (date)" if slot.kind == "date" else slot.name
+
+
+def described(trained: TrainingResult) -> list[tuple[str, str]]:
+    """Headings with a line of text each."""
+    model, targets = trained.model, ", ".join(trained.model.targets)
+    task = f"classification of {targets} into {listed(model.classes)}" if model.classes else f"regression of {targets}"
+    shapes = Counter(str(member.state.architecture) for member in model.members)
+    lines = {
+        "Rows": f"{trained.rows:,}",
+        "Task": task,
+        "Inputs": listed([_named(slot) for slot in model.slots], 40),
+        "Left out": listed([f"{name} ({reason})" for name, reason in model.ignored.items()], 40),
+        "Model": ", ".join(f"{counted(count, 'net')} of {shape}" for shape, count in shapes.items()),
+    }
+    if model.ignored:
+        lines["Left out"] += ". To keep one: --use COLUMN"
+    return [(heading, text) for heading, text in lines.items() if text]
+
+
 def _tag(name: str, text: object) -> str:
     return f"<{name}>{escape(str(text))}</{name}>"
 
@@ -37,33 +58,45 @@ def _rows(rows: Iterable[Sequence[str]]) -> str:
     return "".join(f"<tr>{_tag('th', first)}{''.join(_tag('td', cell) for cell in rest)}</tr>" for first, *rest in rows)
 
 
-def _image(figure: Figure, meaning: str) -> str:
-    source = base64.b64encode(render(figure, "svg")).decode()
-    return f'<img alt="{escape(meaning)}" src="data:image/svg+xml;base64,{source}">'
-
-
-def _held_out(held_out: Assessment) -> Iterator[str]:
-    model, truth = held_out.model, held_out.examples.answers
+def _scores(held_out: Assessment) -> Iterator[str]:
+    rows, baseline = len(held_out.examples), baseline_of(held_out.model)
     yield _tag("h2", "Score")
     yield _tag(
-        "p",
-        f"On {len(truth):,} held-out rows, by a model that never saw them. "
-        f"The baseline always answers {baseline_of(model)}.",
+        "p", f"On {rows:,} held-out rows, by a model that never saw them. The baseline always answers {baseline}."
     )
     for score in held_out.scores:
         head = "".join(_tag("th", text) for text in (score.target, "model", "baseline"))
         yield f'<table class="figures"><thead><tr>{head}</tr></thead><tbody>{_rows(rows_of(score))}</tbody></table>'
-    if not model.classes:
-        yield _tag("h2", "Predicted against actual")
-        for at, name in enumerate(model.targets[:MOST_TARGETS]):
-            yield _image(pictures.predicted_against_actual(truth[:, at], held_out.answers[:, at], name), name)
-    elif len(model.classes) <= MOST_CLASSES:
-        yield _tag("h2", "Confusion matrix")
-        yield _image(confusion_of(truth, held_out.answers, model.classes), "Confusion matrix")
-    if model.ensembles:
-        yield _tag("h2", "Which inputs matter")
-        yield _tag("p", "Each input was shuffled among the held-out rows. Inputs that say the same share the credit.")
-        yield _image(pictures.importance_bars(importances(model, held_out.examples)), "Which inputs matter")
+
+
+def _pictures(trained: TrainingResult) -> Iterator[str]:
+    from netling.plots import assessment as pictures  # Matplotlib is slow to load, and the terminal needs none of it
+    from netling.plots.canvas import render
+    from netling.plots.scoring import confusion_of
+
+    def image(figure: Any, meaning: str) -> str:
+        source = base64.b64encode(render(figure, "svg")).decode()
+        return f'<img alt="{escape(meaning)}" src="data:image/svg+xml;base64,{source}">'
+
+    if held_out := trained.held_out:
+        model, truth = held_out.model, held_out.examples.answers
+        if not model.classes:
+            yield _tag("h2", "Predicted against actual")
+            for at, name in enumerate(model.targets[:MOST_TARGETS]):
+                yield image(pictures.predicted_against_actual(truth[:, at], held_out.answers[:, at], name), name)
+        elif len(model.classes) <= MOST_CLASSES:
+            yield _tag("h2", "Confusion matrix")
+            yield image(confusion_of(truth, held_out.answers, model.classes), "Confusion matrix")
+        if model.ensembles:
+            yield _tag("h2", "Which inputs matter")
+            yield _tag(
+                "p", "Each input was shuffled among the held-out rows. Inputs that say the same share the credit."
+            )
+            yield image(pictures.importance_bars(importances(model, held_out.examples)), "Which inputs matter")
+    if trained.model.ensembles:
+        yield _tag("h2", "Learning curves")
+        yield _tag("p", "A line for each net of the saved model. Each kind of net is kept as it was at its best epoch.")
+        yield from (image(pictures.learning_curves(each), "Learning curves") for each in trained.model.ensembles)
 
 
 def _body(trained: TrainingResult, title: str, notes: Sequence[str]) -> Iterator[str]:
@@ -71,11 +104,8 @@ def _body(trained: TrainingResult, title: str, notes: Sequence[str]) -> Iterator
     yield f"<table>{_rows(described(trained))}</table>"
     yield f"<ul>{''.join(_tag('li', note) for note in (*notes, *trained.notes))}</ul>"
     if trained.held_out:
-        yield from _held_out(trained.held_out)
-    if trained.model.ensembles:
-        yield _tag("h2", "Learning curves")
-        yield _tag("p", "A line for each net of the saved model. Each kind of net is kept as it was at its best epoch.")
-        yield from (_image(pictures.learning_curves(each), "Learning curves") for each in trained.model.ensembles)
+        yield from _scores(trained.held_out)
+    yield from _pictures(trained)
 
 
 def write_report(path: PathLike, trained: TrainingResult, source: str, notes: Sequence[str]) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from netling.core.architecture import Array64
-from netling.tables.examples import Examples
+from netling.tables.examples import Examples, Rows
+from netling.tables.fit.targets import ideal_answers
 from netling.tables.model import TableModel
 
 IMPORTANCE_CELLS = 100_000  # rows × slots that are shuffled, at most
@@ -22,25 +23,37 @@ class Score:
     baseline: Measures
 
 
+def accuracy(truth: Rows, answers: Array64, weights: Array64 | None = None) -> float:
+    return float(np.average(answers.argmax(axis=1) == truth, weights=weights))
+
+
+def r_squared(truth: Array64, answers: Array64, weights: Array64 | None = None) -> float:
+    """NaN for amounts that are all the same."""
+    if not (span := np.ptp(truth)):
+        return np.nan
+    residuals, deviations = (answers - truth) / span, (truth - np.average(truth, weights=weights)) / span
+    return float(1 - np.average(residuals**2, weights=weights) / np.average(deviations**2, weights=weights))
+
+
 def _measures(examples: Examples, answers: Array64, target: int) -> Measures:
     def mean(values: Array64) -> float:
         return float(np.average(values, weights=examples.weights))
 
-    if examples.classes:  # a label that the model has never seen is class −1, and always missed
-        truth = examples.answers
-        right, given = answers.argmax(axis=1) == truth, answers[np.arange(len(truth)), truth] * (truth >= 0)
-        weights = np.ones(len(truth)) if examples.weights is None else examples.weights
-        found, wanted = (np.bincount(truth + 1, each) for each in (weights * right, weights))
-        recalls = found[wanted > 0] / wanted[wanted > 0]
-        return {
-            "accuracy": mean(right),
-            "balanced_accuracy": float(recalls.mean()),
-            "log_loss": mean(-np.log(np.maximum(given, 1e-15))) + 0.0,
-        }
-    truth = examples.answers[:, target]
-    misses, variance = answers[:, target] - truth, mean((truth - mean(truth)) ** 2)
-    r2 = 1 - mean(misses**2) / variance if np.ptp(truth) else np.nan
-    return {"rmse": mean(misses**2) ** 0.5, "mae": mean(np.abs(misses)), "r2": r2}
+    if not examples.classes:
+        truth = examples.answers[:, target]
+        residuals = answers[:, target] - truth
+        r2 = r_squared(truth, answers[:, target], examples.weights)
+        return {"rmse": mean(residuals**2) ** 0.5, "mae": mean(np.abs(residuals)), "r2": r2}
+    truth = examples.answers  # a label that the model has never seen is class −1, and always missed
+    likelihoods = np.where(truth >= 0, answers[np.arange(len(truth)), truth], 0)
+    weights = np.ones(len(truth)) if examples.weights is None else examples.weights
+    found = np.bincount(truth + 1, weights * (answers.argmax(axis=1) == truth))
+    wanted = np.bincount(truth + 1, weights)
+    return {
+        "accuracy": accuracy(truth, answers, examples.weights),
+        "balanced_accuracy": float(np.mean(found[wanted > 0] / wanted[wanted > 0])),
+        "log_loss": mean(-np.log(np.maximum(likelihoods, 1e-15))) + 0.0,  # never −0
+    }
 
 
 def score(model: TableModel, examples: Examples, answers: Array64) -> list[Score]:
@@ -78,20 +91,22 @@ def baseline_of(model: TableModel) -> str:
 
 def importances(model: TableModel, examples: Examples, seed: int = 0) -> dict[str, float]:
     """How much the squared error grows when one input is shuffled, as a share of the baseline's. Largest first."""
-    chance, slots = np.random.default_rng(seed), max(len(model.slots), 1)
-    some = examples.take(chance.permutation(len(examples))[: np.clip(IMPORTANCE_CELLS // slots, 50, 5000)])
-    repeats = max(1, min(2000, IMPORTANCE_CELLS // slots) // len(some))
+    random = np.random.default_rng(seed)
+    affordable = IMPORTANCE_CELLS // max(len(model.slots), 1)
+    some = examples.take(random.permutation(len(examples))[: np.clip(affordable, 50, 5000)])
+    repeats = max(1, min(2000, affordable) // len(some))
     some = some.take(np.tile(np.arange(len(some)), repeats))
-    truth = np.equal.outer(some.answers, range(len(model.classes))) if model.classes else some.answers
+    truth = ideal_answers(some)
     units = 1 if model.classes else np.where(model.spread > 0, model.spread, 1)
     rows = model.read(some.inputs)
 
     def error(answers: Array64) -> float:
         return float(np.average((((answers - truth) / units) ** 2).sum(axis=1), weights=some.weights))
 
-    before, trivial, growth = error(model.answer(rows)), error(model.prior) or 1, {}
+    before, trivial = error(model.answer(rows)), error(model.prior) or 1
+    growth = {}
     for place, slot in enumerate(model.slots):
         shuffled = rows.copy()
-        shuffled[:, place] = chance.permutation(rows[:, place])
+        shuffled[:, place] = random.permutation(rows[:, place])
         growth[slot.name] = (error(model.answer(shuffled)) - before) / trivial
     return dict(sorted(growth.items(), key=lambda pair: -pair[1]))

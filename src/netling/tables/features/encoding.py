@@ -1,22 +1,25 @@
-"""Choosing the feature blocks for a table."""
+"""Choosing the feature blocks for a table: the plain ones, and where to put ramps along its numbers."""
 
+import heapq
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from netling.core.architecture import Array, Array64
+from netling.core.architecture import Array
 from netling.core.model import Slot
-from netling.tables.examples import Rows
-from netling.tables.features.binning import even_bins, threshold_bins
-from netling.tables.features.blocks import Block, Gaps, OneHot, Ramps, Softened, TargetEncoding, Waves
+from netling.tables.features.blocks import Block, Gaps, OneHot, Ramps, Softened, Waves
 
 SOFT_LIMIT = 3.0
-MOST_MATCHES = 64  # categories of a column that get a feature of their own
+MOST_ONE_HOT = 64  # categories of a column that get a feature of their own
 SAMPLE = 50_000  # rows that bins are placed by
 NARROWEST = 1e-4  # a ramp's width, as a share of its place: an export's float32 input must resolve it
-DIRECTIONS = 8  # with more targets or classes than this, only their main combinations guide the encoding
+SMALLEST_SIDE = 8  # rows on each side of a threshold
+LEAST_GAIN = 12  # of a threshold, in target variances; noise alone seldom gains more
 CYCLES = (1, 0.5, 7, 3.5, 365.25, 182.625)  # in days: the day, the week, the year, and half of each
+
+Bins = list[tuple[float, float]]
 
 
 def _block(kind: type[Block], features: Iterable[tuple[Any, ...]]) -> list[Block]:
@@ -25,23 +28,28 @@ def _block(kind: type[Block], features: Iterable[tuple[Any, ...]]) -> list[Block
     return [kind(*map(np.array, columns))] if columns else []
 
 
+def numeric_places(slots: Sequence[Slot]) -> list[int]:
+    return [at for at, slot in enumerate(slots) if slot.kind != "category"]
+
+
 def plain_blocks(slots: Sequence[Slot], values: Array | None, absent: Array, room: int = 2000) -> list[Block]:
     """Each number once, a flag for gaps, the cycles of dates, and within `room` the commonest categories.
 
     Without `values`, nothing is known of the dates, and they get every cycle.
     """
-    most = matches_per_column(slots, room)
-    matches = [(at, category) for at, slot in enumerate(slots) for category in range(len(slot.categories))[:most]]
+    most = one_hot_per_column(slots, room)
+    one_hot = [(at, category) for at, slot in enumerate(slots) for category in range(len(slot.categories))[:most]]
     return [
-        *_block(Softened, ((at, SOFT_LIMIT) for at, slot in enumerate(slots) if slot.kind != "category")),
+        *_block(Softened, ((at, SOFT_LIMIT) for at in numeric_places(slots))),
         *_block(Gaps, ((at,) for at in np.flatnonzero(absent.any(axis=0)))),
         *_block(Waves, (wave for at, slot in enumerate(slots) for wave in _cycles(at, slot, values))),
-        *_block(OneHot, matches),
+        *_block(OneHot, one_hot),
     ]
 
 
-def matches_per_column(slots: Sequence[Slot], room: int) -> int:
-    return int(np.clip(room // max(sum(slot.kind == "category" for slot in slots), 1), 2, MOST_MATCHES))
+def one_hot_per_column(slots: Sequence[Slot], room: int) -> int:
+    columns = sum(slot.kind == "category" for slot in slots)
+    return int(np.clip(room // max(columns, 1), 2, MOST_ONE_HOT))
 
 
 def _cycles(at: int, slot: Slot, values: Array | None) -> list[tuple[int, float, float]]:
@@ -55,25 +63,14 @@ def _cycles(at: int, slot: Slot, values: Array | None) -> list[tuple[int, float,
     return [(at, days / slot.scale, phase) for days in periods for phase in (0, 0.25)]
 
 
-def main_directions(targets: Array) -> Array:
-    """The targets around their mean, along at most DIRECTIONS axes."""
-    if targets.shape[1] > DIRECTIONS:
-        sample = targets[:: -(-targets.size // 2**22)]
-        sample = sample - sample.mean(axis=0)
-        axes = np.random.default_rng(0).normal(size=(targets.shape[1], DIRECTIONS)).astype(np.float32)
-        # One step of power iteration. einsum does not wake BLAS's threads, which would spin beside the training.
-        axes = np.einsum("rt,rd->td", sample, np.einsum("rt,td->rd", sample, axes))
-        targets = np.einsum("rt,td->rd", targets, axes / np.maximum(np.linalg.norm(axes, axis=0), 1e-30))
-    return np.asarray(targets - targets.mean(axis=0))
-
-
 def ramp_blocks(
     slots: Sequence[Slot], values: Array, absent: Array, guides: Array, even: int, thresholds: int
 ) -> list[Block]:
     """For each number, up to `even` ramps across equal shares of the rows, and `thresholds` where `guides` jump."""
     height = 0.25 if even > 16 else 0.5  # many ramps together should not drown out the other features
-    ramps, sample = [], slice(None, None, -(-len(values) // SAMPLE))
-    for at in (at for at, slot in enumerate(slots) if slot.kind != "category"):
+    sample = slice(None, None, math.ceil(len(values) / SAMPLE))
+    ramps = []
+    for at in numeric_places(slots):
         present = absent[sample, at] == 0
         column = values[sample, at][present]
         bins = even_bins(column, even) if even else []
@@ -85,23 +82,40 @@ def ramp_blocks(
     return _block(Ramps, ramps)
 
 
-def _shrunk_means(entry: Rows, guide: Array, entries: int) -> Array64:
-    """Each entry's mean, pulled toward 0 as far as its few rows and the spread within entries warrant."""
-    rows, sums = np.bincount(entry, minlength=entries), np.bincount(entry, guide, entries)
-    explained = (sums**2 / np.maximum(rows, 1)).sum()
-    within = (np.square(guide, dtype=np.float64).sum() - explained) / max(len(guide) - np.count_nonzero(rows), 1)
-    between = guide.var() - within
-    return np.asarray(sums / (rows + (np.clip(within / between, 0.5, 100) if between > 0 else 100)))
+def even_bins(values: Array, count: int) -> Bins:
+    """Bins of about equally many rows. A value that many rows share counts for little, or it would eat the bins."""
+    distinct, rows = np.unique(values, return_counts=True)
+    if len(distinct) > count + 1:
+        reach = np.minimum(rows, len(values) / count / 4).cumsum()
+        distinct = np.unique(distinct[np.searchsorted(reach, np.linspace(0, reach[-1], count + 1))])
+    return list(zip(distinct[:-1].tolist(), distinct[1:].tolist(), strict=True)) if len(rows) > 2 else []
 
 
-def lookup_block(slots: Sequence[Slot], values: Array, guides: Array, room: int) -> list[Block]:
-    """For columns with categories beyond `plain_blocks`: each category's mean of each guide."""
-    features, tables, size, matched = [], [], 0, matches_per_column(slots, room)
-    for at, slot in enumerate(slots):
-        if len(slot.categories) > matched:
-            entry, entries = values[:, at].astype(np.intp) + 1, len(slot.categories) + 1
-            for guide in guides.T:
-                features.append((at, size, size + entries - 1))
-                tables.append(_shrunk_means(entry, guide, entries) / (guide.std() or 1))
-                size += entries
-    return [TargetEncoding(*map(np.array, zip(*features, strict=True)), np.concatenate(tables))] if features else []  # type: ignore[call-arg]
+def threshold_bins(values: Array, targets: Array, count: int) -> Bins:
+    """The gaps between neighbouring values where the targets change most, found as a decision tree would."""
+    distinct, place = np.unique(values, return_inverse=True)
+    if len(distinct) <= 2:
+        return []
+    rows = np.concatenate([[0], np.bincount(place).cumsum()])
+    sums = np.zeros((len(distinct) + 1, targets.shape[1]))
+    sums[1:] = np.stack([np.bincount(place, column) for column in targets.T], axis=1).cumsum(axis=0)
+    least = LEAST_GAIN * targets.var(axis=0).sum()
+    splits: list[tuple[float, int, int, int]] = []
+
+    def consider(first: int, last: int) -> None:
+        at = np.arange(first + 1, last)
+        left, right = rows[at] - rows[first], rows[last] - rows[at]
+        apart = (sums[at] - sums[first]) / left[:, None] - (sums[last] - sums[at]) / right[:, None]
+        gains = np.square(apart).sum(axis=1) * left * right / (left + right)
+        gains[np.minimum(left, right) < SMALLEST_SIDE] = 0
+        if gains.max(initial=0) > least:
+            heapq.heappush(splits, (-gains.max(), first, int(at[gains.argmax()]), last))
+
+    bins: Bins = []
+    consider(0, len(distinct))
+    while splits and len(bins) < count:
+        _, first, at, last = heapq.heappop(splits)
+        bins.append((float(distinct[at - 1]), float(distinct[at])))
+        consider(first, at)
+        consider(at, last)
+    return bins

@@ -1,16 +1,21 @@
-"""What the user may choose about a table model, and which nets are trained when they do not."""
+"""What the user may choose about a table model, and which kinds of member are trained when they do not.
 
+To add a kind of member, describe it as a `MemberKind` at the end of this file and list it in `KINDS`.
+"""
+
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from netling.core import checks
-from netling.core.architecture import Architecture, Array
+from netling.core.architecture import Architecture
 from netling.core.initializers import starting_parameters
 from netling.core.optimizers import Adam, Decay
 from netling.core.plan import Plan
+from netling.core.state import State
 from netling.errors import NetlingError
 
 FOLDS = 5
@@ -38,16 +43,15 @@ class Recipe:
         count = checks.optional(checks.count)
         checks.settle(self, epochs=count, threads=count, time_limit=checks.optional(checks.positive))
 
-    def designs(self, rows: int) -> list["Design"]:
-        """The most useful first, as a time limit may end the list early."""
+    def kinds(self, rows: int) -> list["MemberKind"]:
         if self.hidden is not None:
-            return [Design(tuple(self.hidden), self.activation, epochs=100, steps=4000, decay=0.01)]
-        return [SMOOTH, STEPPED] if rows >= MANY_ROWS else [SMOOTH, STEPPED, DEEP]
+            return [MemberKind(tuple(self.hidden), self.activation, epochs=100, steps=4000, decay=0.01)]
+        return [kind for kind in KINDS if rows < kind.row_limit]
 
 
 @dataclass(frozen=True)
-class Design:
-    """One kind of member."""
+class MemberKind:
+    """The features, shape and training that the nets of one ensemble share."""
 
     hidden: tuple[int, ...]
     activation: str
@@ -58,28 +62,32 @@ class Design:
     decay: float = 0.05
     epochs: int = 48
     steps: int = 1000  # updates at the least, which small tables reach by more epochs
+    row_limit: float = math.inf  # tables of so many rows or more do without this kind
 
-    def within(self, ramps: float) -> "Design":
-        """With at most so many ramps for each number."""
-        share = min(1, ramps / max(self.even_bins + self.thresholds, 1))
-        return replace(self, even_bins=int(self.even_bins * share), thresholds=int(self.thresholds * share))
+    def ramps(self, most: float) -> tuple[int, int]:
+        """The even bins and the thresholds, cut in proportion to at most so many together."""
+        share = min(1, most / max(self.even_bins + self.thresholds, 1))
+        return int(self.even_bins * share), int(self.thresholds * share)
 
-    def start(self, architecture: Architecture, seed: int) -> Array:
+    def start(self, architecture: Architecture, seed: int) -> State:
         """Small first and last weights: a feature then counts only once it has earned that, which overfits less."""
-        parameters: Array = starting_parameters(architecture, None, [seed])[0]
+        parameters = starting_parameters(architecture, None, [seed])[0]
         weights = architecture.split(parameters)[0]
         weights[0][:] *= self.first_gain
         weights[-1][:] *= 0.1
-        return parameters
+        return State(architecture, parameters, seed)
 
     def plan(self, rows: int, epochs: int | None = None) -> Plan:
         batch = min(max(16, rows // 100 * 16), 128 if rows < MANY_ROWS else 256)
-        batches = -(-rows // batch)
-        epochs = epochs or max(round(self.epochs * min(1, AMPLE_ROWS / rows) ** 0.5), 10, self.steps // batches)
+        usual = round(self.epochs * min(1, AMPLE_ROWS / rows) ** 0.5)
+        epochs = epochs or max(usual, 10, self.steps // math.ceil(rows / batch))
         return Plan(Adam(self.rate, beta2=0.95), epochs, batch, weight_decay=self.decay, schedule=Decay(warmup=0.05))
 
 
 # Trees win where the target jumps, and plain nets where it is smooth. Held-out rows weigh the three.
-STEPPED = Design((64, 64), "relu", even_bins=48, thresholds=16, first_gain=0.3, decay=0.1, epochs=40, steps=2500)
-SMOOTH = Design((128, 128), "silu", even_bins=3, first_gain=0.3, rate=0.02, epochs=32, steps=600)
-DEEP = Design((96, 64, 64), "silu", even_bins=12, first_gain=0.3, rate=0.02, epochs=40, steps=2000)
+STEPPED = MemberKind((64, 64), "relu", even_bins=48, thresholds=16, first_gain=0.3, decay=0.1, epochs=40, steps=2500)
+SMOOTH = MemberKind((128, 128), "silu", even_bins=3, first_gain=0.3, rate=0.02, epochs=32, steps=600)
+DEEP = MemberKind(
+    (96, 64, 64), "silu", even_bins=12, first_gain=0.3, rate=0.02, epochs=40, steps=2000, row_limit=MANY_ROWS
+)
+KINDS = (SMOOTH, STEPPED, DEEP)  # the most useful first, as a time limit may end the list early

@@ -1,4 +1,4 @@
-"""Dealing rows into folds."""
+"""Splitting rows into folds."""
 
 import heapq
 import math
@@ -12,13 +12,13 @@ NEVER = -1  # the fold of rows that are always trained on
 FEWEST_ROWS = 10  # below this, no row can be spared
 
 
-def _copies(examples: Examples) -> Rows | None:
-    """Groups of rows with the same inputs, where these are too many and varied to coincide by chance.
+def groups_of(examples: Examples) -> Rows | None:
+    """The user's groups, or else rows with the same inputs, where these are too many and varied to coincide by chance.
 
     A copy of a training row is no test. But where few combinations exist, repeats are what new rows look like.
     """
-    if not examples.inputs.width:
-        return None
+    if examples.groups is not None or not examples.inputs.width:
+        return examples.groups
     columns = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(examples.inputs)])
     hashes = columns.hash_rows().to_numpy()
     _, firsts, groups, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
@@ -38,31 +38,46 @@ def assign_folds(examples: Examples, folds: int, seed: int) -> Rows:
 
     A class's only row, or only group, is never held out, as nothing could then be learned about it.
     """
-    rows, chance = len(examples), np.random.default_rng(seed)
-    fold = np.full(rows, NEVER, np.intp)
+    rows = len(examples)
     if rows < FEWEST_ROWS:
-        return fold
-    groups = _copies(examples) if examples.groups is None else examples.groups
+        return np.full(rows, NEVER, np.intp)
+    random = np.random.default_rng(seed)
+    groups = groups_of(examples)
     if groups is None:
         groups = np.arange(rows)
-        order = chance.permutation(rows)
-        order = order[np.argsort(examples.answers.reshape(rows, -1)[order, 0], kind="stable")]
-        turns = np.tile(chance.permutation(folds), (-(-rows // folds), 1))
-        # Classes go strictly in turn, so two rows never share a fold. With amounts, one fold would always be lowest.
-        fold[order] = (turns if examples.classes else chance.permuted(turns, axis=1)).ravel()[:rows]
-    else:  # within each class the largest groups first, each to the fold that has the fewest rows so far
-        sizes, kinds = np.bincount(groups), np.zeros(groups.max() + 1, np.intp)
-        kinds[groups] = examples.answers if examples.classes else 0
-        order, fold_of_group = chance.permutation(len(sizes)), np.zeros(len(sizes), np.intp)
-        order = order[np.lexsort((-sizes[order], kinds[order]))]
-        emptiest = [(0, number) for number in range(folds)]
-        for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
-            filled, fold_of_group[group] = emptiest[0]
-            heapq.heapreplace(emptiest, (filled + size, emptiest[0][1]))
-        fold = fold_of_group[groups]
+        fold = _stratified(examples, folds, random)
+    else:
+        fold = _by_group(examples, groups, folds, random)
     if examples.classes:
         first, last = np.full(len(examples.classes), rows), np.full(len(examples.classes), -1)
         np.minimum.at(first, examples.answers, groups)
         np.maximum.at(last, examples.answers, groups)
         fold[np.isin(groups, first[first == last])] = NEVER
     return fold if len(np.unique(fold)) > 1 else np.full(rows, NEVER, np.intp)
+
+
+def _stratified(examples: Examples, folds: int, random: np.random.Generator) -> Rows:
+    """The rows, sorted by their first target, go to the folds in rounds."""
+    rows = len(examples)
+    order = random.permutation(rows)
+    order = order[np.argsort(examples.answers.reshape(rows, -1)[order, 0], kind="stable")]
+    rounds = np.tile(random.permutation(folds), (math.ceil(rows / folds), 1))
+    # Classes go strictly in turn, so two rows never share a fold. With amounts, one fold would always be lowest.
+    fold = np.empty(rows, np.intp)
+    fold[order] = (rounds if examples.classes else random.permuted(rounds, axis=1)).ravel()[:rows]
+    return fold
+
+
+def _by_group(examples: Examples, groups: Rows, folds: int, random: np.random.Generator) -> Rows:
+    """Within each class the largest groups first, each to the fold that has the fewest rows so far."""
+    sizes = np.bincount(groups)
+    labels, fold_of_group = np.zeros((2, len(sizes)), np.intp)
+    labels[groups] = examples.answers if examples.classes else 0
+    order = random.permutation(len(sizes))
+    order = order[np.lexsort((-sizes[order], labels[order]))]
+    emptiest = [(0, fold) for fold in range(folds)]
+    for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        filled, fold = emptiest[0]
+        fold_of_group[group] = fold
+        heapq.heapreplace(emptiest, (filled + size, fold))
+    return np.asarray(fold_of_group[groups])

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
 from netling.core.cases import Cases
@@ -14,14 +15,14 @@ from netling.core.plan import Plan
 from netling.core.state import State
 from netling.core.storage import checked_array
 from netling.errors import NetlingError
-from netling.tables.columns.slots import read_slot
+from netling.tables.columns.slots import read_slot, standardize
 from netling.tables.examples import Examples
 from netling.tables.features import encoding
-from netling.tables.features.blocks import OneHot
-from netling.tables.fit.fitting import blank_model, net_architecture, with_units
-from netling.tables.fit.recipe import Design, Recipe
-from netling.tables.fit.training_set import net_targets, standardized
+from netling.tables.features.blocks import OneHot, TargetEncoding
+from netling.tables.fit.recipe import MemberKind, Recipe
+from netling.tables.fit.targets import Targets, ideal_answers, net_targets
 from netling.tables.model import Ensemble, Member, TableModel, make_features
+from netling.tables.surveying import survey
 from netling.tables.values import kind_of, text_in
 from netling.training.loop import train_through
 
@@ -41,7 +42,8 @@ class Moments:
 
     def add(self, rows: Array64, weights: Array64 | None) -> "Moments":
         present = ~np.isnan(rows) * (1.0 if weights is None else weights[:, None])
-        weight, rows = self.weight + present.sum(axis=0), np.nan_to_num(rows)
+        weight = self.weight + present.sum(axis=0)
+        rows = np.nan_to_num(rows)
         mean = self.mean + (present * (rows - self.mean)).sum(axis=0) / np.where(weight > 0, weight, 1)
         squares = self.squares + self.weight * (mean - self.mean) ** 2 + (present * (rows - mean) ** 2).sum(axis=0)
         return Moments(weight, mean, squares)
@@ -80,69 +82,86 @@ def learn_batch(
         model, stream = _begin(examples, recipe), Stream()
     if not model.classes and examples.answers.shape[1] != len(model.targets):
         raise NetlingError(f"This model predicts {len(model.targets)} targets, but y has {examples.answers.shape[1]}.")
-    model = _with_new_categories(model, stream, examples)
-    model = replace(model, never_negative=model.never_negative and bool(examples.answers.min() >= 0))
-    model, stream = _rescaled(model, stream, examples)
-    values, absent = standardized(model, [examples])
-    targets = net_targets(model, examples)
+    # A column that has held nothing but gaps has no kind and no range yet.
+    empty = np.resize(stream.inputs.weight if stream else 1, len(model.slots)) == 0
+    model = _with_new_categories(model, examples, empty)
+    rows = model.read(examples.inputs)
+    model = _with_wider_ranges(model, rows, empty)
+    if stream:
+        answers = ideal_answers(examples)
+        stream = Stream(stream.inputs.add(rows, None), stream.answers.add(answers, examples.weights))
+        model = _rescaled(model, stream)
+    with np.errstate(over="ignore"):
+        values, absent = standardize(model.slots, rows)
+    targets = net_targets(model, examples.answers)
     weights = None if examples.weights is None else examples.weights.astype(np.float32)
     plan = Plan(Adam(FRESH_RATE if stream else SETTLED_RATE), 1, BATCH, weight_decay=0.01)
     ensembles = []
     for ensemble in model.ensembles:
-        cases, members = Cases(make_features(ensemble.blocks, values, absent), targets, weights), []
-        for member in ensemble.members:
-            state = copy.deepcopy(member.state)
-            losses = np.append(member.losses, train_through(state, cases, plan, recipe.threads).losses)
-            members.append(replace(member, state=state, losses=losses))
-        ensembles.append(replace(ensemble, members=tuple(members)))
-    return replace(model, ensembles=tuple(ensembles)), stream
+        cases = Cases(make_features(ensemble.blocks, values, absent), targets, weights)
+        members = tuple(_trained(member, cases, plan, recipe.threads) for member in ensemble.members)
+        ensembles.append(Ensemble(ensemble.blocks, members))
+    never_negative = model.never_negative and bool(examples.answers.min() >= 0)
+    return replace(model, ensembles=tuple(ensembles), never_negative=never_negative), stream
+
+
+def _trained(member: Member, cases: Cases, plan: Plan, threads: int | None) -> Member:
+    state = copy.deepcopy(member.state)
+    history = train_through(state, cases, plan, threads)
+    return replace(member, state=state, losses=np.append(member.losses, history.losses))
 
 
 def _begin(examples: Examples, recipe: Recipe) -> TableModel:
     """One plain net on every column: one that is constant in this batch may vary in the next."""
-    model = with_units(blank_model(examples, {}), examples)
-    slots = tuple(replace(slot, center=0.0, scale=YEAR) if slot.kind == "date" else slot for slot in model.slots)
-    model = replace(model, slots=slots)
-    blocks = encoding.plain_blocks(slots, None, np.ones((1, len(slots)), np.float32))
-    design = Design((64, 64) if recipe.hidden is None else tuple(recipe.hidden), recipe.activation)
-    architecture = net_architecture(model, sum(map(len, blocks)), design)
-    state = State(architecture, design.start(architecture, recipe.seed), recipe.seed)
-    return replace(model, ensembles=(Ensemble(tuple(blocks), (Member(state, 1.0),)),))
+    slots = tuple(
+        replace(slot, center=0.0, scale=YEAR)
+        if slot.kind == "date"
+        else replace(slot, categories=slot.categories[:MOST_CATEGORIES])
+        for slot in survey(examples.inputs)
+    )
+    blocks = tuple(encoding.plain_blocks(slots, None, np.ones((1, len(slots)), np.float32)))
+    kind = MemberKind((64, 64) if recipe.hidden is None else tuple(recipe.hidden), recipe.activation)
+    targets = Targets.of(examples)
+    state = kind.start(targets.architecture(sum(map(len, blocks)), kind.hidden, kind.activation), recipe.seed)
+    return targets.model(slots, (Ensemble(blocks, (Member(state, 1.0),)),), columns=tuple(examples.inputs.columns))
 
 
-def _rescaled(model: TableModel, stream: Stream | None, examples: Examples) -> tuple[TableModel, Stream | None]:
-    rows = model.read(examples.inputs)
-    lows, highs = np.fmin.reduce(rows).tolist(), np.fmax.reduce(rows).tolist()
-    slots = [  # min and max pass over a NaN in second place
-        replace(slot, low=min(slot.low, low), high=max(slot.high, high))
-        for slot, low, high in zip(model.slots, lows, highs, strict=True)
-    ]
-    if stream is None:
-        return replace(model, slots=tuple(slots)), None
-    answers = np.equal.outer(examples.answers, range(len(model.classes))) if model.classes else examples.answers
-    stream = Stream(stream.inputs.add(rows, None), stream.answers.add(answers.astype(np.float64), examples.weights))
-    scaled = tuple(
+def _with_wider_ranges(model: TableModel, rows: Array64, empty: NDArray[np.bool_]) -> TableModel:
+    ends = np.where(empty, np.nan, np.transpose([(slot.low, slot.high) for slot in model.slots]))
+    lows, highs = (np.nan_to_num(end.reduce(np.vstack([ends, rows]))).tolist() for end in (np.fmin, np.fmax))
+    slots = (replace(slot, low=low, high=high) for slot, low, high in zip(model.slots, lows, highs, strict=True))
+    return replace(model, slots=tuple(slots))
+
+
+def _rescaled(model: TableModel, stream: Stream) -> TableModel:
+    slots = tuple(
         slot if slot.kind != "number" else replace(slot, center=float(center), scale=float(scale))
-        for slot, center, scale in zip(slots, *stream.inputs.scales(), strict=True)
+        for slot, center, scale in zip(model.slots, *stream.inputs.scales(), strict=True)
     )
     prior, spread = stream.answers.scales()
-    model = replace(model, slots=scaled, prior=prior)
-    return model if model.classes else replace(model, middle=prior, spread=spread), stream
+    model = replace(model, slots=slots, prior=prior)
+    return model if model.classes else replace(model, middle=prior, spread=spread)
 
 
-def _with_new_categories(model: TableModel, stream: Stream | None, examples: Examples) -> TableModel:
-    """Each new category gets a feature whose weights start at 0, so the model's answers do not jump."""
-    slots: list[Slot] = []
-    added: list[tuple[int, int]] = []
-    inputs = model.matched(examples.inputs)
+def _with_new_categories(model: TableModel, examples: Examples, empty: NDArray[np.bool_]) -> TableModel:
+    """Each category that the nets cannot see yet gets a feature. Its weights start at 0, so no answer jumps."""
+    inputs, blocks = model.matched(examples.inputs), model.ensembles[0].blocks
+    one_hot = {
+        pair for block in blocks if isinstance(block, OneHot) for pair in zip(block.slots, block.category, strict=True)
+    }
+    target_encoded = {at for block in blocks if isinstance(block, TargetEncoding) for at in block.slots}
+    slots = []
+    added = []
     for at, slot in enumerate(model.slots):
         column = inputs.get_column(slot.name)
-        if stream and not np.resize(stream.inputs.weight, len(model.slots))[at] and kind_of(column) == "category":
-            slot = Slot(slot.name, "category", categories=slot.categories)  # it had held nothing but gaps
+        if empty[at] and kind_of(column) == "category":
+            slot = Slot(slot.name, "category", categories=slot.categories)
         if slot.kind == "category":
+            first = len(slot.categories) if at in target_encoded else 0
             seen = text_in(column).filter(np.isnan(read_slot(slot, column))).drop_nulls().unique(maintain_order=True)
             categories = tuple(dict.fromkeys([*slot.categories, *seen]))[: max(MOST_CATEGORIES, len(slot.categories))]
-            added += [(at, place) for place in range(len(slot.categories), len(categories))]
+            wanted = range(first, min(len(categories), MOST_CATEGORIES))
+            added += [(at, category) for category in wanted if (at, category) not in one_hot]
             slot = replace(slot, categories=categories)
         slots.append(slot)
     if not added:

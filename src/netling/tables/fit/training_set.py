@@ -1,19 +1,21 @@
-"""A table's rows as nets need them: standardized, with scaled targets, dealt into folds."""
+"""A table's rows as nets need them: standardized, split into folds, and encoded for each kind of member."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from netling.core.architecture import Array
-from netling.core.cases import Cases
+from netling.core.model import Slot
 from netling.errors import NetlingError
-from netling.tables.columns.slots import standardize
+from netling.tables.columns.slots import read_slots, standardize
 from netling.tables.examples import Examples, Rows
 from netling.tables.features import encoding
-from netling.tables.features.blocks import Block, TargetEncoding
-from netling.tables.fit.recipe import FOLDS, MANY_ROWS, Design
-from netling.tables.fit.splitting import NEVER, assign_folds
-from netling.tables.model import TableModel, make_features
+from netling.tables.features.blocks import Block
+from netling.tables.features.target_encoding import TargetEncoder, main_directions
+from netling.tables.fit.recipe import FOLDS, MANY_ROWS, MemberKind
+from netling.tables.fit.splitting import NEVER, assign_folds, groups_of
+from netling.tables.fit.targets import Targets, net_targets
+from netling.tables.model import make_features
 
 FEATURE_ROOM = 2000  # for ramps, and again for categories
 FEATURE_VALUES = 120_000_000  # less room where rows × features would pass this
@@ -23,72 +25,94 @@ HELD_OUT_OF_MANY = 25_000
 class Split(NamedTuple):
     train: Rows | slice
     held_out: Rows | slice | None
-
-
-def net_targets(model: TableModel, examples: Examples) -> Array:
-    """What the model's nets should put out."""
-    if model.classes:
-        return np.asarray(examples.answers[:, None] == np.arange(len(model.classes))[-len(model.middle) :], np.float32)
-    return np.asarray((examples.answers - model.middle) / np.where(model.spread > 0, model.spread, 1), np.float32)
-
-
-def standardized(model: TableModel, parts: list[Examples]) -> tuple[Array, Array]:
-    """`standardize` for the rows of all parts, a chunk at a time to spare memory."""
-    values, absent = np.empty((2, sum(map(len, parts)), len(model.slots)), np.float32)
-    first = 0
-    for chunk in (chunk for part in parts for chunk in part.inputs.iter_slices(2**15)):
-        rows, first = slice(first, first + chunk.height), first + chunk.height
-        with np.errstate(over="ignore"):
-            values[rows], absent[rows] = standardize(model.slots, model.read(chunk))
-    return values, absent
+    target_means: Array | None = None  # a fold's own values of the last features, from its training rows alone
 
 
 class TrainingSet:
     """Rows that every net holds out come last, so that large tables are shared as views and never copied."""
 
-    def __init__(self, model: TableModel, examples: Examples, validation: Examples | None, seed: int) -> None:
-        parts, fold = [examples], np.full(len(examples), NEVER)
-        if validation:
-            if model.classes and (validation.answers < 0).any():
-                raise NetlingError("The validation set has a class that the training rows lack. Move its rows over.")
-            parts.append(validation)
-        elif len(examples) >= MANY_ROWS:
-            held = assign_folds(examples, max(10, len(examples) // HELD_OUT_OF_MANY), seed) == 0
-            parts = [examples.take(np.flatnonzero(part)) for part in (~held, held) if part.any()]
-        else:
-            fold = assign_folds(examples, FOLDS, seed)
-        self.rows, self._slots, self._seed = len(parts[0]), model.slots, seed
+    def __init__(
+        self, slots: tuple[Slot, ...], targets: Targets, examples: Examples, validation: Examples | None, seed: int
+    ) -> None:
+        parts, fold = _split(examples, validation, seed)
+        self.targets = targets
+        self.given_rows = len(examples)
+        self.rows = len(parts[0])  # that some net trains on
+        self.net_targets = np.concatenate([net_targets(targets, part.answers) for part in parts])
+        self.weights = _weights(parts)
         self.everything = Split(slice(self.rows), slice(self.rows, None) if len(parts) > 1 else None)
-        numbers = np.unique(fold[fold != NEVER])
-        self.folds = [Split(np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in numbers]
-        self._values, self._absent = standardized(model, parts)
-        self.targets = np.concatenate([net_targets(model, part) for part in parts])
-        self._guides = encoding.main_directions(self.targets[: self.rows])
-        self.weights: Array | None = None
-        if any(part.weights is not None for part in parts):
-            each = [
-                np.ones(len(part)) if part.weights is None else part.weights / part.weights.mean() for part in parts
-            ]
-            self.weights = np.concatenate(each, dtype=np.float32)
+        self._slots = slots
+        self._values, self._absent = _standardized(slots, parts)
+        self._guides = main_directions(self.net_targets[: self.rows])
+        self._room = min(FEATURE_ROOM, FEATURE_VALUES // self.rows)
 
-    def encode(self, design: Design) -> tuple[list[Block], Array]:
-        """The design's feature blocks, and every row's features."""
+        encoder = self._target_encoder(parts[0], seed)
+        self._target_blocks = encoder.blocks() if encoder else []
+
+        def means(train: Rows) -> Array | None:
+            return encoder.features(train) if encoder and self._target_blocks else None
+
+        self._target_means = means(np.arange(self.rows))
+        self.folds = []
+        for number in np.unique(fold[fold != NEVER]):
+            train = np.flatnonzero(fold != number)
+            self.folds.append(Split(train, np.flatnonzero(fold == number), means(train)))
+
+    def _target_encoder(self, training: Examples, seed: int) -> TargetEncoder | None:
+        """For the columns whose categories do not all get a feature."""
+        most = encoding.one_hot_per_column(self._slots, self._room)
+        columns = {at: len(slot.categories) for at, slot in enumerate(self._slots) if len(slot.categories) > most}
+        if not columns:
+            return None
+        groups = groups_of(training)
+        groups = np.arange(self.rows) if groups is None else groups
+        return TargetEncoder(columns, self._values[: self.rows], self._guides, groups, seed)
+
+    def encode(self, kind: MemberKind) -> tuple[tuple[Block, ...], Array]:
+        """That kind's feature blocks, and every row's features."""
         slots, values, absent = self._slots, self._values[: self.rows], self._absent[: self.rows]
-        room = min(FEATURE_ROOM, FEATURE_VALUES // self.rows)
-        design = design.within(room / max(sum(slot.kind != "category" for slot in slots), 1))
-        blocks = [
-            *encoding.plain_blocks(slots, values, absent, room),
-            *encoding.ramp_blocks(slots, values, absent, self._guides, design.even_bins, design.thresholds),
-            *encoding.lookup_block(slots, values, self._guides, room),
-        ]
+        ramps = kind.ramps(self._room / max(len(encoding.numeric_places(slots)), 1))
+        blocks = (
+            *encoding.plain_blocks(slots, values, absent, self._room),
+            *encoding.ramp_blocks(slots, values, absent, self._guides, *ramps),
+            *self._target_blocks,
+        )
         features = make_features(blocks, self._values, self._absent)
-        if isinstance(blocks[-1], TargetEncoding):
-            # A row must not find its own target in its features, or the net learns to trust them too much.
-            turn = np.random.default_rng(self._seed).integers(FOLDS, size=self.rows)
-            for own in (turn == number for number in range(FOLDS)):
-                others = encoding.lookup_block(slots, values[~own], self._guides[~own], room)[0]
-                features[: self.rows][own, -len(others) :] = others(values[own], absent[own])
+        if self._target_means is not None:
+            features[: self.rows, -self._target_means.shape[1] :] = self._target_means
         return blocks, features
 
-    def cases(self, features: Array, rows: Rows | slice) -> Cases:
-        return Cases(features, self.targets, self.weights).take(rows)
+
+def _split(examples: Examples, validation: Examples | None, seed: int) -> tuple[list[Examples], Rows]:
+    """The rows to train on, then any that every net holds out; and if there are none of those, each row's fold."""
+    no_folds = np.zeros(0, np.intp)
+    if validation:
+        if examples.classes and (validation.answers < 0).any():
+            raise NetlingError("The validation set has a class that the training rows lack. Move its rows over.")
+        return [examples, validation], no_folds
+    if len(examples) < MANY_ROWS:
+        return [examples], assign_folds(examples, FOLDS, seed)
+    held = assign_folds(examples, max(10, len(examples) // HELD_OUT_OF_MANY), seed) == 0
+    return [examples.take(np.flatnonzero(part)) for part in (~held, held) if part.any()], no_folds
+
+
+def _weights(parts: list[Examples]) -> Array | None:
+    if all(part.weights is None for part in parts):
+        return None
+    each = [np.ones(len(part)) if part.weights is None else part.weights / part.weights.mean() for part in parts]
+    return np.concatenate(each, dtype=np.float32)
+
+
+def _standardized(slots: tuple[Slot, ...], parts: list[Examples]) -> tuple[Array, Array]:
+    """`standardize` for the rows of all parts, a chunk at a time to spare memory."""
+    values, absent = np.empty((2, sum(map(len, parts)), len(slots)), np.float32)
+    first = 0
+    for part in parts:
+        if lacking := [slot.name for slot in slots if slot.name not in part.inputs.columns]:
+            raise NetlingError(f"The validation set lacks the column {lacking[0]!r}. Add it.")
+        for chunk in part.inputs.iter_slices(2**15):
+            rows = slice(first, first + chunk.height)
+            with np.errstate(over="ignore"):
+                values[rows], absent[rows] = standardize(slots, read_slots(slots, chunk))
+            first = rows.stop
+    return values, absent

@@ -1,0 +1,65 @@
+"""What a model predicts, and the units in which its nets put that out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.core.architecture import Architecture, Array, Array64
+from netling.core.model import Label, Slot
+from netling.tables.examples import Examples
+from netling.tables.model import Ensemble, TableModel
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """An answer is middle + spread × output. Two classes have one output, the probability of the second."""
+
+    names: tuple[str, ...]
+    classes: tuple[Label, ...]
+    mean: Array64  # of each amount, or each class's share
+    middle: Array64
+    spread: Array64  # 0 for an amount that never varies
+    never_negative: bool = False
+
+    @classmethod
+    def of(cls, examples: Examples) -> Self:
+        mean, answers = examples.prior(), examples.answers
+        if examples.classes:
+            outputs = len(mean) if len(mean) > 2 else 1
+            return cls(examples.targets, examples.classes, mean, np.zeros(outputs), np.ones(outputs))
+        deviation = np.sqrt(np.average((answers - mean) ** 2, axis=0, weights=examples.weights))
+        spread = np.where(np.ptp(answers, axis=0) > 0, deviation, 0)
+        return cls(examples.targets, (), mean, mean, spread, bool(answers.min() >= 0))
+
+    @property
+    def output(self) -> str:
+        """The activation of the nets' last layer."""
+        return {0: "linear", 2: "logistic"}.get(len(self.classes), "softmax")
+
+    def architecture(self, features: int, hidden: Sequence[int], activation: str) -> Architecture:
+        loss = "cross_entropy" if self.classes else "squared"
+        return Architecture.of([features, *hidden, len(self.middle)], activation, self.output, loss, "mean")
+
+    def model(self, slots: tuple[Slot, ...], ensembles: tuple[Ensemble, ...], **details: Any) -> TableModel:
+        """Without ensembles, it always answers the mean. `details` are further fields of `TableModel`."""
+        middle = self.middle if ensembles else self.mean[-len(self.middle) :]
+        spread = self.spread if ensembles else np.zeros_like(middle)
+        details = {"prior": self.mean, "never_negative": self.never_negative, **details}
+        return TableModel(slots, ensembles, self.names, self.classes, middle, spread, **details)
+
+
+def net_targets(units: Targets | TableModel, answers: NDArray[Any]) -> Array:
+    """What nets should put out for these class numbers, (rows,), or amounts, (rows, targets)."""
+    if units.classes:
+        return np.asarray(answers[:, None] == np.arange(len(units.classes))[-len(units.middle) :], np.float32)
+    return np.asarray((answers - units.middle) / np.where(units.spread > 0, units.spread, 1), np.float32)
+
+
+def ideal_answers(examples: Examples) -> Array64:
+    """What a perfect model would answer: the amounts, or each class's probability."""
+    if not examples.classes:
+        return examples.answers
+    return np.asarray(examples.answers[:, None] == np.arange(len(examples.classes)), np.float64)
