@@ -25,7 +25,7 @@ def _all_patterns(bits: int) -> Array:
     return np.indices((2,) * bits, np.float32).reshape(bits, -1).T
 
 
-def _chance(cases: int, noise: float, seed: int) -> np.random.Generator:
+def _generator(cases: int, noise: float, seed: int) -> np.random.Generator:
     checks.whole("cases", cases, 2, MAX_CASES)
     checks.not_negative("noise", noise)
     return np.random.default_rng(checks.seed(seed))
@@ -56,47 +56,52 @@ def encoder(size: int = 8) -> Dataset:
 
 def colors(cases: int = 100, noise: float = 0.12, seed: int = 0) -> Dataset:
     """Red, green and blue from 0 to 1, of shades of yellow (1) and purple (0). A plane separates them."""
-    chance, yellow = _chance(cases, noise, seed), np.arange(cases) % 2
+    random = _generator(cases, noise, seed)
+    yellow = np.arange(cases) % 2
     shades = np.array([[0.5, 0.15, 0.65], [0.92, 0.85, 0.18]])[yellow]
-    return _dataset(np.clip(chance.normal(shades, noise), 0, 1), yellow)
+    return _dataset(np.clip(random.normal(shades, noise), 0, 1), yellow)
 
 
 def spirals(cases: int = 194, noise: float = 0.0, seed: int = 0) -> Dataset:
     """Two spirals wound three times around each other, out to radius 6.5 (Lang and Witbrock, 1988)."""
-    chance, (point, arm) = _chance(cases, noise, seed), np.divmod(np.arange(cases), 2)
+    random = _generator(cases, noise, seed)
+    point, arm = np.divmod(np.arange(cases), 2)
     i = point * 96 / max(point[-1], 1)
     angle, radius = i * np.pi / 16, 6.5 * (104 - i) / 104 * (1 - 2 * arm)
-    return _dataset(chance.normal(np.column_stack([radius * np.sin(angle), radius * np.cos(angle)]), noise), 1 - arm)
+    return _dataset(random.normal(np.column_stack([radius * np.sin(angle), radius * np.cos(angle)]), noise), 1 - arm)
 
 
 def circles(cases: int = 200, noise: float = 0.08, seed: int = 0) -> Dataset:
     """A ring of radius 0.5 (1) inside a ring of radius 1 (0)."""
-    chance, inner = _chance(cases, noise, seed), np.arange(cases) % 2
-    angle, radius = chance.uniform(0, 2 * np.pi, cases), 1 - 0.5 * inner
-    return _dataset(chance.normal(np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]), noise), inner)
+    random = _generator(cases, noise, seed)
+    inner = np.arange(cases) % 2
+    angle, radius = random.uniform(0, 2 * np.pi, cases), 1 - 0.5 * inner
+    return _dataset(random.normal(np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]), noise), inner)
 
 
 def moons(cases: int = 200, noise: float = 0.1, seed: int = 0) -> Dataset:
     """Two half circles that hook into each other, the upper 0 and the lower 1."""
-    chance, lower = _chance(cases, noise, seed), np.arange(cases) % 2
-    angle = chance.uniform(0, np.pi, cases)
+    random = _generator(cases, noise, seed)
+    lower = np.arange(cases) % 2
+    angle = random.uniform(0, np.pi, cases)
     points = np.column_stack([np.cos(angle) - 0.5, np.sin(angle) - 0.25]) * (1 - 2 * lower[:, None])
-    return _dataset(chance.normal(points, noise), lower)
+    return _dataset(random.normal(points, noise), lower)
 
 
 def blobs(cases: int = 150, classes: int = 3, noise: float = 0.25, seed: int = 0) -> Dataset:
     """Clouds of points around a circle of radius 1. The targets are one-hot, a column for each class."""
-    chance, labels = _chance(cases, noise, seed), np.arange(cases) % checks.whole("classes", classes, 2, 100)
+    random = _generator(cases, noise, seed)
+    labels = np.arange(cases) % checks.whole("classes", classes, 2, 100)
     angle = 2 * np.pi * labels / classes
-    points = chance.normal(np.column_stack([np.sin(angle), np.cos(angle)]), noise)
+    points = random.normal(np.column_stack([np.sin(angle), np.cos(angle)]), noise)
     return _dataset(points, labels[:, None] == np.arange(classes))
 
 
 def sine(cases: int = 100, noise: float = 0.0, seed: int = 0) -> Dataset:
     """One period of sin x, for x from −π to π."""
-    chance = _chance(cases, noise, seed)
+    random = _generator(cases, noise, seed)
     x = np.linspace(-np.pi, np.pi, cases)[:, None]
-    return _dataset(x, chance.normal(np.sin(x), noise))
+    return _dataset(x, random.normal(np.sin(x), noise))
 
 
 BY_NAME: dict[str, Callable[..., Dataset]] = {

@@ -32,6 +32,12 @@ def test_a_users_table_and_test_set(netling, tmp_path):
     assert (found["median_loss"], found["median_test_loss"]) == pytest.approx((0, 15), abs=1e-4)
 
 
+def test_activations_may_have_spaces_after_their_commas(netling):
+    words = ["sweep", "xor", "--sizes", "2-3-3-1", "--seeds", 4, "--epochs", 9, "--json", "--activation"]
+    spaced, plain = (json.loads(netling(*words, names).stdout)["settings"] for names in ("tanh, relu", "tanh,relu"))
+    assert spaced == plain
+
+
 def test_a_killed_command_resumes(netling, tmp_path):
     words = ["sweep", "symmetry", "--seeds", "20000", "--epochs", "700", "--json", "-o"]
     with subprocess.Popen(
@@ -52,6 +58,10 @@ def test_a_killed_command_resumes(netling, tmp_path):
         (["data.csv"], "--target"),
         (["xor:3"], "size"),
         (["xor", "--seeds", "many"], "--seeds"),
+        (["xor", "--seeds", "5-3"], "--seeds"),
+        (["xor", "--seeds", "0"], "--seeds"),
+        (["gone.csv", "-t", "y", "--seeds", "many"], "--seeds"),
+        (["xor", "--init", "default:3"], "--init"),
         (["xor", "--rate", "fast"], "--rate"),
         (["xor", "--init", "normal"], "--init"),
         (["xor", "--sizes", "3-2-1"], "(rows, 3)"),

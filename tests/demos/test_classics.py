@@ -3,7 +3,8 @@ import pytest
 
 import netling as nl
 from netling import demos
-from netling.demos import Options, colors, comparing, symmetry, telling
+from netling.demos import Options, colors, symmetry
+from netling.demos.transcript import plateau
 
 X, y = nl.datasets.symmetry()
 
@@ -16,14 +17,14 @@ def test_the_papers_weights_get_every_case():
 
 
 def test_symmetry_is_the_classic_run():
-    report = demos.run("symmetry")
-    facts = report.facts
+    transcript = demos.run("symmetry")
+    facts = transcript.facts
     net = nl.Network([6, 2, 1], init=nl.Normal(0.3), seed=facts["seed"])
     run = net.train(X, y, nl.GradientDescent(1.0), epochs=5000)
-    np.testing.assert_array_equal(report.network.parameters, net.parameters)
+    np.testing.assert_array_equal(transcript.trial.net.parameters, net.parameters)
     assert (facts["correct"], facts["cases"], facts["epochs"]) == (64, 64, 5000)
     assert facts["mirror_mismatch"] < 0.05
-    assert all(f"{weight:.1f}" in report.text for weight in net.parameters)
+    assert all(f"{weight:.1f}" in transcript.text for weight in net.parameters)
     assert run.losses[slice(*facts["plateau"])] == pytest.approx(3.75, abs=0.4)
     for control in (facts["no_hidden_layer"], facts["linear_hidden_units"]):
         assert (control["correct"], control["error"]) == (56, pytest.approx(3.5, abs=0.01))  # always 1/8
@@ -31,33 +32,55 @@ def test_symmetry_is_the_classic_run():
 
 
 def test_most_seeds_find_one_to_two_to_four():
-    ratios = [symmetry.magnitudes(symmetry.CLASSIC.attempt((X, y), seed).run.network) for seed in range(21)]
+    ratios = [symmetry.magnitudes(symmetry.CLASSIC.trial((X, y), seed).net) for seed in range(21)]
     assert np.median(ratios, axis=0) == pytest.approx([1, 2, 4], rel=0.05)
 
 
+def test_the_plateau_is_told_at_the_level_where_it_lies():
+    transcript = demos.run("symmetry", Options(bits=2))
+    assert np.median(transcript.trial.run.losses[slice(*transcript.facts["plateau"])]) == pytest.approx(0.5, abs=0.02)
+    assert "lingers near 0.5, the cost of always answering 0.5." in " ".join(transcript.text.split())
+
+
+@pytest.mark.parametrize(("units", "cut_short"), [(12, False), (13, True)])
+def test_a_table_of_weights_that_is_cut_short_says_so(units, cut_short):
+    assert ("The table ends" in demos.run("symmetry", Options(hidden=(units,), epochs=5)).text) == cut_short
+
+
+def test_one_epoch_is_singular():
+    text = " ".join(demos.run("xor", Options(epochs=1)).text.split())
+    assert "After 1 epoch " in text
+    assert "1 epochs" not in text
+
+
+def test_xor_takes_any_net_that_its_rule_takes():
+    sizes = demos.run("xor", Options(rule="lm", hidden=(20, 20), epochs=1)).facts["by_size"]
+    assert [size["net"] for size in sizes] == ["2-2-1", "2-20-20-1"]
+
+
 def test_failing_cases_are_listed():
-    report = demos.run("symmetry", Options(hidden=(), rate=0.1, epochs=300))
-    assert report.facts["failures"] == np.flatnonzero(y).tolist()
-    assert "Not solved" in report.text
-    assert "1 0 1 1 0 1" in report.text
-    assert "ratio" not in report.facts
+    transcript = demos.run("symmetry", Options(hidden=(), rate=0.1, epochs=300))
+    assert transcript.facts["failures"] == np.flatnonzero(y).tolist()
+    assert "Not solved" in transcript.text
+    assert "1 0 1 1 0 1" in transcript.text
+    assert "ratio" not in transcript.facts
 
 
 def test_the_comparison_reports_what_the_sweeps_found(monkeypatch):
-    monkeypatch.setattr(comparing, "SEEDS", 48)
-    report = demos.run("symmetry", Options(compare=True, epochs=1500))
+    monkeypatch.setattr(symmetry, "SEEDS", 48)
+    transcript = demos.run("symmetry", Options(compare=True, epochs=1500))
     rule, start = nl.UnitGradient(0.1), nl.Normal(0.3)
     runs = nl.sweep([6, 2, 1], X, y, seeds=48, optimizer=rule, init=start, epochs=1500, margin=0.5)
-    assert report.facts["comparison"][comparing.UNIT]["solved"] == runs.solved.sum()
-    assert f"the unit gradient solves fewer ({runs.solved.mean():.1%}" in " ".join(report.text.split())
-    assert "-compare.png" in dict(report.pictures())
+    assert transcript.facts["comparison"][symmetry.UNIT]["solved"] == runs.solved.sum()
+    assert f"the unit gradient solves fewer ({runs.solved.mean():.1%}" in " ".join(transcript.text.split())
+    assert "-compare.png" in dict(transcript.pictures())
 
 
 def test_xor_moves_on_from_a_stuck_seed_and_finds_both_bands():
-    report = demos.run("xor")
-    facts = report.facts
+    transcript = demos.run("xor")
+    facts = transcript.facts
     assert facts["stuck_seeds"] == [0]
-    assert "Seed 0 got stuck" in report.text
+    assert "Seed 0 got stuck" in transcript.text
     assert facts["outputs"] == pytest.approx([0, 1, 1, 0], abs=0.05)
     assert {"00 to 11", "01 to 10"} <= facts["bands"].keys()
     small, large = facts["by_size"]
@@ -66,18 +89,18 @@ def test_xor_moves_on_from_a_stuck_seed_and_finds_both_bands():
 
 
 def test_the_plateau_is_the_longest_stay():
-    assert telling.plateau(np.array([9] + [4] * 25 + [9] + [4] * 30 + [0]), 3, 5) == (27, 56)
-    assert telling.plateau(np.array([9, 4, 0]), 3, 5) is None
+    assert plateau(np.array([9] + [4] * 25 + [9] + [4] * 30 + [0]), 3, 5) == (27, 56)
+    assert plateau(np.array([9, 4, 0]), 3, 5) is None
 
 
 def test_a_plane_separates_the_colors():
-    report = demos.run("colors")
+    transcript = demos.run("colors")
     shades, yellow = nl.datasets.colors()
-    *normal, bias = report.facts["plane"]
+    *normal, bias = transcript.facts["plane"]
     np.testing.assert_array_equal(shades @ normal + bias > 0, yellow[:, 0])
-    corners = colors.cut(report.network)
+    corners = colors.cut(transcript.trial.net)
     assert len(corners) >= 3
-    np.testing.assert_allclose(report.network.predict(corners), 0.5, atol=1e-5)
+    np.testing.assert_allclose(transcript.trial.net.predict(corners), 0.5, atol=1e-5)
 
 
 def test_the_spirals_are_followed_between_the_cases():
@@ -99,7 +122,7 @@ def test_the_spirals_are_followed_between_the_cases():
     ],
 )
 def test_options_change_the_rule_and_the_sizes(options, rule):
-    report = demos.run("xor", options)
-    assert rule in " ".join(report.text.split())
-    assert report.facts["sizes"] == [2, *(options.hidden or [2]), 1]
-    assert report.facts["correct"] == 4
+    transcript = demos.run("xor", options)
+    assert rule in " ".join(transcript.text.split())
+    assert transcript.facts["sizes"] == [2, *(options.hidden or [2]), 1]
+    assert transcript.facts["correct"] == 4

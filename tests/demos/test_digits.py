@@ -7,7 +7,7 @@ import pytest
 
 import netling as nl
 from netling import demos
-from netling.demos import Options, images
+from netling.demos import Options, digits
 
 IMAGES, LABELS = "train-images-idx3-ubyte", "train-labels-idx1-ubyte"
 
@@ -34,7 +34,7 @@ def folder(tmp_path):
 
 
 def test_idx_files_are_read_plain_or_gzipped(folder):
-    found = images.from_folder(folder)
+    found = digits.from_folder(folder)
     assert (found.shape, found.classes) == ((4, 6), ("3", "5", "7"))
     np.testing.assert_allclose(found.test[0] * 255, stripes(12, 1)[0].reshape(12, 24), atol=1e-4)
     np.testing.assert_array_equal(found.training[1], np.arange(60) % 3)
@@ -43,19 +43,25 @@ def test_idx_files_are_read_plain_or_gzipped(folder):
 def test_a_lone_set_is_split(folder):
     for path in folder.glob("t10k*"):
         path.unlink()
-    found = images.from_folder(folder)
+    found = digits.from_folder(folder)
     assert (len(found.training[0]), len(found.test[0])) == (48, 12)
     assert len(np.unique(np.vstack([found.training[0], found.test[0]]), axis=0)) == 60
 
 
+def test_the_hidden_twins_that_macos_leaves_are_passed_over(folder):
+    for path in list(folder.iterdir()):
+        (folder / f"._{path.name}").write_bytes(b"\0\x05\x16\x07" + bytes(60))
+    assert len(digits.from_folder(folder).training[0]) == 60
+
+
 def test_the_test_set_plays_no_part_in_training(folder):
     options = Options(data=folder, epochs=200)
-    report = demos.run("digits", options)
-    assert (report.facts["correct"], report.facts["sizes"]) == (12, [24, 16, 16, 3])
+    transcript = demos.run("digits", options)
+    assert (transcript.facts["correct"], transcript.facts["sizes"]) == (12, [24, 16, 16, 3])
     (folder / "t10k-labels.idx1-ubyte.gz").write_bytes(idx(np.full(12, 3)))
     (folder / "t10k-images.idx3-ubyte.gz").write_bytes(idx(stripes(12, 2)[0]))
     again = demos.run("digits", options)
-    np.testing.assert_array_equal(again.network.parameters, report.network.parameters)
+    np.testing.assert_array_equal(again.trial.net.parameters, transcript.trial.net.parameters)
     assert again.facts["correct"] == 4
     assert "3 read as 5 (4)" in " ".join(again.text.split())
     assert len(dict(again.pictures())["-mistakes.png"].axes[0].images) == 8
@@ -82,13 +88,13 @@ def test_bad_files_are_refused(folder, name, content, message):
     if content is not None:
         (folder / name).write_bytes(content)
     with pytest.raises(nl.NetlingError, match=message):
-        images.from_folder(folder)
+        digits.from_folder(folder)
 
 
 def test_a_missing_or_empty_folder_is_refused(tmp_path):
     for place, message in ((tmp_path, "no IDX files"), (tmp_path / "gone", "Cannot read the folder")):
         with pytest.raises(nl.NetlingError, match=message):
-            images.from_folder(place)
+            digits.from_folder(place)
 
 
 def test_the_bundled_digits():

@@ -3,8 +3,8 @@ import pytest
 
 import netling as nl
 from netling import demos
-from netling.demos import family_trees, kinship
-from netling.demos.kinship import PEOPLE, RELATIONS
+from netling.demos import family_trees
+from netling.demos.family_trees import PEOPLE, RELATIONS
 
 
 @pytest.mark.parametrize(
@@ -21,38 +21,38 @@ from netling.demos.kinship import PEOPLE, RELATIONS
     ],
 )
 def test_relatives(person, relation, relatives):
-    found = kinship.answers()[PEOPLE.index(person), RELATIONS.index(relation)]
+    found = family_trees.answers()[PEOPLE.index(person), RELATIONS.index(relation)]
     assert {PEOPLE[place] for place in np.flatnonzero(found)} == relatives
 
 
 def test_112_facts_in_104_questions():
-    X, y = kinship.questions()
+    X, y = family_trees.questions()
     assert (X.shape, y.sum(), np.sum(y.sum(axis=1) == 2)) == ((104, 36), 112, 8)
 
 
 def test_the_net_is_block_diagonal_and_fits_its_questions(monkeypatch):
     monkeypatch.setattr(family_trees, "SEEDS", 5)
-    report = demos.run("family-trees")
-    first, facts = report.network.weights[0], report.facts
+    transcript = demos.run("family-trees")
+    first, facts = transcript.trial.net.weights[0], transcript.facts
     assert not first[:24, 6:].any()
     assert not first[24:, :6].any()
     assert first[:24, :6].all()
     assert facts["fitted"].count(100) >= 3
-    X, y = kinship.questions()
-    right = (np.abs(report.network.predict(X) - y) < 0.5).all(axis=1)
+    X, y = family_trees.questions()
+    right = (np.abs(transcript.trial.net.predict(X) - y) < 0.5).all(axis=1)
     assert right[family_trees.held_out(facts["seed"])].sum() == facts["held_out_correct"][facts["seed"]]
-    drawn = dict(report.pictures())["-codes.png"].axes[0]
+    drawn = dict(transcript.pictures())["-codes.png"].axes[0]
     np.testing.assert_array_equal(drawn.images[0].get_array(), first[:24, :6].T)
     assert tuple(label.get_text() for label in drawn.get_xticklabels()) == PEOPLE
 
 
 def test_held_out_answers_play_no_part_in_training(monkeypatch):
-    recipe = family_trees.RECIPE.changed_by(demos.Options(epochs=20))
-    before = family_trees.learn(recipe, 3).run.network.parameters
+    procedure = family_trees.PROCEDURE.with_options(demos.Options(epochs=20))
+    before = family_trees.learn(procedure, 3).net.parameters
     unseen = family_trees.held_out(3)
     assert unseen.sum() == 4
     monkeypatch.setattr(family_trees, "Y", np.where(unseen[:, None], 1 - family_trees.Y, family_trees.Y))
-    np.testing.assert_array_equal(family_trees.learn(recipe, 3).run.network.parameters, before)
+    np.testing.assert_array_equal(family_trees.learn(procedure, 3).net.parameters, before)
 
 
 @pytest.mark.parametrize("options", [demos.Options(hidden=()), demos.Options(rule="auto")])

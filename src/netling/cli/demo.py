@@ -7,6 +7,7 @@ import typer
 
 from netling.cli.output import JsonOption, note, say, say_json
 from netling.cli.parsing import layer_sizes
+from netling.errors import NetlingError
 
 _RULES = "descent, momentum, unit, adam, rprop, lm, or auto to leave it to nl.solve."
 
@@ -26,7 +27,6 @@ def demo(
 ) -> None:
     """Run a classic experiment and tell what happened."""
     from netling import demos
-    from netling.demos.report import make_folder
 
     if name is None:
         if as_json:
@@ -39,12 +39,15 @@ def demo(
     options = demos.Options(seed, sizes, rule, rate, epochs, bits, compare, data)
     demos.check(name, options)
     if out is not None:
-        make_folder(out)
-    report = demos.run(name, options)
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise NetlingError(f"Cannot use {out} as a folder: {error.strerror}. Give --out another name.") from None
+    transcript = demos.run(name, options)
     if not as_json:
-        say(report.text)
-    files = [] if out is None else report.write(out, name)
+        say(transcript.text)
+    files = [] if out is None else transcript.write(out, name)
     if as_json:
-        say_json({"demo": name, **report.facts, "files": [str(path) for path in files]})
+        say_json({"demo": name, **transcript.facts, "files": [str(path) for path in files]})
     elif files:
         note(f"\nWrote to {out}: {', '.join(path.name for path in files)}")

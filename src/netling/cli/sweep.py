@@ -1,6 +1,8 @@
 """`netling sweep`."""
 
 import contextlib
+import inspect
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -9,15 +11,18 @@ from typing import Annotated, Any
 
 import typer
 
+import netling as nl
+from netling.cli import parsing
 from netling.cli.output import JsonOption, note, say, say_json
 from netling.cli.reading import reads_tables
 from netling.core.files import check_output
-from netling.errors import NetlingError, missing_extra
+from netling.errors import NetlingError, missing_extra, one_of
 from netling.tables.files.options import ReadOptions
 
 Texts = list[str] | None
 _DATA = "A table of numbers, or one of xor, symmetry, parity, encoder, colors, spirals, circles, moons, blobs, sine."
 _RULES = "descent, momentum, unit, adam (the default), rprop or lm; repeatable."
+_CLASSIC_HIDDEN = {"xor": [2], "symmetry": [2], "encoder": [3], "colors": [], "spirals": [16, 16], "sine": [10]}
 
 
 @reads_tables
@@ -51,34 +56,46 @@ def sweep(
     """Train many seeds, over a grid of sizes, rules, rates and starts."""
     if out:
         check_output(out, data, *filter(None, [test]))
-    from netling.cli import sweep_inputs
     from netling.core import optimizers
-    from netling.network import sweeps
 
-    task = sweep_inputs.task(data, target or [], test, reading)
-    for sentence in task.notes:
-        note(sentence)
-    rules, rates = sweep_inputs.split(rule) or ["adam"], sweep_inputs.rates(rate)
+    shapes = parsing.shapes(sizes)
+    grid: dict[str, Any] = {  # read now, since a table or a cluster takes its time
+        "seeds": parsing.seeds(seeds),
+        "optimizer": [optimizers.named(name) for name in parsing.split(rule) or ["adam"]],
+        "rates": parsing.rates(rate),
+        "init": [parsing.initializer(text) for text in parsing.split(init) or ["default"]],
+    }
+    if target:
+        from netling.tables.numeric import read_cases
+
+        (X, y), held_out, notes = read_cases(data, target, test, reading)
+        for sentence in notes:
+            note(sentence)
+        hidden = [8]
+    else:
+        X, y = _built_in(data, test)
+        held_out = None
+        hidden = _CLASSIC_HIDDEN.get(data.partition(":")[0], [max(X.shape[1], 4)])
+    class_numbers = output == "softmax" and y.shape[1] == 1
+    if margin is None and ((y == 0) | (y == 1)).all():
+        margin = 0.5
     began = time.perf_counter()
     with _cluster(scheduler) as client:
-        runs = sweeps.sweep(
-            sweep_inputs.shapes(sizes) or task.sizes(output),
-            task.X,
-            task.y,
-            seeds=sweep_inputs.seeds(seeds),
-            optimizer=[optimizers.named(name) for name in rules],
-            rates=rates,
-            init=[sweep_inputs.initializer(text) for text in sweep_inputs.split(init) or ["default"]],
-            activation=activation.split(",") if "," in activation else activation,
-            output=output or task.output,
+        runs = nl.sweep(
+            shapes or [X.shape[1], *hidden, int(y.max()) + 1 if class_numbers else y.shape[1]],
+            X,
+            y,
+            **grid,
+            activation=parsing.split([activation]) if "," in activation else activation,
+            output=output or ("logistic" if y.min() >= 0 and y.max() <= 1 else "linear"),
             loss=loss,
             reduction=reduction,
             epochs=epochs,
             batch_size=batch_size,
-            margin=task.margin if margin is None else margin or None,
+            margin=margin or None,
             balanced=balanced,
             weight_decay=weight_decay,
-            test=task.test,
+            test=held_out,
             out=out,
             executor=client,
             threads=threads,
@@ -91,6 +108,17 @@ def sweep(
         return
     resumed = f", {runs.resumed:,} of them from an earlier run" if runs.resumed else ""
     say(f"{runs!r}\n\n{len(runs):,} nets in {seconds:.1f} s{resumed}." + (f" Results are in {out}." if out else ""))
+
+
+def _built_in(data: str, test: Path | None) -> tuple[Any, Any]:
+    """The inputs and targets of a data set such as xor or symmetry:8."""
+    name, _, size = data.partition(":")
+    if test or (name not in nl.datasets.BY_NAME and (data == "-" or Path(data).suffix)):
+        raise NetlingError("Give a table, and name the column to predict with --target.")
+    make = nl.datasets.BY_NAME[one_of("The data set", name, nl.datasets.BY_NAME)]
+    if size and not (re.fullmatch(r"\d{1,12}", size) and inspect.signature(make).parameters):
+        raise NetlingError(f"{name} cannot take the size {size!r}. Write it as in symmetry:8 or moons:500.")
+    return make(int(size)) if size else make()
 
 
 @contextlib.contextmanager

@@ -3,26 +3,73 @@
 import numpy as np
 from numpy.typing import NDArray
 
+import netling as nl
 from netling.core.architecture import Array
-from netling.core.initializers import Uniform
-from netling.core.optimizers import Decay, GradientDescent, UnitGradient
+from netling.core.plan import Plan
 from netling.core.progress import progress_bar
-from netling.demos import kinship
-from netling.demos.kinship import PEOPLE, RELATIONS, TRAITS
-from netling.demos.options import Options
-from netling.demos.recipe import Attempt, Recipe
-from netling.demos.report import Pictures, Report, listed
-from netling.demos.telling import graph_pictures, method
-from netling.errors import NetlingError
-from netling.network import Network
+from netling.core.words import counted, listed
+from netling.datasets import Dataset
+from netling.demos import Options
+from netling.demos.procedure import Procedure, Trial
+from netling.demos.transcript import Pictures, Transcript, graph_pictures
 
-RECIPE = Recipe(
-    (12, 12, 6), UnitGradient(0.4), 10_000, loss="cross_entropy", init=Uniform(1), weight_decay=0.008, schedule=Decay()
+# The two trees have the same shape, and both lists name the people in the same order, eldest generation first.
+ENGLISH = (
+    *("Christopher", "Penelope", "Andrew", "Christine"),
+    *("Margaret", "Arthur", "Victoria", "James", "Jennifer", "Charles"),
+    *("Colin", "Charlotte"),
 )
+ITALIAN = (
+    *("Roberto", "Maria", "Pierro", "Francesca"),
+    *("Gina", "Emilio", "Lucia", "Marco", "Angela", "Tomaso"),
+    *("Alfonso", "Sophia"),
+)
+PEOPLE = ENGLISH + ITALIAN
+RELATIONS = (
+    *("father", "mother", "husband", "wife", "son", "daughter"),
+    *("uncle", "aunt", "brother", "sister", "nephew", "niece"),
+)
+TRAITS = {
+    "nationality": (0,) * 12 + (1,) * 12,
+    "generation": (0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 2, 2) * 2,
+    "branch": (-1, -1, 1, 1, -1, -1, -1, 1, 1, 1, 0, 0) * 2,
+    "sex": (0, 1, 0, 1, 1, 0, 1, 0, 1, 0, 0, 1) * 2,  # 1 for a woman
+}
+# A husband, his wife, and their son and daughter if they have them.
+_HOUSEHOLDS = ((0, 1, 5, 6), (2, 3, 7, 8), (7, 6, 10, 11), (5, 4), (9, 8))
+
+PLAN = Plan(nl.UnitGradient(0.4), 10_000, weight_decay=0.008, schedule=nl.Decay())
+PROCEDURE = Procedure((12, 12, 6), PLAN, loss="cross_entropy", init=nl.Uniform(1))
 # The paper's main settings, without its gentler first 20 epochs and its dead zone beyond 0.2 and 0.8.
-PAPER = Recipe(RECIPE.hidden, GradientDescent(0.01, momentum=0.9), 1500, init=Uniform(0.3), weight_decay=0.2)
-SEEDS, HELD_OUT = 20, 4
-X, Y = kinship.questions()
+PAPER = Procedure((12, 12, 6), Plan(nl.GradientDescent(0.01, 0.9), 1500, weight_decay=0.2), init=nl.Uniform(0.3))
+SEEDS = 20
+HELD_OUT = 4
+
+
+def answers() -> NDArray[np.bool_]:
+    """(person, relation, other person): whether the other is that relative of the person."""
+    spouse, parent, sibling = np.zeros((3, len(PEOPLE), len(PEOPLE)), bool)
+    for household in _HOUSEHOLDS:
+        for tree in (0, len(ENGLISH)):
+            couple, children = np.add(household[:2], tree), np.add(household[2:], tree).astype(int)
+            spouse[couple, couple[::-1]] = sibling[children, children[::-1]] = True
+            parent[np.ix_(children, couple)] = True
+    parents_sibling = parent @ sibling
+    elder = parents_sibling | parents_sibling @ spouse  # uncles and aunts, by marriage too
+    woman = np.array(TRAITS["sex"], bool)
+    ties = (parent, spouse, parent.T, elder, sibling, elder.T)  # each makes two of the RELATIONS
+    return np.stack([tie & sex for tie in ties for sex in (~woman, woman)], axis=1)
+
+
+def questions() -> Dataset:
+    """One row for each question that has an answer: a person and a relation in, the relatives out."""
+    known = answers()
+    person, relation = np.nonzero(known.any(axis=2))
+    X = np.hstack([np.eye(len(PEOPLE))[person], np.eye(len(RELATIONS))[relation]])
+    return X.astype(np.float32), known[person, relation].astype(np.float32)
+
+
+X, Y = questions()
 
 
 def held_out(seed: int) -> NDArray[np.bool_]:
@@ -30,103 +77,107 @@ def held_out(seed: int) -> NDArray[np.bool_]:
     return np.asarray(np.random.default_rng(seed).permutation(len(X)) < HELD_OUT)
 
 
-def learn(recipe: Recipe, seed: int) -> Attempt:
+def learn(procedure: Procedure, seed: int) -> Trial:
     """Train on all other questions, and test on all."""
-    net, seen = recipe.network((X, Y), seed), ~held_out(seed)
+    net = procedure.network((X, Y), seed)
     cut = np.zeros(len(net.parameters), bool)
-    first, half = net.split(cut)[0][0], net.sizes[1] // 2
+    first = net.split(cut)[0][0]
+    half = net.sizes[1] // 2
     first[: len(PEOPLE), half:] = first[len(PEOPLE) :, :half] = True  # people and relations each have their own units
     net.parameters[cut] = 0
-    return recipe.judge(recipe.train(net, (X[seen], Y[seen]), fixed=cut), (X, Y), seed)
+    seen = ~held_out(seed)
+    return procedure.evaluate(procedure.train(net, (X[seen], Y[seen]), fixed=cut), (X, Y), seed)
 
 
-def marks(attempt: Attempt) -> tuple[int, int]:
+def scores(trial: Trial) -> tuple[int, int]:
     """How many training questions and how many held-out ones it gets right."""
-    missed = int(held_out(attempt.seed)[attempt.wrong].sum())
-    return attempt.correct - (HELD_OUT - missed), HELD_OUT - missed
+    missed = int(held_out(trial.seed)[trial.wrong].sum())
+    return trial.correct - (HELD_OUT - missed), HELD_OUT - missed
 
 
-def codes(net: Network) -> Array:
+def codes(net: nl.Network) -> Array:
     """(people, units): the weights from each person to the person units."""
     return net.weights[0][: len(PEOPLE), : net.sizes[1] // 2]
 
 
-def run(options: Options) -> Report:
-    recipe = RECIPE.changed_by(options).without_auto("its first layer is not fully connected")
-    if not recipe.hidden or recipe.hidden[0] < 2:
-        raise NetlingError("The first hidden layer is split between people and relations. Give it 2 or more units.")
-    attempts, taught = list[Attempt](), len(X) - HELD_OUT
+def run(options: Options) -> Transcript:
+    procedure = PROCEDURE.with_options(options)
+    procedure.refuse_auto("its first layer is not fully connected")
+    if not procedure.hidden or procedure.hidden[0] < 2:
+        raise nl.NetlingError("The first hidden layer is split between people and relations. Give it 2 or more units.")
+    trials = []
     with progress_bar(f"Training {SEEDS} nets") as progress:
         for seed in range(options.seed, options.seed + SEEDS):
-            attempts.append(learn(recipe, seed))
-            progress(len(attempts) / SEEDS)
-    fits, scores = np.transpose([marks(attempt) for attempt in attempts])
-    shown = attempts[int(fits.argmax())]  # the first of the best fits, chosen without a look at the held-out questions
-    report, half = Report(shown.run.network, shown.facts()), recipe.hidden[0] // 2
-    report.facts |= {"seeds": SEEDS, "fitted": fits.tolist(), "held_out_correct": scores.tolist()}
-    report.tell(
-        f"Who is Colin's aunt? Two families of {len(PEOPLE) // 2} give {Y.sum():.0f} facts in {len(X)} questions.",
-        method(shown),
-        f"Its first layer is block-diagonal: {half} units see only the person, and {recipe.hidden[0] - half} only the",
-        f"relation. Each seed trains for {shown.run.epochs:,} epochs on {taught} questions, and is then asked the",
-        f"other {HELD_OUT}. An answer is right when all {len(PEOPLE)} outputs are within 0.5.",
+            trials.append(learn(procedure, seed))
+            progress(len(trials) / SEEDS)
+    fits, passed = np.transpose([scores(trial) for trial in trials])
+    shown = trials[int(fits.argmax())]  # the first of the best fits, chosen without a look at the held-out questions
+    taught = len(X) - HELD_OUT
+    half = procedure.hidden[0] // 2
+    transcript = Transcript(
+        shown,
+        f"Who is Colin's aunt? Two families of {len(ENGLISH)} give {Y.sum():.0f} facts in {len(X)} questions.",
+        f"Its first layer is block-diagonal: {counted(half, 'unit')} {'see' if half > 1 else 'sees'} only the person, "
+        f"and {procedure.hidden[0] - half} only the relation. Each seed trains for "
+        f"{counted(shown.run.epochs, 'epoch')} on {taught} questions, and is then asked the other {HELD_OUT}. "
+        f"An answer is right when all {len(PEOPLE)} outputs are within 0.5.",
     )
-    report.table(
-        [
-            ("held-out questions right", *range(HELD_OUT + 1)),
-            ("seeds", *np.bincount(scores, minlength=HELD_OUT + 1)),
-        ]
-    )
-    paper = marks(learn(PAPER, shown.seed))[0]
-    report.facts["paper_rule_fitted"] = paper
-    report.tell(
+    transcript.facts |= {"seeds": SEEDS, "fitted": fits.tolist(), "held_out_correct": passed.tolist()}
+    seeds = np.bincount(passed, minlength=HELD_OUT + 1)
+    transcript.table([("held-out questions right", *range(HELD_OUT + 1)), ("seeds", *seeds)])
+    paper = scores(learn(PAPER, shown.seed))[0]
+    transcript.facts["paper_rule_fitted"] = paper
+    transcript.say(
         f"{np.sum(fits == taught)} of {SEEDS} seeds fit all {taught} training questions. Together they answer",
-        f"{scores.sum()} of {SEEDS * HELD_OUT} held-out questions ({scores.mean() / HELD_OUT:.0%}); the paper reports",
+        f"{passed.sum()} of {SEEDS * HELD_OUT} held-out questions ({passed.mean() / HELD_OUT:.0%}); the paper reports",
         f"one run with all four. Its main settings, {PAPER.in_words()}, fit {paper} of {taught} here",
-        f"after {PAPER.epochs:,} epochs. The held-out questions of seed {shown.seed}:",
+        f"after {PAPER.plan.epochs:,} epochs. The held-out questions of seed {shown.seed}:",
     )
-    _tell_answers(report, shown)
-    _tell_codes(report, shown)
-    report.pictures = lambda: _pictures(shown)
-    return report
+    _describe_answers(transcript, shown)
+    _describe_codes(transcript, shown)
+    transcript.pictures = lambda: _pictures(shown)
+    return transcript
 
 
-def _tell_answers(report: Report, attempt: Attempt) -> None:
+def _names(outputs: Array) -> str:
+    return listed(np.compress(outputs > 0.5, PEOPLE), most=len(PEOPLE), last=" and ") or "nobody"
+
+
+def _describe_answers(transcript: Transcript, trial: Trial) -> None:
     rows = []
-    for case in np.flatnonzero(held_out(attempt.seed)):
+    for case in np.flatnonzero(held_out(trial.seed)):
         person, relation = np.flatnonzero(X[case])
-        truth, answer = (
-            listed([PEOPLE[at] for at in np.flatnonzero(y > 0.5)]) for y in (Y[case], attempt.outputs[case])
-        )
-        rows.append((f"{PEOPLE[person]}'s {RELATIONS[relation - len(PEOPLE)]}", truth, answer or "nobody"))
-    report.table([("question", "truth", "the net's answer"), *rows], words=3)
+        question = f"{PEOPLE[person]}'s {RELATIONS[relation - len(PEOPLE)]}"
+        rows.append((question, _names(Y[case]), _names(trial.outputs[case])))
+    transcript.table([("question", "truth", "the net's answer"), *rows], left=3)
 
 
-def _tell_codes(report: Report, attempt: Attempt) -> None:
+def _describe_codes(transcript: Transcript, trial: Trial) -> None:
     """For each trait, the person unit whose weights follow it most closely."""
-    units = codes(attempt.run.network).astype(float)
+    units = codes(trial.net).astype(float)
     units -= units.mean(axis=0)
-    rows, report.facts["traits"] = [], {}
+    rows = []
     for name, values in TRAITS.items():
         trait = np.subtract(values, np.mean(values))
         match = np.abs(trait @ units) / np.maximum(np.linalg.norm(trait) * np.linalg.norm(units, axis=0), 1e-30)
-        report.facts["traits"][name] = {"unit": int(match.argmax()) + 1, "correlation": float(match.max())}
-        rows.append((name, match.argmax() + 1, f"{match.max():.2f}"))
-    report.tell("The inputs say nothing about who is like whom. How closely does some person unit follow each trait?")
-    report.table([("trait", "unit", "correlation"), *rows])
+        unit = int(match.argmax()) + 1
+        transcript.facts.setdefault("traits", {})[name] = {"unit": unit, "correlation": float(match.max())}
+        rows.append((name, unit, f"{match.max():.2f}"))
+    transcript.say(
+        "The inputs say nothing about who is like whom. How closely does some person unit follow each trait?"
+    )
+    transcript.table([("trait", "unit", "correlation"), *rows])
 
 
-def _pictures(attempt: Attempt) -> Pictures:
-    from netling import plots
+def _pictures(trial: Trial) -> Pictures:
     from netling.plots import canvas, colors, heatmaps
 
-    net = attempt.run.network
+    net = trial.net
     ax = canvas.axes_or_new(None, 7.4, 3.3)
     heatmaps.heat_map(ax, codes(net).T, [f"unit {unit + 1}" for unit in range(net.sizes[1] // 2)], PEOPLE)
-    tree = len(kinship.ENGLISH)
     for place in np.flatnonzero(np.diff(TRAITS["generation"])) + 1:
-        ax.axvline(place + 0.5, color=colors.INK if place == tree else "white", linewidth=2)
+        ax.axvline(place + 0.5, color=colors.INK if place == len(ENGLISH) else "white", linewidth=2)
     canvas.title(ax, "Each person's code: English left, Italian right, by generation", canvas.NORMAL)
     yield "-codes.png", canvas.figure_of(ax)
-    yield "-error.png", plots.errors(attempt.run, log=True)
+    yield "-error.png", nl.plots.errors(trial.run, log=True)
     yield from graph_pictures(net, PEOPLE + RELATIONS, PEOPLE)
