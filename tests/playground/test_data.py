@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 import netling as nl
@@ -72,7 +73,7 @@ def test_amounts_are_learned_and_shown_in_the_users_units(drive, middle, size):
 def test_odd_tables_train(drive, content):
     run = drive(content, test=0.5).train(20).do("select", row=0)
     data = run.page.setup.lesson.data
-    assert len(np.unique(data.answers[: data.training])) >= len(data.blank.classes)
+    assert len(np.unique(data.answers[: data.training])) >= len(data.classes)
     wire.encode(run.reply)
 
 
@@ -111,3 +112,14 @@ def test_a_page_keeps_its_file_when_others_push_it_out(drive, flowers):
         library.add(f"{number}.csv", flowers, {})
     assert list(library.names().values()) == ["0.csv", "1.csv", "2.csv", "3.csv"]
     assert run.change(target=3).scene["classes"] == ["clay", "sand"]
+
+
+def test_points_may_come_as_an_array_and_a_frame_is_refused_in_words():
+    assert prepare("xor", points=np.array([[0.5, 0.25, 1], [2, 3, 0]])).X[-2:].tolist() == [[0.5, 0.25], [2, 3]]
+    with pytest.raises(nl.NetlingError, match="table from read_table; found DataFrame"):
+        prepare(pl.DataFrame({"x": [1, 2], "y": [3, 4]}))
+
+
+def test_a_constant_amount_whose_mean_is_rounded_stays_constant(drive):
+    run = drive(table("x,y", [(n / 2, 0.1) for n in range(30)]), task="regression", test=0, points="3,0.2")
+    assert run.page.setup.lesson.data.y[:, 0].tolist() == pytest.approx([0] * 30 + [0.1], abs=1e-7)

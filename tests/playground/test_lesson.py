@@ -4,7 +4,7 @@ import pytest
 import netling as nl
 from netling.core.optimizers import RULE_NAMES
 from netling.playground import limits, wire
-from netling.playground.moments import next_mark
+from netling.playground.lesson import next_mark
 from netling.playground.tasks import TASKS
 
 
@@ -166,3 +166,11 @@ def test_refused_settings_leave_the_run_alone(drive, settings, words):
 def test_malformed_commands_are_refused(drive, command):
     with pytest.raises(nl.NetlingError):
         drive().page.obey(command)
+
+
+def test_a_run_ends_at_the_limit_of_epochs(drive, monkeypatch):
+    run = drive(layers="")
+    monkeypatch.setattr(limits, "EPOCHS", 50)
+    assert run.train(70, at_a_time=20).frame["epoch"] == 50
+    assert run.do("advance", epochs=5).reply["stopped"]
+    assert (run.frame["epoch"], run.heading) == (50, "Not solved")

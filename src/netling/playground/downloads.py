@@ -1,19 +1,22 @@
 """What a user can take away: the net as it is shown, and the run that led to it."""
 
+import bisect
 import re
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import fields, replace
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from netling import export
 from netling.core import storage
+from netling.core.architecture import Architecture
 from netling.errors import NetlingError, one_of
 from netling.network import Network
+from netling.playground.lesson import Edited, Stretch
 from netling.playground.page import Setup, plane_for
 from netling.playground.plane import CELLS
-from netling.playground.script import script
 from netling.plots.animation import film
 from netling.plots.slices import Slice
 from netling.plots.subject import Numbers, Subject
@@ -54,25 +57,84 @@ def _gif(setup: Setup) -> bytes:
     """Along the page's own axes, up to the moment that is shown."""
     lesson, data = setup.lesson, setup.lesson.data
     plane = plane_for(data, setup.settings, None)  # the film says that other inputs are at their medians
-    moments, blank = lesson.moments[: lesson.position + 1], data.blank
+    moments = lesson.moments[: lesson.position + 1]
     if len(moments) < 2:
         raise NetlingError("There is nothing to film yet. Press Play first.")
     chosen = np.unique(np.linspace(0, len(moments) - 1, GIF_FRAMES).round().astype(int))
     nets = {moments[place].epoch: Network.of(replace(moments[place].state)) for place in chosen}
 
     def answer(net: Network, grid: Numbers) -> Numbers:
-        return np.asarray(blank.middle + blank.spread * net.predict(plane.features(grid)))
+        return data.targets.in_units(net.predict(plane.features(grid)))
 
-    classes = [plain(label) for label in blank.classes]
+    classes = [plain(label) for label in data.classes]
     subject = Subject(
         [axis.input for axis in plane.axes],
         lambda grid: answer(nets[lesson.now.epoch], grid),
-        [f"probability of {name}" for name in classes[-data.y.shape[1] :]] or [plain(blank.targets[0])],
+        [f"probability of {name}" for name in classes[-data.y.shape[1] :]] or [plain(data.targets.names[0])],
         classes,
         (0, 1) if classes else None,
         plane.positions[: data.training],
-        blank.middle + blank.spread * data.y,
+        data.targets.in_units(data.y),
     )
     view = replace(Slice.of(subject, len(plane.axes), None, None, CELLS), note=", ".join(plane.held))
     losses = np.interp(range(lesson.now.epoch + 1), *np.array([(moment.epoch, moment.loss) for moment in moments]).T)
     return film(nets, view, lambda net: answer(net, view.grid), losses, [plain(name) for name in data.names])
+
+
+def script(setup: Setup, model_file: str) -> str:
+    """The Python lines that repeat the run up to the moment that is shown. Users' text goes in only through `repr`."""
+    lesson, file = setup.lesson, setup.file
+    shape, data = lesson.architecture, lesson.data
+    imports = ["import netling as nl", "from netling.playground import prepare"]
+    reading = []
+    if file:
+        options = _changed(file.options)
+        imports.append(f"from netling.tables.files import {'ReadOptions, ' if options else ''}read_table")
+        settled = f", {_call('ReadOptions', [], options)}" if options else ""
+        reading = [f"table = read_table({file.name!r}{settled})"]
+    given = {name: value for name, value in {**setup.arguments, "points": list(setup.settings.points)}.items() if value}
+    kinds: dict[str, Any] = {"activation": setup.settings.net.activation, "output": shape.output, "loss": shape.loss}
+    kinds |= {"reduction": shape.reduction, "seed": setup.settings.net.seed}
+    lines = [
+        *imports,
+        "",
+        *reading,
+        f"data = {_call('prepare', ['table' if file else repr(setup.name)], given)}",
+        f"net = {_call('nl.Network', [str(list(shape.sizes))], kinds)}",
+        *(
+            _edit(event, shape) if isinstance(event, Edited) else _train(event, data.training)
+            for event in lesson.now.story
+        ),
+        "",
+        "print('training error', net.error(data.X, data.y))",
+        *(["print('test error', net.error(data.X_test, data.y_test))"] if len(data.X_test) else []),
+        f"data.model(net).save({model_file!r})",
+    ]
+    return "\n".join([*lines, ""])
+
+
+def _call(function: str, arguments: list[str], options: Mapping[str, Any]) -> str:
+    return f"{function}({', '.join([*arguments, *(f'{name}={value!r}' for name, value in options.items())])})"
+
+
+def _changed(settings: Any) -> dict[str, Any]:
+    """A dataclass's fields that are not at their defaults."""
+    return {
+        field.name: value for field in fields(settings) if (value := getattr(settings, field.name)) != field.default
+    }
+
+
+def _train(event: Stretch, rows: int) -> str:
+    plan = replace(event.plan, epochs=event.epochs)
+    some = "" if event.rows == rows else f"[:{event.rows}]"
+    optimizer = _call(f"nl.{type(plan.optimizer).__name__}", [], _changed(plan.optimizer))
+    options = {name: value for name in ("epochs", "batch_size", "weight_decay") if (value := getattr(plan, name))}
+    return _call("net.train", [f"data.X{some}", f"data.y{some}", optimizer], options)
+
+
+def _edit(event: Edited, shape: Architecture) -> str:
+    starts = [layer.weights.start for layer in shape.layers]
+    layer = bisect.bisect(starts, event.parameter) - 1
+    source, unit = divmod(event.parameter - starts[layer], shape.sizes[layer + 1])
+    place = f"biases[{layer}][{unit}]" if source == shape.sizes[layer] else f"weights[{layer}][{source}, {unit}]"
+    return f"net.{place} = {event.value!r}"

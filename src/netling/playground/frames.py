@@ -1,5 +1,7 @@
 """What a page draws of one moment."""
 
+import math
+
 import numpy as np
 
 from netling.core.architecture import RANGES, Array
@@ -13,6 +15,7 @@ from netling.playground.remarks import remark_on
 from netling.playground.scene import Message, answer_axis
 from netling.plots.subject import Numbers
 from netling.plots.words import amount, plain
+from netling.tables.scoring import accuracy, r_squared
 
 
 def frame(lesson: Lesson, plane: Plane) -> Message:
@@ -46,32 +49,31 @@ def _outputs(lesson: Lesson, inputs: Array, layer: int = -1) -> Array:
     return outputs if finite else np.nan_to_num(outputs)
 
 
-def _amounts(data: Data, outputs: Array) -> Numbers:
-    return np.asarray(data.blank.middle + data.blank.spread * outputs)[:, 0]
+def _probabilities(outputs: Array) -> Numbers:
+    return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
 
 
 def _answers(data: Data, outputs: Array) -> dict[str, Numbers]:
     """For each row the likeliest class and its probability, or the amount."""
-    if not data.blank.classes:
-        return {"value": _amounts(data, outputs)}
-    chances = np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
-    return {"class": chances.argmax(axis=1), "value": chances.max(axis=1)}
+    if not data.classes:
+        return {"value": data.targets.in_units(outputs)[:, 0]}
+    probabilities = _probabilities(outputs)
+    return {"class": probabilities.argmax(axis=1), "value": probabilities.max(axis=1)}
 
 
 def _score(data: Data, outputs: Array, rows: slice) -> float | None:
     """The accuracy, or R², which amounts that are all the same do not have."""
-    answers, truth = _answers(data, outputs[rows]), data.answers[rows]
-    if data.blank.classes:
-        return float(np.mean(answers["class"] == truth))
-    targets = data.targets[rows].astype(float)
-    return float(1 - np.mean((outputs[rows] - targets) ** 2) / targets.var()) if targets.var() else None
+    if data.classes:
+        return accuracy(data.answers[rows], _probabilities(outputs[rows]))
+    r2 = r_squared(data.answers[rows], _answers(data, outputs[rows])["value"])
+    return r2 if math.isfinite(r2) else None
 
 
 def _surface(data: Data, outputs: Array, curve: bool) -> dict[str, Numbers]:
     """Levels from 0 to 1. Among several classes, the winner and its lead."""
-    classes = len(data.blank.classes)
+    classes = len(data.classes)
     if curve or not classes:
-        values = outputs.T if classes else _amounts(data, outputs)
+        values = outputs.T if classes else data.targets.in_units(outputs)[:, 0]
         return {"level": answer_axis(data).share(values).clip(-9, 9).astype(np.float32)}
     if classes == 2:
         return {"level": outputs}
@@ -94,15 +96,16 @@ def _tiles(lesson: Lesson, plane: Plane) -> Numbers:
 
 def _pass(lesson: Lesson, plane: Plane, row: int) -> Message:
     data = lesson.data
-    case = (lesson.architecture, lesson.now.state.parameters, data.inputs[row], data.targets[row])
-    layers, classes = trace(*case).layers, data.blank.classes
+    case = (lesson.architecture, lesson.now.state.parameters, data.inputs[row], data.outputs[row])
+    layers = trace(*case).layers
+    classes = data.classes
     truth = plain(classes[int(data.answers[row])]) if classes else amount(data.answers[row])
     answer = {name: values[0] for name, values in _answers(data, _outputs(lesson, data.inputs[[row]])).items()}
-    said = f"{plain(classes[answer['class']])} ({answer['value']:.1%})" if classes else amount(answer["value"])
+    verdict = f"{plain(classes[answer['class']])} ({answer['value']:.1%})" if classes else amount(answer["value"])
     renamed = [f"x{n} is {plain(name)}" for n, name in enumerate(data.names, 1) if name != f"x{n}"]
     return {
-        "title": f"{'Training' if row < data.training else 'Test'} point: {plain(data.blank.targets[0])} = {truth}",
-        "answer": said,
+        "title": f"{'Training' if row < data.training else 'Test'} point: {plain(data.targets.names[0])} = {truth}",
+        "answer": verdict,
         "values": plane.spell(data.rows[row], list(range(data.rows.shape[1]))),
         "inputs": renamed,
         "text": explain(*case),

@@ -4,20 +4,18 @@ import copy
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from netling.core import checks
-from netling.core.architecture import Architecture
 from netling.core.cases import Cases
 from netling.core.history import Outcome
+from netling.core.initializers import starting_parameters
 from netling.core.plan import Plan
 from netling.core.state import State
 from netling.engine import measure
 from netling.errors import NetlingError
-from netling.network import Network
 from netling.playground import limits, tuning
 from netling.playground.data import Data
-from netling.playground.moments import Edited, Moment, Story, Trained, continued, is_mark, next_mark
 from netling.playground.settings import Method, NetSettings
 from netling.training.loop import train_in_stages
 
@@ -26,13 +24,63 @@ RUNAWAY = 1e12  # an error per row that no run comes back from
 STRIDE_SECONDS = 0.005  # between looks at the clock
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """Some epochs of training."""
+
+    plan: Plan
+    epochs: int
+    rows: int  # the first so many: points added later come after them
+
+
+@dataclass(frozen=True)
+class Edited:
+    parameter: int
+    value: float
+
+
+Story = tuple[Stretch | Edited, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    state: State  # never changed
+    story: Story
+    loss: float  # per row
+    test_loss: float | None
+    solved: bool
+    solved_at: int | None  # the first epoch at which it was, since the user last changed a weight or the points
+
+    @property
+    def epoch(self) -> int:
+        return self.state.epochs
+
+
+def continued(story: Story, event: Stretch | Edited) -> Story:
+    """More epochs of the same plan, or another value for the same weight, make no further event."""
+    last = story[-1] if story else None
+    if isinstance(last, Edited) and isinstance(event, Edited) and last.parameter == event.parameter:
+        return (*story[:-1], event)
+    if isinstance(last, Stretch) and isinstance(event, Stretch) and (last.plan, last.rows) == (event.plan, event.rows):
+        return (*story[:-1], replace(last, epochs=last.epochs + event.epochs))
+    return (*story, event)
+
+
+def next_mark(epoch: int) -> int:
+    """Moments are kept at marks: every epoch up to 128, then 64 for each doubling, whatever the speed of play."""
+    step = 1 << max(0, epoch.bit_length() - 7)
+    return (epoch // step + 1) * step
+
+
+def is_mark(epoch: int) -> bool:
+    return epoch == 0 or next_mark(epoch - 1) == epoch
+
+
 class Lesson:
     def __init__(self, data: Data, net: NetSettings, method: Method) -> None:
-        sizes = [data.X.shape[1], *net.layers, data.y.shape[1]]
-        loss = "squared" if data.output == "linear" else net.loss
-        # The mean, so that a rate means the same whatever the batch size.
-        state = Network(sizes, net.activation, data.output, loss, reduction="mean", seed=net.seed).state
-        self.architecture: Architecture = state.architecture
+        usual = data.targets.architecture(data.X.shape[1], net.layers, net.activation)
+        self.architecture = replace(usual, loss=net.loss) if data.classes else usual
+        state = State(self.architecture, starting_parameters(self.architecture, None, [net.seed])[0], net.seed)
         self.position = 0  # among the moments: the one that is shown
         self._use(data)
         self.set_method(method)
@@ -44,7 +92,9 @@ class Lesson:
 
     def set_method(self, method: Method) -> None:
         tuning.check(method, self.architecture, len(self.cases))
-        self.method, self.ending, self._stride = method, Outcome.RUNNING, 1
+        self.method = method
+        self.ending = Outcome.RUNNING
+        self._stride = 1  # epochs between two looks at the clock
         self.plan: Plan | None = None  # left for later, so that the page need not wait for trials to redraw
 
     def tune(self) -> Plan:
@@ -77,42 +127,43 @@ class Lesson:
 
     def advance(self, epochs: int, seconds: float) -> bool:
         """Train on from the moment that is shown, for so many epochs or seconds. Says whether the run has stopped."""
-        plan, start = self.tune(), self.now
-        del self.moments[self.position + 1 :]
-        plan = replace(plan, epochs=min(epochs, limits.EPOCHS - start.epoch))
-        state, deadline = copy.deepcopy(start.state), time.perf_counter() + seconds
-        self.ending, began = Outcome.RUNNING, time.perf_counter()
-        if not plan.epochs:
-            self.ending = Outcome.OUT_OF_EPOCHS
-            return True
+        plan = self.tune()
+        deadline = time.perf_counter() + seconds
+        self._amend(self.now)
+        for moment, outcome in self._train(plan, min(epochs, limits.EPOCHS - self.now.epoch)):
+            before = self.now
+            if outcome == Outcome.DIVERGED or _has_run_away(moment):
+                self.ending = Outcome.DIVERGED
+                break
+            if moment.epoch > before.epoch:  # a moment between two marks gives way to the next
+                self.position += is_mark(before.epoch)
+                self._amend(moment)
+            if outcome == Outcome.CONVERGED:
+                self.ending = outcome
+            elif moment.solved and before.solved_at is None:
+                return True
+            elif moment.epoch == limits.EPOCHS:
+                self.ending = Outcome.OUT_OF_EPOCHS
+            if time.perf_counter() >= deadline:
+                break
+        return self.ending != Outcome.RUNNING
+
+    def _train(self, plan: Plan, epochs: int) -> Iterator[tuple[Moment, Outcome]]:
+        """The moments that follow the one shown: at each mark, and often enough to look at the clock."""
+        start = self.now
+        state = copy.deepcopy(start.state)
 
         def pauses() -> Iterator[int]:
             while True:
-                yield min(self.now.epoch + self._stride, next_mark(self.now.epoch)) - start.epoch
+                yield min(state.epochs + self._stride, next_mark(state.epochs)) - start.epoch
 
-        for history in train_in_stages(state, self.cases, plan, pauses(), threads=1):
-            before, done, ending = self.now, history.epochs, history.outcome
-            stride = start.epoch + done - before.epoch
-            self._stride = max(1, int(STRIDE_SECONDS * stride / max(time.perf_counter() - began, 1e-6)))
-            story = continued(start.story, Trained(replace(plan, epochs=done), len(self.cases)))
-            moment = self._moment(copy.deepcopy(state), story, before)
-            if ending == Outcome.DIVERGED or _has_run_away(moment):
-                self.ending = Outcome.DIVERGED
-                return True
-            if moment.epoch > before.epoch:
-                self.moments[self.position + is_mark(before.epoch) :] = [moment]
-                self.position = len(self.moments) - 1
-            if ending == Outcome.CONVERGED:
-                self.ending = ending
-                return True
-            if moment.solved and before.solved_at is None:
-                return True
+        began = time.perf_counter()
+        for history in train_in_stages(state, self.cases, replace(plan, epochs=epochs), pauses(), threads=1):
+            pace = (state.epochs - self.now.epoch) / max(time.perf_counter() - began, 1e-6)
+            self._stride = max(1, int(STRIDE_SECONDS * pace))
+            story = continued(start.story, Stretch(plan, history.epochs, len(self.cases)))
+            yield self._moment(copy.deepcopy(state), story, self.now), history.outcome
             began = time.perf_counter()
-            if began >= deadline:
-                break
-        if self.now.epoch == limits.EPOCHS:
-            self.ending = Outcome.OUT_OF_EPOCHS
-        return self.ending != Outcome.RUNNING
 
     def _use(self, data: Data) -> None:
         self.data, self.cases = data, Cases(data.X, data.y)

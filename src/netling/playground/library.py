@@ -49,7 +49,7 @@ class File:
         refusals = []
         for name in guesses if self.target is None else [self.target]:
             try:
-                return prepare(self.table, target=name).blank.targets[0]
+                return prepare(self.table, target=name).targets.names[0]
             except NetlingError as refusal:
                 refusals.append(refusal)
         raise refusals[0]

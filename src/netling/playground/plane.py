@@ -39,14 +39,14 @@ class Axis:
 
 def axes_of(data: Data, bits: bool) -> dict[str, Axis]:
     """All that can be chosen, the default pair first. Added points do not move them."""
-    original = np.delete(data.rows, np.s_[data.training - data.added : data.training], axis=0)
+    original = data.rows[data.original]
     axes = {}
     if bits and original.shape[1] == 6:
         # All 64 patterns as a board. With the second half read backwards, the symmetric ones form its diagonal.
         patterns = tuple(f"{number:03b}" for number in range(8))
         axes["left"] = Axis(Input("x1 x2 x3", 0, 7, 0, patterns), (0, 1, 2))
         axes["right"] = Axis(Input("x6 x5 x4", 0, 7, 0, patterns), (5, 4, 3))
-    for place, given in enumerate(of_table(data.blank).inputs):
+    for place, given in enumerate(of_table(data.targets.model(data.slots, ())).inputs):
         known = original[:, place][np.isfinite(original[:, place])]
         if not given.categories and len(known):
             low, high = (min(known.min(), -0.15), max(known.max(), 1.15)) if bits else (known.min(), known.max())
@@ -58,7 +58,7 @@ def axes_of(data: Data, bits: bool) -> dict[str, Axis]:
 def choose_axes(data: Data, axes: dict[str, Axis], wanted: tuple[str, str]) -> tuple[str, str]:
     """The wanted pair, as far as this data has it. Otherwise the inputs that say most about the target."""
     ranked = list(axes)
-    if data.blank.schema and len(axes) > 2:
+    if data.of_file and len(axes) > 2:
         ranked.sort(
             key=lambda key: (bool(axes[key].input.categories or axes[key].input.origin), -_explained(data, axes[key]))
         )
@@ -71,15 +71,16 @@ def _explained(data: Data, axis: Axis) -> float:
     """The variance of the targets between eight bins of this input."""
     values = np.nan_to_num(axis.position(data.rows[: data.training]), nan=axis.input.typical)
     bins = np.searchsorted(np.quantile(values, np.arange(1, 8) / 8), values)
-    misses = data.y - data.y.mean(axis=0)
-    return sum(float((misses[bins == n].sum(axis=0) ** 2).sum() / (bins == n).sum()) for n in np.unique(bins))
+    deviations = data.y - data.y.mean(axis=0)
+    return sum(float((deviations[bins == n].sum(axis=0) ** 2).sum() / (bins == n).sum()) for n in np.unique(bins))
 
 
 class Plane:
     """Inputs that are not on an axis are held at their medians, or at the values of the selected row."""
 
     def __init__(self, data: Data, bits: bool, wanted: tuple[str, str], selected: int | None = None) -> None:
-        self.data, self.selected, self.choices = data, selected, axes_of(data, bits)
+        self.data, self.selected = data, selected
+        self.choices = axes_of(data, bits)
         self.keys = choose_axes(data, self.choices, wanted)
         self.axes = [self.choices[key] for key in self.keys if key != TARGET]
         self._inputs = [self.choices[str(place)].input for place in range(data.rows.shape[1])]
@@ -113,8 +114,7 @@ class Plane:
         """The rows that are drawn: those that have a place on the axes, and of very many, an even sample."""
         ends = np.array([axis.input.span() for axis in self.axes]).T
         rows = np.flatnonzero(((self.positions >= ends[0]) & (self.positions <= ends[1])).all(axis=1))
-        added = (rows >= self.data.training - self.data.added) & (rows < self.data.training)
-        return np.union1d(rows[:: 1 + len(rows) // MOST_POINTS], rows[added])
+        return np.union1d(rows[:: 1 + len(rows) // MOST_POINTS], np.setdiff1d(rows, self.data.original))
 
     def spell(self, row: Array64, places: list[int]) -> list[str]:
         return [

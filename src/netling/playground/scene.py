@@ -52,21 +52,21 @@ def _task(key: str) -> Message:
 
 def answer_axis(data: Data) -> Axis:
     """The scale of what is predicted: a probability, or an amount in the user's units."""
-    name = plain(data.blank.targets[0])
-    if data.blank.classes:
+    name = plain(data.targets.names[0])
+    if data.classes:
         return Axis(Input("probability", 0, 1, 0), ())
-    original = np.delete(data.answers, np.s_[data.training - data.added : data.training])
+    original = data.answers[data.original]
     return Axis(Input(name, float(original.min()), float(original.max()), 0), ())
 
 
 def describe(lesson: Lesson, plane: Plane, file: File | None) -> Message:
     data, scale = lesson.data, answer_axis(lesson.data)
-    classes = [plain(label) for label in data.blank.classes]
+    classes = [plain(label) for label in data.classes]
     return {
         "sizes": lesson.architecture.sizes,
         "activations": lesson.architecture.activations,
         "features": [plain(name) for name in data.names],
-        "target": plain(data.blank.targets[0]),
+        "target": plain(data.targets.names[0]),
         "classes": classes,
         "colors": colors.class_colors(len(classes)),
         "rows": {"training": data.training, "test": len(data.X_test), "added": data.added},
@@ -88,9 +88,9 @@ def describe(lesson: Lesson, plane: Plane, file: File | None) -> Message:
 def _file(file: File, data: Data) -> Message:
     return {
         "name": file.name,
-        "columns": [{"name": plain(name), "ignored": data.blank.ignored.get(name)} for name in file.columns],
-        "target": file.columns.index(data.blank.targets[0]),
-        "inputs": [file.columns.index(slot.name) for slot in data.blank.slots],
+        "columns": [{"name": plain(name), "ignored": data.of_file["ignored"].get(name)} for name in file.columns],
+        "target": file.columns.index(data.targets.names[0]),
+        "inputs": [file.columns.index(slot.name) for slot in data.slots],
     }
 
 
@@ -120,10 +120,10 @@ def _axis(axis: Axis) -> Message:
 def _points(plane: Plane, jitter: float) -> dict[str, np.ndarray]:
     """Each drawn row's place, as shares of the axes. `level` is its class, or its share of the answer's scale."""
     data, rows = plane.data, plane.shown
-    scatter = np.array([jitter * bool(axis.input.categories) for axis in plane.axes])  # or a category's rows coincide
+    scatter = np.array([jitter if axis.input.categories else 0 for axis in plane.axes])  # or their rows would coincide
     positions = plane.positions[rows] + scatter * np.random.default_rng(0).uniform(-1, 1, (len(rows), len(scatter)))
     shares = [axis.share(values) for axis, values in zip(plane.axes, positions.T, strict=True)]
-    answers, classes = data.answers[rows], len(data.blank.classes)
+    answers, classes = data.answers[rows], len(data.classes)
     # Against curves, each of several classes has its target at 1, so they get a lane each around that height.
     heights = answer_axis(data).share(1.05 - 0.1 * answers / (classes - 1) if classes > 2 else answers)
     return {

@@ -1,20 +1,153 @@
-"""The playground on a loopback port."""
+"""The playground's routes, on a loopback port.
 
+No request names a file: the page's own files are looked up in a table made at the start.
+"""
+
+import asyncio
 import errno
+import json
+import secrets
 import socket
 import threading
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any, TypeVar
 
 import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, RedirectResponse, Response, StreamingResponse
+from starlette.routing import Route
 
 from netling.errors import NetlingError
-from netling.playground.app import Playground
+from netling.playground import limits, wire
+from netling.playground.downloads import download
+from netling.playground.guard import Guard, same_secret
 from netling.playground.library import File, Library
+from netling.playground.page import Page
+from netling.playground.scene import catalog
 
+T = TypeVar("T")
+
+# Spelled out, because on Windows `mimetypes` may call a module text/plain, which browsers refuse to run.
+TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+PULSE_SECONDS = 0.2
 HOST = "127.0.0.1"
 USUAL_PORT = 8642  # the same each time, so that bookmarks last
+
+
+class Playground:
+    def __init__(self, library: Library) -> None:
+        self.token = secrets.token_urlsafe(16)
+        # The browser is started with this in place of the token, because all local users can read a command line.
+        self.ticket: str | None = secrets.token_urlsafe(16)
+        self.pages: dict[str, Page] = {}
+        self.closing = False
+        self._library, self._catalog, self._reading = library, catalog(), asyncio.Lock()
+        static = files(__package__).joinpath("static")
+        self._files = {file.name: file.read_bytes() for file in static.iterdir() if _suffix(file.name) in TYPES}
+        self.app = Starlette(
+            routes=[
+                Route("/", self._static),
+                Route("/start", self._start),
+                Route("/{name}", self._static),
+                Route("/api/pages", self._open, methods=["POST"]),
+                Route("/api/pages/{page}", self._command, methods=["POST"]),
+                Route("/api/pages/{page}/{kind}", self._download),
+                Route("/api/files", self._upload, methods=["POST"]),
+            ],
+            middleware=[Middleware(Guard, token=self.token)],
+            exception_handlers={NetlingError: _refuse, HTTPException: _refuse, ClientDisconnect: _refuse},
+        )
+
+    async def _static(self, request: Request) -> Response:
+        name = request.path_params.get("name", "index.html")
+        if name not in self._files:
+            raise HTTPException(404)
+        return Response(self._files[name], media_type=TYPES[_suffix(name)])
+
+    async def _start(self, request: Request) -> Response:
+        if self.ticket is None or not same_secret(request.query_params.get("ticket", ""), self.ticket):
+            raise HTTPException(403, "This address works only once. Open the one that netling play printed.")
+        self.ticket = None
+        return RedirectResponse(f"/?token={self.token}", 303)
+
+    async def _open(self, request: Request) -> Response:
+        """A page exists for as long as it holds this response open, so each side learns when the other is gone."""
+        key = secrets.token_urlsafe(9)
+
+        async def presence() -> AsyncIterator[str]:
+            if len(self.pages) >= limits.PAGES:
+                refusal = f"Up to {limits.PAGES} playground pages can be open at once. Close one, then try again."
+                yield json.dumps({"error": refusal}) + "\n"
+                return
+            self.pages[key] = Page(self._library)
+            try:
+                yield json.dumps({"page": key, **self._catalog}) + "\n"
+                while not self.closing and not await request.is_disconnected():
+                    await asyncio.sleep(PULSE_SECONDS)
+            finally:
+                del self.pages[key]
+
+        return StreamingResponse(presence(), media_type="application/x-ndjson")
+
+    async def _with_page(self, request: Request, work: Callable[[Page], T]) -> T:
+        page = self.pages.get(request.path_params["page"])
+        if page is None:
+            raise HTTPException(410, "The server no longer knows this page. Reload it.")
+
+        def alone() -> T:
+            with page.lock:
+                return work(page)
+
+        return await run_in_threadpool(alone)
+
+    async def _command(self, request: Request) -> Response:
+        body = await _body(request, limits.COMMAND_BYTES, f"A command may have {limits.COMMAND_BYTES:,} bytes.")
+        try:
+            command: dict[str, Any] = {**json.loads(body)}
+        except (ValueError, TypeError, RecursionError):
+            raise NetlingError("A command must be a JSON object.") from None
+        reply = await self._with_page(request, lambda page: wire.encode(page.obey(command)))
+        return Response(reply, media_type="application/octet-stream")
+
+    async def _download(self, request: Request) -> Response:
+        name, content = await self._with_page(request, lambda page: download(page.setup, request.path_params["kind"]))
+        headers = {"content-disposition": f'attachment; filename="{name}"'}
+        return Response(content, headers=headers, media_type="application/octet-stream")
+
+    async def _upload(self, request: Request) -> Response:
+        options = dict(request.query_params)
+        name = options.pop("name", "")[:255] or "table.csv"
+        refusal = (
+            f"{name} is larger than {limits.UPLOAD_BYTES // 2**20} MB. Give it to netling play, or use a part of it."
+        )
+        content = await _body(request, limits.UPLOAD_BYTES, refusal)
+        async with self._reading:  # one at a time, as a packed file takes many times its size to read
+            return JSONResponse({"data": await run_in_threadpool(self._library.add, name, content, options)})
+
+
+def _suffix(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+async def _body(request: Request, most: int, refusal: str) -> bytes:
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > most:
+            raise HTTPException(413, refusal)
+    return bytes(body)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    status, text = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
+    return Response(json.dumps({"error": text}), status, media_type="application/json")
 
 
 class Server(uvicorn.Server):

@@ -9,7 +9,7 @@ from netling.core.architecture import HIDDEN_ACTIVATIONS, LOSSES
 from netling.core.optimizers import RULE_NAMES
 from netling.errors import NetlingError, one_of
 from netling.playground import limits
-from netling.playground.features import EXTRAS
+from netling.playground.data import EXTRAS
 from netling.playground.tasks import TASKS
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from netling.datasets import Dataset
 
 
 @dataclass(frozen=True)
-class Task:
+class BuiltInTask:
     title: str
     about: str
     make: Callable[[float], Dataset]  # from the amount of noise
@@ -29,40 +29,40 @@ def _blurred(data: Dataset, noise: float, copies: int) -> Dataset:
 
 
 TASKS = {
-    "xor": Task(
+    "xor": BuiltInTask(
         "XOR",
         "Is exactly one of two bits on? No straight line separates the answers.",
         lambda noise: _blurred(datasets.xor(), noise, 50),
         {"noise": "0", "speed": "10"},
         bits=True,
     ),
-    "circles": Task(
+    "circles": BuiltInTask(
         "Circles",
         "One ring inside another. The net must close a boundary, or be given squares.",
         lambda noise: datasets.circles(noise=noise),
         {"noise": "0.06", "layers": "5"},
     ),
-    "moons": Task(
+    "moons": BuiltInTask(
         "Moons",
         "Two half circles that hook into each other.",
         lambda noise: datasets.moons(noise=noise),
         {"noise": "0.1", "layers": "5", "speed": "100"},
     ),
-    "blobs": Task(
+    "blobs": BuiltInTask(
         "Blobs",
         "Four classes, with an output for each.",
         lambda noise: datasets.blobs(200, classes=4, noise=noise),
         {"noise": "0.2", "speed": "10"},
         classes=4,
     ),
-    "spirals": Task(
+    "spirals": BuiltInTask(
         "Spirals",
         "Two arms wound three times around each other: hard for a small net.",
         lambda noise: datasets.spirals(400, noise=noise),
         {"noise": "0", "layers": "16,16", "activation": "silu", "decay": "0.1", "speed": "100"},
         frequency=1,
     ),
-    "curve": Task(
+    "curve": BuiltInTask(
         "Curve",
         "Regression: fit one period of a sine from scattered points.",
         lambda noise: datasets.sine(noise=noise),
@@ -70,7 +70,7 @@ TASKS = {
         classes=0,
         frequency=1,
     ),
-    "symmetry": Task(
+    "symmetry": BuiltInTask(
         "Symmetry",
         "Do six bits read the same backwards? With luck, two hidden units are enough.",
         lambda noise: _blurred(datasets.symmetry(6), noise, 4),

@@ -1,11 +1,13 @@
 """How good a model's answers are, beside the trivial ones."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
-from netling.tables.examples import Examples, Rows
+from netling.tables.examples import Examples
 from netling.tables.fit.targets import ideal_answers
 from netling.tables.model import TableModel
 
@@ -23,7 +25,7 @@ class Score:
     baseline: Measures
 
 
-def accuracy(truth: Rows, answers: Array64, weights: Array64 | None = None) -> float:
+def accuracy(truth: NDArray[Any], answers: Array64, weights: Array64 | None = None) -> float:
     return float(np.average(answers.argmax(axis=1) == truth, weights=weights))
 
 

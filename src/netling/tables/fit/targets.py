@@ -39,6 +39,9 @@ class Targets:
         """The activation of the nets' last layer."""
         return {0: "linear", 2: "logistic"}.get(len(self.classes), "softmax")
 
+    def in_units(self, outputs: Array) -> Array64:
+        return np.asarray(self.middle + self.spread * outputs)
+
     def architecture(self, features: int, hidden: Sequence[int], activation: str) -> Architecture:
         loss = "cross_entropy" if self.classes else "squared"
         return Architecture.of([features, *hidden, len(self.middle)], activation, self.output, loss, "mean")
