@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from netling.core import __version__ as __version__
+
 if TYPE_CHECKING:
     from netling import datasets as datasets
     from netling import plots as plots
@@ -24,8 +26,6 @@ if TYPE_CHECKING:
     from netling.tables.estimators import Classifier as Classifier
     from netling.tables.estimators import Regressor as Regressor
     from netling.tables.loading import load as load
-
-__version__ = "0.1.0"
 
 # Each name is imported on first use, so that `netling --help` does not wait for Numba.
 _HOMES = {

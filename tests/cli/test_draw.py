@@ -99,3 +99,12 @@ def test_refusals(arguments, message):
     with pytest.raises(nl.NetlingError, match=message):
         draw(*arguments.split())
     assert not list(Path().glob("out.*"))
+
+
+def test_one_input_left_free_gets_a_curve():
+    assert "Held at x2 = 0.5" in drawn("two", "--at", "x2=0.5")
+
+
+def test_the_columns_taken_as_inputs_are_named():
+    Path("data.csv").write_text("a,b,y\n0,0,0\n0,1,1\n", encoding="utf-8")
+    assert "Taken as the inputs: 'a', 'b'" in draw("two", "--data", "data.csv", "-o", "out.svg").stderr

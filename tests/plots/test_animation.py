@@ -63,4 +63,4 @@ def test_the_writer_keeps_few_colors_and_the_timing():
     with Image.open(io.BytesIO(data)) as film:
         assert [frame.info["duration"] for frame in ImageSequence.Iterator(film)] == [100, 50, 900]
     with pytest.raises(nl.NetlingError, match="same size"):
-        gif.encode([frames[0], frames[0][1:]])
+        gif.encode([frames[0], frames[0][1:]], [100, 100])

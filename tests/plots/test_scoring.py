@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import netling as nl
 from netling import plots
@@ -30,3 +31,13 @@ def test_the_worst_mistake_comes_first(readable):
     np.testing.assert_array_equal([image.get_array().ravel() for image in figure.axes[0].images], X[[3, 2]])
     assert readable(figure) == ["is b", "read as a rather long name for a class", "is a", "read as b"]
     assert readable(plots.mistakes(net, X[:2], y[:2])) == ["No mistakes"]
+
+
+@pytest.mark.parametrize(("output", "low", "high"), [("linear", -1, 1), ("linear", 1, 2), ("tanh", 0, 1)])
+def test_one_output_parts_two_classes_midway_between_their_targets(output, low, high):
+    net = nl.Network([1, 1], output=output, seed=0)
+    net.parameters = [1, 0]
+    answers = low + (high - low) * np.array([0.1, 0.4, 0.6, 0.9])
+    X = np.arctanh(answers) if output == "tanh" else answers
+    shades = plots.confusion(net, X, [low, low, high, high]).axes[0].images[0].get_array()
+    np.testing.assert_array_equal(shades, np.eye(2))

@@ -32,7 +32,7 @@ def draw(
 ) -> None:
     """Draw a saved model: its weights, and what it answers."""
     from netling.core.files import check_output
-    from netling.plots import canvas
+    from netling.plots import canvas, dot
     from netling.plots.choosing import Request
     from netling.tables.loading import load_plain
 
@@ -48,7 +48,7 @@ def draw(
     request = Request(loaded, X, y, names, _numbers("--input", x), axis, held, _numbers("--limits", limits))
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always", UserWarning)
-        canvas.save(request.dot() if as_dot else request.figure(picture or ()), out)
+        canvas.save(dot(loaded, inputs=names) if as_dot else request.figure(picture or ()), out)
     if out.suffix.lower() != ".svg" and any("missing from font" in str(each.message) for each in complaints):
         note("The font lacks some characters of the names. An .svg file leaves the choice of font to its viewer.")
     note(f"Wrote {out}")
@@ -71,10 +71,9 @@ def _numbers(option: str, text: str | None) -> list[float] | None:
 def _cases(model: Any, data: str, reading: ReadOptions) -> tuple[Any, Any, list[str] | None]:
     """The inputs, the targets if there are any, and for a plain net the names of the inputs."""
     from netling import datasets
-    from netling.network import Network
     from netling.tables import commands, numeric
 
-    if not isinstance(model, Network):
+    if model.interface.is_table:
         return *commands.read_any(model, data, reading), None
     inputs = model.sizes[0]
     if data in datasets.BY_NAME and not Path(data).exists():
@@ -83,4 +82,6 @@ def _cases(model: Any, data: str, reading: ReadOptions) -> tuple[Any, Any, list[
             raise NetlingError(f"{data} has {X.shape[1]} inputs, and this net {inputs}. Give other --data.")
         return X, y, None
     file = numeric.read_numbers(data, reading, inputs)
+    for sentence in file.notes:
+        note(sentence)
     return file.inputs, file.rest, file.names

@@ -1,7 +1,7 @@
 """`netling export`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -9,10 +9,6 @@ from netling.cli.output import JsonOption, note, say, say_json
 from netling.cli.reading import reads_tables
 from netling.errors import NetlingError
 from netling.tables.files.options import ReadOptions
-
-if TYPE_CHECKING:
-    from netling.network import Network
-    from netling.tables.model import TableModel
 
 _CHECK = "Run the export on this file's rows, with ONNX Runtime or the C compiler, and compare it with predict."
 _TOLERANCE = "The largest difference from predict to accept, as a share of the output's range; by default 1e-4."
@@ -49,13 +45,12 @@ def export(
         note(f"Wrote {out}")
 
 
-def _rows(model: "Network | TableModel", source: str, reading: ReadOptions) -> Any:
-    from netling.network import Network
+def _rows(model: Any, source: str, reading: ReadOptions) -> Any:
     from netling.tables.commands import read_for
     from netling.tables.numeric import read_numbers
 
     rows: Any
-    if isinstance(model, Network):
+    if not model.interface.is_table:
         _, _, rows, _, notes = read_numbers(source, reading, model.sizes[0])
     else:
         table = read_for(model, source, reading)

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.core.architecture import RANGES, Array64
+from netling.core.architecture import RANGES, Architecture, Array, Array64
 from netling.core.state import State
 from netling.equations import Values
 from netling.errors import NetlingError, one_of
@@ -91,6 +91,17 @@ class Model(Protocol):
 
         It leaves two stages to the caller: `features_of(blocks, values, absent)` and `outputs_of(state, features)`.
         """
+
+
+class Net(Model, Protocol):
+    """A plain net, which also shows what goes on inside it."""
+
+    @property
+    def architecture(self) -> Architecture: ...
+    @property
+    def parameters(self) -> Array: ...
+    def activations(self, X: Any) -> list[Array]: ...
+    def error(self, X: Any, y: Any) -> float: ...
 
 
 def as_model(model: Any) -> Model:

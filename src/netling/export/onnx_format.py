@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import netling
+from netling.core import __version__
 from netling.core.model import Interface
 from netling.errors import NetlingError, missing_extra
 from netling.export import describing
@@ -122,7 +122,7 @@ def spell(program: Program, interface: Interface, name: str) -> bytes:
         opset_imports=[onnx.helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
         producer_name="netling",
-        producer_version=netling.__version__,
+        producer_version=__version__,
         doc_string=" ".join([f"Made by Netling: {describing.title(interface)}.", *describing.rules(interface)]),
     )
     for key, value in describing.metadata(interface).items():

@@ -187,7 +187,7 @@ class Network:
     def _repr_svg_(self) -> str:
         from netling.plots.graph import notebook_svg
 
-        return notebook_svg(self.architecture, self.parameters)
+        return notebook_svg(self)
 
     def train(
         self,

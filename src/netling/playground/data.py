@@ -164,7 +164,7 @@ def prepare(
     if not isinstance(source, Table):
         raise NetlingError(f"Give a task's name, or a table from read_table; found {type(source).__name__}.")
     chosen = select(source, [] if target is None else [target], task=task, ignore=ignore)
-    return _of_table(source, chosen, test, features).with_points(points)
+    return _view_of(source, chosen, test, features).with_points(points)
 
 
 def _of_task(name: str, noise: float, test: float, extras: Collection[str]) -> Data:
@@ -184,7 +184,7 @@ def _of_task(name: str, noise: float, test: float, extras: Collection[str]) -> D
     return Data(slots, blocks, targets, rows, answers, len(training), noise=noise, notes=notes)
 
 
-def _of_table(table: Table, chosen: Selection, test: float, extras: Collection[str]) -> Data:
+def _view_of(table: Table, chosen: Selection, test: float, extras: Collection[str]) -> Data:
     notes = (*table.notes, *chosen.notes)
     frame, column = chosen.inputs, chosen.targets.to_series()
     if not frame.width:

@@ -19,7 +19,7 @@ from netling.playground.page import Setup, plane_for
 from netling.playground.plane import CELLS
 from netling.plots.animation import film
 from netling.plots.slices import Slice
-from netling.plots.subject import Numbers, Subject
+from netling.plots.view import ModelView, Numbers
 from netling.plots.words import plain
 from netling.tables.model import TableModel
 from netling.tables.packing import pack
@@ -67,7 +67,7 @@ def _gif(setup: Setup) -> bytes:
         return data.targets.in_units(net.predict(plane.features(grid)))
 
     classes = [plain(label) for label in data.classes]
-    subject = Subject(
+    subject = ModelView(
         [axis.input for axis in plane.axes],
         lambda grid: answer(nets[lesson.now.epoch], grid),
         [f"probability of {name}" for name in classes[-data.y.shape[1] :]] or [plain(data.targets.names[0])],

@@ -13,7 +13,7 @@ from netling.playground.lesson import Lesson
 from netling.playground.plane import Plane
 from netling.playground.remarks import remark_on
 from netling.playground.scene import Message, answer_axis
-from netling.plots.subject import Numbers
+from netling.plots.view import Numbers
 from netling.plots.words import amount, plain
 from netling.tables.scoring import accuracy, r_squared
 

@@ -8,8 +8,7 @@ import numpy as np
 from netling.core.architecture import Array, Array64
 from netling.playground.data import Data
 from netling.plots.slices import MOST_POINTS
-from netling.plots.subject import Input, Numbers
-from netling.plots.tables import of_table
+from netling.plots.view import Input, Numbers, view_of
 
 CELLS, TILE_CELLS = 120, 30  # along each axis of the large picture, and of a unit's small one
 TARGET = "target"  # as the upright axis: draw the answer as a curve
@@ -46,7 +45,7 @@ def axes_of(data: Data, bits: bool) -> dict[str, Axis]:
         patterns = tuple(f"{number:03b}" for number in range(8))
         axes["left"] = Axis(Input("x1 x2 x3", 0, 7, 0, patterns), (0, 1, 2))
         axes["right"] = Axis(Input("x6 x5 x4", 0, 7, 0, patterns), (5, 4, 3))
-    for place, given in enumerate(of_table(data.targets.model(data.slots, ())).inputs):
+    for place, given in enumerate(view_of(data.targets.model(data.slots, ())).inputs):
         known = original[:, place][np.isfinite(original[:, place])]
         if not given.categories and len(known):
             low, high = (min(known.min(), -0.15), max(known.max(), 1.15)) if bits else (known.min(), known.max())

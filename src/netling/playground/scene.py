@@ -15,7 +15,7 @@ from netling.playground.plane import CELLS, TARGET, TILE_CELLS, Axis, Plane
 from netling.playground.settings import SPEEDS, suggested
 from netling.playground.tasks import TASKS
 from netling.plots import colors
-from netling.plots.subject import Input
+from netling.plots.view import Input
 from netling.plots.words import amount, plain
 
 Message = dict[str, Any]

@@ -1,8 +1,9 @@
 """Learning as a film: the answers, the weights and the error, side by side."""
 
 import base64
-from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -12,29 +13,26 @@ from numpy.typing import ArrayLike
 from netling.core import checks
 from netling.core.architecture import Architecture, Array
 from netling.core.files import PathLike
+from netling.core.model import Net
 from netling.plots import canvas, gif
 from netling.plots.colors import FAINT, INK, POSITIVE, SIGNED
-from netling.plots.curves import by_epoch, snapshot_epochs
+from netling.plots.curves import NetRun, by_epoch, snapshot_epochs
 from netling.plots.graph import Graph
 from netling.plots.layout import fits
 from netling.plots.painting import paint
 from netling.plots.slices import Slice
-from netling.plots.subject import Numbers, of_network
-from netling.plots.surfaces import cells_for
+from netling.plots.view import Numbers, view_of
 from netling.plots.words import Names
-
-if TYPE_CHECKING:
-    from netling.network import Network, Run
 
 FRAME, FIRST, LAST = 80, 600, 2000  # milliseconds
 
-Answer = Callable[["Network"], Numbers]
+Answer = Callable[[Any], Numbers]
 # Left, bottom, width and height of the answers, the weights and the error, as shares of the frame.
 PANELS = ((0.06, 0.15, 0.232, 0.73), (0.31, 0.01, 0.39, 0.89), (0.765, 0.15, 0.21, 0.73))
 
 
 def animate(
-    run: "Run",
+    run: NetRun,
     X: ArrayLike,
     y: ArrayLike,
     path: PathLike | None = None,
@@ -47,22 +45,51 @@ def animate(
 
     Returns the file's bytes, and writes them to `path` if one is given. The frames are those of `frame_epochs`.
     """
-    epochs = frame_epochs(run, X, frames)
-    nets = {epoch: run.network_at(epoch) for epoch in epochs}
-    last = nets[epochs[-1]]
-    subject = of_network(last, X, y, inputs, classes)
-    plane = Slice.of(subject, min(len(subject.inputs), 2), None, None, cells_for(subject, 110))
-    losses = np.append(run.losses, last.error(X, y) if run.epochs == epochs[-1] else [])
-    result = film(nets, plane, lambda net: net.predict(plane.grid), losses, [given.name for given in subject.inputs])
+    end = snapshot_epochs(run)[-1]
+    last = run.network_at(end)
+    view = view_of(last, X, y, inputs, classes)
+    nets = {epoch: run.network_at(epoch) for epoch in frame_epochs(run, X, frames)}
+    plane = Slice.of(view, min(len(view.inputs), 2), None, None, 110)
+    losses = np.append(run.losses, last.error(X, y) if len(run.losses) == end else [])
+    result = film(nets, plane, lambda net: net.answer(plane.grid), losses, [given.name for given in view.inputs])
     if path is not None:
         canvas.save(result, path)
     return result
 
 
-def film(nets: Mapping[int, "Network"], plane: Slice, answer: Answer, losses: Numbers, inputs: Names) -> "Animation":
+def film(nets: Mapping[int, Net], plane: Slice, answer: Answer, losses: Numbers, inputs: Names) -> "Animation":
     """A frame for each epoch's net. `answer` gives a net's answers on the grid, and `losses` has every epoch's."""
-    pictures = list(_frames(nets, plane, answer, losses, inputs))
-    return Animation(gif.encode(pictures, [FIRST, *[FRAME] * (len(pictures) - 2), LAST]))
+    last = nets[max(nets)]
+    figure = canvas.new_figure(10.4, 3.3, arranged=False)
+    figure.set_dpi(96)
+    left, middle, right = map(figure.add_axes, PANELS)
+    answers = paint(left, plane, answer(last), labelled=False)
+    if len(plane.places) == 2:
+        plane.label(left, note=False)
+    weights = _weights(middle, last.architecture, inputs)
+    largest = float(np.abs(last.parameters).max()) or 1.0
+    error = _error(right, losses)
+    heading = "output" if not plane.note else "output, other inputs at their medians"
+    for ax, text in ((left, heading), (middle, "weights")):
+        figure.text(np.mean(ax.get_position().intervalx), 0.925, text, ha="center", color=INK, size=canvas.LARGE)
+
+    def moving(epoch: int) -> list[Artist]:
+        return [*answers.show(answer(nets[epoch])), *weights(nets[epoch].parameters, largest), *error(epoch)]
+
+    # What stands still is drawn once; each frame adds only what moves.
+    screen: Any = figure.canvas
+    for artist in moving(min(nets)):
+        artist.set_visible(False)
+    screen.draw()
+    still = screen.copy_from_bbox(figure.bbox)
+    frames = []
+    for epoch in nets:
+        screen.restore_region(still)
+        for artist in moving(epoch):
+            artist.set_visible(True)
+            figure.draw_artist(artist)
+        frames.append(np.array(screen.buffer_rgba()))
+    return Animation(gif.encode(frames, [FIRST, *[FRAME] * (len(frames) - 2), LAST]))
 
 
 class Animation(bytes):
@@ -77,18 +104,18 @@ class Animation(bytes):
     __str__ = __repr__
 
 
-def frame_epochs(run: "Run", X: ArrayLike, frames: int = 64) -> list[int]:
+def frame_epochs(run: NetRun, X: ArrayLike, frames: int = 64) -> list[int]:
     """Choose snapshots at even steps of a mix of time and of change in the outputs.
 
     Time alone would skip the breakthrough, and change alone the plateau.
     """
-    epochs, frames = np.array(snapshot_epochs(run)), checks.whole("frames", frames, 2, 1000)
+    epochs = np.array(snapshot_epochs(run))
+    frames = checks.whole("frames", frames, 2, 1000)
     if len(epochs) <= frames:
         return [int(epoch) for epoch in epochs]
-    rows = of_network(run.network, X).rows
-    assert rows is not None
-    sample = np.ascontiguousarray(rows[:: -(-len(rows) // 256)])
-    answers = np.array([run.network_at(epoch).predict(sample) for epoch in epochs], float)
+    rows = run.network_at(epochs[0]).read(X)
+    sample = rows[:: math.ceil(len(rows) / 256)]
+    answers = np.array([run.network_at(epoch).answer(sample) for epoch in epochs], float)
     change = np.cumsum([0, *np.abs(np.diff(answers, axis=0)).mean(axis=(1, 2))])
     way = 0.4 * (epochs - epochs[0]) / (epochs[-1] - epochs[0]) + 0.6 * change / (change[-1] or 1)
     wanted = np.searchsorted(way, np.linspace(0, way[-1], frames))
@@ -98,46 +125,12 @@ def frame_epochs(run: "Run", X: ArrayLike, frames: int = 64) -> list[int]:
     return [int(epoch) for epoch in epochs[chosen]]
 
 
-def _frames(
-    reel: Mapping[int, "Network"], plane: Slice, answer: Answer, losses: Numbers, inputs: Names
-) -> Iterator[gif.Frame]:
-    """What stands still is drawn once; each frame adds only what moves."""
-    epochs, nets = list(reel), list(reel.values())
-    figure = canvas.new_figure(10.4, 3.3, arranged=False)
-    figure.set_dpi(96)
-    left, middle, right = map(figure.add_axes, PANELS)
-    answers = paint(left, plane, answer(nets[-1]), labelled=False)
-    if len(plane.places) == 2:
-        plane.label(left, note=False)
-    weights = _weights(middle, nets[-1].architecture, inputs)
-    largest = float(np.abs(nets[-1].parameters).max()) or 1.0
-    error = _error(right, losses)
-    heading = "output" if not plane.note else "output, other inputs at their medians"
-    for ax, text in ((left, heading), (middle, "weights")):
-        figure.text(np.mean(ax.get_position().intervalx), 0.925, text, ha="center", color=INK, size=canvas.LARGE)
-
-    def moving(place: int) -> list[Artist]:
-        net = nets[place]
-        return [*answers.show(answer(net)), *weights(net.parameters, largest), *error(epochs[place])]
-
-    screen: Any = figure.canvas
-    for artist in moving(0):
-        artist.set_visible(False)
-    screen.draw()
-    still = screen.copy_from_bbox(figure.bbox)
-    for place in range(len(nets)):
-        screen.restore_region(still)
-        for artist in moving(place):
-            artist.set_visible(True)
-            figure.draw_artist(artist)
-        yield np.array(screen.buffer_rgba())
-
-
 def _weights(ax: Axes, architecture: Architecture, inputs: Names) -> Callable[[Array, float], list[Artist]]:
     if fits(architecture.sizes):
-        return Graph(ax, architecture, inputs=inputs).show
+        return Graph(ax, architecture, inputs, None).show
     ax.set_axis_off()
-    depth, images = len(architecture.activations), []
+    depth = len(architecture.activations)
+    images = []
     for layer in range(depth):
         panel = ax.inset_axes(((layer + 0.08) / depth, 0.16, 0.84 / depth, 0.83))
         images.append(panel.imshow([[0]], SIGNED, vmin=-1, vmax=1, aspect="auto", interpolation="nearest"))
@@ -152,7 +145,7 @@ def _weights(ax: Axes, architecture: Architecture, inputs: Names) -> Callable[[A
     return show
 
 
-def _error(ax: Axes, losses: Array) -> Callable[[int], list[Artist]]:
+def _error(ax: Axes, losses: Numbers) -> Callable[[int], list[Artist]]:
     ax.plot(losses, color=FAINT, linewidth=2)
     (so_far,) = ax.plot([], [], color=POSITIVE, linewidth=2, marker="o", markevery=[-1], clip_on=False)
     by_epoch(ax, "error E")

@@ -11,9 +11,9 @@ from typing import Any, cast
 import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, YAxis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
-from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -23,7 +23,10 @@ from netling.core.files import PathLike, atomic_write
 from netling.errors import NetlingError
 from netling.plots.colors import INK, MUTED
 
+Box = tuple[float, float, float, float]  # left, right, bottom, top
+
 DPI = 130
+MOST_NAMES = 40  # down the side of a matrix
 SMALL, NORMAL, LARGE = 8.5, 9.5, 11.0  # font sizes
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a column named $x_1$ is no formula
 # Without dates, the same picture is the same file.
@@ -51,8 +54,8 @@ def axes_or_new(ax: Axes | None, width: float = 5.6, height: float = 3.6) -> Axe
     return new_figure(width, height).add_subplot() if ax is None else ax
 
 
-def drawing(ax: Axes | None, box: tuple[float, float, float, float]) -> Axes:
-    """Bare axes of equal scales over (left, right, bottom, top). On a new figure, one unit is one point."""
+def drawing(ax: Axes | None, box: Box) -> Axes:
+    """Bare axes of equal scales over a box. On a new figure, one unit is one point."""
     left, right, bottom, top = box
     if ax is None:
         ax = new_figure((right - left) / 72, (top - bottom) / 72, arranged=False).add_axes((0, 0, 1, 1))
@@ -65,15 +68,15 @@ def figure_of(ax: Axes) -> Figure:
     return cast(Figure, ax.get_figure(root=True))
 
 
-def divide(ax: Axes, rows: int, columns: int, count: int | None = None, **options: Any) -> list[Axes]:
+def divide(ax: Axes, rows: int, columns: int, count: int) -> list[Axes]:
     """Smaller axes in the place of `ax`, row by row."""
     ax.set_axis_off()
     if place := ax.get_subplotspec():
-        grid: Any = place.subgridspec(rows, columns, **options)
+        grid: Any = place.subgridspec(rows, columns)
     else:
         left, bottom, right, top = ax.get_position().extents
-        grid = GridSpec(rows, columns, left=left, bottom=bottom, right=right, top=top, **options)
-    return [ax.figure.add_subplot(grid[cell]) for cell in range(count or rows * columns)]
+        grid = GridSpec(rows, columns, left=left, bottom=bottom, right=right, top=top)
+    return [ax.figure.add_subplot(grid[cell]) for cell in range(count)]
 
 
 def dress(ax: Axes, x: str = "", y: str = "", boxed: bool = False) -> None:
@@ -92,6 +95,17 @@ def bare(ax: Axes) -> None:
 
 def round_ticks(integer: bool = False) -> MaxNLocator:
     return MaxNLocator(5, steps=[1, 2, 5, 10], integer=integer)
+
+
+def name_ticks(axis: Axis, names: Sequence[str] | None, count: int) -> None:
+    """Ticks from 1 to `count`, by name where there is room."""
+    upright = isinstance(axis, YAxis)
+    if names and count <= (MOST_NAMES if upright else 24):
+        turned = not upright and count * (max(map(len, names)) - 1) > 24
+        axis.set_ticks(range(1, count + 1), names, rotation=90 if turned else 0, **LITERAL)
+    else:
+        ticks = [1, *(int(tick) for tick in round_ticks(integer=True).tick_values(0, count) if 1 < tick <= count)]
+        axis.set_ticks(ticks, map(str, ticks))
 
 
 def title(ax: Axes, text: str, size: float = LARGE) -> None:
@@ -113,10 +127,9 @@ def legend(ax: Axes, handles: Sequence[Artist], labels: Iterable[str], outside: 
         text.set(text=label, **LITERAL)
 
 
-def colorbar(ax: Axes, colors: ScalarMappable, label: str = "") -> Colorbar:
+def colorbar(ax: Axes, colors: ScalarMappable, label: str = "") -> None:
     bar = ax.figure.colorbar(colors, cax=ax.inset_axes((1.04, 0, 0.04, 1)), ticks=round_ticks())
     dress(bar.ax, y=label, boxed=True)
-    return bar
 
 
 def format_of(path: PathLike) -> str:
@@ -138,5 +151,9 @@ def save(picture: Figure | bytes | str, path: PathLike) -> None:
     """Write a figure as PNG, SVG or PDF, as its name says; or an animation's bytes, or DOT text. Atomic."""
     if isinstance(picture, Figure):
         picture = render(picture, format_of(path))
+    elif not isinstance(picture, bytes | str):
+        raise NetlingError(
+            f"Cannot save a {type(picture).__name__} as a picture. Give what a function of plots returns."
+        )
     with atomic_write(path) as stream:
         stream.write(picture.encode() if isinstance(picture, str) else picture)

@@ -1,7 +1,7 @@
 """Training, epoch by epoch."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,19 +11,27 @@ from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 from numpy.typing import ArrayLike
 
 from netling.core import checks
-from netling.core.cases import Cases, as_rows, finite
 from netling.core.history import History
+from netling.core.model import Net
 from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import FAINT, INK, MUTED, NEGATIVE, POSITIVE, series_colors
+from netling.plots.view import Numbers, view_of
 from netling.plots.words import pattern, plain
-
-if TYPE_CHECKING:
-    from netling.network import Run
 
 MOST_IN_LEGEND = 12
 MOST_LABELS = 16
-DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
+DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
+
+
+class NetRun(Protocol):
+    """What `Network.train` returns."""
+
+    @property
+    def losses(self) -> Numbers: ...
+    @property
+    def snapshots(self) -> Mapping[int, Numbers]: ...
+    def network_at(self, epoch: int) -> Net: ...
 
 
 def errors(
@@ -40,14 +48,15 @@ def errors(
     if not labelled or not all(isinstance(run, History) for _, run in labelled):
         raise NetlingError("runs must be what net.train returns: one run, a list of them, or a dict with names.")
     validated = any(run.validation_losses is not None for _, run in labelled)
-    ax, lines = canvas.axes_or_new(ax), list[Line2D]()
+    ax = canvas.axes_or_new(ax)
+    lines: list[Line2D] = []
     for place, ((_, run), color) in enumerate(zip(labelled, series_colors(len(labelled)), strict=True)):
         losses, validation = run.per_row() if validated else (run.losses, None)
         jagged = np.abs(np.diff(losses)).sum() > 6 * losses.max(initial=0)  # a thick line would blot that
         width = 0.7 if jagged else 1.6 if len(labelled) < 8 else 1
         dot = "." if run.epochs == 1 else ""
         # Dashes let a curve show through another that it coincides with.
-        dashes: Any = DASHES[place if len(labelled) <= len(DASHES) and not validated else 0]
+        dashes = DASHES[place if len(labelled) <= len(DASHES) and not validated else 0]
         lines += ax.plot(losses, color=color, linewidth=width, linestyle=dashes, marker=dot)
         if validation is not None:  # measured after each epoch, where the training error is met during it
             shade = NEGATIVE if len(labelled) == 1 else color
@@ -71,62 +80,69 @@ def errors(
 
 def share_solved(sweeps: Any, *, ax: Axes | None = None) -> Figure:
     """The share of nets solved by each epoch: a line for each setting of a sweep, or of a dict that names sweeps."""
-    groups = []
-    for name, runs in sweeps.items() if isinstance(sweeps, Mapping) else [("", sweeps)]:
+    named = sweeps if isinstance(sweeps, Mapping) else {"": sweeps}
+    if not named or not all(hasattr(runs, "settings") for runs in named.values()):
+        raise NetlingError("There is no sweep to draw. Give what nl.sweep returns, or a dict of those.")
+    last = max(int(runs.epochs.max(initial=1)) for runs in named.values())
+    curves = []  # each a label, epochs, and the share solved by then
+    for name, runs in named.items():
         for place, setting in enumerate(runs.settings):
             own = np.asarray(runs.setting) == place
-            label = str(name) if name and len(runs.settings) == 1 else f"{name} {setting.label}".strip()
-            groups.append((label, runs.epochs[own], runs.solved[own]))
-    if not groups:
-        raise NetlingError("There is no sweep to draw. Give what nl.sweep returns, or a dict of those.")
-    last = max(int(epochs.max(initial=1)) for _, epochs, _ in groups)
-    ax, lines = canvas.axes_or_new(ax, 5.6 + 0.07 * max(len(label) for label, _, _ in groups)), list[Line2D]()
-    for place, ((_, epochs, solved), color) in enumerate(zip(groups, series_colors(len(groups)), strict=True)):
-        moments, counts = np.unique(epochs[solved], return_counts=True)
-        share = np.cumsum([0, *counts, 0]) / max(len(epochs), 1)
-        dashes: Any = DASHES[place // 6 % len(DASHES)]
-        lines += ax.step([0, *moments, last], share, where="post", color=color, linewidth=1.7, linestyle=dashes)
-    ranked = sorted(range(len(lines)), key=lambda place: -groups[place][2].sum() / max(len(groups[place][2]), 1))[:18]
-    canvas.legend(ax, [lines[place] for place in ranked], [groups[place][0] for place in ranked], outside=True)
+            label = plain(name) if name and len(runs.settings) == 1 else f"{plain(name)} {setting.label}".strip()
+            epochs, counts = np.unique(runs.epochs[own & runs.solved], return_counts=True)
+            curves.append((label, [0, *epochs, last], np.cumsum([0, *counts, 0]) / max(own.sum(), 1)))
+    ax = canvas.axes_or_new(ax, 5.6 + 0.07 * max(len(label) for label, _, _ in curves))
+    lines: list[Line2D] = []
+    for place, ((_, steps, share), color) in enumerate(zip(curves, series_colors(len(curves)), strict=True)):
+        dashes = DASHES[place // 6 % len(DASHES)]
+        lines += ax.step(steps, share, where="post", color=color, linewidth=1.7, linestyle=dashes)
+    ranked = np.argsort([-share[-1] for _, _, share in curves], kind="stable")[:18]
+    canvas.legend(ax, [lines[place] for place in ranked], [curves[place][0] for place in ranked], outside=True)
     by_epoch(ax, "nets solved")
     ax.set_ylim(-0.01, 1.01)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return canvas.figure_of(ax)
 
 
-def outputs(run: "Run", X: ArrayLike, y: ArrayLike | None = None, *, output: int = 0, ax: Axes | None = None) -> Figure:
+def outputs(
+    run: NetRun, X: ArrayLike, y: ArrayLike | None = None, *, output: int = 0, ax: Axes | None = None
+) -> Figure:
     """Each case's output by epoch, labelled with its input. Train with `snapshots=` first.
 
     Given targets, cases with a high one are blue and the others orange. Of more than 16 cases, only the
     rarer kind is labelled, or else those that end furthest from their targets.
     """
-    net, epochs = run.network, snapshot_epochs(run)
-    inputs = finite("X", as_rows("X", X, net.sizes[0]))
-    output = checks.whole("output", output, 0, net.sizes[-1] - 1)
-    paths = np.array([run.network_at(epoch).predict(inputs)[:, output] for epoch in epochs])
-    shown, colors = np.arange(len(inputs)), series_colors(len(inputs))
+    epochs = snapshot_epochs(run)
+    net = run.network_at(epochs[-1])
+    view = view_of(net, X, y)
+    inputs = net.read(X)
+    output = checks.whole("output", output, 0, len(view.outputs) - 1)
+    paths = np.array([run.network_at(epoch).answer(inputs)[:, output] for epoch in epochs])
+    shown = np.arange(len(inputs))
+    colors = series_colors(len(inputs))
     labels = [plain(pattern(case)) for case in inputs]
-    if y is not None:
-        targets = Cases.of(net.architecture, inputs, y).targets[:, output]
+    if view.targets is not None:
+        targets = view.targets[:, output]
         high = targets > (targets.min() + targets.max()) / 2
         colors = [POSITIVE if is_high else NEGATIVE for is_high in high]
         labels = [f"{label} → {target:.3g}" for label, target in zip(labels, targets, strict=True)]
         if len(shown) > MOST_LABELS:
             rarer = np.flatnonzero(high == (high.mean() < 0.5))
             shown = rarer if 0 < len(rarer) <= MOST_LABELS else np.argsort(-np.abs(paths[-1] - targets))
-    ax, shown, few = canvas.axes_or_new(ax), shown[:MOST_LABELS], len(inputs) <= 8
+    ax = canvas.axes_or_new(ax)
+    few = len(inputs) <= 8
     lines = ax.plot(epochs, paths, linewidth=1.7 if few else 1, alpha=1 if len(inputs) <= MOST_LABELS else 0.6)
     for case, (line, color) in enumerate(zip(lines, colors, strict=True)):
-        dashes: Any = DASHES[colors[:case].count(color) % len(DASHES) if few else 0]
+        dashes = DASHES[colors[:case].count(color) % len(DASHES) if few else 0]
         line.set(color=color, linestyle=dashes, label=labels[case])
     by_epoch(ax, "output")
-    if net.architecture.output in ("logistic", "softmax"):
+    if view.limits == (0, 1):
         ax.set_ylim(-0.03, 1.03)
-    _label_ends(ax, [lines[case] for case in shown])
+    _label_ends(ax, [lines[case] for case in shown[:MOST_LABELS]])
     return canvas.figure_of(ax)
 
 
-def snapshot_epochs(run: "Run") -> list[int]:
+def snapshot_epochs(run: NetRun) -> list[int]:
     if len(run.snapshots) < 2:
         raise NetlingError("This run kept no weights from along the way. Train with snapshots=10, for example.")
     return sorted(run.snapshots)

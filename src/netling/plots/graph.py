@@ -1,7 +1,8 @@
 """The net as a graph: weights on the edges, biases in the units."""
 
+import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,80 +14,64 @@ from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
 
 from netling.core.architecture import Architecture, Array
+from netling.core.model import Model
 from netling.errors import NetlingError
 from netling.plots import canvas, heatmaps
 from netling.plots.colors import INK, LEVELS, MUTED, NEGATIVE, POSITIVE, ink_on, sign_color, tint
-from netling.plots.layout import ABOVE, fits, lay_out
+from netling.plots.layout import ABOVE, edges, fits, lay_out
 from netling.plots.scaled import ScaledLines, ScaledText, text_width
+from netling.plots.view import as_net, first_net
 from netling.plots.words import Names, named, short
-
-if TYPE_CHECKING:
-    from netling.network import Network
 
 NAME, NUMBER, KEY = 11.0, 10.0, 9.0  # text heights
 _PLATE = {"boxstyle": "round,pad=0.15,rounding_size=0.4", "facecolor": "white", "linewidth": 0}
 
 
 def graph(
-    net: "Network", x: ArrayLike | None = None, *, inputs: Names = None, outputs: Names = None, ax: Axes | None = None
+    net: Model, x: ArrayLike | None = None, *, inputs: Names = None, outputs: Names = None, ax: Axes | None = None
 ) -> Figure:
     """Draw the net, with color for each weight's sign and width for its size.
 
     Numbers are written where they can be kept apart. A net too large for a graph is drawn as by `weights`.
 
     Args:
-        net: The net.
+        net: The net. Of a table model, the first net is drawn.
         x: One case's inputs. Each unit then shows its output for this case.
         inputs: A name for each input.
         outputs: A name for each output.
         ax: Where to draw; by default, a new figure.
     """
-    activations = None if x is None else net.activations(x)
+    state, inputs, outputs = first_net(net, inputs, outputs)
+    activations = [] if x is None else as_net(net).activations(x)
     if activations and len(activations[0]) != 1:
         raise NetlingError(f"A graph shows one case; x has {len(activations[0]):,} rows. Pass one, such as X[0].")
-    levels = activations and [layer[0] for layer in activations]
-    return draw(net.architecture, net.parameters, levels, inputs, outputs, ax)
-
-
-def notebook_svg(architecture: Architecture, parameters: Array) -> str:
-    """What a notebook shows for a net."""
-    svg = canvas.render(draw(architecture, parameters), "svg").decode()
-    return svg[svg.index("<svg") :]
-
-
-def draw(
-    architecture: Architecture,
-    parameters: Array,
-    levels: Sequence[Array] | None = None,
-    inputs: Names = None,
-    outputs: Names = None,
-    ax: Axes | None = None,
-) -> Figure:
-    if not fits(architecture.sizes):
-        return heatmaps.draw(architecture, parameters, inputs, outputs, ax, levels=levels)
-    drawn = Graph(ax, architecture, levels, inputs, outputs)
-    drawn.show(parameters)
+    levels = [layer[0] for layer in activations]
+    if not fits(state.architecture.sizes):
+        return heatmaps.draw(state, inputs, outputs, ax, None, levels)
+    drawn = Graph(ax, state.architecture, inputs, outputs, levels)
+    drawn.show(state.parameters)
     return canvas.figure_of(drawn.ax)
+
+
+def notebook_svg(net: Model) -> str:
+    """What a notebook shows for a net."""
+    svg = canvas.render(graph(net), "svg").decode()
+    return svg[svg.index("<svg") :]
 
 
 class Graph:
     """The drawing of one architecture, which can show one set of parameters after another."""
 
     def __init__(
-        self,
-        ax: Axes | None,
-        architecture: Architecture,
-        levels: Sequence[Array] | None = None,
-        inputs: Names = None,
-        outputs: Names = None,
+        self, ax: Axes | None, architecture: Architecture, inputs: Names, outputs: Names, levels: Sequence[Array] = ()
     ) -> None:
         self._architecture, self._levels = architecture, levels
-        self._layout = layout = lay_out(architecture.sizes, levels is not None)
+        self._layout = layout = lay_out(architecture.sizes, bool(levels))
         sources = named("inputs", inputs, architecture.sizes[0], "x")
         targets = named("outputs", outputs, architecture.sizes[-1], "y")
         self._top = max(layer[0, 1] for layer in layout.units) + layout.radius
         self.ax = ax = canvas.drawing(ax, self._box(sources, targets))
-        self._segments = np.concatenate([layout.edges(layer) for layer in range(len(layout.units) - 1)])
+        self._segments = np.concatenate([edges(*pair) for pair in itertools.pairwise(layout.units)])
         self._edges = ScaledLines([], zorder=1, gid="edges")
         circles = [Circle(center, layout.radius) for center in np.concatenate(layout.units)]
         self._units = PatchCollection(circles, edgecolor=INK, linewidth=0.8, zorder=2, gid="units")
@@ -104,7 +89,7 @@ class Graph:
     def show(self, parameters: Array, largest: float | None = None) -> list[Artist]:
         """Returns what has changed. `largest` is the weight that gets the full width."""
         is_weight = self._architecture.is_weight()
-        weights, biases = heatmaps.drawable(parameters)[is_weight], parameters[~is_weight]
+        weights, biases = parameters[is_weight], parameters[~is_weight]
         size = np.abs(weights) / (largest or np.abs(weights).max() or 1)
         order = np.argsort(size, kind="stable")  # the strong on top
         colors = to_rgba_array([POSITIVE, NEGATIVE])[(weights < 0).astype(int)]
@@ -147,7 +132,7 @@ class Graph:
             return "Width shows size. Biases are in the units" + (", outputs in bold." if self._levels else ".")
         return "Width shows size. " + ("Outputs run from purple to yellow." if self._levels else "Tints show biases.")
 
-    def _box(self, inputs: list[str], outputs: list[str]) -> tuple[float, float, float, float]:
+    def _box(self, inputs: list[str], outputs: list[str]) -> canvas.Box:
         """Limits that hold the units, the names at both ends, and the key."""
         before, after = (
             self._layout.radius + 6 + 1.1 * max(text_width(name, NAME) for name in names) for names in (inputs, outputs)

@@ -1,29 +1,25 @@
 """The net as Graphviz DOT text. Writing it needs no Graphviz."""
 
-import itertools
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from netling.core.model import Model
 from netling.errors import NetlingError
 from netling.plots.colors import INK, sign_color, tint
-from netling.plots.heatmaps import drawable
+from netling.plots.view import first_net
 from netling.plots.words import Names, named, short
-
-if TYPE_CHECKING:
-    from netling.core.state import State
-    from netling.network import Network
 
 MOST_WEIGHTS = 20_000
 MOST_LABELS = 100
 
 
-def dot(net: "Network | State", *, inputs: Names = None, outputs: Names = None) -> str:
+def dot(net: Model, *, inputs: Names = None, outputs: Names = None) -> str:
     """The graph for `dot -Tsvg`. Unit u of layer l is the node `n<l>_<u>`, both counted from 0.
 
     Weights are written on the edges if there are at most 100, and are always each edge's tooltip.
     """
-    sizes, (matrices, offsets) = net.architecture.sizes, net.architecture.split(drawable(net.parameters))
+    state, inputs, outputs = first_net(net, inputs, outputs)
+    sizes = state.architecture.sizes
+    matrices, all_biases = state.architecture.split(state.parameters)
     count = sum(matrix.size for matrix in matrices)
     if count > MOST_WEIGHTS:
         raise NetlingError(f"{count:,} edges are too many for Graphviz. Draw this net's weights as a picture instead.")
@@ -35,12 +31,11 @@ def dot(net: "Network | State", *, inputs: Names = None, outputs: Names = None) 
     ]
     for unit, name in enumerate(named("inputs", inputs, sizes[0], "x")):
         lines.append(f"n0_{unit} [shape=box, label={_quoted(name)}]")
-    for layer, (weights, biases) in enumerate(zip(matrices, offsets, strict=True), 1):
+    for layer, (weights, biases) in enumerate(zip(matrices, all_biases, strict=True), 1):
         for unit, bias in enumerate(biases):
             fill = tint(sign_color(bias), 0.2)
             lines.append(f'n{layer}_{unit} [label="{short(bias)}", tooltip="{bias!s}", fillcolor="{fill}"]')
-        for source, unit in itertools.product(*map(range, weights.shape)):
-            weight = weights[source, unit]
+        for (source, unit), weight in np.ndenumerate(weights):
             color, width = sign_color(weight), 0.5 + 4 * abs(weight) / largest
             label = f'label="{short(weight)}", fontcolor="{color}", ' if count <= MOST_LABELS else ""
             style = f'{label}tooltip="{weight!s}", color="{color}", penwidth={width:.2f}'

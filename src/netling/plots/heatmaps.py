@@ -2,49 +2,47 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 
-from netling.core.architecture import Architecture, Array
-from netling.core.cases import finite
+from netling.core.architecture import Array
+from netling.core.model import Model
+from netling.core.state import State
 from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import LEVELS, MUTED, SIGNED
+from netling.plots.view import first_net
 from netling.plots.words import Names, named
-
-if TYPE_CHECKING:
-    from netling.network import Network
 
 Shape = tuple[int, int]
 
 MOST_TILES = 64
-MOST_NAMES = 40  # along one side of a heat map
 MOST_LAYERS = 12
 ACROSS = 4
 
 
 def weights(
-    net: "Network", *, inputs: Names = None, outputs: Names = None, image: Shape | None = None, ax: Axes | None = None
+    net: Model, *, inputs: Names = None, outputs: Names = None, image: Shape | None = None, ax: Axes | None = None
 ) -> Figure:
     """A heat map of each layer: a row for each input, a column for each unit, and the biases underneath.
 
     If the inputs are the pixels of an image, the first layer is drawn as by `tiles`. That is assumed for
     64 or more unnamed inputs that make a square; `image=(height, width)` states it.
     """
-    return draw(net.architecture, net.parameters, inputs, outputs, ax, image)
+    return draw(*first_net(net, inputs, outputs), ax, image)
 
 
-def tiles(net: "Network", image: Shape | None = None, *, ax: Axes | None = None) -> Figure:
+def tiles(net: Model, image: Shape | None = None, *, ax: Axes | None = None) -> Figure:
     """The first layer's weights as one small image for each unit, up to 64. By default the image is square."""
-    shape = image_shape(net.sizes[0], image)
+    state = first_net(net)[0]
+    matrix = state.architecture.split(state.parameters)[0][0]
+    shape = image_shape(len(matrix), image)
     ax = canvas.axes_or_new(ax, 5.6, 5.2)
-    _tiles(ax, drawable(net.weights[0]), shape)
+    _tiles(ax, matrix, shape)
     return canvas.figure_of(ax)
 
 
@@ -62,10 +60,6 @@ def looks_like_image(pixels: int) -> bool:
     return pixels >= 64 and math.isqrt(pixels) ** 2 == pixels
 
 
-def drawable(parameters: Array) -> Array:
-    return finite("net.parameters", parameters)
-
-
 def from_0_to_1(levels: Array) -> Array:
     """One layer's outputs as color levels: unchanged if they lie from 0 to 1, and else squeezed to fit."""
     low, high = min(float(levels.min()), 0), max(float(levels.max()), 1)
@@ -73,24 +67,20 @@ def from_0_to_1(levels: Array) -> Array:
 
 
 def draw(
-    architecture: Architecture,
-    parameters: Array,
-    inputs: Names = None,
-    outputs: Names = None,
-    ax: Axes | None = None,
-    image: Shape | None = None,
-    levels: Sequence[Array] | None = None,
+    net: State, inputs: Names, outputs: Names, ax: Axes | None, image: Shape | None, levels: Sequence[Array] = ()
 ) -> Figure:
-    sizes, (matrices, biases) = architecture.sizes, architecture.split(drawable(parameters))
+    """`levels` has each layer's outputs for one case."""
+    architecture, sizes = net.architecture, net.architecture.sizes
+    matrices, biases = architecture.split(net.parameters)
     tiled = image is not None or (inputs is None and looks_like_image(sizes[0]))
     sources = None if inputs is None else named("inputs", inputs, sizes[0])
     targets = None if outputs is None else named("outputs", outputs, sizes[-1])
     depth = len(matrices)
     shown = list(range(depth)) if depth <= MOST_LAYERS else [*range(MOST_LAYERS - 1), depth - 1]
-    rows, columns = -(-len(shown) // ACROSS), min(len(shown), ACROSS)
-    listed = len(sources or ()) if sizes[0] <= MOST_NAMES else 0
-    width = 3.9 * columns + 0.07 * max(map(len, sources or [""])) * (listed > 0) + 0.4
-    height = max(3.9, 0.15 * listed + 1.2) + 0.06 * max(map(len, targets or [""]))
+    rows, columns = math.ceil(len(shown) / ACROSS), min(len(shown), ACROSS)
+    row_names = sources if sources and len(sources) <= canvas.MOST_NAMES else []
+    width = 3.9 * columns + 0.07 * max(map(len, row_names), default=0) + 0.4
+    height = max(3.9, 0.15 * len(row_names) + 1.2) + 0.06 * max(map(len, targets or [""]))
     ax = canvas.axes_or_new(ax, width, height * rows)
     for layer, panel in zip(shown, canvas.divide(ax, rows, columns, len(shown)), strict=True):
         heading = f"Layer {layer + 1}: {sizes[layer]:,} → {sizes[layer + 1]:,} {architecture.activations[layer]}"
@@ -104,24 +94,13 @@ def draw(
     return canvas.figure_of(ax)
 
 
-def heat_map(ax: Axes, matrix: Array, rows: Sequence[str] | None, columns: Sequence[str] | None) -> AxesImage:
+def heat_map(ax: Axes, matrix: Array, rows: Sequence[str] | None, columns: Sequence[str] | None) -> None:
     """Signed values, numbered from 1 or named, with a color bar."""
     height, width = matrix.shape
-    picture = _signed(ax, matrix, np.abs(matrix).max(), extent=(0.5, width + 0.5, height + 0.5, 0.5), aspect="auto")
-    name_ticks(ax.yaxis, rows, height)
-    name_ticks(ax.xaxis, columns, width)
+    _signed(ax, matrix, np.abs(matrix).max(), extent=(0.5, width + 0.5, height + 0.5, 0.5), aspect="auto")
+    canvas.name_ticks(ax.yaxis, rows, height)
+    canvas.name_ticks(ax.xaxis, columns, width)
     canvas.dress(ax, boxed=True)
-    return picture
-
-
-def name_ticks(axis: Axis, names: Sequence[str] | None, count: int) -> None:
-    if names and count <= (MOST_NAMES if axis.axis_name == "y" else 24):  # type: ignore[attr-defined]
-        turned = axis.axis_name == "x" and count * (max(map(len, names)) - 1) > 24  # type: ignore[attr-defined]
-        axis.set_ticks(range(1, count + 1), names, rotation=90 * turned, **canvas.LITERAL)
-    else:
-        round_numbers = canvas.round_ticks(integer=True).tick_values(0, count)
-        ticks = [1, *(int(tick) for tick in round_numbers if 1 < tick <= count)]
-        axis.set_ticks(ticks, map(str, ticks))
 
 
 def _strips(ax: Axes, biases: Array, levels: Array | None) -> None:
@@ -133,21 +112,24 @@ def _strips(ax: Axes, biases: Array, levels: Array | None) -> None:
     strips: list[tuple[str, Array, Colormap, tuple[float, float]]] = [("bias", biases, SIGNED, picture.get_clim())]
     if levels is not None:
         strips.append(("output", from_0_to_1(levels), LEVELS, (0, 1)))
-    ticks, labels = list(ax.get_yticks()), [label.get_text() for label in ax.get_yticklabels()]
+    ticks = {label.get_position()[1]: label.get_text() for label in ax.get_yticklabels()}
     thick = (bottom - top) / 16
     for name, values, colors, (low, high) in strips:
         extent = (left, right, bottom + 1.4 * thick, bottom + 0.4 * thick)
         ax.imshow(values[None], colors, vmin=low, vmax=high, extent=extent, aspect="auto", interpolation="nearest")
         ax.hlines([bottom, extent[3]], left, right, color=MUTED, linewidth=0.7)
-        ticks, labels, bottom = [*ticks, bottom + 0.9 * thick], [*labels, name], extent[2]
-    ax.set_yticks(ticks, labels, **canvas.LITERAL)
+        ticks[bottom + 0.9 * thick] = name
+        bottom = extent[2]
+    ax.set_yticks(list(ticks), ticks.values(), **canvas.LITERAL)
     ax.set(xlim=(left, right), ylim=(bottom, top))
 
 
 def _tiles(ax: Axes, matrix: Array, shape: Shape) -> None:
-    units, (height, width) = min(matrix.shape[1], MOST_TILES), shape
-    columns, gap = math.ceil(math.sqrt(units)), max(1, width // 12)
-    mosaic = np.full((-(-units // columns) * (height + gap) - gap, columns * (width + gap) - gap), np.nan, np.float32)
+    height, width = shape
+    units = min(matrix.shape[1], MOST_TILES)
+    columns = math.ceil(math.sqrt(units))
+    gap = max(1, width // 12)
+    mosaic = np.full((math.ceil(units / columns) * (height + gap) - gap, columns * (width + gap) - gap), np.nan, "f4")
     for unit in range(units):
         top, left = unit // columns * (height + gap), unit % columns * (width + gap)
         mosaic[top : top + height, left : left + width] = matrix[:, unit].reshape(shape)
@@ -158,8 +140,7 @@ def _tiles(ax: Axes, matrix: Array, shape: Shape) -> None:
     canvas.dress(ax, f"a tile for {which}")
 
 
-def _signed(ax: Axes, values: Array, largest: float, **options: object) -> AxesImage:
+def _signed(ax: Axes, values: Array, largest: float, **options: Any) -> None:
     limit = float(largest) or 1.0
-    picture = ax.imshow(values, SIGNED, vmin=-limit, vmax=limit, interpolation="nearest", origin="upper", **options)  # type: ignore[arg-type]
+    picture = ax.imshow(values, SIGNED, vmin=-limit, vmax=limit, interpolation="nearest", origin="upper", **options)
     canvas.colorbar(ax, picture)
-    return picture

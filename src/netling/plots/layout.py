@@ -17,13 +17,10 @@ ABOVE = 9.0  # from a unit's rim to the middle of its activation's label
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class GraphLayout:
     radius: float
     units: list[Points]  # each layer's centers, (units, 2)
     labels: list[Points] | None  # for each layer of weights, (inputs × units, 2); None if there is no room
-
-    def edges(self, layer: int) -> Points:
-        return _edges(self.units[layer], self.units[layer + 1])
 
 
 def fits(sizes: tuple[int, ...]) -> bool:
@@ -32,14 +29,15 @@ def fits(sizes: tuple[int, ...]) -> bool:
 
 
 @functools.lru_cache(maxsize=32)
-def lay_out(sizes: tuple[int, ...], activations: bool = False) -> Layout:
+def lay_out(sizes: tuple[int, ...], activations: bool = False) -> GraphLayout:
     """With labels if they can be kept apart. `activations` leaves room for a number above each unit."""
     busiest = max(inputs * units for inputs, units in itertools.pairwise(sizes))
-    best, least = Layout(7.0, _centers(sizes, 125, 19 if max(sizes) > 10 else 28), None), np.inf
+    best = GraphLayout(7.0, _centers(sizes, 125, 19 if max(sizes) > 10 else 28), None)
     if max(sizes) > MOST_LABELLED_UNITS or busiest > MOST_LABELLED_EDGES:
         return best
     # Set wide apart, two units' fans of edges do not mingle, as in the 1986 paper's figure.
     spreads = (1.25,) if 2 in sizes[1:-1] and sizes[0] > 3 else (0.0, 1.0, 1.25)
+    least = np.inf
     for stretch, spread in itertools.product((1.0, 1.2, 1.45), spreads):
         pitch = (62 if activations else 48) * stretch
         units = _centers(sizes, (100 + 9 * min(busiest, 16)) * stretch, pitch, spread)
@@ -47,7 +45,7 @@ def lay_out(sizes: tuple[int, ...], activations: bool = False) -> Layout:
         placed = [_place_labels(left, right, taken) for left, right in itertools.pairwise(units)]
         cost = max(clutter for _, clutter in placed) + 0.3 * stretch + 0.02 * spread
         if cost < least:
-            best, least = Layout(RADIUS, units, [places for places, _ in placed]), cost
+            best, least = GraphLayout(RADIUS, units, [places for places, _ in placed]), cost
     return best
 
 
@@ -64,7 +62,7 @@ def _centers(sizes: tuple[int, ...], gap: float, pitch: float, spread: float = 0
     return layers
 
 
-def _edges(left: Points, right: Points) -> Points:
+def edges(left: Points, right: Points) -> Points:
     """(inputs × units, 2 ends, 2), ordered like the weights."""
     return np.stack([np.repeat(left, len(right), axis=0), np.tile(right, (len(left), 1))], axis=1)
 
@@ -78,11 +76,12 @@ def _place_labels(left: Points, right: Points, taken: Points) -> tuple[Points, f
 
     Returns the places, and how cluttered they are: infinitely, if a label finds no free place.
     """
-    edges, gap = _edges(left, right), right[0, 0] - left[0, 0]
+    ends = edges(left, right)
+    gap = right[0, 0] - left[0, 0]
     clear = (RADIUS + LABEL[0] / 2 + 2) / gap
     along = np.linspace(clear, 1 - clear, 41)
-    spots = edges[:, None, 0] + along[:, None] * (edges[:, None, 1] - edges[:, None, 0])  # (edge, along, 2)
-    slopes = np.abs(edges[:, 1, 1] - edges[:, 0, 1]) / gap
+    spots = ends[:, None, 0] + along[:, None] * (ends[:, None, 1] - ends[:, None, 0])  # (edge, along, 2)
+    slopes = np.abs(ends[:, 1, 1] - ends[:, 0, 1]) / gap
     apart = np.abs(spots[:, None, :, 1] - spots[None, :, :, 1])  # (edge, other edge, along)
     reach = (LABEL[1] / 2 + 0.4 * LABEL[0] * slopes)[None, :, None]
     crossing = np.clip(1.2 - 0.6 * apart / reach, 0, 1).sum(axis=1) - 1  # its own edge does not count
@@ -93,10 +92,11 @@ def _place_labels(left: Points, right: Points, taken: Points) -> tuple[Points, f
         best = columns[costs[:, columns].sum(axis=0).argmin()]
         if not _touching(spots[:, best], taken).any():
             return spots[:, best], 0.2 * float(crossing[:, best].mean())
-    places, clutter = np.full((len(edges), 2), np.nan), 0.0
+    places = np.full((len(ends), 2), np.nan)
+    clutter = 0.0
     for edge in np.argsort(-costs.min(axis=1), kind="stable"):  # the hardest first
         touching = _touching(spots[edge], np.concatenate([taken, places]))
         best = np.where(touching, np.inf, costs[edge]).argmin()
         places[edge] = spots[edge, best]
         clutter += np.inf if touching[best] else crossing[edge, best]
-    return places, clutter / len(edges)
+    return places, clutter / len(ends)

@@ -1,5 +1,7 @@
 """A slice on axes. Each painter draws the cases once, and can then show one model's answers after another."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,11 @@ from matplotlib.lines import Line2D
 from netling.plots import canvas
 from netling.plots.colors import INK, LEVELS, MARKERS, MUTED, class_colors, series_colors
 from netling.plots.slices import Slice
-from netling.plots.subject import Numbers
+from netling.plots.view import Numbers
 
 MOST_IN_LEGEND = 45
+LEGEND_ROWS = 15
+_BARS: dict[str, Any] = {"linestyle": "", "marker": "_", "ms": 30, "mew": 2.5}
 
 
 def _backdrop(ax: Axes, plane: Slice, values: Numbers, **colors: Any) -> AxesImage:
@@ -45,7 +49,11 @@ def mark_cases(
     return ax.scatter(points[:, 0], points[:, 1], c=targets, edgecolors=rims, **colors, **style)
 
 
-def _key(ax: Axes, names: list[str], colors: list[str], markers: str, **place: Any) -> None:
+def legend_columns(names: Sequence[str]) -> int:
+    return math.ceil(min(len(names), MOST_IN_LEGEND) / LEGEND_ROWS)
+
+
+def _legend(ax: Axes, names: Sequence[str], colors: list[str], markers: str, **place: Any) -> None:
     style: dict[str, Any] = {"linestyle": "", "markeredgecolor": INK, "markeredgewidth": 0.5, "markersize": 7}
     marks = [Line2D([], [], color=color, marker=markers[n % len(markers)], **style) for n, color in enumerate(colors)]
     canvas.legend(ax, marks[:MOST_IN_LEGEND], names[:MOST_IN_LEGEND], handletextpad=0.1, **place)
@@ -55,19 +63,20 @@ class Levels:
     """One output from purple to yellow. The cases have their targets' colors."""
 
     def __init__(self, ax: Axes, plane: Slice, answers: Numbers, output: int, labelled: bool = True) -> None:
-        subject, (points, targets) = plane.subject, plane.cases()
+        view = plane.view
+        points, targets = plane.cases()
         self._plane, self._output = plane, output
         seen = np.concatenate([answers[:, output], [] if targets is None else targets[:, output]])
-        low, high = subject.limits or (np.nanmin(seen), np.nanmax(seen))
+        low, high = view.limits or (np.nanmin(seen), np.nanmax(seen))
         colors = {"cmap": LEVELS, "vmin": low, "vmax": high if high > low else low + max(1, abs(low))}
         self._picture = _backdrop(ax, plane, plane.shaped(answers)[..., output], **colors)
         self._cases = mark_cases(ax, points, None if targets is None else targets[:, output], colors)
         if labelled:
             plane.label(ax)
-            canvas.colorbar(ax, self._picture, subject.outputs[output])
-            if len(subject.classes) == 2 and output == len(subject.outputs) - 1:
+            canvas.colorbar(ax, self._picture, view.outputs[output])
+            if len(view.classes) == 2 and output == len(view.outputs) - 1:
                 above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2, "borderaxespad": 0.1}
-                _key(ax, list(subject.classes), class_colors(2), "o", **above)
+                _legend(ax, view.classes, class_colors(2), "o", **above)
 
     def show(self, answers: Numbers) -> list[Artist]:
         self._picture.set_data(self._plane.shaped(answers)[..., self._output])
@@ -78,18 +87,20 @@ class Regions:
     """Each place in the color of the class that wins there, paler where it wins narrowly."""
 
     def __init__(self, ax: Axes, plane: Slice, answers: Numbers, labelled: bool = True) -> None:
-        names, (points, targets) = list(plane.subject.classes), plane.cases()
-        colors, style = class_colors(len(names)), _dots(len(points))
-        self._plane, self._colors = plane, to_rgba_array(colors)[:, :3]
+        names = plane.view.classes
+        points, targets = plane.cases()
+        colors = class_colors(len(names))
+        self._plane = plane
+        self._colors = to_rgba_array(colors)[:, :3]
         self._picture = _backdrop(ax, plane, self._paint(answers))
         self._cases = [mark_cases(ax, points, None, {})] if targets is None else []
-        kinds = np.zeros(0, int) if targets is None else targets.argmax(axis=1)
-        for kind in np.unique(kinds):
-            own, marker = points[kinds == kind], MARKERS[kind % len(MARKERS)]
-            self._cases.append(ax.scatter(*own.T, color=colors[kind], marker=marker, edgecolors=INK, **style))
+        labels = np.zeros(0, int) if targets is None else targets.argmax(axis=1)
+        for label in np.unique(labels):
+            style = {"color": colors[label], "marker": MARKERS[label % len(MARKERS)], **_dots(len(points))}
+            self._cases.append(ax.scatter(*points[labels == label].T, edgecolors=INK, **style))
         if labelled:
             plane.label(ax)
-            _key(ax, names, colors, MARKERS, outside=True, ncols=-(-min(len(names), MOST_IN_LEGEND) // 15))
+            _legend(ax, names, colors, MARKERS, outside=True, ncols=legend_columns(names))
 
     def _paint(self, answers: Numbers) -> Numbers:
         second, first = np.sort(answers, axis=1)[:, -2:].T
@@ -105,9 +116,9 @@ class Curves:
     """Each output against one input."""
 
     def __init__(self, ax: Axes, line: Slice, answers: Numbers, labelled: bool = True) -> None:
-        subject, (points, targets) = line.subject, line.cases()
-        names, bars = list(subject.outputs), bool(line.axes[0].categories)
-        style: dict[str, Any] = {"linestyle": "", "marker": "_", "ms": 30, "mew": 2.5} if bars else {"linewidth": 2}
+        names = line.view.outputs
+        points, targets = line.cases()
+        style = _BARS if line.axes[0].categories else {"linewidth": 2}
         self._lines = []
         for output, color in enumerate(series_colors(len(names))):
             self._lines += ax.plot(line.steps[0], answers[:, output], color=color, zorder=4, **style)
@@ -118,7 +129,7 @@ class Curves:
         ax.set_xlim(line.axes[0].span())
         line.label(ax, names[0] if len(names) == 1 else "output")
         if labelled and len(names) > 1:
-            canvas.legend(ax, self._lines[:15], (list(subject.classes) or names)[:15], outside=True)
+            canvas.legend(ax, self._lines[:LEGEND_ROWS], (line.view.classes or names)[:LEGEND_ROWS], outside=True)
 
     def show(self, answers: Numbers) -> list[Artist]:
         for output, curve in enumerate(self._lines):
@@ -130,9 +141,10 @@ def paint(
     ax: Axes, plane: Slice, answers: Numbers, output: int | None = None, labelled: bool = True
 ) -> Levels | Regions | Curves:
     """Whichever picture suits the slice and the model."""
-    classes = len(plane.subject.classes)
+    classes = len(plane.view.classes)
     if len(plane.places) == 1:
         return Curves(ax, plane, answers, labelled)
     if output is None and classes > 2:
         return Regions(ax, plane, answers, labelled)
-    return Levels(ax, plane, answers, (answers.shape[1] - 1 if classes else 0) if output is None else output, labelled)
+    default = answers.shape[1] - 1 if classes else 0
+    return Levels(ax, plane, answers, default if output is None else output, labelled)

@@ -1,43 +1,40 @@
 """Where a classifier goes wrong."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from netling.core import checks
+from netling.core.model import Net
 from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import COUNTS, NEGATIVE, ink_on
-from netling.plots.heatmaps import Shape, image_shape, name_ticks
-from netling.plots.scaled import ScaledText
-from netling.plots.sheet import Sheet
-from netling.plots.subject import Numbers, of_network
+from netling.plots.heatmaps import Shape, image_shape
+from netling.plots.scaled import ScaledText, Sheet
+from netling.plots.view import Numbers, as_net, view_of
 from netling.plots.words import Names, named
-
-if TYPE_CHECKING:
-    from netling.network import Network
 
 MOST_COUNTED = 20  # classes for which each cell has room for its number
 
 
-def _judged(net: "Network", X: ArrayLike, y: ArrayLike) -> tuple[Numbers, NDArray[np.intp], Numbers]:
+def _classified(net: Net, X: ArrayLike, y: ArrayLike) -> tuple[Numbers, NDArray[np.intp], Numbers]:
     """The rows, their true classes, and the net's output for each class."""
-    subject = of_network(net, X, y)
-    if subject.rows is None or subject.targets is None:
+    view = view_of(as_net(net), X, y)
+    if view.rows is None or view.targets is None:
         raise NetlingError("This picture needs cases and their classes. Give X and y.")
-    targets, answers = subject.targets, net.predict(subject.rows)
+    targets, answers = view.targets, net.answer(view.rows)
     if answers.shape[1] == 1:
-        total = sum(subject.limits or (0, 1))
+        # The classes part midway between their two targets, such as 0 and 1 or −1 and 1. Probabilities part at 0.5.
+        values = np.unique(targets)
+        total = values.sum() if len(values) == 2 and view.limits != (0, 1) else sum(view.limits or (0, 1))
         targets, answers = np.hstack([total - targets, targets]), np.hstack([total - answers, answers])
-    return subject.rows, targets.argmax(axis=1), answers
+    return view.rows, targets.argmax(axis=1), answers
 
 
-def confusion(net: "Network", X: ArrayLike, y: ArrayLike, *, classes: Names = None, ax: Axes | None = None) -> Figure:
+def confusion(net: Net, X: ArrayLike, y: ArrayLike, *, classes: Names = None, ax: Axes | None = None) -> Figure:
     """How often each true class (a row) gets each answer (a column)."""
-    return confusion_of(*_judged(net, X, y)[1:], classes, ax)
+    return confusion_of(*_classified(net, X, y)[1:], classes, ax)
 
 
 def confusion_of(truth: NDArray[np.intp], answers: Numbers, classes: Names = None, ax: Axes | None = None) -> Figure:
@@ -54,14 +51,14 @@ def confusion_of(truth: NDArray[np.intp], answers: Numbers, classes: Names = Non
     for row, column in np.argwhere(counts) if count <= MOST_COUNTED else []:
         ink = ink_on(COUNTS(shades[row, column]))
         ax.add_artist(ScaledText(column + 1, row + 1, str(counts[row, column]), height, color=ink))
-    name_ticks(ax.xaxis, names, count)
-    name_ticks(ax.yaxis, names, count)
+    canvas.name_ticks(ax.xaxis, names, count)
+    canvas.name_ticks(ax.yaxis, names, count)
     canvas.dress(ax, "the net's answer", "true class", boxed=True)
     return canvas.figure_of(ax)
 
 
 def mistakes(
-    net: "Network",
+    net: Net,
     X: ArrayLike,
     y: ArrayLike,
     *,
@@ -71,9 +68,11 @@ def mistakes(
     ax: Axes | None = None,
 ) -> Figure:
     """The images whose true class the net thinks least likely, worst first. By default the images are square."""
-    shape, count = image_shape(net.sizes[0], image), checks.whole("count", count, 1, 100)
-    rows, truth, answers = _judged(net, X, y)
-    names, guess = named("classes", classes, answers.shape[1], first=0), answers.argmax(axis=1)
+    shape = image_shape(as_net(net).architecture.sizes[0], image)
+    count = checks.whole("count", count, 1, 100)
+    rows, truth, answers = _classified(net, X, y)
+    names = named("classes", classes, answers.shape[1], first=0)
+    guess = answers.argmax(axis=1)
     wrong = np.flatnonzero(guess != truth)
     worst = wrong[np.argsort(answers[wrong, truth[wrong]], kind="stable")][:count]
     size = (72, 72 * shape[0] / shape[1])
@@ -83,4 +82,4 @@ def mistakes(
         sheet.image(cell, rows[case].reshape(shape), **shades)
         sheet.write(cell, f"is {names[truth[case]]}")
         sheet.write(cell, f"read as {names[guess[case]]}", 1, color=NEGATIVE)
-    return sheet.figure
+    return canvas.figure_of(sheet.ax)

@@ -1,11 +1,14 @@
 """Names and numbers as they appear in pictures."""
 
+import numbers
 import re
 from collections.abc import Iterable, Sequence
 
+from netling.core.words import counted, listed
 from netling.errors import NetlingError
 
 Names = Iterable[object] | None
+Key = int | str  # a place counted from 0, or a name
 
 LONGEST_NAME = 32
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")  # none of these may stand in an SVG
@@ -24,8 +27,22 @@ def named(option: str, given: Names, count: int, prefix: str = "", first: int = 
         return [prefix.strip()] if prefix and count == 1 else [f"{prefix}{place + first}" for place in range(count)]
     names = [plain(name) for name in ([given] if isinstance(given, str) else given)]
     if len(names) != count:
-        raise NetlingError(f"{option} needs {count:,} name{'s' * (count != 1)}; found {len(names):,}.")
+        raise NetlingError(f"{option} needs {counted(count, 'name')}; found {len(names):,}.")
     return names
+
+
+def place_of(option: str, key: object, names: Sequence[str]) -> int:
+    """Where a key is among the names, which may be whole or as `plain` shortens them."""
+    if isinstance(key, numbers.Integral) and 0 <= int(key) < len(names):
+        return int(key)
+    if isinstance(key, str):
+        places = [place for place, name in enumerate(names) if name == key]
+        places = places or [place for place, name in enumerate(names) if plain(name) == plain(key)]
+        if len(places) == 1:
+            return places[0]
+        if places:
+            raise NetlingError(f"{option} is unclear: {len(places)} names read {plain(key)!r}. Give its place, from 0.")
+    raise NetlingError(f"{option} must be one of {listed(map(plain, names), 12)}; found {key!r}.")
 
 
 def short(value: float) -> str:
@@ -34,7 +51,8 @@ def short(value: float) -> str:
     if size >= 9999.5:
         text = f"{size:.0e}".replace("e+0", "e").replace("e+", "e")
     else:
-        text = f"{size:.{0 if size >= 99.95 else 1 if size >= 0.995 else 2}f}"
+        decimals = 0 if size >= 99.95 else 1 if size >= 0.995 else 2
+        text = f"{size:.{decimals}f}"
     return f"−{text}" if value < 0 and float(text) else text
 
 

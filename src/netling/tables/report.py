@@ -96,7 +96,11 @@ def _pictures(trained: TrainingResult) -> Iterator[str]:
     if trained.model.ensembles:
         yield _tag("h2", "Learning curves")
         yield _tag("p", "A line for each net of the saved model. Each kind of net is kept as it was at its best epoch.")
-        yield from (image(pictures.learning_curves(each), "Learning curves") for each in trained.model.ensembles)
+    for ensemble in trained.model.ensembles:
+        members, first = ensemble.members, ensemble.members[0].state
+        title = f"{len(members)} × {first.architecture}: {sum(member.weight for member in members):.0%} of the answer"
+        curves = [(member.losses, member.validation_losses) for member in members]
+        yield image(pictures.learning_curves(curves, first.epochs, title), "Learning curves")
 
 
 def _body(trained: TrainingResult, title: str, notes: Sequence[str]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Sequence
 
-import netling
+from netling.core import __version__
 from netling.core.model import Interface, Slot
 from netling.export import describing
 from netling.export.c.definitions import Definitions, Sizes
@@ -43,7 +43,7 @@ def spell(program: Program, interface: Interface, name: str) -> tuple[bytes, Siz
 
 def _opening(program: Program, interface: Interface, prefix: str, sizes: Sizes) -> str:
     lines = [
-        f"{prefix}: {describing.title(interface)}. Made by Netling {netling.__version__}.",
+        f"{prefix}: {describing.title(interface)}. Made by Netling {__version__}.",
         "",
         f"    void {prefix}_predict(const float *inputs, float *outputs);",
         "",

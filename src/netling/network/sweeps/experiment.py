@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netling import __version__
+from netling.core import __version__
 from netling.core.cases import Cases
 from netling.engine import work_per_row
 from netling.errors import NetlingError

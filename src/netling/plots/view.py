@@ -1,0 +1,159 @@
+"""A model and its cases, in the one form that pictures are drawn from."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from netling.core.architecture import Architecture
+from netling.core.cases import Cases, as_numbers, finite
+from netling.core.model import Interface, Net, Slot, as_model
+from netling.core.state import State
+from netling.errors import NetlingError
+from netling.plots.words import Names, amount, named, plain
+
+Numbers = NDArray[Any]
+
+MOST_CATEGORIES = 16  # along an axis; a slot lists the most frequent first
+
+
+@dataclass(frozen=True)
+class Input:
+    """One input. The values of one with categories are places in that list."""
+
+    name: str
+    low: float
+    high: float
+    typical: float
+    categories: tuple[str, ...] = ()
+    origin: str = ""  # of a date, whose values are the days since then
+
+    def span(self) -> tuple[float, float]:
+        """The ends of its axis, with room for the outermost cases."""
+        margin = 0.5 if self.categories else 0.08 * (self.high - self.low) or max(0.5, 0.1 * abs(self.low))
+        return self.low - margin, self.high + margin
+
+    def steps(self, count: int) -> Numbers:
+        """The middles of equal cells across its axis: so many, or one for each category on it."""
+        if self.categories:
+            return np.arange(self.high + 1)
+        return np.linspace(*self.span(), 2 * count + 1)[1::2]
+
+    def spell(self, value: float) -> str:
+        if self.origin:
+            return str(np.datetime64(self.origin) + np.timedelta64(math.floor(value), "D"))
+        return self.categories[int(value)] if self.categories else amount(value)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelView:
+    inputs: Sequence[Input]
+    predict: Callable[[Numbers], Numbers]  # from (rows, inputs) to (rows, outputs)
+    outputs: Sequence[str]
+    classes: Sequence[str] = ()  # one for each output, or two for a single one
+    limits: tuple[float, float] | None = None  # of the outputs, if they have any
+    rows: Numbers | None = None
+    targets: Numbers | None = None  # (rows, outputs)
+    slots: Sequence[Slot] = ()  # of a table model; they have the names in full
+
+
+def view_of(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    inputs: Names = None,
+    classes: Names = None,
+    limits: ArrayLike | None = None,
+) -> ModelView:
+    model = as_model(model)
+    interface = model.interface
+    if not interface.inputs:
+        raise NetlingError("This model uses no column, so there is nothing to draw: it always gives the same answer.")
+    if X is None and y is not None:
+        raise NetlingError("y was given without X. Give both, or neither.")
+    rows = None if X is None else model.read(X)
+    if rows is not None and not len(rows):
+        raise NetlingError("X has no rows. Give some cases, or leave X out.")
+    if interface.is_table:
+        if not (inputs is None and classes is None and limits is None):
+            raise NetlingError("A table model knows its own names and ranges. Leave out inputs, classes and limits.")
+        known = np.zeros((0, interface.inputs)) if rows is None else rows
+        axes = [_slot_input(slot, values) for slot, values in zip(interface.slots, known.T, strict=True)]
+        targets = None if y is None else _table_targets(interface, y, len(known))
+        labels = [plain(label) for label in interface.classes]
+        outputs = [f"probability of {label}" for label in labels] or [plain(name) for name in interface.targets]
+    else:
+        architecture = interface.nets[0].architecture
+        names = named("inputs", getattr(X, "columns", None) if inputs is None else inputs, interface.inputs, "x")
+        axes = _net_inputs(names, rows, limits)
+        targets = None if rows is None or y is None else Cases.of(architecture, rows, y).targets
+        classifies = classes is not None or _has_classes(architecture, targets)
+        labels = named("classes", classes, max(interface.outputs, 2), first=0) if classifies else []
+        outputs = [f"output for {label}" for label in labels[-interface.outputs :]]
+        outputs = outputs or named("outputs", None, interface.outputs, "output ")
+    return ModelView(axes, model.answer, outputs, labels, interface.limits, rows, targets, interface.slots)
+
+
+def _has_classes(architecture: Architecture, targets: Numbers | None) -> bool:
+    """Several logistic outputs are classes only if each case has just one of them on."""
+    if architecture.output == "logistic" and architecture.sizes[-1] > 1:
+        return targets is None or np.allclose(targets.sum(axis=1), 1)
+    return architecture.output == "softmax"
+
+
+def _net_inputs(names: list[str], rows: Numbers | None, limits: ArrayLike | None) -> list[Input]:
+    if limits is None and rows is not None:
+        ends = np.column_stack([rows.min(axis=0), rows.max(axis=0)])
+    else:
+        ends = as_numbers("limits", (0, 1) if limits is None else limits).astype(float)
+        if ends.shape not in ((2,), (len(names), 2)) or not (np.isfinite(ends).all() and (np.diff(ends) > 0).all()):
+            raise NetlingError("limits must be (low, high) with low below high: one pair, or one for each input.")
+        ends = np.broadcast_to(ends, (len(names), 2))
+    typical = ends.mean(axis=1) if rows is None else np.median(rows, axis=0)
+    return list(map(Input, names, ends[:, 0].tolist(), ends[:, 1].tolist(), typical.tolist()))
+
+
+def _slot_input(slot: Slot, values: Numbers) -> Input:
+    name = plain(slot.name)
+    if slot.kind == "category":
+        return Input(name, 0, min(len(slot.categories), MOST_CATEGORIES) - 1, 0, tuple(map(plain, slot.categories)))
+    known = values[np.isfinite(values)]
+    return Input(name, slot.low, slot.high, float(np.median(known)) if len(known) else slot.center, origin=slot.origin)
+
+
+def _table_targets(interface: Interface, y: Any, rows: int) -> Numbers:
+    """NaN where a value is missing or a label unknown, which leaves that case out of the picture."""
+    given = np.asarray(y, object)
+    if given.size != rows * len(interface.targets):
+        raise NetlingError(f"X has {rows:,} rows but y has the shape {given.shape}. Give each row's target.")
+    if not interface.classes:
+        try:
+            return given.astype(float).reshape(rows, -1)
+        except (TypeError, ValueError):
+            raise NetlingError("This model predicts numbers, but y holds something else. Give numbers.") from None
+    places = {key: place for place, label in enumerate(interface.classes) for key in (str(label), label)}
+    numbers = np.array([places.get(label, places.get(str(label), -1)) for label in given.ravel()], int)
+    return np.where(numbers[:, None] < 0, np.nan, numbers[:, None] == np.arange(len(interface.classes)))
+
+
+def first_net(model: Any, inputs: Names = None, outputs: Names = None) -> tuple[State, Names, Names]:
+    """A plain net or a table model's first, with names for its inputs and outputs: those given, or the model's."""
+    interface = as_model(model).interface
+    if not interface.nets:
+        raise NetlingError("This model holds no net, so there are no weights to draw: it always gives the same answer.")
+    net = interface.nets[0]
+    finite("net.parameters", net.parameters)
+    if interface.is_table and inputs is None:
+        inputs = interface.features[0]
+    if interface.is_table and outputs is None:
+        outputs = (interface.classes or interface.targets)[-net.architecture.sizes[-1] :]
+    return net, inputs, outputs
+
+
+def as_net(model: Any) -> Net:
+    if as_model(model).interface.is_table:
+        raise NetlingError("This picture needs a plain Network. A table model has graph, weights, surface and curve.")
+    return cast(Net, model)
