@@ -23,7 +23,7 @@ def held_out_loss(model):
 @pytest.mark.parametrize("groups_a_category", [1, 2])
 def test_target_means_do_not_leak_across_groups(groups_a_category):
     """Each group has an amount of pure noise, so nothing beats the mean, whose loss is half the variance."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(7)
     groups = random.integers(200 * groups_a_category, size=3000)
     y = random.normal(size=groups.max() + 1)[groups]
     model = nl.Regressor(epochs=10, random_state=0).fit(shops(groups // groups_a_category), y, groups=groups)
@@ -31,14 +31,14 @@ def test_target_means_do_not_leak_across_groups(groups_a_category):
 
 
 def test_target_means_do_not_leak_between_copies_of_a_row():
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(7)
     X = shops(random.integers(300, size=600)).with_columns(x=random.normal(size=600))
     copies = np.repeat(np.arange(600), 4)
     assert held_out_loss(nl.Regressor(epochs=10, random_state=0).fit(X[copies], random.normal(size=600)[copies])) > 0.45
 
 
 def test_target_means_still_help_where_categories_span_groups():
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(7)
     shop, effects = random.integers(400, size=6000), random.normal(size=400)
     model = nl.Regressor(epochs=10, random_state=0).fit(shops(shop), effects[shop], groups=np.arange(6000) // 10)
     assert model.score(shops(range(400)), effects) > 0.95
@@ -64,7 +64,7 @@ def test_no_row_sees_a_target_that_is_held_out_or_of_its_own_group(seed):
 
 @pytest.mark.parametrize(("categories", "columns"), [(200, 1), (60, 50)])
 def test_partial_fit_uses_every_category_of_a_large_first_batch(categories, columns):
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(7)
     codes, effects = random.integers(categories, size=(3000, columns)), random.normal(size=categories)
     X = pl.DataFrame({f"c{at}": [f"k{code}" for code in column] for at, column in enumerate(codes.T)})
     model = nl.Regressor(random_state=0)

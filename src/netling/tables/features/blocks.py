@@ -22,6 +22,7 @@ Places = NDArray[np.int64]
 @dataclass(frozen=True, eq=False)
 class Block:
     tag: ClassVar[str]  # its name in model files
+    suffix: ClassVar[str] = ""  # follows the slot's name in those of its features
     slots: Places
 
     def __post_init__(self) -> None:
@@ -40,7 +41,7 @@ class Block:
         return [self._name(slots[place], feature) for feature, place in enumerate(self.slots)]
 
     def _name(self, slot: Slot, feature: int) -> str:
-        return slot.name
+        return slot.name + self.suffix
 
     def fits(self, slots: int) -> bool:
         """Whether the arrays agree with each other, and point at no slot beyond this many."""
@@ -49,7 +50,6 @@ class Block:
         return inside and all(array.shape == (len(self.slots),) for array in vars(self).values())
 
 
-@dataclass(frozen=True, eq=False)
 class Plain(Block):
     """The value itself."""
 
@@ -76,15 +76,13 @@ class Ramps(Block):
     """Rises from −height to +height as the value crosses one bin, which lets a net draw sharp thresholds."""
 
     tag = "ramps"
+    suffix = " (ramps)"
     middle: Array
     slope: Array
     height: Array
 
     def __call__(self, values: Values, absent: Values) -> Values:
         return np.minimum(np.maximum((values[:, self.slots] - self.middle) * self.slope, -self.height), self.height)
-
-    def _name(self, slot: Slot, feature: int) -> str:
-        return f"{slot.name} (ramps)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,17 +120,14 @@ class Products(Block):
         return [f"{one}²" if one == other else f"{one}·{other}" for one, other in pairs]
 
 
-@dataclass(frozen=True, eq=False)
 class Gaps(Block):
     """1 where the value was missing."""
 
     tag = "gaps"
+    suffix = " missing"
 
     def __call__(self, values: Values, absent: Values) -> Values:
         return absent[:, self.slots]
-
-    def _name(self, slot: Slot, feature: int) -> str:
-        return f"{slot.name} missing"
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,6 +151,7 @@ class TargetEncoding(Block):
     """A number kept for each category, for columns with too many categories to give each a feature."""
 
     tag = "lookup"
+    suffix = " (target mean)"
     first: Array  # where in the table a feature's entries start: first that of a gap, then one per category
     last: Array
     table: Array  # all features' entries, end to end
@@ -164,9 +160,6 @@ class TargetEncoding(Block):
         place = values[:, self.slots] + 1 + self.first
         known = np.where(place > self.last, self.first, np.maximum(place, self.first))
         return np.take_along_axis(self.table[None], known.astype(np.int64), axis=1)  # np.take cannot be exported
-
-    def _name(self, slot: Slot, feature: int) -> str:
-        return f"{slot.name} (target mean)"
 
     def fits(self, slots: int) -> bool:
         inside = all(((each >= 0) & (each < len(self.table))).all() for each in (self.first, self.last))

@@ -9,7 +9,7 @@ from netling.tables.examples import Rows
 from netling.tables.features.blocks import Block, TargetEncoding
 
 DIRECTIONS = 8  # with more targets or classes than this, only their main combinations guide the encoding
-INNER_FOLDS = 5
+INNER_FOLDS = 10
 
 
 def main_directions(targets: Array) -> Array:
@@ -38,40 +38,39 @@ class TargetEncoder:
 
     def blocks(self) -> list[Block]:
         """What the model keeps: the means over all training rows."""
-        tables = self._tables(np.arange(len(self._guides)))
-        if not tables:
+        if not self._entries:
             return []
-        slots = np.repeat(list(self._entries), self._guides.shape[1])
-        sizes = np.array([len(table) for _, table in tables])
+        tables = [row for table in self._tables(np.arange(len(self._guides))) for row in table]
+        sizes = np.array([len(table) for table in tables])
         ends = sizes.cumsum()
-        return [TargetEncoding(slots, ends - sizes, ends - 1, np.concatenate([table for _, table in tables]))]
+        slots = np.repeat(list(self._entries), self._guides.shape[1])
+        return [TargetEncoding(slots, ends - sizes, ends - 1, np.concatenate(tables))]
 
-    def features(self, train: Rows) -> Array:
-        """Every row's features, for a net that trains on the rows `train`. The means come from those alone.
+    def features(self, train: Rows) -> Array | None:
+        """Every row's features, if any, for a net that trains on the rows `train`. The means come from those alone.
 
         A net would learn to trust them too much if a row found its own target there, or one of its group.
         So each row of `train` gets the means of the other inner folds.
         """
-        features = np.empty((len(self._guides), len(self._entries) * self._guides.shape[1]), np.float32)
-
-        def fill(rows: Rows | slice, source: Rows) -> None:
-            for feature, (entry, table) in enumerate(self._tables(source)):
-                features[rows, feature] = table[entry[rows]]
-
-        fill(slice(None), train)
+        if not self._entries:
+            return None
+        features = self._means(slice(None), train)
         for fold in range(INNER_FOLDS):
             own = self._inner_folds[train] == fold
-            fill(train[own], train[~own])
+            features[train[own]] = self._means(train[own], train[~own])
         return features
 
-    def _tables(self, source: Rows) -> list[tuple[Rows, Array64]]:
-        """For each feature: every row's entry, and each entry's mean over the rows `source`."""
-        guides = self._guides[source].T
-        return [
-            (entry, _shrunk_means(entry[source], guide, self._columns[at] + 1))
-            for at, entry in self._entries.items()
-            for guide in guides
-        ]
+    def _means(self, rows: Rows | slice, source: Rows) -> Array:
+        pairs = zip(self._entries.values(), self._tables(source), strict=True)
+        return np.hstack([table.T[entry[rows]] for entry, table in pairs], dtype=np.float32)
+
+    def _tables(self, source: Rows) -> list[Array64]:
+        """For each column, (guides, entries): the means over the rows `source`, in standard deviations."""
+        guides = np.ascontiguousarray(self._guides[source].T, np.float64)
+        if len(source):
+            guides -= guides.mean(axis=1, keepdims=True)
+            guides /= np.maximum(guides.std(axis=1, keepdims=True), 1e-30)
+        return [_shrunk_means(entry[source], guides, self._columns[at] + 1) for at, entry in self._entries.items()]
 
 
 def _spans_groups(entry: Rows, groups: Rows) -> bool:
@@ -81,13 +80,10 @@ def _spans_groups(entry: Rows, groups: Rows) -> bool:
     return bool((one_group[entry] != groups).any())
 
 
-def _shrunk_means(entry: Rows, guide: Array, entries: int) -> Array64:
-    """Each entry's standardized mean, pulled toward 0 as far as its few rows and the spread within entries warrant."""
-    if not len(guide) or not np.ptp(guide):
-        return np.zeros(entries)
-    standard = (guide - guide.mean(dtype=np.float64)) / guide.std(dtype=np.float64)
-    rows, sums = np.bincount(entry, minlength=entries), np.bincount(entry, standard, entries)
-    explained = (sums**2 / np.maximum(rows, 1)).sum()
-    within = (len(guide) - explained) / max(len(guide) - np.count_nonzero(rows), 1)  # as a share of the variance
-    prior_rows = np.clip(within / (1 - within), 0.5, 100) if within < 1 else 100
-    return np.asarray(sums / (rows + prior_rows))
+def _shrunk_means(entry: Rows, guides: Array64, entries: int) -> Array64:
+    """Each entry's mean, pulled toward 0 as far as its few rows and the spread within entries warrant."""
+    rows = np.bincount(entry, minlength=entries)
+    sums = np.array([np.bincount(entry, guide, entries) for guide in guides])
+    explained = (sums**2 / np.maximum(rows, 1)).sum(axis=1, keepdims=True)
+    within = (len(entry) - explained) / max(len(entry) - np.count_nonzero(rows), 1)  # as a share of the variance
+    return np.asarray(sums / (rows + np.clip(within / np.maximum(1 - within, 1e-9), 0.5, 100)))

@@ -47,24 +47,18 @@ class TrainingSet:
         self._room = min(FEATURE_ROOM, FEATURE_VALUES // self.rows)
 
         encoder = self._target_encoder(parts[0], seed)
-        self._target_blocks = encoder.blocks() if encoder else []
-
-        def means(train: Rows) -> Array | None:
-            return encoder.features(train) if encoder and self._target_blocks else None
-
-        self._target_means = means(np.arange(self.rows))
+        self._target_blocks = encoder.blocks()
+        self._target_means = encoder.features(np.arange(self.rows))
         self.folds = []
         for number in np.unique(fold[fold != NEVER]):
             train = np.flatnonzero(fold != number)
-            self.folds.append(Split(train, np.flatnonzero(fold == number), means(train)))
+            self.folds.append(Split(train, np.flatnonzero(fold == number), encoder.features(train)))
 
-    def _target_encoder(self, training: Examples, seed: int) -> TargetEncoder | None:
+    def _target_encoder(self, training: Examples, seed: int) -> TargetEncoder:
         """For the columns whose categories do not all get a feature."""
         most = encoding.one_hot_per_column(self._slots, self._room)
         columns = {at: len(slot.categories) for at, slot in enumerate(self._slots) if len(slot.categories) > most}
-        if not columns:
-            return None
-        groups = groups_of(training)
+        groups = groups_of(training) if columns else None
         groups = np.arange(self.rows) if groups is None else groups
         return TargetEncoder(columns, self._values[: self.rows], self._guides, groups, seed)
 
