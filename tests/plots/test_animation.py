@@ -6,7 +6,7 @@ from PIL import Image, ImageSequence
 
 import netling as nl
 from netling import plots
-from netling.plots import animation, colors, gif
+from netling.plots import animation, colors
 
 X, y = nl.datasets.xor()
 
@@ -58,9 +58,9 @@ def test_other_kinds_of_net(sizes, output, data):
 
 def test_the_writer_keeps_few_colors_and_the_timing():
     frames = [np.full((8, 10, 3), color, np.uint8) for color in ((255, 255, 255), (200, 0, 0), (0, 100, 200))]
-    data = gif.encode(frames, [100, 50, 900])
+    data = animation.encode_gif(frames, [100, 50, 900])
     np.testing.assert_allclose(decoded(data), frames, atol=4)
     with Image.open(io.BytesIO(data)) as film:
         assert [frame.info["duration"] for frame in ImageSequence.Iterator(film)] == [100, 50, 900]
     with pytest.raises(nl.NetlingError, match="same size"):
-        gif.encode([frames[0], frames[0][1:]], [100, 100])
+        animation.encode_gif([frames[0], frames[0][1:]], [100, 100])

@@ -1,21 +1,24 @@
 """Learning as a film: the answers, the weights and the error, side by side."""
 
 import base64
+import io
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from netling.core import checks
 from netling.core.architecture import Architecture, Array
 from netling.core.files import PathLike
 from netling.core.model import Net
-from netling.plots import canvas, gif
-from netling.plots.colors import FAINT, INK, POSITIVE, SIGNED
+from netling.errors import NetlingError
+from netling.plots import canvas
+from netling.plots.colors import FAINT, INK, LEVELS, POSITIVE, SIGNED
 from netling.plots.curves import NetRun, by_epoch, snapshot_epochs
 from netling.plots.graph import Graph
 from netling.plots.layout import fits
@@ -25,6 +28,7 @@ from netling.plots.view import Numbers, view_of
 from netling.plots.words import Names
 
 FRAME, FIRST, LAST = 80, 600, 2000  # milliseconds
+RAMP = 110  # of a GIF's colors, set aside for surfaces, whose smooth slopes show banding first
 
 Answer = Callable[[Any], Numbers]
 # Left, bottom, width and height of the answers, the weights and the error, as shares of the frame.
@@ -89,7 +93,7 @@ def film(nets: Mapping[int, Net], plane: Slice, answer: Answer, losses: Numbers,
             artist.set_visible(True)
             figure.draw_artist(artist)
         frames.append(np.array(screen.buffer_rgba()))
-    return Animation(gif.encode(frames, [FIRST, *[FRAME] * (len(frames) - 2), LAST]))
+    return Animation(encode_gif(frames, [FIRST, *[FRAME] * (len(frames) - 2), LAST]))
 
 
 class Animation(bytes):
@@ -163,3 +167,30 @@ def _error(ax: Axes, losses: Numbers) -> Callable[[int], list[Artist]]:
         return [so_far, when, how_far]
 
     return show
+
+
+def encode_gif(frames: Sequence[Numbers], milliseconds: list[int]) -> bytes:
+    """A GIF that loops, from RGB or RGBA bytes. Each frame is shown for its entry in `milliseconds`."""
+    if not len(frames) or len({frame.shape for frame in frames}) > 1:
+        raise NetlingError("An animation needs at least one frame, and all of the same size.")
+    # One palette for all frames encodes several times faster, and keeps still parts from shimmering.
+    palette = _palette([frames[place] for place in np.linspace(0, len(frames) - 1, 6).astype(int)])
+    first, *rest = (_image(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    stream = io.BytesIO()
+    first.save(stream, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0, optimize=True)
+    return stream.getvalue()
+
+
+def _image(frame: Numbers) -> Image.Image:
+    return Image.fromarray(frame).convert("RGB")
+
+
+def _palette(samples: Sequence[Numbers]) -> Image.Image:
+    pixels = np.concatenate([frame[::2, ::2, :3].reshape(-1, 3) for frame in samples])
+    # White gets an entry without near neighbors, as Pillow's look-up is too coarse to tell them apart.
+    colored = np.vstack([pixels[(pixels < 244).any(axis=1)], np.zeros((1, 3), np.uint8)])
+    chosen = _image(colored[None]).quantize(255 - RAMP, Image.Quantize.MAXCOVERAGE)
+    ramp = LEVELS(np.linspace(0, 1, RAMP), bytes=True)[:, :3]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([255, 255, 255, *ramp.ravel().tolist(), *(chosen.getpalette() or [])[: 3 * (255 - RAMP)]])
+    return palette

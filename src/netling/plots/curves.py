@@ -1,6 +1,6 @@
 """Training, epoch by epoch."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -75,6 +75,24 @@ def errors(
         ax.yaxis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=NullFormatter())
     else:
         ax.set_ylim(bottom=0)
+    return canvas.figure_of(ax)
+
+
+def learning_curves(curves: Sequence[tuple[Numbers, Numbers]], kept: int, title: str) -> Figure:
+    """Several nets' training and validation errors per row by epoch, and the epoch whose weights were kept."""
+    ax = canvas.axes_or_new(None, 4.0, 3.0)
+    for pair in curves:
+        for curve, color in zip(pair, (POSITIVE, NEGATIVE), strict=True):
+            dot = "." if len(curve) == 1 else ""
+            ax.plot(np.arange(len(curve)) + 1, curve, color=color, linewidth=1, alpha=0.7, marker=dot)
+    lines = {"training": Line2D([], [], color=POSITIVE)}
+    if any(len(validation) for _, validation in curves):
+        lines["validation"] = Line2D([], [], color=NEGATIVE)
+    lines["kept"] = ax.axvline(kept, color=MUTED, linestyle=":", linewidth=1.2)
+    canvas.legend(ax, list(lines.values()), lines, loc="best")
+    by_epoch(ax, "error per row")
+    ax.set_ylim(bottom=0)
+    canvas.title(ax, title, canvas.NORMAL)
     return canvas.figure_of(ax)
 
 

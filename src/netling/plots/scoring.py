@@ -1,4 +1,7 @@
-"""Where a classifier goes wrong."""
+"""Where a model goes wrong, and which inputs it relies on."""
+
+import math
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,12 +12,14 @@ from netling.core import checks
 from netling.core.model import Net
 from netling.errors import NetlingError
 from netling.plots import canvas
-from netling.plots.colors import COUNTS, NEGATIVE, ink_on
+from netling.plots.colors import COUNTS, MUTED, NEGATIVE, POSITIVE, ink_on
 from netling.plots.heatmaps import Shape, image_shape
 from netling.plots.scaled import ScaledText, Sheet
+from netling.plots.slices import MOST_POINTS
 from netling.plots.view import Numbers, as_net, view_of
-from netling.plots.words import Names, named
+from netling.plots.words import Names, named, plain
 
+MOST_BARS = 20
 MOST_COUNTED = 20  # classes for which each cell has room for its number
 
 
@@ -83,3 +88,30 @@ def mistakes(
         sheet.write(cell, f"is {names[truth[case]]}")
         sheet.write(cell, f"read as {names[guess[case]]}", 1, color=NEGATIVE)
     return canvas.figure_of(sheet.ax)
+
+
+def predicted_against_actual(actual: Numbers, predicted: Numbers, name: str) -> Figure:
+    """A perfect model's points would lie on the line."""
+    ax = canvas.axes_or_new(None, 4.4, 4.4)
+    some = slice(None, None, math.ceil(len(actual) / MOST_POINTS))
+    few = len(actual) < 500
+    ax.scatter(actual[some], predicted[some], 14 if few else 6, POSITIVE, alpha=0.7 if few else 0.35, linewidths=0)
+    ends = min(*ax.get_xlim(), *ax.get_ylim()), max(*ax.get_xlim(), *ax.get_ylim())
+    ax.plot(ends, ends, color=MUTED, linewidth=0.8)
+    ax.set(xlim=ends, ylim=ends, aspect="equal")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(canvas.round_ticks())
+    canvas.dress(ax, f"actual {plain(name)}", f"predicted {plain(name)}")
+    return canvas.figure_of(ax)
+
+
+def importance_bars(importances: Mapping[str, float]) -> Figure:
+    """The first of the given inputs, each with how much the error grows without it."""
+    names = list(importances)[:MOST_BARS]
+    ax = canvas.axes_or_new(None, 6.0, 0.9 + 0.26 * len(names))
+    ax.barh(range(len(names)), [max(importances[name], 0) for name in names], 0.7, color=POSITIVE)
+    ax.set_yticks(range(len(names)), map(plain, names), **canvas.LITERAL)
+    ax.set(ylim=(len(names) - 0.4, -0.6), xlim=(0, None))
+    ax.xaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
+    canvas.dress(ax, "added squared error, as a share of the baseline's")
+    return canvas.figure_of(ax)

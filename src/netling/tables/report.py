@@ -70,9 +70,8 @@ def _scores(held_out: Assessment) -> Iterator[str]:
 
 
 def _pictures(trained: TrainingResult) -> Iterator[str]:
-    from netling.plots import assessment as pictures  # Matplotlib is slow to load, and the terminal needs none of it
+    from netling.plots import curves, scoring  # Matplotlib is slow to load, and the terminal needs none of it
     from netling.plots.canvas import render
-    from netling.plots.scoring import confusion_of
 
     def image(figure: Any, meaning: str) -> str:
         source = base64.b64encode(render(figure, "svg")).decode()
@@ -83,24 +82,24 @@ def _pictures(trained: TrainingResult) -> Iterator[str]:
         if not model.classes:
             yield _tag("h2", "Predicted against actual")
             for at, name in enumerate(model.targets[:MOST_TARGETS]):
-                yield image(pictures.predicted_against_actual(truth[:, at], held_out.answers[:, at], name), name)
+                yield image(scoring.predicted_against_actual(truth[:, at], held_out.answers[:, at], name), name)
         elif len(model.classes) <= MOST_CLASSES:
             yield _tag("h2", "Confusion matrix")
-            yield image(confusion_of(truth, held_out.answers, model.classes), "Confusion matrix")
+            yield image(scoring.confusion_of(truth, held_out.answers, model.classes), "Confusion matrix")
         if model.ensembles:
             yield _tag("h2", "Which inputs matter")
             yield _tag(
                 "p", "Each input was shuffled among the held-out rows. Inputs that say the same share the credit."
             )
-            yield image(pictures.importance_bars(importances(model, held_out.examples)), "Which inputs matter")
+            yield image(scoring.importance_bars(importances(model, held_out.examples)), "Which inputs matter")
     if trained.model.ensembles:
         yield _tag("h2", "Learning curves")
         yield _tag("p", "A line for each net of the saved model. Each kind of net is kept as it was at its best epoch.")
     for ensemble in trained.model.ensembles:
         members, first = ensemble.members, ensemble.members[0].state
         title = f"{len(members)} × {first.architecture}: {sum(member.weight for member in members):.0%} of the answer"
-        curves = [(member.losses, member.validation_losses) for member in members]
-        yield image(pictures.learning_curves(curves, first.epochs, title), "Learning curves")
+        losses = [(member.losses, member.validation_losses) for member in members]
+        yield image(curves.learning_curves(losses, first.epochs, title), "Learning curves")
 
 
 def _body(trained: TrainingResult, title: str, notes: Sequence[str]) -> Iterator[str]:
