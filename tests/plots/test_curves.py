@@ -52,6 +52,12 @@ def test_the_share_solved_counts_the_sweeps_nets(readable):
     assert {setting.label for setting in runs.settings} <= set(readable(figure))
 
 
+def test_a_sweeps_name_is_written_in_full_and_on_one_line(readable):
+    runs = nl.sweep([2, 2, 1], *nl.datasets.xor(), seeds=4, epochs=5, margin=0.4)
+    figure = plots.share_solved({"unit gradient, step 0.1, balanced": runs, "two\nlines": runs})
+    assert {"unit gradient, step 0.1, balanced", "two lines"} <= set(readable(figure))
+
+
 def test_refusals():
     X, y = nl.datasets.xor()
     run = nl.Network([2, 1], seed=0).train(X, y, nl.Adam(), epochs=2)

@@ -21,6 +21,7 @@ from netling.plots.words import pattern, plain
 
 MOST_IN_LEGEND = 12
 MOST_LABELS = 16
+LONGEST_TITLE = 80  # of a sweep, which spells out its settings; the figure widens to hold it
 DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 
 
@@ -104,9 +105,10 @@ def share_solved(sweeps: Any, *, ax: Axes | None = None) -> Figure:
     last = max(int(runs.epochs.max(initial=1)) for runs in named.values())
     curves = []  # each a label, epochs, and the share solved by then
     for name, runs in named.items():
+        title = plain(name, LONGEST_TITLE)
         for place, setting in enumerate(runs.settings):
             own = np.asarray(runs.setting) == place
-            label = plain(name) if name and len(runs.settings) == 1 else f"{plain(name)} {setting.label}".strip()
+            label = title if name and len(runs.settings) == 1 else f"{title} {setting.label}".strip()
             epochs, counts = np.unique(runs.epochs[own & runs.solved], return_counts=True)
             curves.append((label, [0, *epochs, last], np.cumsum([0, *counts, 0]) / max(own.sum(), 1)))
     ax = canvas.axes_or_new(ax, 5.6 + 0.07 * max(len(label) for label, _, _ in curves))

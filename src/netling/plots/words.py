@@ -14,11 +14,11 @@ LONGEST_NAME = 32
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")  # none of these may stand in an SVG
 
 
-def plain(name: object) -> str:
+def plain(name: object, longest: int = LONGEST_NAME) -> str:
     """A user's name on one line. A long one loses its middle, as similar names tend to differ at an end."""
     text = _UNPRINTABLE.sub(" ", str(name))
-    half = LONGEST_NAME // 2
-    return text if len(text) <= LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
+    half = longest // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
 
 
 def named(option: str, given: Names, count: int, prefix: str = "", first: int = 1) -> list[str]:
