@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import struct
+import threading
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -68,8 +69,12 @@ def flowers():
 
 @pytest.fixture
 def server():
-    with Server(port=0).in_background() as running:
-        yield running
+    running = Server(port=0)
+    thread = threading.Thread(target=running.serve_until_stopped, daemon=True)
+    thread.start()
+    yield running
+    running.should_exit = True
+    thread.join()
 
 
 class Client:

@@ -3,8 +3,10 @@ import polars as pl
 import pytest
 
 import netling as nl
-from netling.playground import limits, prepare, wire
+from netling.playground import limits, prepare
 from netling.playground.library import Library
+from netling.playground.serving import encode
+from netling.tables.files import read_table
 
 
 def table(header, rows):
@@ -22,6 +24,16 @@ def test_each_class_gives_its_share_to_the_test():
     data = prepare("blobs", noise=0.2, test=0.3)
     assert data.y_test.sum(axis=0).tolist() == [15] * 4
     assert len(np.unique(np.vstack([data.X, data.X_test]), axis=0)) == 200
+
+
+@pytest.mark.parametrize("share", [0.5, 0.9])
+def test_a_rare_class_is_never_held_out_whole(share):
+    for common in range(40, 50):
+        labels = ["p"] * common + ["q", "q", "r", "r"]
+        rows = [(n * 0.37 % 1, label) for n, label in enumerate(labels)]
+        data = prepare(read_table(table("x,y", rows), name="rare.csv"), target="y", test=share)
+        assert set(data.answers[: data.training]) == {0, 1, 2}
+        assert len(data.X_test) == round(share * len(labels))
 
 
 def test_added_points_are_trained_on_and_do_not_move_the_axes(drive):
@@ -48,7 +60,7 @@ def test_any_target_can_be_seen_along_any_axes(drive, flowers, target, across, u
     run = drive(flowers, target=target, across=across, up=up).train(3).do("select", row=5)
     assert len(run.frame["answers"]["value"]) == len(run.scene["points"]["x"]) >= 87
     assert all(((run.scene["points"][axis] >= 0) & (run.scene["points"][axis] <= 1)).all() for axis in "xy")
-    wire.encode(run.reply)
+    encode(run.reply)
 
 
 @pytest.mark.parametrize(("middle", "size"), [(17000, 100), (0, 1e-6)])
@@ -74,7 +86,7 @@ def test_odd_tables_train(drive, content):
     run = drive(content, test=0.5).train(20).do("select", row=0)
     data = run.page.setup.lesson.data
     assert len(np.unique(data.answers[: data.training])) >= len(data.classes)
-    wire.encode(run.reply)
+    encode(run.reply)
 
 
 def test_of_a_long_table_a_sample_is_used(drive):

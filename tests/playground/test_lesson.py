@@ -3,8 +3,9 @@ import pytest
 
 import netling as nl
 from netling.core.optimizers import RULE_NAMES
-from netling.playground import limits, wire
+from netling.playground import limits
 from netling.playground.lesson import next_mark
+from netling.playground.serving import encode
 from netling.playground.tasks import TASKS
 
 
@@ -75,7 +76,7 @@ def test_divergence_is_explained_and_leaves_finite_numbers(drive, rate, activati
     assert f"rate of {rate:g}" in run.frame["remark"]["text"]
     assert np.isfinite(run.frame["surface"]["level"]).all()
     assert "nan" not in run.frame["pass"]["text"]
-    wire.encode(run.reply)  # refuses NaN and infinity
+    encode(run.reply)  # refuses NaN and infinity
     assert run.change(rate="auto").do("replay").train(200).frame["training"]["score"] > 0.5
 
 

@@ -11,7 +11,8 @@ from matplotlib.colors import to_hex
 
 import netling as nl
 from netling import plots
-from netling.plots import canvas, colors, layout, words
+from netling.plots import canvas, colors, words
+from netling.plots.graph import LABEL, MOST_LABELLED_EDGES, lay_out
 
 
 def edges_of(figure):
@@ -75,11 +76,11 @@ def test_labels_stay_apart_in_axes_of_any_size(inches, readable):
 
 def test_every_small_layout_keeps_its_labels_apart():
     for sizes in itertools.product((1, 2, 3, 5, 8), (1, 2, 3, 4), (1, 3)):
-        if labels := layout.lay_out(sizes).labels:
+        if labels := lay_out(sizes).labels:
             for one, other in itertools.combinations(np.concatenate(labels), 2):
-                assert (np.abs(one - other) >= layout.LABEL - 1e-9).any(), sizes
+                assert (np.abs(one - other) >= LABEL - 1e-9).any(), sizes
         else:
-            assert sizes[0] * sizes[1] > layout.MOST_LABELLED_EDGES
+            assert sizes[0] * sizes[1] > MOST_LABELLED_EDGES
 
 
 def test_activations_are_those_of_the_net():

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from netling.cli.output import note
+from netling.cli.parsing import numbers
 from netling.cli.reading import reads_tables
 from netling.errors import NetlingError
 from netling.tables.files.options import ReadOptions
@@ -45,7 +46,7 @@ def draw(
     loaded = load_plain(model)
     X, y, names = (None, None, None) if data is None else _cases(loaded, data, reading)
     held: dict[Any, object] = dict(map(_pair, at or ()))
-    request = Request(loaded, X, y, names, _numbers("--input", x), axis, held, _numbers("--limits", limits))
+    request = Request(loaded, X, y, names, numbers("--input", x, "0,1"), axis, held, numbers("--limits", limits, "0,1"))
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always", UserWarning)
         canvas.save(dot(loaded, inputs=names) if as_dot else request.figure(picture or ()), out)
@@ -59,13 +60,6 @@ def _pair(text: str) -> tuple[str, str]:
     if not sign:
         raise NetlingError(f"--at takes NAME=VALUE, such as x3=0.5; found {text!r}.")
     return name, value
-
-
-def _numbers(option: str, text: str | None) -> list[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.split(",")]
-    except ValueError:
-        raise NetlingError(f"{option} takes numbers with commas between them, such as 0,1; found {text!r}.") from None
 
 
 def _cases(model: Any, data: str, reading: ReadOptions) -> tuple[Any, Any, list[str] | None]:
@@ -82,6 +76,5 @@ def _cases(model: Any, data: str, reading: ReadOptions) -> tuple[Any, Any, list[
             raise NetlingError(f"{data} has {X.shape[1]} inputs, and this net {inputs}. Give other --data.")
         return X, y, None
     file = numeric.read_numbers(data, reading, inputs)
-    for sentence in file.notes:
-        note(sentence)
+    note(*file.notes)
     return file.inputs, file.rest, file.names

@@ -49,12 +49,10 @@ def _rows(model: Any, source: str, reading: ReadOptions) -> Any:
     from netling.tables.commands import read_for
     from netling.tables.numeric import read_numbers
 
-    rows: Any
     if not model.interface.is_table:
-        _, _, rows, _, notes = read_numbers(source, reading, model.sizes[0])
-    else:
-        table = read_for(model, source, reading)
-        rows, notes = table.frame if model.slots else table.lines, list(table.notes)
-    for sentence in notes:
-        note(sentence)
-    return rows
+        file = read_numbers(source, reading, model.sizes[0])
+        note(*file.notes)
+        return file.inputs
+    table = read_for(model, source, reading)
+    note(*table.notes)
+    return table.frame if model.slots else table.lines

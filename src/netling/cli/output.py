@@ -22,8 +22,9 @@ def say(text: str = "") -> None:
     print(_inert(text), flush=True)
 
 
-def note(text: str) -> None:
-    print(_inert(text), file=sys.stderr, flush=True)
+def note(*lines: str) -> None:
+    for line in lines:
+        print(_inert(line), file=sys.stderr, flush=True)
 
 
 def say_json(result: Mapping[str, Any]) -> None:

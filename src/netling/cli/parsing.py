@@ -24,11 +24,13 @@ def shapes(given: list[str] | None) -> list[tuple[int, ...]]:
     return [layer_sizes("--sizes", one) for text in given or [] for one in (split([text]) if "-" in text else [text])]
 
 
-def rates(given: list[str] | None) -> list[float] | None:
+def numbers(option: str, text: str | None, example: str) -> list[float] | None:
     try:
-        return [float(word) for word in split(given)] or None
+        return None if text is None else [float(word) for word in text.split(",")]
     except ValueError:
-        raise NetlingError(f"--rate takes numbers such as 0.1,0.3; found {','.join(given or [])!r}.") from None
+        raise NetlingError(
+            f"{option} takes numbers with commas between them, such as {example}; found {text!r}."
+        ) from None
 
 
 def seeds(text: str) -> range:

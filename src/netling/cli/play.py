@@ -29,8 +29,7 @@ def play(
     if file is None and (target is not None or reading != ReadOptions()):
         raise NetlingError("--target and the reading options are about a file. Name one: netling play FILE.")
     given = None if file is None else File.read(file, file, reading, target)
-    for sentence in given.table.notes if given else ():
-        note(sentence)
+    note(*(given.table.notes if given else ()))
     server = Server(given, port)
     say(server.address)
     note("The playground is running at this address. Press Ctrl-C to stop it.")

@@ -62,15 +62,14 @@ def sweep(
     grid: dict[str, Any] = {  # read now, since a table or a cluster takes its time
         "seeds": parsing.seeds(seeds),
         "optimizer": [optimizers.named(name) for name in parsing.split(rule) or ["adam"]],
-        "rates": parsing.rates(rate),
+        "rates": parsing.numbers("--rate", ",".join(rate) if rate else None, "0.1,0.3"),
         "init": [parsing.initializer(text) for text in parsing.split(init) or ["default"]],
     }
     if target:
         from netling.tables.numeric import read_cases
 
         (X, y), held_out, notes = read_cases(data, target, test, reading)
-        for sentence in notes:
-            note(sentence)
+        note(*notes)
         hidden = [8]
     else:
         X, y = _built_in(data, test)

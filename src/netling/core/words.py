@@ -1,6 +1,6 @@
 """The wording that notes, errors and reports share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def shown(value: object) -> str:
@@ -19,3 +19,10 @@ def listed(items: Iterable[object], most: int = 8, last: str = ", ") -> str:
     if len(words) > most:
         return f"{', '.join(words[:most])} and {len(words) - most:,} more"
     return f"{', '.join(words[:-1])}{last}{words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def aligned(rows: Sequence[Sequence[object]], left: int = 1) -> list[str]:
+    """The lines of a table whose first `left` columns are set flush left, and the others flush right."""
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    formats = [f"{'<' if place < left else '>'}{width}" for place, width in enumerate(widths)]
+    return ["  ".join(map(format, map(str, row), formats)) for row in rows]

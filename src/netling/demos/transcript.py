@@ -9,7 +9,7 @@ import numpy as np
 
 import netling as nl
 from netling.core.history import Curve
-from netling.core.words import counted
+from netling.core.words import aligned, counted
 from netling.demos.procedure import Trial
 
 if TYPE_CHECKING:
@@ -73,12 +73,7 @@ class Transcript:
             self.paragraphs.append(textwrap.fill(" ".join(filter(None, sentences)), WIDTH, break_on_hyphens=False))
 
     def table(self, rows: Sequence[Sequence[object]], left: int = 1) -> None:
-        """Add a table whose first `left` columns are set flush left, and the others flush right."""
-        cells = [[str(cell) for cell in row] for row in rows]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        pads = [str.ljust if place < left else str.rjust for place in range(len(widths))]
-        lines = ("  ".join(pad(cell, n) for pad, cell, n in zip(pads, row, widths, strict=True)) for row in cells)
-        self.paragraphs.append("\n".join(f"  {line}".rstrip() for line in lines))
+        self.paragraphs.append("\n".join(f"  {line}".rstrip() for line in aligned(rows, left)))
 
     def _error_curve(self) -> None:
         """Add E at a few epochs, each with a bar."""

@@ -1,7 +1,7 @@
 """Models as ONNX or as one C header, with their preprocessing inside.
 
 `recording` runs a model's own code on `symbols`, which gives a `program`. `onnx_format` and `c` only spell that.
-`precision` measures what float32 costs beforehand, and `checking` runs the result afterwards.
+`checking` measures what float32 costs beforehand, and runs the result afterwards.
 """
 
 from dataclasses import asdict, dataclass, replace
@@ -18,8 +18,7 @@ from netling.export import describing, onnx_format
 from netling.export.c import header
 from netling.export.c.definitions import Sizes
 from netling.export.c.names import prefix_for
-from netling.export.checking import Check, compare
-from netling.export.precision import faithful_program
+from netling.export.checking import Check, compare, faithful_program
 
 __all__ = ["TOLERANCE", "Report", "export", "format_of", "to_bytes"]
 

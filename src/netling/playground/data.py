@@ -164,7 +164,7 @@ def prepare(
     if not isinstance(source, Table):
         raise NetlingError(f"Give a task's name, or a table from read_table; found {type(source).__name__}.")
     chosen = select(source, [] if target is None else [target], task=task, ignore=ignore)
-    return _view_of(source, chosen, test, features).with_points(points)
+    return _of_table(source, chosen, test, features).with_points(points)
 
 
 def _of_task(name: str, noise: float, test: float, extras: Collection[str]) -> Data:
@@ -184,7 +184,7 @@ def _of_task(name: str, noise: float, test: float, extras: Collection[str]) -> D
     return Data(slots, blocks, targets, rows, answers, len(training), noise=noise, notes=notes)
 
 
-def _view_of(table: Table, chosen: Selection, test: float, extras: Collection[str]) -> Data:
+def _of_table(table: Table, chosen: Selection, test: float, extras: Collection[str]) -> Data:
     notes = (*table.notes, *chosen.notes)
     frame, column = chosen.inputs, chosen.targets.to_series()
     if not frame.width:
@@ -219,6 +219,9 @@ def _split(examples: Examples, test: float) -> tuple[Examples, Examples, tuple[s
     rows = len(examples)
     folds = assign_folds(examples, FOLDS, seed=0)
     spare = np.argsort(folds, kind="stable")[(folds == NEVER).sum() :]
+    if examples.classes:  # however large the test's share, each class keeps a row to learn from
+        _, from_the_end = np.unique(examples.answers[spare[::-1]], return_index=True)
+        spare = np.delete(spare, len(spare) - 1 - from_the_end)
     held = np.isin(np.arange(rows), spare[: min(round(test * rows), rows - 1)])
     note = f"With only {rows} rows, all are trained on, and there is no test score."
     notes = (note,) if test and not len(spare) else ()

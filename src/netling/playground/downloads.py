@@ -67,7 +67,7 @@ def _gif(setup: Setup) -> bytes:
         return data.targets.in_units(net.predict(plane.features(grid)))
 
     classes = [plain(label) for label in data.classes]
-    subject = ModelView(
+    view = ModelView(
         [axis.input for axis in plane.axes],
         lambda grid: answer(nets[lesson.now.epoch], grid),
         [f"probability of {name}" for name in classes[-data.y.shape[1] :]] or [plain(data.targets.names[0])],
@@ -76,9 +76,9 @@ def _gif(setup: Setup) -> bytes:
         plane.positions[: data.training],
         data.targets.in_units(data.y),
     )
-    view = replace(Slice.of(subject, len(plane.axes), None, None, CELLS), note=", ".join(plane.held))
+    cut = replace(Slice.of(view, len(plane.axes), None, None, CELLS), note=", ".join(plane.held))
     losses = np.interp(range(lesson.now.epoch + 1), *np.array([(moment.epoch, moment.loss) for moment in moments]).T)
-    return film(nets, view, lambda net: answer(net, view.grid), losses, [plain(name) for name in data.names])
+    return film(nets, cut, lambda net: answer(net, cut.grid), losses, [plain(name) for name in data.names])
 
 
 def script(setup: Setup, model_file: str) -> str:

@@ -7,21 +7,38 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from netling.core import checks
+from netling.core.architecture import Architecture
 from netling.core.cases import Cases
 from netling.core.history import Outcome
 from netling.core.initializers import starting_parameters
+from netling.core.optimizers import named, rate_of
 from netling.core.plan import Plan
 from netling.core.state import State
-from netling.engine import measure
+from netling.engine import LANES, measure, work_per_row
 from netling.errors import NetlingError
-from netling.playground import limits, tuning
+from netling.playground import limits
 from netling.playground.data import Data
 from netling.playground.settings import Method, NetSettings
+from netling.training.levenberg import work_per_step
 from netling.training.loop import train_in_stages
+from netling.training.rates import best_optimizer
 
 UNEXPLAINED = 0.001  # the share of an amount's variance that may be left, where there is no known noise
 RUNAWAY = 1e12  # an error per row that no run comes back from
 STRIDE_SECONDS = 0.005  # between looks at the clock
+
+MARGIN = 0.2  # classes are solved once every output is this close to its target
+TRIAL_EPOCHS = 1000
+TRIAL_WORK = 2e8  # for each rate; all the trials together must not make a control feel slow
+MOST_LEVENBERG_WORK = 3e9  # for one step, which nothing can interrupt
+
+# Higher rates sometimes win a short trial, but they make the picture jump about.
+RATES = {
+    "descent": (0.01, 0.03, 0.1, 0.3, 1.0),
+    "momentum": (0.003, 0.01, 0.03, 0.1, 0.3),
+    "unit": (0.01, 0.03, 0.1),
+    "adam": (0.003, 0.01, 0.03),
+}
 
 
 @dataclass(frozen=True)
@@ -91,14 +108,14 @@ class Lesson:
         return self.moments[self.position]
 
     def set_method(self, method: Method) -> None:
-        tuning.check(method, self.architecture, len(self.cases))
+        _check_method(method, self.architecture, len(self.cases))
         self.method = method
         self.ending = Outcome.RUNNING
         self._stride = 1  # epochs between two looks at the clock
         self.plan: Plan | None = None  # left for later, so that the page need not wait for trials to redraw
 
     def tune(self) -> Plan:
-        self.plan = self.plan or tuning.plan_for(self.method, self.moments[0].state, self.cases)
+        self.plan = self.plan or plan_for(self.method, self.moments[0].state, self.cases)
         return self.plan
 
     def add_points(self, data: Data) -> None:
@@ -178,7 +195,7 @@ class Lesson:
     def _moment(self, state: State, story: Story, before: Moment | None = None) -> Moment:
         loss, miss, _ = measure(self.architecture, state.parameters, self.cases, threads=1)
         test = self._test_cases and measure(self.architecture, state.parameters, self._test_cases, threads=1)
-        good = loss <= self._good_enough if self.architecture.output == "linear" else miss < tuning.MARGIN
+        good = loss <= self._good_enough if self.architecture.output == "linear" else miss < MARGIN
         # Training becomes solved only at a mark, so that the speed of play cannot move the stop.
         solved = good and (before is None or before.solved or is_mark(state.epochs))
         earlier = None if before is None else before.solved_at
@@ -188,3 +205,31 @@ class Lesson:
 
 def _has_run_away(moment: Moment) -> bool:
     return not (moment.loss < RUNAWAY and math.isfinite(moment.test_loss or 0))
+
+
+def _check_method(method: Method, architecture: Architecture, rows: int) -> None:
+    if method.rule == "lm" and work_per_step(architecture, rows) > MOST_LEVENBERG_WORK:
+        raise NetlingError(
+            f"With {architecture.parameter_count:,} weights and {rows:,} rows, a step of Levenberg–Marquardt would "
+            "be too slow to watch. Use a smaller net or another optimizer."
+        )
+
+
+def plan_for(method: Method, start: State, cases: Cases) -> Plan:
+    """With the automatic rate, trials begin at the run's first weights, so that a replay gets the same rate."""
+    optimizer = named(method.rule)
+    plan = Plan(optimizer, batch_size=method.batch, weight_decay=method.decay)
+    if method.rate is not None or method.rule not in RATES:
+        return plan if rate_of(optimizer) is None else replace(plan, optimizer=named(method.rule, method.rate))
+    architecture, batch = start.architecture, plan.rows_per_batch(len(cases))
+    # Besides its rows, each update costs about as much as a few full vectors of them.
+    work = work_per_row(architecture) * len(cases) * (1 + 4 * LANES / batch)
+    trial = replace(
+        plan,
+        epochs=max(1, min(TRIAL_EPOCHS, int(TRIAL_WORK / work))),
+        margin=None if architecture.output == "linear" else MARGIN,
+    )
+    # A deep net gets only a short trial, in which a rate that will later wreck it still looks best.
+    rates = RATES[method.rule][: len(RATES[method.rule]) - max(len(architecture.hidden) - 1, 0) // 2]
+    optimizers = [named(method.rule, rate) for rate in rates]
+    return replace(plan, optimizer=best_optimizer(optimizers, start, cases, trial, threads=1))

@@ -12,11 +12,10 @@ from netling.core import checks
 from netling.errors import NetlingError, one_of
 from netling.playground import limits
 from netling.playground.data import Data, prepare
-from netling.playground.frames import frame
 from netling.playground.lesson import Lesson
 from netling.playground.library import File, Library
 from netling.playground.plane import Plane
-from netling.playground.scene import Message, describe
+from netling.playground.scene import Message, describe, frame
 from netling.playground.settings import Settings
 from netling.playground.tasks import TASKS
 

@@ -30,11 +30,6 @@ class Axis:
             return positions[:, None]
         return np.asarray(positions.astype(int)[:, None] >> np.arange(len(self.places))[::-1] & 1)
 
-    def share(self, positions: Numbers) -> Numbers:
-        """From 0 at one end of the axis to 1 at the other."""
-        low, high = self.input.span()
-        return (positions - low) / (high - low)
-
 
 def axes_of(data: Data, bits: bool) -> dict[str, Axis]:
     """All that can be chosen, the default pair first. Added points do not move them."""

@@ -8,8 +8,7 @@ import numpy as np
 from netling.core.history import Outcome
 from netling.core.optimizers import rate_of
 from netling.playground import limits
-from netling.playground.lesson import Lesson
-from netling.playground.tuning import MARGIN
+from netling.playground.lesson import MARGIN, Lesson
 from netling.training.advice import advise
 
 PATIENCE = 300  # epochs before a run is called stuck

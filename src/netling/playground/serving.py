@@ -8,13 +8,15 @@ import errno
 import json
 import secrets
 import socket
+import struct
 import threading
 import webbrowser
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Mapping
 from importlib.resources import files
+from pathlib import PurePath
 from typing import Any, TypeVar
 
+import numpy as np
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -25,7 +27,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response, Stream
 from starlette.routing import Route
 
 from netling.errors import NetlingError
-from netling.playground import limits, wire
+from netling.playground import limits
 from netling.playground.downloads import download
 from netling.playground.guard import Guard, same_secret
 from netling.playground.library import File, Library
@@ -35,10 +37,12 @@ from netling.playground.scene import catalog
 T = TypeVar("T")
 
 # Spelled out, because on Windows `mimetypes` may call a module text/plain, which browsers refuse to run.
-TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 PULSE_SECONDS = 0.2
 HOST = "127.0.0.1"
 USUAL_PORT = 8642  # the same each time, so that bookmarks last
+
+ALIGNMENT = 8  # a typed array must start at a multiple of its item size
 
 
 class Playground:
@@ -50,7 +54,7 @@ class Playground:
         self.closing = False
         self._library, self._catalog, self._reading = library, catalog(), asyncio.Lock()
         static = files(__package__).joinpath("static")
-        self._files = {file.name: file.read_bytes() for file in static.iterdir() if _suffix(file.name) in TYPES}
+        self._files = {file.name: file.read_bytes() for file in static.iterdir() if PurePath(file.name).suffix in TYPES}
         self.app = Starlette(
             routes=[
                 Route("/", self._static),
@@ -69,7 +73,7 @@ class Playground:
         name = request.path_params.get("name", "index.html")
         if name not in self._files:
             raise HTTPException(404)
-        return Response(self._files[name], media_type=TYPES[_suffix(name)])
+        return Response(self._files[name], media_type=TYPES[PurePath(name).suffix])
 
     async def _start(self, request: Request) -> Response:
         if self.ticket is None or not same_secret(request.query_params.get("ticket", ""), self.ticket):
@@ -113,7 +117,7 @@ class Playground:
             command: dict[str, Any] = {**json.loads(body)}
         except (ValueError, TypeError, RecursionError):
             raise NetlingError("A command must be a JSON object.") from None
-        reply = await self._with_page(request, lambda page: wire.encode(page.obey(command)))
+        reply = await self._with_page(request, lambda page: encode(page.obey(command)))
         return Response(reply, media_type="application/octet-stream")
 
     async def _download(self, request: Request) -> Response:
@@ -132,10 +136,6 @@ class Playground:
             return JSONResponse({"data": await run_in_threadpool(self._library.add, name, content, options)})
 
 
-def _suffix(name: str) -> str:
-    return name.rpartition(".")[2]
-
-
 async def _body(request: Request, most: int, refusal: str) -> bytes:
     body = bytearray()
     async for part in request.stream():
@@ -151,7 +151,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 class Server(uvicorn.Server):
-    """Listens from the moment it is made, and answers while `serve_until_stopped` or `in_background` runs."""
+    """Listens from the moment it is made, and answers while `serve_until_stopped` runs."""
 
     def __init__(self, file: File | None = None, port: int | None = None) -> None:
         self.playground = Playground(Library(file))
@@ -183,16 +183,6 @@ class Server(uvicorn.Server):
         with self._socket:
             self.run([self._socket])
 
-    @contextmanager
-    def in_background(self) -> Iterator["Server"]:
-        thread = threading.Thread(target=self.serve_until_stopped, daemon=True)
-        thread.start()
-        try:
-            yield self
-        finally:
-            self.should_exit = True
-            thread.join()
-
 
 def _listen(port: int | None) -> socket.socket:
     try:
@@ -205,3 +195,22 @@ def _listen(port: int | None) -> socket.socket:
     # Connections inherit this. Without it, the end of each small reply would wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def encode(message: Mapping[str, Any]) -> bytes:
+    """A message to the page, for static/wire.js: the length of a JSON text, that text, then the arrays it points at.
+
+    Surfaces as JSON numbers would take longer to write than to compute.
+    """
+    arrays = bytearray()
+
+    def pointer(array: np.ndarray) -> dict[str, Any]:
+        kind = {"float64": "f8", "uint8": "u1", "bool": "u1"}.get(array.dtype.name, "f4")
+        start = len(arrays)
+        arrays.extend(np.nan_to_num(array).astype(f"<{kind}").tobytes())
+        arrays.extend(bytes(-len(arrays) % ALIGNMENT))
+        return {"$array": [kind, start, array.size]}
+
+    text = json.dumps(message, default=pointer, allow_nan=False).encode()
+    text += b" " * (-(4 + len(text)) % ALIGNMENT)
+    return struct.pack("<I", len(text)) + text + arrays

@@ -20,10 +20,8 @@ from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import FAINT, INK, LEVELS, POSITIVE, SIGNED
 from netling.plots.curves import NetRun, by_epoch, snapshot_epochs
-from netling.plots.graph import Graph
-from netling.plots.layout import fits
-from netling.plots.painting import paint
-from netling.plots.slices import Slice
+from netling.plots.graph import Graph, fits
+from netling.plots.slices import Slice, paint
 from netling.plots.view import Numbers, view_of
 from netling.plots.words import Names
 

@@ -14,9 +14,8 @@ from netling.core.model import Net
 from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import LEVELS
-from netling.plots.painting import legend_columns, mark_cases, paint
 from netling.plots.scaled import Sheet
-from netling.plots.slices import Slice
+from netling.plots.slices import Slice, legend_columns, mark_cases, paint
 from netling.plots.view import as_net, view_of
 from netling.plots.words import Key, Names, place_of, plain
 
@@ -123,15 +122,14 @@ def gallery(
         raise NetlingError("A gallery shows nets of two inputs and one logistic output. For others, use surface.")
     plane = Slice.of(view_of(next(iter(nets.values())), X, y), 2, None, None, 80)
     points, targets = plane.cases()
-    low, high = np.transpose([given.span() for given in plane.axes])
+    shares = np.column_stack([given.share(values) for given, values in zip(plane.axes, points.T, strict=True)])
     sheet = _sheet(ax, plane, len(nets), "Outputs from purple 0 to yellow 1")
     colors = {"cmap": LEVELS, "vmin": 0, "vmax": 1}
     for cell, (name, net) in enumerate(nets.items()):
         levels = plane.shaped(net.answer(plane.grid))[..., 0]
         sheet.image(cell, levels, origin="lower", interpolation="bilinear", **colors)
         sheet.write(cell, plain(name))
-        places = sheet.place(cell, (points - low) / (high - low))
-        mark_cases(sheet.ax, places, None if targets is None else targets[:, 0], colors, scale=0.35)
+        mark_cases(sheet.ax, sheet.place(cell, shares), None if targets is None else targets[:, 0], colors, scale=0.35)
     return canvas.figure_of(sheet.ax)
 
 

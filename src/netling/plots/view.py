@@ -42,6 +42,11 @@ class Input:
             return np.arange(self.high + 1)
         return np.linspace(*self.span(), 2 * count + 1)[1::2]
 
+    def share(self, values: Numbers) -> Numbers:
+        """From 0 at one end of its axis to 1 at the other."""
+        low, high = self.span()
+        return (values - low) / (high - low)
+
     def spell(self, value: float) -> str:
         if self.origin:
             return str(np.datetime64(self.origin) + np.timedelta64(math.floor(value), "D"))

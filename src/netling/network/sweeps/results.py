@@ -13,6 +13,7 @@ from netling.core import checks
 from netling.core.files import PathLike, atomic_write
 from netling.core.history import Outcome
 from netling.core.optimizers import label, rate_of
+from netling.core.words import aligned
 from netling.errors import NetlingError
 from netling.network import Network, Run
 from netling.network.sweeps.experiment import Experiment
@@ -147,8 +148,7 @@ class Sweep:
         if self.test_losses is not None:
             columns["On test set"] = lambda row: "" if row.median_test_loss is None else f"{row.median_test_loss:.4g}"
         lines = [list(columns), *([cell(row) for cell in columns.values()] for row in self.summary())]  # type: ignore[no-untyped-call]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join("  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines)
+        return "\n".join(aligned(lines))
 
     def replay(self, net: int, snapshots: int | Iterable[int] | None = None) -> Run:
         """Train the net of one row again, with the same result, and this time keep its curve and snapshots."""

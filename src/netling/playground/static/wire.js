@@ -1,4 +1,4 @@
-// Reads what wire.py writes.
+// Reads what `encode` in serving.py writes.
 
 const KINDS = { f8: Float64Array, f4: Float32Array, u1: Uint8Array };
 
