@@ -14,10 +14,9 @@ import polars as pl
 
 with atheris.instrument_imports(include=["netling"]):
     from netling import NetlingError
-    from netling.tables.columns.slots import read_slots
+    from netling.tables.columns.slots import read_slots, survey
     from netling.tables.files import read_table, write_frame, write_table
     from netling.tables.selection import select
-    from netling.tables.surveying import survey
 
 SCRATCH = tempfile.TemporaryDirectory()
 SAMPLES = [

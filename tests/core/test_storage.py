@@ -46,6 +46,7 @@ def test_the_file_is_plain_safetensors(saved):
 
 
 @pytest.mark.parametrize("name", ["network", "classifier", "regressor"])
+@pytest.mark.filterwarnings("ignore:.*(new categories|far outside)")
 def test_files_of_format_1_still_predict_the_same(name):
     expected = json.loads((MODELS / "1" / f"{name}.json").read_text("utf-8"))
     model = nl.load(MODELS / "1" / f"{name}.netling")
@@ -90,6 +91,7 @@ ODD = st.sampled_from(
 
 @settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(["network", "classifier", "regressor"]), st.data())
+@pytest.mark.filterwarnings("ignore:.*(new categories|far outside)")
 def test_a_tampered_file_with_a_valid_checksum_is_refused_or_works(tmp_path, name, data):
     with storage.reading(MODELS / "1" / f"{name}.netling") as contents:
         kind, described, arrays = contents

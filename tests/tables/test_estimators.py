@@ -106,6 +106,7 @@ def test_several_targets_each_keep_their_scale():
     np.testing.assert_allclose(found[:, 2], 7)
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside its training range")
 def test_constant_columns_and_targets():
     x = np.linspace(0, 1, 40)
     model = nl.Regressor(**QUICK).fit(pd.DataFrame({"x": x, "same": 3.0}), x)
@@ -171,6 +172,7 @@ def test_each_probability_carries_its_label_in_any_row_order_and_through_the_fil
         assert repr(model.classes_[model.predict_proba(X[::20]).argmax(axis=1)].tolist()) == repr(labels)
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside its training range")
 def test_rows_of_weight_zero_are_as_if_absent():
     X, y, weights = np.arange(30.0)[:, None] ** 3, np.full(30, 1e9), np.zeros(30)
     y[::10], weights[::10] = [1, 2, 4], 1
@@ -251,6 +253,7 @@ def test_partial_fit_carries_on_from_fit(regressor):
     assert np.abs(model.predict(X.assign(color="pink")) - 60).mean() < 3
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside its training range")
 def test_partial_fit_from_one_row_takes_in_later_classes_and_categories():
     X, amounts = mixed(600)
     X, labels = X.assign(size=X["size"] * 1e4 + 1e7), np.array(["low", "mid", "high"])[np.digitize(amounts, [50, 70])]
@@ -297,5 +300,5 @@ def test_times_of_day_and_durations_are_numbers():
         }
     )
     np.testing.assert_allclose(
-        nl.Regressor(**QUICK).fit(frame, hours).model_.read(frame), np.column_stack([hours, hours / 24])
+        nl.Regressor(**QUICK).fit(frame, hours).model_.read(frame), np.column_stack([hours, hours])
     )

@@ -5,7 +5,8 @@ import pytest
 
 from netling.errors import NetlingError
 from netling.tables.files import read_table
-from netling.tables.selection import find_column, select, unusable
+from netling.tables.files.names import find_column
+from netling.tables.selection import select, unusable
 
 N = 60
 X = [(row * 37 % N) / 8 for row in range(N)]

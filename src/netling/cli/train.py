@@ -60,15 +60,17 @@ def train(
     class_weight = class_weight and one_of("--class-weight", class_weight, ["balanced"])
     recipe = Recipe(sizes, activation, epochs, time_limit, checks.seed(seed), threads, class_weight)
     roles = commands.Roles(target, task, use or (), ignore or (), weight, group)
-    data, tell = commands.read_training_file(file, reading, roles), note if as_json else say
-    notes, chooser = data.notes, None
+    data = commands.read_training_file(file, reading, roles)
+    tell = note if as_json else say
+    notes = data.notes
+    held_out = None
     if validation:
-        chooser, more = commands.read_labelled(data.schema, data.examples.classes, validation, reading)
+        held_out, more = commands.read_labelled(data.schema, data.examples.classes, validation, reading)
         notes += more
     for sentence in notes:
         tell(sentence)
     with progress_bar("Training") as show:
-        trained = commands.train(data, recipe, chooser, show)
+        trained = commands.train(data, recipe, held_out, show)
     model = trained.model
     if out:
         model.save(out)
@@ -97,7 +99,9 @@ def train(
         return
     _tell(trained)
     written = " and ".join(map(str, filter(None, (out, report))))
-    say(f"Took {seconds:.1f} s." + f" Wrote {written}." * bool(written) + " Save the model with -o FILE." * (not out))
+    wrote = f" Wrote {written}." if written else ""
+    advice = "" if out else " Save the model with -o FILE."
+    say(f"Took {seconds:.1f} s.{wrote}{advice}")
 
 
 def _tell(trained: "TrainingResult") -> None:

@@ -23,7 +23,7 @@ from netling.core.optimizers import LevenbergMarquardt
 from netling.core.state import Damping, OptimizerState, State
 from netling.errors import NetlingError
 
-VERSION = 1
+VERSION = 2
 KEY = "netling"
 MAX_FILE_BYTES = 4 * 2**30
 

@@ -18,7 +18,7 @@ from netling.errors import NetlingError, one_of
 from netling.network import Network
 from netling.playground import limits
 from netling.playground.tasks import TASKS
-from netling.tables.columns.slots import read_slots, standardize
+from netling.tables.columns.slots import read_slots, standardize, survey
 from netling.tables.examples import Examples, find_classes
 from netling.tables.features.blocks import Block, Plain, Products, Waves, feature_names
 from netling.tables.features.encoding import numeric_places, plain_blocks
@@ -27,7 +27,6 @@ from netling.tables.fit.splitting import NEVER, assign_folds
 from netling.tables.fit.targets import Targets, net_targets
 from netling.tables.model import Ensemble, Member, TableModel, make_features
 from netling.tables.selection import Selection, select
-from netling.tables.surveying import survey
 
 EXTRAS = ("squares", "products", "sines")
 FOLDS = 10  # the test rows are the first folds, and part of the next

@@ -11,18 +11,20 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
 from netling.core.files import PathLike
+from netling.core.model import Label
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
 from netling.tables.columns.cells import nameless
+from netling.tables.columns.slots import read_slots, surprises
 from netling.tables.examples import Examples, find_classes
-from netling.tables.files import Column, ReadOptions, Schema, Table, read_table
+from netling.tables.files import ReadOptions, Schema, Table, read_table
+from netling.tables.files.names import find_column
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
 from netling.tables.fit.splitting import FEWEST_ROWS, assign_folds
 from netling.tables.model import TableModel
 from netling.tables.scoring import Score, score
-from netling.tables.selection import find_column, select
-from netling.tables.values import numbers_in, text_in
+from netling.tables.selection import labelled_rows, select
 
 TEST_SHARE = 5  # one row in so many is held out for the score
 MOST_TEST_ROWS = 25_000
@@ -45,7 +47,6 @@ class TrainingFile:
     examples: Examples
     schema: Schema
     ignored: dict[str, str]
-    forced: list[str]  # inputs to use even if they look useless
     notes: list[str]
 
 
@@ -61,7 +62,7 @@ class Assessment:
 
     @classmethod
     def of(cls, model: TableModel, examples: Examples) -> "Assessment":
-        rows = model.read(examples.inputs)
+        rows = read_slots(model.slots, examples.inputs)
         answers = model.answer(rows)
         return cls(model, examples, rows, answers, score(model, examples, answers))
 
@@ -76,34 +77,36 @@ class TrainingResult:
 
 def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> TrainingFile:
     table = read_table(source, options, skip=roles.ignore)
-    extra = {
-        role: find_column(table.frame.columns, name)
-        for role, name in (("weight", roles.weight), ("group", roles.group))
-        if name
-    }
+    names = table.frame.columns
+    given = {"weight": roles.weight, "group": roles.group}
+    extra = {role: find_column(names, name) for role, name in given.items() if name}
     for role, name in extra.items():
-        if name in (find_column(table.frame.columns, other) for other in (*roles.targets, *roles.use)):
+        if name in (find_column(names, other) for other in (*roles.targets, *roles.use)):
             raise NetlingError(f"{shown(name)} holds the {role}s, so it cannot be an input or a target too. Copy it.")
     chosen = select(table, roles.targets, task=roles.task, use=roles.use, ignore=[*roles.ignore, *extra.values()])
-    notes, weights, groups = [*table.notes, *chosen.notes], None, None
-    if roles.weight:
-        weights = numbers_in(table.frame[extra["weight"]].gather(chosen.rows), extra["weight"]).to_numpy()
-        if not (weights >= 0).all():
-            line = table.lines[chosen.rows[int((weights >= 0).argmin())]]
-            raise NetlingError(f"{table.origin.at(line)}: the weight is missing or negative. Give 0 or more.")
-    if roles.group:
-        groups = text_in(table.frame[extra["group"]].gather(chosen.rows)).to_numpy()
-    targets, y = chosen.targets.columns, chosen.targets.to_numpy()
+    columns = {role: nameless(table.frame[name]).gather(chosen.rows) for role, name in extra.items()}
+    weights = _weights(columns["weight"], table, chosen.rows) if roles.weight else None
+    groups = columns["group"].to_numpy() if roles.group else None
+    targets = chosen.targets.columns
+    y = chosen.targets.to_numpy()
     classes = find_classes(y) if chosen.task == "classification" else ()
     examples = Examples.of(chosen.inputs, y, targets, classes, weights, groups)
+    examples.check_learnable()
+    notes = [*table.notes, *chosen.notes]
     if len(examples) < len(y):
         notes.append(f"Left out {counted(len(y) - len(examples), 'row')} of weight 0.")
-    examples.check_learnable()
     schema = table.schema.narrow([*chosen.inputs.columns, *targets], targets=targets)
     ignored = chosen.ignored | {name: f"holds the {role}s" for role, name in extra.items()}
-    return TrainingFile(
-        examples, schema, ignored, [find_column(table.frame.columns, name) for name in roles.use], notes
-    )
+    return TrainingFile(examples, schema, ignored, notes)
+
+
+def _weights(column: pl.Series, table: Table, rows: pl.Series) -> Array64:
+    weights = (column.cast(pl.String) if column.dtype.is_temporal() else column).cast(pl.Float64, strict=False)
+    wrong = (weights < 0).fill_null(True)
+    if wrong.any():
+        line = table.lines[rows.filter(wrong)[0]]
+        raise NetlingError(f"{table.origin.at(line)}: the weight is missing or negative, or no number. Give 0 or more.")
+    return weights.to_numpy()
 
 
 def train(
@@ -113,7 +116,7 @@ def train(
     report: Callable[[float], None] = lambda share: None,
 ) -> TrainingResult:
     """Score a model on rows that played no part in any choice, then train the one to keep on all rows."""
-    examples, notes, held_out = file.examples, [], None
+    examples = file.examples
     if recipe.class_weight and not examples.classes:
         raise NetlingError("--class-weight applies to classes, and this target is taken as amounts. See --task.")
     test = assign_folds(examples, max(TEST_SHARE, len(examples) // MOST_TEST_ROWS), recipe.seed + 1) == 0
@@ -124,65 +127,42 @@ def train(
     recipe = replace(recipe, time_limit=recipe.time_limit and recipe.time_limit / fits)
 
     def fitted(rows: Examples, done: int) -> TableModel:
-        return fit(rows, recipe, validation, file.forced, lambda share: report((done + share) / fits))
+        model = fit(rows, recipe, validation, lambda share: report((done + share) / fits))
+        return replace(model, schema=file.schema, ignored=file.ignored)
 
+    notes = []
+    held_out = None
     if scored:
         model = fitted(rest, 0)
         held_out = Assessment.of(model, examples.take(np.flatnonzero(test)))
     else:
-        few = (
-            f"With fewer than {FEWEST_ROWS} rows"
-            if len(examples) < FEWEST_ROWS
-            else "With so few groups or rows per class"
-        )
-        notes.append(f"{few}, none can be spared: all were trained on, and no held-out score exists.")
+        few = f"fewer than {FEWEST_ROWS} rows" if len(examples) < FEWEST_ROWS else "so few groups or rows per class"
+        notes.append(f"With {few}, none can be spared: all were trained on, and no held-out score exists.")
     if again:
         model = fitted(examples, fits - 1)
     if not model.ensembles:
         why = "The target never varies" if model.slots else "No input is usable"
-        notes.append(
-            f"{why}, so the model always predicts the prior: the {'class shares' if model.classes else 'mean'}."
-        )
-    model = replace(model, schema=file.schema, ignored=file.ignored | model.ignored)
+        prior = "class shares" if model.classes else "mean"
+        notes.append(f"{why}, so the model always predicts the prior: the {prior}.")
     return TrainingResult(model, len(examples), held_out, notes)
-
-
-def _schema(model: TableModel) -> Schema:
-    """That of the training file or, for a model fitted in Python, what its slots and labels imply."""
-    if model.schema:
-        return model.schema
-    kinds = {"number": "number", "category": "text", "date": "date"}
-    columns = {slot.name: Column(slot.name, kinds[slot.kind], slot.categories) for slot in model.slots}
-    for name in model.targets:
-        is_text = bool(model.classes) and isinstance(model.classes[0], str | bool)
-        columns.setdefault(
-            name, Column(name, "text", tuple(map(str, model.classes))) if is_text else Column(name, "number")
-        )
-    order = tuple(dict.fromkeys([*model.offered, *model.targets]))
-    return Schema(tuple(columns.values()), order, model.targets, header=model.has_names)
 
 
 def read_for(model: TableModel, source: PathLike | bytes, options: ReadOptions) -> Table:
     """Read a file's inputs the way that the model's training file was read."""
-    return read_table(source, options, expected=_schema(model).narrow(slot.name for slot in model.slots))
+    return read_table(source, options, expected=model.input_schema)
 
 
 def read_labelled(
-    schema: Schema, classes: Sequence[object], source: PathLike, options: ReadOptions
+    schema: Schema, classes: Sequence[Label], source: PathLike, options: ReadOptions
 ) -> tuple[Examples, list[str]]:
     """The rows of a file that have their targets, and notes on the reading."""
     table = read_table(source, options, expected=schema)
-    targets = [nameless(table.frame[name]) for name in schema.targets]
-    labelled = np.logical_and.reduce([target.is_not_null().to_numpy() for target in targets])
-    if not labelled.any():
-        raise NetlingError(f"No row of {source} has a value for {listed(schema.targets)}. Give a labelled file.")
-    notes = [
-        *table.notes,
-        *([] if labelled.all() else [f"Left out {counted((~labelled).sum(), 'row')} with no target."]),
-    ]
-    y = np.column_stack([target.filter(labelled).to_numpy() for target in targets])
+    labelled, left_out = labelled_rows(table, schema.targets)
+    notes = [*table.notes, *left_out]
+    frame = table.frame.filter(labelled)
+    y = np.column_stack([frame[name].to_numpy() for name in schema.targets])
     labels = [str(label) if isinstance(label, bool) else label for label in classes]
-    examples = Examples.of(table.frame.filter(labelled), y, schema.targets, labels)  # type: ignore[arg-type]
+    examples = Examples.of(frame, y, schema.targets, labels)
     if classes and (examples.answers < 0).any():
         unknown = list(map(shown, dict.fromkeys(y[examples.answers < 0, 0].tolist())))
         notes.append(f"Labels that the model does not know, counted as mistakes: {listed(unknown)}.")
@@ -195,19 +175,19 @@ def read_any(model: TableModel, source: PathLike, options: ReadOptions) -> tuple
     table = read_for(model, data, options)
     if not set(model.targets) <= set(table.cells.columns):
         return table.frame, None
-    return table.frame, read_table(data, options, expected=_schema(model).narrow(model.targets)).frame.to_numpy()
+    return table.frame, read_table(data, options, expected=model.full_schema.narrow(model.targets)).frame.to_numpy()
 
 
 def evaluate(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[Assessment, list[str]]:
-    schema = _schema(model).narrow(dict.fromkeys([*(slot.name for slot in model.slots), *model.targets]))
+    schema = model.full_schema.narrow([*model.input_schema.names, *model.targets])
     examples, notes = read_labelled(schema, model.classes, source, options)
     assessment = Assessment.of(model, examples)
-    return assessment, notes + surprises(model, examples.inputs, assessment.rows)
+    return assessment, notes + surprises(model.slots, examples.inputs, assessment.rows)
 
 
 def predictions(model: TableModel, table: Table) -> tuple[pl.DataFrame, list[str]]:
     """The columns to add to the file, and notes on what in it the model has not met before."""
-    rows = model.read(table.frame) if model.slots else np.zeros((len(table.lines), 0))
+    rows = read_slots(model.slots, table.frame)
     answers = model.answer(rows)
     if model.classes:
         added = {f"predicted_{model.targets[0]}": pl.Series(model.classes, strict=False).gather(answers.argmax(axis=1))}
@@ -218,26 +198,4 @@ def predictions(model: TableModel, table: Table) -> tuple[pl.DataFrame, list[str
             values.round(places) if places < 15 else values for values, places in zip(answers.T, digits, strict=True)
         )
         added = {f"predicted_{name}": pl.Series(values) for name, values in zip(model.targets, rounded, strict=True)}
-    return pl.DataFrame(added), surprises(model, table.frame, rows)
-
-
-def surprises(model: TableModel, frame: pl.DataFrame, rows: Array64) -> list[str]:
-    """Categories that training never saw, and numbers far outside its range."""
-    notes = []
-    for slot, values in zip(model.slots, rows.T, strict=True):
-        column, name = nameless(frame[slot.name]), shown(slot.name)
-        if slot.kind == "category":
-            new = column.filter(np.isnan(values)).drop_nulls()
-            if len(new):
-                kinds = listed(list(map(shown, new.unique(maintain_order=True))), 5)
-                notes.append(f"{name} has new categories in {counted(len(new), 'row')}, treated as missing: {kinds}.")
-            continue
-        reach = (slot.high - slot.low) / 2
-        far = column.filter((values < slot.low - reach) | (values > slot.high + reach))
-        if len(far):
-            span = f" ({slot.low:g} to {slot.high:g})" if slot.kind == "number" else ""
-            notes.append(
-                f"{name} is far outside its training range{span} in {counted(len(far), 'row')}, such as {far[0]}. "
-                "Those predictions are guesses."
-            )
-    return notes
+    return pl.DataFrame(added), surprises(model.slots, table.frame, rows)

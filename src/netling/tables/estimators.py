@@ -16,7 +16,9 @@ from netling.core.model import Label
 from netling.core.progress import progress_bar
 from netling.errors import NetlingError, missing_extra
 from netling.network import Network
-from netling.tables.columns.frames import as_frame
+from netling.tables.columns.arrays import with_plain_gaps
+from netling.tables.columns.frames import Frame, are_named, as_frame, read_frame
+from netling.tables.columns.schema import Schema
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files.names import made_unique
 from netling.tables.fit.fitting import fit
@@ -24,7 +26,7 @@ from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.streaming import Stream, learn_batch
 from netling.tables.model import TableModel
 from netling.tables.packing import pack
-from netling.tables.values import retyped
+from netling.tables.selection import unusable
 
 try:
     from scipy.sparse import issparse
@@ -70,8 +72,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         threads: int | None = None,
         progress: bool = False,
     ) -> None:
-        self.hidden, self.activation, self.epochs, self.time_limit = hidden, activation, epochs, time_limit
-        self.random_state, self.threads, self.progress = random_state, threads, progress
+        self.hidden = hidden
+        self.activation = activation
+        self.epochs = epochs
+        self.time_limit = time_limit
+        self.random_state = random_state
+        self.threads = threads
+        self.progress = progress
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -88,31 +95,57 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         validation: tuple[Any, ...] | None = None,
     ) -> Self:
         """Rows that share a value of `groups` are held out together. `validation`, (X, y), replaces the folds."""
-        frame, named = self._frame(X)
-        examples, held_out = self._examples(retyped(frame), y, sample_weight, groups), None
-        if validation is not None:
-            if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
-                raise NetlingError("validation must be a pair (X, y).")
-            other, other_named = self._frame(validation[0])
-            if not (named and other_named) and other.width == frame.width:
-                other = other.rename(dict(zip(other.columns, frame.columns, strict=True)))
-            held_out = self._examples(other, validation[1], [*validation, None][2], None, examples.classes)
-            if held_out.answers.shape[1:] != examples.answers.shape[1:]:
-                raise NetlingError("The validation set must have as many targets as y.")
+        frame = self._frame(X)
+        inputs, schema = read_frame(frame)
+        examples = self._examples(inputs, y, sample_weight, groups)
+        ignored = unusable(examples.inputs)
+        examples = examples.without(ignored)
+        schema = schema.narrow(examples.inputs.columns)
+        held_out = None if validation is None else self._validation(validation, frame, schema, examples)
         with progress_bar("Training", self.progress) as report:
-            model = fit(examples, self._recipe(), held_out, report=report)
+            model = fit(examples, self._recipe(), held_out, report)
         if not model.slots:
-            warnings.warn(f"No column is usable, so the model always predicts the prior: {model.ignored}", stacklevel=2)
-        return self._adopt(model, named)
+            warnings.warn(f"No column is usable, so the model always predicts the prior: {ignored}", stacklevel=2)
+        return self._adopt(replace(model, columns=tuple(frame.columns), ignored=ignored, schema=schema), frame.named)
+
+    def _validation(self, given: tuple[Any, ...], frame: Frame, schema: Schema, examples: Examples) -> Examples:
+        if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+            raise NetlingError("validation must be a pair (X, y).")
+        other = self._frame(given[0]).matched(list(frame.columns), schema.names, type(self).__name__)
+        weights = given[2] if len(given) == 3 else None
+        held_out = self._examples(read_frame(other, schema)[0], given[1], weights, None, examples.classes)
+        if held_out.answers.shape[1:] != examples.answers.shape[1:]:
+            raise NetlingError("The validation set must have as many targets as y.")
+        return held_out
 
     def _partial_fit(self, X: Any, y: ArrayLike, weights: ArrayLike | None, classes: Sequence[Label] = ()) -> Self:
-        (frame, named), model = self._frame(X), getattr(self, "model_", None)
-        if model:
-            frame, named = self._matched(frame, named), hasattr(self, "feature_names_in_")
-        recipe, examples = self._recipe(), self._examples(frame if model else retyped(frame), y, weights, None, classes)
-        examples = examples.weighted_by_class(recipe.class_weight)
-        model, stream = learn_batch(model, self._stream if model else None, examples, recipe)
-        return self._adopt(model, named, stream)
+        model = stream = None
+        if hasattr(self, "model_") and self.model_.ensembles:
+            model = self.model_
+            stream = self._stream
+            frame = self._matched(X)
+            named = hasattr(self, "feature_names_in_")
+            inputs, schema = read_frame(frame, self._schema_for(frame))
+        else:
+            frame = self._frame(X)
+            named = frame.named
+            inputs, schema = read_frame(frame)
+        recipe = self._recipe()
+        examples = self._examples(inputs, y, weights, None, classes).weighted_by_class(recipe.class_weight)
+        model, stream = learn_batch(model, stream, examples, recipe)
+        others = [column for column in model.full_schema.columns if column.name not in inputs]
+        return self._adopt(replace(model, schema=replace(schema, columns=(*schema.columns, *others))), named, stream)
+
+    def _schema_for(self, batch: Frame) -> Schema:
+        """The model's, but a column that has held nothing but gaps gets its kind from this batch."""
+        schema = self.model_.input_schema
+        seen = np.resize(self._stream.inputs.weight if self._stream else 1, len(schema.columns))
+        empty = [c.name for c, count in zip(schema.columns, seen, strict=True) if not count and c.kind == "number"]
+        if not empty:
+            return schema
+        _, found = read_frame(replace(batch, columns={name: batch.columns[name] for name in empty}))
+        decided = {column.name: column for column in found.columns if column.kind != "date"}  # that needs waves
+        return replace(schema, columns=tuple(decided.get(column.name, column) for column in schema.columns))
 
     def _examples(
         self, frame: pl.DataFrame, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
@@ -122,18 +155,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _recipe(self) -> Recipe:
         given = self.random_state
         seed = checks.seed(given.randint(2**31 - 1) if isinstance(given, np.random.RandomState) else given)
-        return Recipe(
-            self.hidden,
-            self.activation,
-            self.epochs,
-            self.time_limit,
-            seed,
-            self.threads,
-            getattr(self, "class_weight", None),
-        )
+        class_weight = getattr(self, "class_weight", None)
+        return Recipe(self.hidden, self.activation, self.epochs, self.time_limit, seed, self.threads, class_weight)
 
     def _adopt(self, model: TableModel, named: bool, stream: Stream | None = None) -> Self:
-        self.model_, self._stream, self.ignored_ = model, stream, model.ignored
+        self.model_ = model
+        self._stream = stream
+        self.ignored_ = model.ignored
         self.n_features_in_ = len(model.offered)
         if named:
             self.feature_names_in_ = np.array(model.offered, object)
@@ -144,21 +172,21 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     @staticmethod
-    def _frame(X: Any) -> tuple[pl.DataFrame, bool]:
+    def _frame(X: Any) -> Frame:
         if issparse(X):
             raise NetlingError("Sparse input is not supported. Use X.toarray(), or give categories as text.")
-        frame, named = as_frame(X)
-        if not frame.width:
-            raise NetlingError(f"Found 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required.")
-        return frame, named
+        frame = as_frame(X)
+        if not frame.columns:
+            raise NetlingError(f"Found 0 feature(s) (shape={(frame.rows, 0)}) while a minimum of 1 is required.")
+        return frame
 
-    def _matched(self, frame: pl.DataFrame, named: bool) -> pl.DataFrame:
+    def _matched(self, X: Any) -> Frame:
         check_is_fitted(self)
-        return self.model_.matched(frame, named, type(self).__name__)
+        return self._frame(X).matched(self.model_.offered, self.model_.input_schema.names, type(self).__name__)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Columns of a frame are matched by name; others are passed over."""
-        frame = self._matched(*self._frame(X))
+        frame = self._matched(X)
         return self.model_.predict(frame)
 
     @property
@@ -205,7 +233,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def _examples(
         self, frame: pl.DataFrame, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
     ) -> Examples:
-        labels = column_or_1d(_array(y), warn=True)
+        labels = column_or_1d(_labels(y), warn=True)
         found = find_classes(labels)
         if found and isinstance(found[0], float) and type_of_target(found, raise_unknown=True) == "continuous":
             raise NetlingError("Unknown label type: y is continuous, not classes. Use Regressor for amounts.")
@@ -216,16 +244,20 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     ) -> Self:
         """Train on from the present weights, for one epoch of these rows. The first call must list all `classes`."""
         known = self.model_.classes if hasattr(self, "model_") else ()
-        declared = known if classes is None else find_classes(classes)
+        declared = known if classes is None else find_classes(_labels(classes))
         if len(declared) < 2 or (known and declared != known):
             raise NetlingError(f"`classes={declared}` must list all classes, at least two, and the same in every call.")
         if self.class_weight == "balanced":
             raise NetlingError('One batch cannot tell what "balanced" is. Give class_weight as a dict.')
         return self._partial_fit(X, y, sample_weight, declared)
 
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows whose class is predicted."""
+        return float(super().score(X, _labels(y), sample_weight))
+
     def predict_proba(self, X: Any) -> Array64:
         """(rows, classes), in the order of `classes_`."""
-        frame = self._matched(*self._frame(X))
+        frame = self._matched(X)
         return self.model_.predict_proba(frame)
 
 
@@ -251,7 +283,16 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 def _array(y: Any) -> NDArray[Any]:
     if y is None:
         raise NetlingError("This estimator requires y to be passed, but the target y is None.")
-    return np.asarray(y)
+    return with_plain_gaps(y.ravel()).reshape(y.shape) if np.ma.is_masked(y) else np.asarray(y)
+
+
+def _labels(y: Any) -> NDArray[Any]:
+    """The intervals that pandas' `cut` gives, and its periods, are classes by their text."""
+    labels = _array(y)
+    if labels.dtype != object:
+        return labels
+    spelled = [str(label) if type(label).__name__ in ("Interval", "Period") else label for label in labels.flat]
+    return np.fromiter(spelled, object).reshape(labels.shape)
 
 
 def _target_names(y: Any, count: int, inputs: pl.DataFrame) -> tuple[str, ...]:
@@ -265,9 +306,9 @@ def _as_json(value: Any) -> Any:
     """A dict goes as pairs, since JSON would turn its labels into text."""
     if isinstance(value, dict | Sequence | np.ndarray) and not isinstance(value, str):
         return [_as_json(item) for item in (value.items() if isinstance(value, dict) else value)]
-    return (
-        value.item() if isinstance(value, np.generic) else None if isinstance(value, np.random.RandomState) else value
-    )
+    if isinstance(value, np.random.RandomState):
+        return None
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def estimator_for(model: TableModel, settings: Mapping[str, Any]) -> _Estimator:
@@ -277,4 +318,4 @@ def estimator_for(model: TableModel, settings: Mapping[str, Any]) -> _Estimator:
         for name, value in settings.get("options", {}).items()
     }
     stream = Stream.from_json(settings["stream"], model) if settings.get("stream") else None
-    return (Classifier if model.classes else Regressor)(**restored)._adopt(model, model.has_names, stream)
+    return (Classifier if model.classes else Regressor)(**restored)._adopt(model, are_named(model.offered), stream)

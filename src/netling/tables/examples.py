@@ -1,6 +1,6 @@
 """Labelled rows: the inputs as a frame, the targets as numbers, and each row's weight and group."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,11 +12,12 @@ from netling.core.architecture import Array64
 from netling.core.cases import as_numbers, sample_weights
 from netling.core.model import Label
 from netling.errors import NetlingError
+from netling.tables.columns.cells import frame_of
 
 MAX_CLASSES = 10_000
 MAX_TARGET_VALUES = 100_000_000  # rows × classes
 
-Rows = NDArray[np.intp]
+Indices = NDArray[np.intp]
 
 
 def find_classes(labels: ArrayLike) -> tuple[Label, ...]:
@@ -33,7 +34,7 @@ def find_classes(labels: ArrayLike) -> tuple[Label, ...]:
     return tuple(sorted(found))
 
 
-def class_numbers(labels: ArrayLike, classes: Sequence[Label]) -> Rows:
+def class_numbers(labels: ArrayLike, classes: Sequence[Label]) -> Indices:
     """Each label's place among `classes`, or −1."""
     places = {label: place for place, label in enumerate(classes)}
     return np.array([places.get(label, -1) for label in np.asarray(labels).ravel().tolist()], np.intp)
@@ -58,7 +59,7 @@ class Examples:
     targets: tuple[str, ...]
     classes: tuple[Label, ...] = ()
     weights: Array64 | None = None  # all above 0
-    groups: Rows | None = None
+    groups: Indices | None = None
 
     @classmethod
     def of(
@@ -92,11 +93,14 @@ class Examples:
     def __len__(self) -> int:
         return len(self.answers)
 
-    def take(self, rows: Rows) -> Self:
+    def take(self, rows: Indices) -> Self:
         inputs = self.inputs[rows] if self.inputs.width else pl.DataFrame(height=len(rows))
         weights = None if self.weights is None else self.weights[rows]
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, inputs=inputs, answers=self.answers[rows], weights=weights, groups=groups)
+
+    def without(self, columns: Collection[str]) -> Self:
+        return replace(self, inputs=frame_of([each for each in self.inputs if each.name not in columns], len(self)))
 
     def prior(self) -> Array64:
         """The best answer without any input: each class's share, or each target's mean."""

@@ -1,9 +1,10 @@
 """A trained table model: slots → features → nets → their weighted mean, in the user's units."""
 
-import re
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +14,15 @@ from netling.core.files import PathLike
 from netling.core.model import Interface, Label, Slot
 from netling.core.state import State
 from netling.core.threads import cores, map_on_threads
+from netling.core.words import counted
 from netling.engine import predictor
 from netling.equations import Values
 from netling.errors import NetlingError
-from netling.tables.columns.slots import read_slots, standardize
+from netling.tables.columns.frames import are_named, as_frame, read_values
+from netling.tables.columns.schema import Column, Schema
+from netling.tables.columns.slots import stack_slots, standardize, surprises
 from netling.tables.features.blocks import Block, feature_names
-from netling.tables.files import Schema
 
-if TYPE_CHECKING:
-    import polars as pl
-
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
 
 
@@ -78,7 +77,7 @@ class TableModel:
     prior: Array64  # the trivial answer: each class's share of the training rows, or each target's mean
     columns: tuple[str, ...] = ()  # all that were offered as inputs, in order; used for data without names
     ignored: dict[str, str] = field(default_factory=dict)  # column → why it is not used
-    schema: Schema | None = None  # how the training file was read
+    schema: Schema | None = None  # how the training table was read; None if its columns were just as the slots
     never_negative: bool = False  # true of all training targets, and so kept true of the answers
 
     @property
@@ -89,10 +88,28 @@ class TableModel:
     def offered(self) -> tuple[str, ...]:
         return self.columns or tuple(slot.name for slot in self.slots)
 
-    @property
-    def has_names(self) -> bool:
-        """Whether the training data named its columns."""
-        return self.offered != tuple(f"column_{place + 1}" for place in range(len(self.offered)))
+    @cached_property
+    def full_schema(self) -> Schema:
+        """Of the inputs and the targets. An input's labels are kept once, in its slot."""
+        schema = self.schema or Schema(())
+        columns = {column.name: column for column in schema.columns}
+        for slot in self.slots:
+            if slot.kind == "category":
+                columns[slot.name] = Column(slot.name, "text", slot.categories)
+            else:
+                columns.setdefault(slot.name, Column(slot.name, slot.kind))
+        labels = tuple(str(label) for label in self.classes if isinstance(label, str | bool))
+        for name in self.targets:
+            columns.setdefault(name, Column(name, "text" if labels else "number", labels))
+        if not schema.order:  # there was no file
+            schema = replace(
+                schema, order=tuple(dict.fromkeys(self.offered + self.targets)), header=are_named(self.offered)
+            )
+        return replace(schema, columns=tuple(columns.values()), targets=self.targets)
+
+    @cached_property
+    def input_schema(self) -> Schema:
+        return self.full_schema.narrow(slot.name for slot in self.slots)
 
     @property
     def members(self) -> list[Member]:
@@ -116,7 +133,7 @@ class TableModel:
         )
 
     def __repr__(self) -> str:
-        nets = f"{len(self.members)} net{'s' * (len(self.members) != 1)}"
+        nets = counted(len(self.members), "net")
         return f"<TableModel: {self.task} of {', '.join(self.targets)} from {len(self.slots)} columns, by {nets}>"
 
     def answer(self, rows: Array64) -> Array64:
@@ -152,33 +169,22 @@ class TableModel:
 
     def read(self, X: Any) -> Array64:
         """(rows, slots), from a data frame, matched by name, or from an array with the columns of training."""
-        from netling.tables.columns.frames import as_frame
+        return self._read(X)[1]
 
-        rows = read_slots(self.slots, self.matched(*as_frame(X)))
-        if self.schema and self.schema.missing:  # a mark such as -200 meant a gap in training, and still does
-            marks = [float(mark.replace(",", ".")) for mark in self.schema.missing if _NUMBER.fullmatch(mark)]
-            rows[np.isin(rows, marks) & [slot.kind == "number" for slot in self.slots]] = np.nan
-        return rows
+    def _read(self, X: Any) -> tuple[dict[str, NDArray[Any]], Array64]:
+        frame = as_frame(X).matched(self.offered, self.input_schema.names, "this model")
+        columns = read_values(frame, self.input_schema)
+        return columns, stack_slots(self.slots, columns, frame.rows)
 
-    def matched(self, frame: "pl.DataFrame", named: bool = True, who: str = "this model") -> "pl.DataFrame":
-        """The frame with the names of training: its own or, where either side has none, those of the same places."""
-        present = set(frame.columns)
-        missing = [slot.name for slot in self.slots if slot.name not in present]
-        if named and not missing:
-            return frame
-        if named and self.has_names:
-            raise NetlingError(f"X lacks the column{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}. Add it.")
-        if frame.width != len(self.offered):
-            raise NetlingError(
-                f"X has {frame.width} features, but {who} is expecting {len(self.offered)} features as input."
-            )
-        frame = frame.clone()
-        frame.columns = list(self.offered)
-        return frame
+    def _answer_and_warn(self, X: Any) -> Array64:
+        columns, rows = self._read(X)
+        if notes := surprises(self.slots, columns, rows):
+            warnings.warn(" ".join(notes), stacklevel=3)
+        return self.answer(rows)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row, or its values: (rows,) for one target, else (rows, targets)."""
-        answers = self.answer(self.read(X))
+        answers = self._answer_and_warn(X)
         if self.classes:
             return np.asarray(self.classes_[answers.argmax(axis=1)])
         return answers[:, 0] if len(self.targets) == 1 else answers
@@ -187,7 +193,7 @@ class TableModel:
         """(rows, classes), in the order of `classes`."""
         if not self.classes:
             raise NetlingError("This model predicts numbers, so it has no probabilities. Use predict.")
-        return self.answer(self.read(X))
+        return self._answer_and_warn(X)
 
     def export(self, path: PathLike, **options: Any) -> Any:
         """Write the model, with its preprocessing, as .onnx or as a C header, .h. See `netling.export.export`."""

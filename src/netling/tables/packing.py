@@ -1,7 +1,7 @@
 """A table model as the contents of a model file, and back."""
 
 import math
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from netling.core import checks
 from netling.core.model import Slot
 from netling.core.storage import Arrays, Contents, checked_array, pack_state, unpack_state
+from netling.tables.columns.schema import DAYS_IF_DURATION, Column, Schema
 from netling.tables.features.blocks import BLOCKS, Block, Places
-from netling.tables.files import Schema
 from netling.tables.model import Ensemble, Member, TableModel
 
 _ANSWER = ("middle", "spread", "prior")
@@ -36,7 +36,7 @@ def pack(model: TableModel, **extra: Any) -> Contents:
         "classes": model.classes,
         "columns": model.columns,
         "ignored": model.ignored,
-        "schema": model.schema and model.schema.to_json(),
+        "schema": _without_input_labels(model).to_json(),
         "never_negative": model.never_negative,
         **extra,
     }
@@ -68,21 +68,28 @@ def unpack(contents: Contents) -> TableModel:
     weights = [member.weight for ensemble in ensembles for member in ensemble.members]
     _require(not weights or math.isclose(sum(weights), 1, rel_tol=1e-4), "weights")
     ignored = {name: str(reason) for name, reason in settings["ignored"].items()}
-    schema = None if settings["schema"] is None else Schema.from_json(settings["schema"])
-    _require(schema is None or names <= set(schema.names), "columns")
+    schema = _schema(settings["schema"], slots)
+    never_negative = settings["never_negative"] is True
     return TableModel(
-        slots,
-        tuple(ensembles),
-        targets,
-        classes,
-        middle,
-        spread,
-        prior,
-        columns,
-        ignored,
-        schema,
-        settings["never_negative"] is True,
+        slots, tuple(ensembles), targets, classes, middle, spread, prior, columns, ignored, schema, never_negative
     )
+
+
+def _without_input_labels(model: TableModel) -> Schema:
+    """The slots hold them."""
+    schema = model.full_schema
+    inputs = set(model.input_schema.names)
+    return replace(schema, columns=tuple(replace(c, labels=()) if c.name in inputs else c for c in schema.columns))
+
+
+def _schema(stored: object, slots: tuple[Slot, ...]) -> Schema:
+    if stored is None:  # format 1 kept none for a model fitted in Python, and there a duration counted in days
+        return Schema(tuple(Column(s.name, "number", unit=DAYS_IF_DURATION) for s in slots if s.kind == "number"))
+    schema = Schema.from_json(stored)
+    makes = {"number": "number", "time": "number", "date": "date", "text": "category"}
+    kinds = {column.name: makes[column.kind] for column in schema.columns}
+    _require(all(kinds.get(slot.name) == slot.kind for slot in slots), "columns")
+    return schema
 
 
 def _require(holds: bool, part: str) -> None:

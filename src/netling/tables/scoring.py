@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
+from netling.tables.columns.slots import read_slots
 from netling.tables.examples import Examples
 from netling.tables.fit.targets import ideal_answers
 from netling.tables.model import TableModel
@@ -100,7 +101,7 @@ def importances(model: TableModel, examples: Examples, seed: int = 0) -> dict[st
     some = some.take(np.tile(np.arange(len(some)), repeats))
     truth = ideal_answers(some)
     units = 1 if model.classes else np.where(model.spread > 0, model.spread, 1)
-    rows = model.read(some.inputs)
+    rows = read_slots(model.slots, some.inputs)
 
     def error(answers: Array64) -> float:
         return float(np.average((((answers - truth) / units) ** 2).sum(axis=1), weights=some.weights))

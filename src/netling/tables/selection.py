@@ -9,11 +9,9 @@ import polars as pl
 
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError, one_of
-from netling.tables.columns.cells import nameless
+from netling.tables.columns.cells import frame_of, nameless
 from netling.tables.files.names import find_column
 from netling.tables.files.reading import Table
-
-__all__ = ["TASKS", "Selection", "find_column", "select", "unusable"]
 
 TASKS = ("classification", "regression")
 
@@ -65,7 +63,7 @@ def select(
         if clash:
             raise NetlingError(f"Column {shown(min(clash))} is given to both {options}. Choose one.")
 
-    labelled, notes = _labelled_rows(table, chosen)
+    labelled, notes = labelled_rows(table, chosen)
     frame = table.frame if labelled.all() else table.frame.filter(labelled)
     answers = {name: nameless(frame[name]) for name in chosen}
     task = _choose_task(answers, task, notes)
@@ -86,7 +84,7 @@ def select(
     ignored = {name: reason for name in names if (reason := reasons.get(name))}
     kept = [frame[name] for name in inputs if name not in ignored]
     return Selection(
-        inputs=pl.DataFrame(kept) if kept else pl.DataFrame(height=frame.height),
+        inputs=frame_of(kept, frame.height),
         targets=pl.DataFrame(answers),
         rows=labelled.arg_true().alias("row"),
         task=task,
@@ -118,15 +116,16 @@ def _why_unusable(name: str, column: pl.Series) -> str | None:
     return "text that differs in nearly every row" if len(distinct) >= 0.95 * len(values) else None
 
 
-def _labelled_rows(table: Table, targets: list[str]) -> tuple[pl.Series, list[str]]:
+def labelled_rows(table: Table, targets: Sequence[str]) -> tuple[pl.Series, list[str]]:
+    """Which rows have all their targets, and a note on the others."""
     labelled = nameless(table.frame[targets[0]]).is_not_null()
     for name in targets[1:]:
         labelled &= nameless(table.frame[name]).is_not_null()
     which = " or ".join(map(shown, targets))
     if not labelled.any():
-        raise NetlingError(f"Every row lacks a value for {which}. Choose another --target.")
+        raise NetlingError(f"Every row lacks a value for {which}. Give a table in which the target is filled in.")
     lines = table.lines.filter(~labelled).to_list()
-    where = f"{table.origin.row_word}{'s' * (len(lines) > 1)} {listed(lines, 5)}"
+    where = f"{table.origin.row_word}{'s' if len(lines) > 1 else ''} {listed(lines, 5)}"
     return labelled, [f"Left out {counted(len(lines), 'row')} with no {which}: {where}."] if lines else []
 
 

@@ -1,5 +1,6 @@
 """One column on its way from text to values, and how to point at a cell of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -10,15 +11,17 @@ from netling.errors import NetlingError
 
 @dataclass(frozen=True)
 class Origin:
-    """The file that cells came from: how to point into it, and how to write one like it."""
+    """The file or the frame that cells came from: how to point into it, and how to write one like it."""
 
     name: str
     separator: str | None = None
-    """None for Excel and Parquet."""
+    """None for all but text files."""
     bom: bool = False
     """Whether a spreadsheet will need a byte-order mark to open a UTF-8 copy as it opened the original."""
-    typed: bool = False
-    """Whether each column came with a type of its own."""
+    mixed: bool = False
+    """Whether cells that were numbers stand among the text, as in a workbook. Those are spelled with a point."""
+    in_python: bool = False
+    """Whether the cells were handed to a model in Python, where no option of the commands can help."""
 
     @property
     def row_word(self) -> str:
@@ -29,7 +32,7 @@ class Origin:
 
 
 class AmbiguousError(NetlingError):
-    """A column that can be read in two ways. The file's other columns may yet settle it."""
+    """A column that can be read in two ways. The table's other columns may yet settle it."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Cells:
     text: pl.Series
     lines: pl.Series
     origin: Origin
+    percent_lines: Sequence[int] | None = ()
+    """Where a workbook shows a number such as 0.85 as 85%. None if its formats could not be read."""
 
     def holding(self, text: pl.Series) -> "Cells":
         return replace(self, text=text)
@@ -46,19 +51,27 @@ class Cells:
         """The first cell for which `where` holds: its text, and the opening of a message about it."""
         row = where.fill_null(False).arg_true()[0]
         value = str(self.text[row])
+        if self.origin.in_python:
+            return value, f"Column {shown(self.name)} has {shown(value)} in row {row} (counting from 0), which"
         return value, f"{self.origin.at(self.lines[row])}, column {shown(self.name)}: {shown(value)}"
 
     def unread(self, values: pl.Series) -> pl.Series:
         """Which cells have text but gave no value."""
         return values.is_null() & self.text.is_not_null()
 
-    def refuse_unread(self, values: pl.Series, kind: str, *, could_be_text: bool = True) -> None:
-        if values.null_count() > self.text.null_count():
-            value, opening = self.first(self.unread(values))
-            other = f", or read the column as text with --categorical {shown(self.name)}" * could_be_text
-            raise NetlingError(
-                f"{opening} is not {kind}. Correct it, or count it as missing with --missing={shown(value)}{other}."
-            )
+    def refuse_any(self, wrong: pl.Series, fault: str, *, could_be_text: bool = False) -> None:
+        if not wrong.any():
+            return
+        value, opening = self.first(wrong)
+        as_missing = "leave it empty" if self.origin.in_python else f"count it as missing with --missing={shown(value)}"
+        as_text = f", or {self.as_text()}" if could_be_text else ""
+        raise NetlingError(f"{opening} is {fault}. Correct it, or {as_missing}{as_text}.")
+
+    def as_text(self) -> str:
+        """The remedy of taking the column as categories."""
+        if self.origin.in_python:
+            return "give the column the categorical type"
+        return f"read the column as text with --categorical {shown(self.name)}"
 
 
 def nameless(column: pl.Series) -> pl.Series:
@@ -69,3 +82,8 @@ def nameless(column: pl.Series) -> pl.Series:
 def only_where(values: pl.Series, keep: pl.Series) -> pl.Series:
     """`values` with nulls wherever `keep` does not hold."""
     return values.zip_with(keep.fill_null(False), values.clear(1))
+
+
+def frame_of(columns: Sequence[pl.Series], rows: int) -> pl.DataFrame:
+    """A frame that knows its rows even if it has no column."""
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=rows)

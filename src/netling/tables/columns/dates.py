@@ -1,4 +1,4 @@
-"""Dates and times of day."""
+"""Dates, times of day and durations."""
 
 import re
 from typing import NamedTuple
@@ -11,8 +11,10 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH_NUMBERS = {name[:length]: str(n) for n, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}
 _NAME = "(?:" + "|".join(_MONTH_NUMBERS) + ")"
 
-_CLOCK = r"(\d{1,3})[:.]([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?\s*([ap]m)?"
-_TIME = r"(?:\d{1,3}:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?|(?:[01]\d|2[0-4])\.[0-5]\d\.[0-5]\d)\s*(?:[ap]m)?"
+_CLOCK = r"(?<h>\d+)[:.](?<m>\d\d)(?:[:.](?<s>[\d.,]+))?\s*(?<half>[ap]m)?"
+_TIME = r"(?:\d{1,5}:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?|(?:[01]\d|2[0-4])\.[0-5]\d\.[0-5]\d)\s*(?:[ap]m)?"
+_DAYS = r"(?P<d>-?\d+) days?,?\s*\+?"  # as Python and pandas write them before the clock
+_ISO_DURATION = r"(?P<minus>-)?p(?:(?P<d>\d+)d)?(?:t(?:(?P<h>\d+)h)?(?:(?P<m>\d+)m)?(?:(?P<s>\d+\.?\d*)s)?)?"
 _ZONE = r"z|utc|gmt|[+-]\d\d(?::?\d\d)?"
 _YEAR = r"(?:\d{4}|\d\d)"
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
@@ -36,7 +38,8 @@ def guess_moment(sample: list[str]) -> str | None:
     """The kind, date or time, that most of the sample looks like, if either."""
     sample = [cell.lower() for cell in sample if any(sign.isdigit() for sign in cell[:12])] or [""]
     dates = sum(bool(re.match(_DATE, cell)) for cell in sample)
-    times = sum(bool(re.fullmatch(_TIME, cell)) for cell in sample)
+    times = sum(bool(re.fullmatch(f"(?:{_DAYS}|-)?{_TIME}", cell)) for cell in sample)
+    times += sum("t" in cell and bool(re.fullmatch(_ISO_DURATION, cell)) for cell in sample)
     # 18.05.00 has the shape of both; a day or month of 00, or two numbers above 12, rule out the date.
     impossible = any(re.match(r"00\.|\d\d\.00\.|\d\d\.(?:1[3-9]|[2-5]\d)\.\d\d$", cell) for cell in sample)
     if 2 * times > len(sample) and (times > dates or (times == dates and impossible)):
@@ -45,12 +48,25 @@ def guess_moment(sample: list[str]) -> str | None:
 
 
 def read_times(text: pl.Series) -> pl.Series:
-    """Hours since midnight, with null for each cell that is not a time."""
-    parts = text.str.to_lowercase().str.extract_groups(f"^{_CLOCK}$").struct.unnest()
-    hour, minute, second = (parts[key].str.replace(",", ".").cast(pl.Float64, strict=False) for key in "123")
-    hour = (hour % 12 + 12 * (parts["4"] == "pm").cast(pl.Float64)).fill_null(hour)
-    is_time = text.str.contains(f"(?i)^{_TIME}$")  # a bare 1.25 is a number
-    return only_where(hour + minute / 60 + second.fill_null(0) / 3600, is_time)
+    """Times of day and durations as hours, with null for each cell that is neither."""
+    text = text.str.to_lowercase()
+    is_time = text.str.contains(f"^(?:{_DAYS}|-)?{_TIME}$|^-?\\d+ days?$")  # a bare 1.25 is a number
+    hours = only_where(_hours(text, f"(?:{_DAYS})?(?<minus>-)?(?:{_CLOCK})?"), is_time)
+    if hours.count() < text.count():
+        is_iso = text.str.contains(f"^{_ISO_DURATION}$") & text.str.contains(r"\d")
+        hours = hours.fill_null(only_where(_hours(text, _ISO_DURATION), is_iso))
+    return hours
+
+
+def _hours(text: pl.Series, pattern: str) -> pl.Series:
+    parts = text.str.extract_groups(f"^{pattern}$").struct.unnest()
+    day, hour, minute, second = (
+        parts[key].str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0) for key in "dhms"
+    )
+    if "half" in parts:
+        hour = (hour % 12 + 12 * (parts["half"] == "pm").cast(pl.Float64)).fill_null(hour)
+    hours = 24 * day + hour + minute / 60 + second / 3600
+    return hours.zip_with(parts["minus"].is_null(), -hours)
 
 
 def read_dates(cells: Cells, given: str | None, fallback: str | None) -> Dates:
@@ -68,9 +84,9 @@ def read_dates(cells: Cells, given: str | None, fallback: str | None) -> Dates:
     order = proven or fallback
     if order is None and two_ways.any():
         _, opening = cells.first(for_each_row(two_ways))
+        remedy = "Convert the column to dates." if cells.origin.in_python else "Use --dates dmy or --dates mdy."
         raise AmbiguousError(
-            f"{opening} could have the day or the month first, and no date in the column tells which. "
-            "Use --dates dmy or --dates mdy."
+            f"{opening} could have the day or the month first, and no date in the column tells which. {remedy}"
         )
     clock = read_times(parts["2"]).fill_null(0)
     hours = only_where(clock, clock <= 24) - _offsets(parts["3"])

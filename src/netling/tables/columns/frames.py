@@ -1,87 +1,161 @@
-"""Users' arrays and data frames as Polars frames."""
+"""Users' arrays and data frames, read as a file would be. Only text that has to be parsed goes through Polars."""
 
-import datetime
-import numbers
+import sys
 from collections import Counter
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 
+from netling.core.words import listed, shown
 from netling.errors import NetlingError
-from netling.tables.values import text_in
+from netling.tables.columns.arrays import as_text, has_numbers, read_stored, stored_values, with_plain_gaps
+from netling.tables.columns.notes import Notes
+from netling.tables.columns.schema import Column, Conventions, Schema
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from netling.tables.columns.reader import Typed
 
 
-def as_frame(X: Any) -> tuple[pl.DataFrame, bool]:
-    """X as a frame, and whether it named its columns. Those that it did not are column_1, column_2, …"""
-    if isinstance(X, pl.DataFrame | pl.LazyFrame):
-        return X.collect() if isinstance(X, pl.LazyFrame) else X, True
-    named = False
+def unnamed(width: int) -> list[str]:
+    """What columns without names are called."""
+    return [f"column_{place + 1}" for place in range(width)]
+
+
+def are_named(names: Collection[str]) -> bool:
+    return set(names) != set(unnamed(len(names)))
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A user's table, still unread."""
+
+    columns: dict[str, NDArray[Any]]
+    rows: int
+    named: bool = True
+    numbered: bool = False
+    """pandas numbers the columns of an array, and they keep their numbers when reordered."""
+    categorical: frozenset[str] = frozenset()
+
+    def matched(self, offered: Sequence[str], needed: Collection[str], who: str) -> "Frame":
+        """With the names of training: its own or, where either side has none, those of the same places."""
+        if self.named and self.columns.keys() >= set(needed):
+            return self
+        if self.named and are_named(offered):
+            from netling.tables.files.names import match_columns
+
+            pairs = match_columns(list(self.columns), offered)
+            if lacking := [shown(name) for name in needed if name not in pairs]:
+                raise NetlingError(f"X lacks the column{'s' if lacking[1:] else ''} {listed(lacking)}. Add it.")
+            return Frame({name: self.columns[found] for name, found in pairs.items()}, self.rows)
+        width = len(self.columns)
+        if width != len(offered):
+            raise NetlingError(f"X has {width} features, but {who} is expecting {len(offered)} features as input.")
+        if self.numbered and not are_named(offered):
+            return replace(self, named=True)
+        columns = [self.columns[name] for name in (unnamed(width) if self.numbered else self.columns)]
+        return Frame(dict(zip(offered, columns, strict=True)), self.rows)
+
+
+def as_frame(X: Any) -> Frame:
+    if isinstance(X, Frame):
+        return X
+    polars = sys.modules.get("polars")
+    if polars and isinstance(X, polars.LazyFrame):
+        X = X.collect()
     if hasattr(X, "columns") or hasattr(X, "column_names"):
-        names, columns, rows = _frame_columns(X)
-        named = set(names) != set(range(len(names)))
-        if not named:  # pandas numbers the columns of an array, and they keep their numbers when reordered
-            columns = [column for _, column in sorted(zip(names, columns, strict=True), key=lambda pair: pair[0])]
-        names = list(map(str, names))
-    else:
-        array = np.asarray(X) if hasattr(X, "__array__") else np.array(X, dtype=object)
-        if array.ndim != 2:
-            raise NetlingError(
-                f"X must have the shape (rows, columns), with rows of one length; found {array.shape}. "
-                "Reshape your data: X.reshape(-1, 1) is a single column, and X.reshape(1, -1) a single row."
-            )
-        columns, rows = [_series(column) for column in array.T], len(array)
-    if not named:
-        names = [f"column_{place + 1}" for place in range(len(columns))]
-    return pl.DataFrame(dict(zip(names, columns, strict=True))) if columns else pl.DataFrame(height=rows), named
+        return _of_data_frame(X)
+    array = np.asanyarray(X) if hasattr(X, "__array__") and not isinstance(X, np.matrix) else np.array(X, object)
+    if array.ndim != 2:
+        raise NetlingError(
+            f"X must have the shape (rows, columns), with rows of one length; found {array.shape}. "
+            "Reshape your data: X.reshape(-1, 1) is a single column, and X.reshape(1, -1) a single row."
+        )
+    columns = zip(unnamed(array.shape[1]), map(with_plain_gaps, array.T), strict=True)
+    return Frame(dict(columns), len(array), named=False)
 
 
-def _frame_columns(X: Any) -> tuple[list[Any], list[pl.Series], int]:
+def _of_data_frame(X: Any) -> Frame:
     import narwhals as nw
 
-    for name, count in Counter(getattr(X, "column_names", None) or X.columns).most_common(1):
+    for name, count in Counter(map(str, getattr(X, "column_names", None) or X.columns)).most_common(1):
         if count > 1:
             raise NetlingError(f"X has {count} columns named {name!r}. Give each its own name.")
     frame = nw.from_native(X)
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
-    columns = []
-    for column in frame.iter_columns():
-        if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
-            column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    numbered = bool(frame.columns) and set(frame.columns) == set(range(len(frame.columns)))
+    columns = {}
+    categorical = set()
+    for label, column in zip(frame.columns, frame.iter_columns(), strict=True):
+        name = f"column_{int(label) + 1}" if numbered else str(label)
+        dtype = column.dtype
+        if isinstance(dtype, nw.Datetime) and dtype.time_zone and not frame.implementation.is_polars():
+            column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)  # Polars gives UTC unasked
+        if dtype in (nw.Categorical, nw.Enum):
+            categorical.add(name)
         values = column.to_numpy()
-        if values.dtype == object or column.dtype in (nw.Categorical, nw.Enum):
-            values = values.astype(object)
-            values[column.is_null().to_numpy()] = None
-        is_text = column.dtype in (nw.Categorical, nw.Enum)
-        columns.append(text_in(_series(values)).cast(pl.Categorical) if is_text else _series(values))
-    return frame.columns, columns, len(frame)
+        columns[name] = with_plain_gaps(values if values.ndim == 1 else np.fromiter(map(str, values), object))
+    return Frame(columns, len(frame), not numbered, numbered, frozenset(categorical))
 
 
-def _series(values: np.ndarray) -> pl.Series:
-    if values.dtype.kind == "c":
-        raise NetlingError("Complex data not supported. Give the real and imaginary parts as two columns.")
-    if values.dtype.kind in "Mm":
-        return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
-    if values.dtype.kind == "b":
-        return pl.Series(values)
-    if values.dtype.kind in "fiu":
-        return pl.Series(values.astype(np.float32 if values.dtype == np.float32 else np.float64, copy=False))
-    items = values.tolist()
-    kinds = set(map(type, items))
-    if not kinds <= {str, type(None)}:
-        items = [None if _is_gap(item) else item for item in items]
-        kinds = set(map(type, items))
-    kinds.discard(type(None))
-    if kinds and kinds <= {bool, np.bool_}:
-        return pl.Series([None if item is None else bool(item) for item in items], dtype=pl.Boolean)
-    if all(issubclass(kind, numbers.Number | np.bool_) and not issubclass(kind, complex) for kind in kinds):
-        return pl.Series([None if item is None else float(item) for item in items], dtype=pl.Float64)
-    if all(issubclass(kind, datetime.date) for kind in kinds):
-        return pl.Series(items, strict=False).cast(pl.Datetime("us"))
-    return pl.Series(
-        items if kinds == {str} else [None if item is None else str(item) for item in items], dtype=pl.String
-    )
+def read_values(frame: Frame, schema: Schema) -> dict[str, NDArray[Any]]:
+    """The columns of `schema`, as they were read in training: floats, moments, or labels with None for a gap."""
+    values = {}
+    unparsed = {}
+    for column in schema.columns:
+        found = read_stored(frame.columns[column.name], column, schema.missing)
+        if found is None:
+            unparsed[column.name] = column
+        else:
+            values[column.name] = found
+    if unparsed:
+        typed, _ = _parse(frame, unparsed, unparsed, schema)
+        values |= {name: series.to_numpy() for name, (series, _) in typed.items()}
+    return values
 
 
-def _is_gap(item: object) -> bool:
-    return type(item).__name__ in ("NoneType", "NAType", "NaTType") or (isinstance(item, float) and item != item)
+def read_frame(frame: Frame, expected: Schema | None = None) -> tuple["pl.DataFrame", Schema]:
+    """A frame to train on, like that of a file, and its schema. Without `expected`, the kinds are decided here."""
+    import polars as pl
+
+    from netling.tables.columns.cells import frame_of
+
+    def series(values: NDArray[Any]) -> pl.Series:
+        return pl.Series(values.tolist(), dtype=pl.String) if values.dtype == object else pl.Series(values)
+
+    if expected:
+        values = read_values(frame, expected)
+        return frame_of([series(values[name]).alias(name) for name in expected.names], frame.rows), expected
+    typed: dict[str, Typed] = {}
+    for name in frame.columns.keys() - frame.categorical:
+        kind, stored = stored_values(frame.columns[name])
+        if kind not in ("text", "flag") and not np.isinf(stored).any():
+            typed[name] = series(stored), Column(name, "time" if kind == "duration" else kind)
+    wanted = {name: Column(name, "text") for name in frame.categorical}
+    parsed, conventions = _parse(frame, [name for name in frame.columns if name not in typed], wanted, None)
+    typed |= parsed
+    schema = Schema(tuple(typed[name][1] for name in frame.columns), **conventions)
+    return frame_of([typed[name][0].alias(name) for name in frame.columns], frame.rows), schema
+
+
+def _parse(
+    frame: Frame, names: Collection[str], wanted: Mapping[str, Column], expected: Schema | None
+) -> tuple[dict[str, "Typed"], dict[str, Any]]:
+    """These columns through the reader of files, and the conventions that it found."""
+    import polars as pl
+
+    from netling.tables.columns.cells import Cells, Origin
+    from netling.tables.columns.reader import ColumnReader
+
+    lines = pl.Series(np.arange(frame.rows))
+    columns = []
+    for name in names:
+        values = frame.columns[name]
+        origin = Origin("X", mixed=has_numbers(values), in_python=True)
+        columns.append(Cells(name, pl.Series(as_text(values), dtype=pl.String), lines, origin))
+    reader = ColumnReader(Conventions(), expected, Notes())
+    return reader.read_all(columns, wanted), reader.conventions()

@@ -40,7 +40,7 @@ def plain_numbers(cells: Cells, given: str | None, fallback: str | None) -> Numb
     values = (text.str.replace(",", ".", literal=True) if mark == "," else text).cast(pl.Float64, strict=False)
     if values.count() < text.count() or not (sample or text.str.contains(".", literal=True).any()):
         return None
-    if mark == "." and cells.origin.separator is None:
+    if mark == "." and cells.origin.mixed:
         return Numbers(values)
     if given:
         return Numbers(values, mark) if mark == given else None
@@ -58,7 +58,7 @@ def read_numbers(cells: Cells, given: str | None, fallback: str | None) -> Numbe
         return plain
     text = cells.text
     stored = text.clear(len(text)).cast(pl.Float64)
-    if cells.origin.separator is None:  # a workbook's own numbers come with a point, whatever its language
+    if cells.origin.mixed:  # a workbook's own numbers come with a point, whatever its language
         stored = text.cast(pl.Float64, strict=False)
         text = only_where(text, stored.is_null())
 
@@ -109,10 +109,10 @@ def _ask(cells: Cells, two_ways: pl.Series) -> NoReturn:
     value, opening = cells.first(two_ways)
     mark = "," if "," in value else "."
     other = "." if mark == "," else ","
-    raise AmbiguousError(
-        f"{opening} could be {value.replace(mark, '.')} or {value.replace(mark, '')}. "
-        f"Use --decimal '{mark}' for the first, or --decimal '{other}' for the second."
-    )
+    remedy = f"Use --decimal '{mark}' for the first, or --decimal '{other}' for the second."
+    if cells.origin.in_python:
+        remedy = "Convert the column to numbers."
+    raise AmbiguousError(f"{opening} could be {value.replace(mark, '.')} or {value.replace(mark, '')}. {remedy}")
 
 
 def _whole_if_exact(values: pl.Series) -> pl.Series:

@@ -1,31 +1,61 @@
-"""What a model remembers of its training file, so that later files are read the same way."""
+"""What a model remembers of its training table, so that later ones are read the same way."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from netling.errors import NetlingError, one_of
-from netling.tables.files.options import CASES, DATE_ORDERS, DECIMAL_MARKS
 
-KINDS = ("number", "text", "date", "time")
+FRACTION = "fraction"  # the unit of a workbook's percentages, where 85% is 0.85
+DAYS_IF_DURATION = "days, if a duration"  # the unit of any number in a model of format 1 that was fitted in Python
+HOURS_IN = {
+    **dict.fromkeys(("d", "day", "days"), 24.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 1.0),
+    **dict.fromkeys(("min", "mins", "minutes"), 1 / 60),
+    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1 / 3600),
+}
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     kind: str
+    """A time is a time of day or a duration, in hours."""
     labels: tuple[str, ...] = ()
     """The categories of a text column, as they were spelled in training."""
     unit: str = ""
     """What stood beside every number, such as "%" or "kg"."""
 
     def __post_init__(self) -> None:
-        one_of("A column's kind", self.kind, KINDS)
+        one_of("A column's kind", self.kind, ("number", "text", "date", "time"))
+
+    @property
+    def hours(self) -> float | None:
+        """The hours that make 1 in this column, if it can take a duration."""
+        if self.kind == "time":
+            return 1.0
+        return 24.0 if self.unit == DAYS_IF_DURATION else HOURS_IN.get(self.unit)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conventions:
+    """What settles the cells that can be read in two ways. None leaves it to the table's evidence."""
+
+    missing: tuple[str, ...] = ()
+    """Further marks for a missing value. A number matches however it is spelled."""
+    decimal: str | None = None
+    dates: str | None = None
+    case: str | None = None
+
+    def __post_init__(self) -> None:
+        for option, choices in (("decimal", (".", ",")), ("dates", ("dmy", "mdy")), ("case", ("keep", "fold"))):
+            if getattr(self, option) is not None:
+                one_of(f"--{option}", getattr(self, option), choices)
 
 
 @dataclass(frozen=True)
-class Schema:
-    """The columns that a file must have, and the conventions that settle what it leaves ambiguous."""
+class Schema(Conventions):
+    """The columns that a table must have, and the conventions of the one that was trained on."""
 
     columns: tuple[Column, ...]
     order: tuple[str, ...] = ()
@@ -33,17 +63,11 @@ class Schema:
     targets: tuple[str, ...] = ()
     """The columns of `order` that such a file may leave out."""
     header: bool = True
-    missing: tuple[str, ...] = ()
-    decimal: str | None = None
-    dates: str | None = None
-    case: str | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if len(set(self.names)) < len(self.columns):
             raise NetlingError("Two columns of a schema have the same name.")
-        for field, choices in (("decimal", DECIMAL_MARKS), ("dates", DATE_ORDERS), ("case", CASES)):
-            if getattr(self, field) is not None:
-                one_of(f"A schema's {field}", getattr(self, field), choices)
 
     @property
     def names(self) -> list[str]:
@@ -52,7 +76,7 @@ class Schema:
     def narrow(self, names: Iterable[str], *, targets: Iterable[str] | None = None) -> "Schema":
         """Keep only the columns in `names`, in that order, and record which of the file's were `targets`."""
         known = {column.name: column for column in self.columns}
-        columns = tuple(known[name] for name in names)
+        columns = tuple(known[name] for name in dict.fromkeys(names))
         return replace(self, columns=columns, targets=self.targets if targets is None else tuple(targets))
 
     def to_json(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from netling.core.architecture import Array, Array64
-from netling.tables.examples import Rows
+from netling.tables.examples import Indices
 from netling.tables.features.blocks import Block, TargetEncoding
 
 DIRECTIONS = 8  # with more targets or classes than this, only their main combinations guide the encoding
@@ -30,7 +30,7 @@ class TargetEncoder:
     `columns` goes from the place of each slot to encode to its number of categories.
     """
 
-    def __init__(self, columns: dict[int, int], values: Array, guides: Array, groups: Rows, seed: int) -> None:
+    def __init__(self, columns: dict[int, int], values: Array, guides: Array, groups: Indices, seed: int) -> None:
         entries = {at: values[:, at].astype(np.intp) + 1 for at in columns}  # entry 0 is for gaps
         self._entries = {at: entry for at, entry in entries.items() if _spans_groups(entry, groups)}
         self._columns, self._guides = columns, guides
@@ -46,7 +46,7 @@ class TargetEncoder:
         slots = np.repeat(list(self._entries), self._guides.shape[1])
         return [TargetEncoding(slots, ends - sizes, ends - 1, np.concatenate(tables))]
 
-    def features(self, train: Rows) -> Array | None:
+    def features(self, train: Indices) -> Array | None:
         """Every row's features, if any, for a net that trains on the rows `train`. The means come from those alone.
 
         A net would learn to trust them too much if a row found its own target there, or one of its group.
@@ -60,11 +60,11 @@ class TargetEncoder:
             features[train[own]] = self._means(train[own], train[~own])
         return features
 
-    def _means(self, rows: Rows | slice, source: Rows) -> Array:
+    def _means(self, rows: Indices | slice, source: Indices) -> Array:
         pairs = zip(self._entries.values(), self._tables(source), strict=True)
         return np.hstack([table.T[entry[rows]] for entry, table in pairs], dtype=np.float32)
 
-    def _tables(self, source: Rows) -> list[Array64]:
+    def _tables(self, source: Indices) -> list[Array64]:
         """For each column, (guides, entries): the means over the rows `source`, in standard deviations."""
         guides = np.ascontiguousarray(self._guides[source].T, np.float64)
         if len(source):
@@ -73,14 +73,14 @@ class TargetEncoder:
         return [_shrunk_means(entry[source], guides, self._columns[at] + 1) for at, entry in self._entries.items()]
 
 
-def _spans_groups(entry: Rows, groups: Rows) -> bool:
+def _spans_groups(entry: Indices, groups: Indices) -> bool:
     """Whether any category occurs in two groups. If none does, no row can show a net what the means are worth."""
     one_group = np.zeros(entry.max() + 1, np.intp)
     one_group[entry] = groups
     return bool((one_group[entry] != groups).any())
 
 
-def _shrunk_means(entry: Rows, guides: Array64, entries: int) -> Array64:
+def _shrunk_means(entry: Indices, guides: Array64, entries: int) -> Array64:
     """Each entry's mean, pulled toward 0 as far as its few rows and the spread within entries warrant."""
     rows = np.bincount(entry, minlength=entries)
     sums = np.array([np.bincount(entry, guide, entries) for guide in guides])

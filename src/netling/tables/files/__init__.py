@@ -1,7 +1,8 @@
 """Reading and writing the table files that people have: delimited text, Excel and Parquet.
 
 A file passes through `source` (bytes), one of `delimited`, `workbook` and `parquet` (cells), `layout` and
-`tidying` (which cells are the table) and `columns` (what they mean). `reading` directs them.
+`tidying` (which cells are the table) and `names`. `reading` directs them, and hands the cells to
+`netling.tables.columns`, which decides what they mean.
 """
 
 from importlib import import_module
@@ -25,7 +26,7 @@ __all__ = [
     "write_table",
 ]
 
-# Loading a model needs only `Schema`, and should not wait for Polars.
+# A command's --help needs only `ReadOptions`, and should not wait for Polars.
 _ON_FIRST_USE = {
     "Table": "reading",
     "check_format": "writing",

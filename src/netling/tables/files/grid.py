@@ -1,7 +1,7 @@
 """What every format hands on: first a few rows in which to find the table, then all of its cells."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import polars as pl
@@ -31,6 +31,8 @@ class Grid:
     lines: pl.Series
     reread: Callable[[], pl.DataFrame] | None = None
     """Gives the text of `cells`, where long numbers were parsed at once to save memory."""
+    percent_lines: Mapping[int, Sequence[int]] | None = field(default_factory=dict)
+    """By column, where a workbook shows numbers as percentages. None if its formats could not be read."""
 
 
 def position_names(width: int) -> list[str]:

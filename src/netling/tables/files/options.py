@@ -2,39 +2,29 @@
 
 from dataclasses import dataclass
 
-from netling.errors import NetlingError, one_of
-
-DECIMAL_MARKS = (".", ",")
-DATE_ORDERS = ("dmy", "mdy")
-CASES = ("keep", "fold")
+from netling.errors import NetlingError
+from netling.tables.columns.schema import Conventions
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions:
+class ReadOptions(Conventions):
     """Each field is the command-line option of the same name. `None` leaves it to the file's evidence."""
 
     separator: str | None = None
     """One character, or "tab". "space" stands for any run of spaces and tabs."""
     encoding: str | None = None
-    decimal: str | None = None
     header: bool | None = None
     skip_rows: int | None = None
     """The number of lines above the header, or above the data if there is no header."""
     sheet: str | None = None
     """A sheet's name, or its number counted from 1."""
-    missing: tuple[str, ...] = ()
-    """Further marks for a missing value. A number matches however it is spelled."""
-    dates: str | None = None
-    case: str | None = None
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for option, choices in (("decimal", DECIMAL_MARKS), ("dates", DATE_ORDERS), ("case", CASES)):
-            if getattr(self, option) is not None:
-                one_of(f"--{option}", getattr(self, option), choices)
+        super().__post_init__()
         for option in ("missing", "categorical", "numeric"):
             given = getattr(self, option) or ()
             values = (given,) if isinstance(given, str | int | float) else given

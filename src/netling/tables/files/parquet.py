@@ -20,4 +20,4 @@ def read_parquet(data: bytes, name: str) -> tuple[Grid, Origin]:
     headings = cells.columns
     cells.columns = position_names(cells.width)
     rows = pl.int_range(1, cells.height + 1, eager=True).alias("line")
-    return Grid(headings, cells, rows), Origin(name, typed=True)
+    return Grid(headings, cells, rows), Origin(name)

@@ -10,7 +10,7 @@ import polars as pl
 from netling.core.files import PathLike
 from netling.core.words import shown
 from netling.errors import NetlingError
-from netling.tables.columns.cells import Cells, Origin, nameless
+from netling.tables.columns.cells import Cells, Origin, frame_of, nameless
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.reader import ColumnReader
 from netling.tables.columns.schema import Column, Schema
@@ -28,7 +28,7 @@ _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 @dataclass(frozen=True, eq=False)
 class Table:
     frame: pl.DataFrame
-    """Int64, Float64, String and Datetime columns, with null for missing. Times of day are hours."""
+    """Int64, Float64, String and Datetime columns, with null for missing. Times and durations are hours."""
     lines: pl.Series
     """Where each row stands in the file, counted from 1."""
     notes: tuple[str, ...]
@@ -74,33 +74,30 @@ def read_table(
         return named(grid.reread() if grid.reread else grid.cells)
 
     if expected:
-        sources, skipped = find_expected(all_names, origin, expected, notes), set()
+        sources = find_expected(all_names, origin, expected, notes)
         wanted = {column.name: column for column in expected.columns}
     else:
-        sources, skipped = {name: name for name in all_names}, {find_column(all_names, name) for name in skip}
+        sources = {name: name for name in all_names}
         wanted = _forced_kinds(all_names, options)
     cells = named(grid.cells)
     if grid.reread and any(c.kind != "number" and cells[sources[c.name]].dtype.is_float() for c in wanted.values()):
         cells = load_cells()
+    positions = {name: position for position, name in names.items()}
 
+    def cells_of(key: str) -> Cells:
+        percent_lines = None if grid.percent_lines is None else grid.percent_lines.get(positions[sources[key]], ())
+        return Cells(key, nameless(cells[sources[key]]), grid.lines, origin, percent_lines)
+
+    skipped = {find_column(all_names, name) for name in skip}
     reader = ColumnReader(options, expected, notes)
-    examined = [
-        Cells(key, nameless(cells[found]), grid.lines, origin) for key, found in sources.items() if key not in skipped
-    ]
-    typed = reader.read_all(examined, wanted) | {key: (cells[key], Column(key, "text")) for key in skipped}
-    schema = Schema(
-        tuple(typed[key][1] for key in sources),
-        order=tuple(all_names),
-        header=grid.headings is not None,
-        missing=reader.missing,
-        decimal=reader.decimal.settle(),
-        dates=reader.dates.settle(),
-        case=reader.case,
-    )
+    typed = reader.read_all([cells_of(key) for key in sources if key not in skipped], wanted)
+    typed |= {key: (cells[key], Column(key, "text")) for key in skipped}
+    columns = tuple(typed[key][1] for key in sources)
+    schema = Schema(columns, tuple(all_names), header=grid.headings is not None, **reader.conventions())
     if expected and origin.separator != ";":  # a decimal comma is written back only into a file like it
         schema = replace(schema, decimal=reader.decimal.in_use())
     return Table(
-        frame=pl.DataFrame([typed[key][0].alias(key) for key in sources]),
+        frame=frame_of([typed[key][0].alias(key) for key in sources], len(grid.lines)),
         lines=grid.lines,
         notes=notes.sentences(),
         schema=schema,

@@ -59,7 +59,7 @@ def write_table(table: Table, added: pl.DataFrame, destination: PathLike | None)
     decimal = table.schema.decimal if origin.separator else None
     if origin.separator:  # a guard that a cell already has must not be doubled
         own = [unguard(cells) if cells.str.starts_with("'").any() else cells for cells in own]
-    if check_format(destination) not in _TEXT_SUFFIXES and not origin.typed:
+    if check_format(destination) not in _TEXT_SUFFIXES and (origin.separator or origin.mixed):
         own = _with_types(own, table, decimal)
     dialect = _Dialect((origin.separator or ",").replace(" ", "\t"), decimal or ".", origin.bom)
     columns = zip([*own, *added], [*table.cells.columns, *names], strict=True)
@@ -132,7 +132,9 @@ def _text_blocks(frame: pl.DataFrame, headings: Sequence[str], dialect: _Dialect
 
     header = [[heading or None] for heading in guard(pl.Series(headings, dtype=pl.String))]
     schema = dict.fromkeys(position_names(len(header)), pl.String)
-    yield "\ufeff".encode() * dialect.bom + lines(pl.DataFrame(header, schema=schema, orient="col"))
+    if dialect.bom:
+        yield "\ufeff".encode()
+    yield lines(pl.DataFrame(header, schema=schema, orient="col"))
     for rows in frame.iter_slices(max(1000, 2_000_000 // max(1, frame.width))):
         yield lines(pl.DataFrame([guard(c) if c.dtype == pl.String else c for c in _flattened(rows)]))
 

@@ -15,7 +15,7 @@ from netling.core.state import State
 from netling.core.threads import Halt, Poll, cores, map_on_threads
 from netling.engine import measure, predictor, work_per_row
 from netling.equations.random import random_bits
-from netling.tables.examples import Rows
+from netling.tables.examples import Indices
 from netling.tables.fit.recipe import FOLDS, MANY_ROWS, MemberKind, Recipe
 from netling.tables.fit.training_set import Split, TrainingSet
 from netling.tables.model import Ensemble, Member
@@ -155,7 +155,7 @@ class Bag:
                 break
         net.share = 1
 
-    def _cases(self, split: Split, rows: Rows | slice) -> Cases:
+    def _cases(self, split: Split, rows: Indices | slice) -> Cases:
         cases = Cases(self._features, self._data.net_targets, self._data.weights).take(rows)
         if split.target_means is not None:  # a fold's rows are a copy, so it can have means of its own
             last = slice(-split.target_means.shape[1], None)

@@ -6,13 +6,13 @@ import math
 import numpy as np
 import polars as pl
 
-from netling.tables.examples import Examples, Rows
+from netling.tables.examples import Examples, Indices
 
 NEVER = -1  # the fold of rows that are always trained on
 FEWEST_ROWS = 10  # below this, no row can be spared
 
 
-def groups_of(examples: Examples) -> Rows | None:
+def groups_of(examples: Examples) -> Indices | None:
     """The user's groups, or else rows with the same inputs, where these are too many and varied to coincide by chance.
 
     A copy of a training row is no test. But where few combinations exist, repeats are what new rows look like.
@@ -33,7 +33,7 @@ def groups_of(examples: Examples) -> Rows | None:
     return np.unique(np.where(usual, np.arange(len(hashes)), firsts[groups]), return_inverse=True)[1]
 
 
-def assign_folds(examples: Examples, folds: int, seed: int) -> Rows:
+def assign_folds(examples: Examples, folds: int, seed: int) -> Indices:
     """Each row's fold. Every fold gets its share of each class or range of amounts, and a group stays together.
 
     A class's only row, or only group, is never held out, as nothing could then be learned about it.
@@ -56,7 +56,7 @@ def assign_folds(examples: Examples, folds: int, seed: int) -> Rows:
     return fold if len(np.unique(fold)) > 1 else np.full(rows, NEVER, np.intp)
 
 
-def _stratified(examples: Examples, folds: int, random: np.random.Generator) -> Rows:
+def _stratified(examples: Examples, folds: int, random: np.random.Generator) -> Indices:
     """The rows, sorted by their first target, go to the folds in rounds."""
     rows = len(examples)
     order = random.permutation(rows)
@@ -68,7 +68,7 @@ def _stratified(examples: Examples, folds: int, random: np.random.Generator) -> 
     return fold
 
 
-def _by_group(examples: Examples, groups: Rows, folds: int, random: np.random.Generator) -> Rows:
+def _by_group(examples: Examples, groups: Indices, folds: int, random: np.random.Generator) -> Indices:
     """Within each class the largest groups first, each to the fold that has the fewest rows so far."""
     sizes = np.bincount(groups)
     labels, fold_of_group = np.zeros((2, len(sizes)), np.intp)

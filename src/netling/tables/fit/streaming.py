@@ -15,15 +15,13 @@ from netling.core.plan import Plan
 from netling.core.state import State
 from netling.core.storage import checked_array
 from netling.errors import NetlingError
-from netling.tables.columns.slots import read_slot, standardize
+from netling.tables.columns.slots import kind_of, read_slot, read_slots, standardize, survey
 from netling.tables.examples import Examples
 from netling.tables.features import encoding
 from netling.tables.features.blocks import OneHot, TargetEncoding
 from netling.tables.fit.recipe import MemberKind, Recipe
 from netling.tables.fit.targets import Targets, ideal_answers, net_targets
 from netling.tables.model import Ensemble, Member, TableModel, make_features
-from netling.tables.surveying import survey
-from netling.tables.values import kind_of, text_in
 from netling.training.loop import train_through
 
 BATCH = 32
@@ -85,7 +83,7 @@ def learn_batch(
     # A column that has held nothing but gaps has no kind and no range yet.
     empty = np.resize(stream.inputs.weight if stream else 1, len(model.slots)) == 0
     model = _with_new_categories(model, examples, empty)
-    rows = model.read(examples.inputs)
+    rows = read_slots(model.slots, examples.inputs)
     model = _with_wider_ranges(model, rows, empty)
     if stream:
         answers = ideal_answers(examples)
@@ -145,7 +143,7 @@ def _rescaled(model: TableModel, stream: Stream) -> TableModel:
 
 def _with_new_categories(model: TableModel, examples: Examples, empty: NDArray[np.bool_]) -> TableModel:
     """Each category that the nets cannot see yet gets a feature. Its weights start at 0, so no answer jumps."""
-    inputs, blocks = model.matched(examples.inputs), model.ensembles[0].blocks
+    blocks = model.ensembles[0].blocks
     one_hot = {
         pair for block in blocks if isinstance(block, OneHot) for pair in zip(block.slots, block.category, strict=True)
     }
@@ -153,12 +151,12 @@ def _with_new_categories(model: TableModel, examples: Examples, empty: NDArray[n
     slots = []
     added = []
     for at, slot in enumerate(model.slots):
-        column = inputs.get_column(slot.name)
+        column = examples.inputs.get_column(slot.name).alias("")
         if empty[at] and kind_of(column) == "category":
             slot = Slot(slot.name, "category", categories=slot.categories)
         if slot.kind == "category":
             first = len(slot.categories) if at in target_encoded else 0
-            seen = text_in(column).filter(np.isnan(read_slot(slot, column))).drop_nulls().unique(maintain_order=True)
+            seen = column.filter(np.isnan(read_slot(slot, column))).drop_nulls().unique(maintain_order=True)
             categories = tuple(dict.fromkeys([*slot.categories, *seen]))[: max(MOST_CATEGORIES, len(slot.categories))]
             wanted = range(first, min(len(categories), MOST_CATEGORIES))
             added += [(at, category) for category in wanted if (at, category) not in one_hot]

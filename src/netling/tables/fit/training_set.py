@@ -8,7 +8,7 @@ from netling.core.architecture import Array
 from netling.core.model import Slot
 from netling.errors import NetlingError
 from netling.tables.columns.slots import read_slots, standardize
-from netling.tables.examples import Examples, Rows
+from netling.tables.examples import Examples, Indices
 from netling.tables.features import encoding
 from netling.tables.features.blocks import Block
 from netling.tables.features.target_encoding import TargetEncoder, main_directions
@@ -23,8 +23,8 @@ HELD_OUT_OF_MANY = 25_000
 
 
 class Split(NamedTuple):
-    train: Rows | slice
-    held_out: Rows | slice | None
+    train: Indices | slice
+    held_out: Indices | slice | None
     target_means: Array | None = None  # a fold's own values of the last features, from its training rows alone
 
 
@@ -77,7 +77,7 @@ class TrainingSet:
         return blocks, features
 
 
-def _split(examples: Examples, validation: Examples | None, seed: int) -> tuple[list[Examples], Rows]:
+def _split(examples: Examples, validation: Examples | None, seed: int) -> tuple[list[Examples], Indices]:
     """The rows to train on, then any that every net holds out; and if there are none of those, each row's fold."""
     no_folds = np.zeros(0, np.intp)
     if validation:

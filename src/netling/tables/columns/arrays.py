@@ -1,0 +1,121 @@
+"""A column that comes as a NumPy array: the values that its own type gives, or else its text."""
+
+import datetime
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.errors import NetlingError
+from netling.tables.columns.labels import respellings
+from netling.tables.columns.marks import marks_as_numbers
+from netling.tables.columns.schema import Column
+
+
+def with_plain_gaps(values: NDArray[Any]) -> NDArray[Any]:
+    """Each gap as NaN, NaT or None, whether it came as a mask or as one of pandas' own objects."""
+    if isinstance(values, np.ma.MaskedArray):
+        if values.dtype.kind in "fiu":
+            return np.ma.filled(values.astype(np.float64), np.nan)
+        gap = np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.array(None)
+        values = np.where(np.ma.getmaskarray(values), gap, values.data)
+    if values.dtype != object or _types(values) <= {str}:
+        return values
+    return np.where([_is_gap(item) for item in values], np.array(None), values)
+
+
+def _is_gap(item: object) -> bool:
+    if isinstance(item, numbers.Number | np.generic):
+        return bool(item != item)
+    return type(item).__name__ in ("NAType", "NaTType", "MaskedConstant")
+
+
+def _types(values: NDArray[Any]) -> set[type]:
+    return set(map(type, values.tolist())) - {type(None)}
+
+
+def has_numbers(values: NDArray[Any]) -> bool:
+    return values.dtype == object and any(issubclass(kind, numbers.Number) for kind in _types(values))
+
+
+def stored_values(values: NDArray[Any]) -> tuple[str, NDArray[Any]]:
+    """What the array holds, and that as floats or moments: number, flag, date, or time or duration in hours.
+
+    Anything else is text, and stays as it is.
+    """
+    if values.dtype == object:
+        types = _types(values)
+
+        def are(*kinds: type) -> bool:
+            return all(issubclass(each, kinds) for each in types)
+
+        if types and are(datetime.timedelta, np.timedelta64):  # NumPy counts its own among the numbers
+            values = values.astype("m8[us]")
+        elif are(numbers.Number, np.bool_) and complex not in types:
+            return "flag" if types and are(bool, np.bool_) else "number", values.astype(np.float64)
+        elif are(datetime.time):
+            return "time", np.array([np.nan if item is None else _hours(item) for item in values])
+        elif all(issubclass(each, datetime.date | np.datetime64) or each.__name__ == "Period" for each in types):
+            return "date", np.array([_moment(item) for item in values], "M8[us]")
+    match values.dtype.kind:
+        case "c":
+            raise NetlingError("Complex data not supported. Give the real and imaginary parts as two columns.")
+        case "f" | "i" | "u":
+            return "number", values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+        case "b":
+            return "flag", values.astype(np.float64)
+        case "M":
+            return "date", values.astype("M8[us]")
+        case "m":
+            return "duration", values.astype("m8[us]") / np.timedelta64(1, "h")
+    return "text", values
+
+
+def _hours(time: datetime.time) -> float:
+    return time.hour + time.minute / 60 + (time.second + time.microsecond / 1e6) / 3600
+
+
+def _moment(item: Any) -> Any:
+    """A period counts from its start, and a moment with a zone in UTC."""
+    item = getattr(item, "start_time", item)
+    return item.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(item, "tzinfo", None) else item
+
+
+def as_text(values: NDArray[Any]) -> list[str | None]:
+    """The cells as a file would spell them. A number is the same whether it came as 1 or as 1.0."""
+    if values.dtype.kind in "Mm":
+        values = values.astype(f"{values.dtype.kind}8[us]").astype(object)
+    elif values.dtype.kind in "fiub":
+        distinct, places = np.unique(values, return_inverse=True)
+        return list(np.array([_spelled(item) for item in distinct], object)[places])
+    return [item if item is None or type(item) is str else _spelled(item) for item in values.tolist()]
+
+
+def _spelled(item: object) -> str | None:
+    if isinstance(item, bool | np.bool_):
+        return str(item).lower()
+    if isinstance(item, float | np.floating):
+        return None if item != item else str(item).removesuffix(".0")
+    return str(item)
+
+
+def read_stored(values: NDArray[Any], column: Column, missing: tuple[str, ...]) -> NDArray[Any] | None:
+    """The values of a column whose kind is known, or None if that takes parsing text, or ends in a refusal."""
+    if column.kind == "text":
+        text = as_text(values)
+        changes = respellings({cell for cell in text if cell is not None}, column.labels, missing)
+        return np.array([changes.get(cell, cell) if cell is not None else None for cell in text], object)
+    kind, values = stored_values(values)
+    if kind == "text":
+        return None
+    if kind == "date" and column.kind == "date":
+        return values
+    if kind == "date" or column.kind == "date":
+        gap = np.datetime64("NaT", "us") if column.kind == "date" else np.nan
+        return np.full(len(values), gap) if np.isnan(values).all() else None
+    if kind == "duration":
+        return values / column.hours if column.hours else None
+    if kind == "number" and missing:
+        values = np.where(np.isin(values, marks_as_numbers(missing)), np.nan, values)
+    return None if np.isinf(values).any() else values

@@ -1,0 +1,168 @@
+"""One reading of a value: the same table gives the same answers, whatever holds it."""
+
+import datetime as dt
+import io
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+
+import netling as nl
+from netling.tables import commands
+from netling.tables.files import ReadOptions, read_table
+from netling.tables.fit.recipe import Recipe
+
+QUICK = {"hidden": (4,), "epochs": 5, "random_state": 0}
+FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm", dt.time: "hh:mm", dt.timedelta: "[h]:mm"}
+N = np.arange(40)
+
+
+def workbook(columns, percent=()):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for place, (name, cells) in enumerate(columns.items(), 1):
+            sheet.write(0, place, name)
+            for row, cell in enumerate(cells, 1):
+                pattern = "0.0%" if name in percent else FORMATS.get(type(cell), "General")
+                sheet.write(row, place, cell, book.add_format({"num_format": pattern}))
+    return content.getvalue()
+
+
+def csv(columns):
+    return pd.DataFrame(columns).to_csv(index=False).encode()
+
+
+def trained(table):
+    if not isinstance(table, bytes):
+        inputs = table.drop(columns="y") if isinstance(table, pd.DataFrame) else table.drop("y")
+        return nl.Regressor(**QUICK).fit(inputs, table["y"]).model_
+    file = commands.read_training_file(table, ReadOptions(), commands.Roles(["y"], "regression"))
+    return commands.train(file, Recipe((4,), epochs=5)).model
+
+
+def predicted(model, table):
+    if not isinstance(table, bytes):
+        return model.predict(table)
+    added, notes = commands.predictions(model, commands.read_for(model, table, ReadOptions()))
+    assert not notes
+    return added["predicted_y"].to_numpy()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_one_table_gives_the_same_predictions_from_every_container(seed):
+    random = np.random.default_rng(seed)
+    minutes = random.integers(0, 4000, (3, len(N))).tolist()
+    columns = {
+        "size": random.normal(50, 10, len(N)).round(3).tolist(),
+        "kind": random.choice(["red", "é b", "007"], len(N)).tolist(),
+        "when": [dt.datetime(2024, 1, 1) + dt.timedelta(minutes=50 * each) for each in minutes[0]],
+        "clock": [dt.time(each // 60 % 24, each % 60) for each in minutes[1]],
+        "wait": [dt.timedelta(minutes=each) for each in minutes[2]],
+        "flag": (random.random(len(N)) < 0.5).tolist(),
+    }
+    columns = {name: [None if random.random() < 0.1 else cell for cell in cells] for name, cells in columns.items()}
+    columns["y"] = random.normal(size=len(N)).tolist()
+    parquet = io.BytesIO()
+    pl.DataFrame(columns).write_parquet(parquet)
+    tables = [csv(columns), workbook(columns), parquet.getvalue(), pd.DataFrame(columns), pl.DataFrame(columns)]
+    tables += [pd.read_csv(io.BytesIO(tables[0]), dtype=str).astype({"y": float}), pd.DataFrame(columns, dtype=object)]
+    for source in tables:
+        model = trained(source)
+        assert " ".join(column.kind for column in model.input_schema.columns) == "number text date time time text"
+        assert model.slots[4].high == pytest.approx(max(filter(None, columns["wait"])).total_seconds() / 3600)
+        for table in tables:
+            np.testing.assert_allclose(predicted(model, table), predicted(model, tables[0]), atol=1e-5)
+
+
+def test_percentages_are_the_same_in_text_and_in_a_workbook(tmp_path):
+    text = csv({"share": [f"{2.5 * n}%" for n in N], "y": 3.0 * N})
+    sheet = workbook({"share": N / 40, "y": 3.0 * N}, percent=["share"])
+    for source, high in ((text, 97.5), (sheet, 0.975)):
+        trained(source).save(tmp_path / "model")
+        model = nl.load(tmp_path / "model").model_
+        assert model.slots[0].high == high
+        for table in (sheet, pd.read_csv(io.BytesIO(text))):
+            np.testing.assert_allclose(predicted(model, table), predicted(model, text), atol=1e-4)
+
+
+def test_a_model_of_the_command_reads_its_file_as_a_frame_of_text():
+    text = csv({"at": [f"09:{n:02}" for n in N], "price": [f"${n}.50" for n in N], "y": 2.0 * N})
+    model = trained(text)
+    np.testing.assert_allclose(model.predict(pd.read_csv(io.BytesIO(text))), predicted(model, text), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "span"),
+    [
+        (["4/20/2018 15:37", "4/21/2018 03:37"], "date", 0.5),
+        (["2018-04-20T15:37+02:00", "2018-04-20T19:37Z"], "date", 0.25),
+        (["12%", "15%"], "number", 3),
+        (["59,5", "60"], "number", 0.5),
+        (["19.3 kmpl", "NaN kmpl", "21.3 kmpl", "kmpl"], "number", 2),
+        (["1 day, 6:00:00", "-1 days +23:00:00", "-0:30:00"], "time", 31),
+        (["PT1H30M", "P1DT2H"], "time", 24.5),
+        (list(pd.period_range("2024-01", periods=2, freq="M")), "date", 31),
+    ],
+)
+def test_a_frame_is_read_as_a_file(cells, kind, span):
+    columns = {"x": (cells * 20)[:40], "y": N}
+    for model in (trained(pd.DataFrame(columns)), trained(csv(columns))):
+        assert model.input_schema.columns[0].kind == kind
+        assert model.slots[0].high - model.slots[0].low == pytest.approx(span)
+
+
+def test_a_duration_takes_the_unit_of_training():
+    model = trained(csv({"x": [f"{n} min" for n in N], "y": N}))
+    assert model.read(pd.DataFrame({"x": [dt.timedelta(hours=0.5)]})) == pytest.approx(30)
+    assert read_table(b"x\n0:30:00\n", expected=model.input_schema).frame.item() == pytest.approx(30)
+
+
+@pytest.mark.parametrize("cells", [["1,234", "12"], ["03/04/2024", "01/01/2024"], ["1.5", "2.5", "3.5", "tall"]])
+def test_refusals_in_python_name_no_option_of_the_commands(cells):
+    with pytest.raises(nl.NetlingError, match=r"Convert|categorical type") as caught:
+        trained(pd.DataFrame({"x": (cells * 20)[:40], "y": N}))
+    assert "--" not in str(caught.value)
+
+
+def test_integer_names_keep_their_order_and_masks_are_gaps():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)))
+    X = frame[[2, 0, 1]]
+    model = nl.Regressor(**QUICK).fit(X, frame[0])
+    assert np.array_equal(model.predict(X), model.predict(X.to_numpy()))
+    assert np.array_equal(model.predict(X), model.predict(frame))
+    masked = np.ma.masked_greater(X.to_numpy(), 0.5)
+    assert np.array_equal(model.predict(masked), model.predict(masked.filled(np.nan)))
+    with pytest.raises(nl.NetlingError, match="NaN"):
+        model.fit(X, masked[:, 0])
+
+
+def test_intervals_are_classes():
+    labels = pd.cut(pd.Series(N), [-1, 19, 39])
+    model = nl.Classifier((4,), random_state=0).fit(N[:, None], labels)
+    assert model.classes_.tolist() == ["(-1, 19]", "(19, 39]"]
+    assert model.score(N[:, None], labels) > 0.9
+
+
+def test_surprises_are_one_warning_and_need_no_polars(monkeypatch):
+    frame = pd.DataFrame({"x": N, "kind": ["a", "b"] * 20, "day": pd.date_range("2024-01-01", periods=40), "y": N})
+    model = trained(frame)
+    monkeypatch.setitem(sys.modules, "polars", None)
+    with pytest.warns(UserWarning, match="'x' is far outside .* 'kind' has new categories in 40 rows") as caught:
+        model.predict(frame.assign(x=1e4, kind="c"))
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_saved_models_keep_their_durations_and_numbered_columns(version, tmp_path):
+    folder = Path(__file__).parents[1] / "models" / version
+    expected = json.loads((folder / "durations.json").read_text())
+    X = pd.DataFrame({1: pd.to_timedelta(expected["hours"], "h"), 0: expected["kinds"]})
+    nl.load(folder / "durations.netling").save(tmp_path / "again")
+    for path in (folder / "durations.netling", tmp_path / "again"):
+        np.testing.assert_allclose(nl.load(path).predict(X), expected["outputs"], rtol=1e-4, atol=1e-4)
