@@ -82,17 +82,22 @@ def _moment(item: Any) -> Any:
     return item.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(item, "tzinfo", None) else item
 
 
-def as_text(values: NDArray[Any]) -> list[str | None]:
-    """The cells as a file would spell them. A number is the same whether it came as 1 or as 1.0."""
-    if values.dtype.kind in "Mm":
-        values = values.astype(f"{values.dtype.kind}8[us]").astype(object)
-    elif values.dtype.kind in "fiub":
+def as_text(values: NDArray[Any]) -> NDArray[np.object_]:
+    """The cells as a file would spell them, or None. A number is the same whether it came as 1 or as 1.0."""
+    if values.dtype.kind == "b":
+        return np.array(["false", "true"], object)[values.astype(np.intp)]
+    if values.dtype.kind in "fiu":
         distinct, places = np.unique(values, return_inverse=True)
-        return list(np.array([_spelled(item) for item in distinct], object)[places])
-    return [item if item is None or type(item) is str else _spelled(item) for item in values.tolist()]
+        return np.fromiter(map(_spelled, distinct), object)[places]
+    if values.dtype.kind in "Mm":
+        values = values.astype(f"{values.dtype.kind}8[us]")
+    values = values.astype(object, copy=False)
+    return values if _types(values) <= {str} else np.fromiter(map(_spelled, values), object)
 
 
 def _spelled(item: object) -> str | None:
+    if item is None:
+        return None
     if isinstance(item, bool | np.bool_):
         return str(item).lower()
     if isinstance(item, float | np.floating):
@@ -104,8 +109,8 @@ def read_stored(values: NDArray[Any], column: Column, missing: tuple[str, ...]) 
     """The values of a column whose kind is known, or None if that takes parsing text, or ends in a refusal."""
     if column.kind == "text":
         text = as_text(values)
-        changes = respellings({cell for cell in text if cell is not None}, column.labels, missing)
-        return np.array([changes.get(cell, cell) if cell is not None else None for cell in text], object)
+        changes = respellings(set(text.tolist()) - {None}, column.labels, missing)
+        return np.fromiter(map(changes.get, text, text), object) if changes else text
     kind, values = stored_values(values)
     if kind == "text":
         return None

@@ -98,7 +98,11 @@ def _of_data_frame(X: Any) -> Frame:
         if dtype in (nw.Categorical, nw.Enum):
             categorical.add(name)
         values = column.to_numpy()
-        columns[name] = with_plain_gaps(values if values.ndim == 1 else np.fromiter(map(str, values), object))
+        if values.ndim > 1:  # lists of one length, which are no numbers
+            values = np.fromiter(map(str, values), object)
+        elif values.dtype == object and not frame.implementation.is_polars():  # whose gaps are None already
+            values = np.where(column.is_null().to_numpy(), np.array(None), values)
+        columns[name] = values
     return Frame(columns, len(frame), not numbered, numbered, frozenset(categorical))
 
 
@@ -156,6 +160,6 @@ def _parse(
     for name in names:
         values = frame.columns[name]
         origin = Origin("X", mixed=has_numbers(values), in_python=True)
-        columns.append(Cells(name, pl.Series(as_text(values), dtype=pl.String), lines, origin))
+        columns.append(Cells(name, pl.Series(as_text(values).tolist(), dtype=pl.String), lines, origin))
     reader = ColumnReader(Conventions(), expected, Notes())
     return reader.read_all(columns, wanted), reader.conventions()

@@ -65,7 +65,7 @@ def _slot(column: "pl.Series") -> Slot:
 def read_slot(slot: Slot, column: "pl.Series | NDArray[Any]") -> Array64:
     if slot.kind == "category" and isinstance(column, np.ndarray):
         places = {label: place for place, label in enumerate(slot.categories)}
-        return np.fromiter(map(places.get, column, repeat(np.nan)), np.float64, len(column))
+        return np.fromiter(map(places.get, column.tolist(), repeat(np.nan)), np.float64, len(column))
     if not isinstance(column, np.ndarray):
         import polars as pl
 
