@@ -258,7 +258,8 @@ class Network:
         choice = "" if optimizer else f"{label(plan.optimizer)} did best in trials"
 
         def run(history: History) -> Run:
-            return Run(**vars(history) | {"choice": choice}, network=self)
+            fields: dict[str, Any] = {**vars(history), "choice": choice}
+            return Run(**fields, network=self)
 
         with progress_bar("Training", progress) as report:
             tell = None if callback is None else lambda history: callback(run(history))
