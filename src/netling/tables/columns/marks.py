@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 PADDING = " \t\r\n\0\x1a\u00a0\u2009\u200b\u202f\u3000\ufeff"  # around a cell, and no part of it
 
-_SPREADSHEET_ERRORS = ("#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+_SPREADSHEET_ERRORS = ("#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 
 # Among words, case matters and the list is short: "Na" is sodium, and "None" and "-" are often answers.
 AMONG_WORDS = frozenset(

@@ -1,5 +1,6 @@
-"""The cells of an .xlsx sheet whose number format changes what they mean. fastexcel gives values only."""
+"""What python-calamine leaves out, from a workbook's XML: sizes, percentages, and OpenDocument's merged cells."""
 
+import html
 import io
 import re
 import zipfile
@@ -8,45 +9,67 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-_BUILT_IN = {"9": "0%", "10": "0.00%", "46": "[h]:mm:ss"}
+from netling.tables.files.source import MAX_CELLS, check_shape, check_unpacked_size
+
+Span = tuple[tuple[int, int], tuple[int, int]]  # its first and last (row, column), counted from 0
+
+_BUILT_IN = {"9": "0%", "10": "0.00%"}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
-_NUMBER_CELL = (
-    r'<(?:\w+:)?c\b(?=[^>]*\ss="({styles})")(?![^>]*\st="[^n])[^>]*\sr="([A-Z]+)(\d+)"[^>]*(?<!/)>\s*'
-    r"(?:<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[^>]*>)\s*)?<(?:\w+:)?v>([-+.\deE]+)<"
-)
+_USED_RANGE = re.compile(rb'<dimension ref="(?:[A-Z]+\d+:)([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>(?!\s*</)')
+_NUMBER_CELL = r'<(?:\w+:)?c\b(?=[^>]*\ss="(?:{styles})")(?![^>]*\st="[^n])[^>]*\sr="([A-Z]+)(\d+)"[^>]*(?<!/)>'
+_ODS_CELL = re.compile(rb"<table:(?:covered-)?table-cell\b([^>]*)>")
 
 
-class Formatted(NamedTuple):
-    """For the position of each column in the sheet, the numbers by row."""
-
-    percentages: dict[int, dict[int, float]]
-    durations: dict[int, dict[int, float]]
-
-
-def column_number(letters: bytes) -> int:
-    """A is 1, and AA is 27."""
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+class Formats(NamedTuple):
+    percent_lines: dict[int, list[int]]
+    """For each column of the sheet, counted from 0, the rows that show a number as a percentage."""
+    merged: list[Span]
 
 
-def formatted_cells(data: bytes, title: str) -> Formatted | None:
-    """None for a workbook of another kind, such as .xls or .ods."""
+def open_archive(data: bytes, name: str) -> zipfile.ZipFile | None:
+    """None for an .xls file. A sheet is loaded as a full rectangle, so one stray value can ask for all memory."""
     if not data.startswith(b"PK"):
         return None
-    found = Formatted(defaultdict(dict), defaultdict(dict))
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            return None
-        kinds = {}
-        for style, code in enumerate(_format_codes(archive)):
-            if "%" in code:
-                kinds[str(style)] = found.percentages
-            elif re.search(r"(?i)\[(?:h+|m+|s+)\]", code):
-                kinds[str(style)] = found.durations
-        if kinds:
-            pattern = _NUMBER_CELL.format(styles="|".join(kinds)).encode()
-            for cell in re.finditer(pattern, archive.read(_sheet_part(archive, title))):
-                kinds[cell[1].decode()][column_number(cell[2]) - 1][int(cell[3])] = float(cell[4])
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    check_unpacked_size(sum(part.file_size for part in archive.infolist()), len(data), name)
+    for part in archive.infolist():
+        if part.filename.startswith("xl/worksheets/"):
+            with archive.open(part) as stream:
+                used = _USED_RANGE.search(stream.read(4096))
+            # The used range also counts cells that have a format and no value, which are never loaded.
+            if used and int(used[2]) * _column_number(used[1]) > MAX_CELLS:
+                filled = _FILLED_CELL.findall(archive.read(part))
+                columns = map(_column_number, {letters for letters, _ in filled})
+                check_shape(max((int(row) for _, row in filled), default=0), max(columns, default=0), name)
+    return archive
+
+
+def is_open_document(archive: zipfile.ZipFile | None) -> bool:
+    return archive is not None and "content.xml" in archive.namelist()
+
+
+def read_formats(archive: zipfile.ZipFile | None, title: str) -> Formats | None:
+    """None for the binary kinds, .xls and .xlsb."""
+    if archive is None:
+        return None
+    if is_open_document(archive):
+        return _open_document_formats(archive.read("content.xml"), title)
+    if "xl/workbook.xml" not in archive.namelist():
+        return None
+    found = Formats(defaultdict(list), [])
+    if styles := [str(style) for style, code in enumerate(_format_codes(archive)) if "%" in code]:
+        pattern = _NUMBER_CELL.format(styles="|".join(styles)).encode()
+        rows = defaultdict(list)
+        for letters, row in re.findall(pattern, archive.read(_sheet_part(archive, title))):
+            rows[letters].append(int(row))
+        found.percent_lines.update({_column_number(letters) - 1: lines for letters, lines in rows.items()})
     return found
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
+    return sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
 
 
 def _elements(archive: zipfile.ZipFile, part: str, path: str) -> list[dict[str, str]]:
@@ -68,3 +91,34 @@ def _sheet_part(archive: zipfile.ZipFile, title: str) -> str:
     links = _elements(archive, "xl/_rels/workbook.xml.rels", "{*}Relationship")
     target = {link["Id"]: link["Target"] for link in links}[ids[title]]
     return "xl/" + target.removeprefix("/").removeprefix("xl/")
+
+
+def _open_document_formats(content: bytes, title: str) -> Formats:
+    """Cells have no address there, so they are counted. Only rows with something to find are looked into."""
+    found = Formats(defaultdict(list), [])
+    if b"-spanned=" not in content and b'"percentage"' not in content:
+        return found
+    tables = re.finditer(rb'<table:table\s[^>]*?table:name="([^"]*)"', content)
+    start = {html.unescape(table[1].decode()): table.end() for table in tables}[title]
+    row = 0
+    for xml in re.split(rb"<table:table-row(?=[\s/>])", content[start : content.find(b"</table:table>", start)])[1:]:
+        rows = _count(xml, b"rows-repeated")
+        if b"-spanned=" in xml or b'"percentage"' in xml:
+            column = 0
+            for attributes in _ODS_CELL.findall(xml):
+                columns = _count(attributes, b"columns-repeated")
+                if b'"percentage"' in attributes:
+                    for place in range(column, column + columns):
+                        found.percent_lines[place].extend(range(row + 1, row + rows + 1))
+                if b"-spanned=" in attributes:
+                    bottom = row + _count(attributes, b"rows-spanned") - 1
+                    right = column + _count(attributes, b"columns-spanned") - 1
+                    found.merged.extend(((row + copy, column), (bottom + copy, right)) for copy in range(rows))
+                column += columns
+        row += rows
+    return found
+
+
+def _count(xml: bytes, attribute: bytes) -> int:
+    _, given, rest = xml.partition(b"table:number-" + attribute + b'="')
+    return min(int(rest.partition(b'"')[0]), 2**20) if given else 1

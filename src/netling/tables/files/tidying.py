@@ -74,7 +74,8 @@ def _closing_label(grid: Grid, row: int) -> str | None:
     if _TOTAL.fullmatch(label):
         sums = (_sums_up(grid.cells.to_series(other).head(row + 1)) for other, _ in filled[1:])
         return label if label not in above and (any(sums) or _holds_numbers(above)) else None
-    if len(filled) == 1 and position == 0 and grid.cells.width > 2 and re.search(r"[^\W\d]{2}", label):
+    alone = len({text for _, text in filled}) == 1  # a merged cell repeats its text
+    if alone and position == 0 and grid.cells.width > 2 and re.search(r"[^\W\d]{2}", label):
         recent = grid.lines[max(0, row - 3) : row + 1]
         after_gap = recent[-1] - recent[0] >= len(recent)
         return label if label not in above and (after_gap or _holds_numbers(above)) else None

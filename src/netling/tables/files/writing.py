@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import BinaryIO
 
@@ -175,8 +176,17 @@ def _write_sheet(frame: pl.DataFrame, headings: Sequence[str], stream: BinaryIO)
                 pattern = _date_pattern(column)
                 style = book.add_format({"num_format": pattern})
                 sheet.set_column(position, position, len(pattern) + 2)
-            sheet.write_column(1, position, column.to_list(), style)
+            sheet.write_column(1, position, _sheet_values(column), style)
     stream.write(content.getbuffer())
+
+
+def _sheet_values(column: pl.Series) -> list[object]:
+    """Excel has no day before 1900, and programs disagree on those up to its 29 February 1900. They go as text."""
+    values: list[object] = column.to_list()
+    if column.dtype in (pl.Date, pl.Datetime):
+        for row in (column.dt.date() < date(1900, 3, 1)).arg_true():
+            values[row] = str(values[row]).removesuffix(" 00:00:00")
+    return values
 
 
 def _date_pattern(column: pl.Series) -> str:
