@@ -4,6 +4,8 @@ import datetime as dt
 import io
 import json
 import sys
+import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ import netling as nl
 from netling.tables import commands
 from netling.tables.files import ReadOptions, read_table
 from netling.tables.fit.recipe import Recipe
+from netling.tables.model import TableModel
 
 QUICK = {"hidden": (4,), "epochs": 5, "random_state": 0}
 FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm", dt.time: "hh:mm", dt.timedelta: "[h]:mm"}
@@ -166,3 +169,31 @@ def test_saved_models_keep_their_durations_and_numbered_columns(version, tmp_pat
     nl.load(folder / "durations.netling").save(tmp_path / "again")
     for path in (folder / "durations.netling", tmp_path / "again"):
         np.testing.assert_allclose(nl.load(path).predict(X), expected["outputs"], rtol=1e-4, atol=1e-4)
+
+
+def test_one_thread_predicts_on_one_thread(monkeypatch):
+    threads = set()
+    answer = TableModel._answer
+    monkeypatch.setattr("netling.tables.model.cores", lambda: 8)
+    monkeypatch.setattr("netling.tables.model.CHUNK", 256)
+    monkeypatch.setattr(TableModel, "_answer", lambda *given: threads.add(threading.get_ident()) or answer(*given))
+    X = np.resize(N, (20_000, 1))
+    for predict in (
+        nl.Regressor(**QUICK, threads=1).fit(X[:40], N).predict,
+        nl.Classifier(**QUICK, threads=1).fit(X[:40], N % 2).predict_proba,
+    ):
+        threads.clear()
+        predict(X)
+        assert len(threads - {threading.get_ident()}) <= 1
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize("size", [1e-300, 1e-170, 1e-140, 1e140, 1e170, 1e300])
+def test_tiny_and_huge_values_give_the_same_model_or_a_refusal(method, size):
+    def learned(x, y):
+        return getattr(nl.Regressor(**QUICK), method)(x * (N[:, None] - 20), y * N).predict(x * (N[:, None] - 20)) / y
+
+    workable = 1e-150 < size < 1e150
+    for x, y, works in ((size, 1, workable or method == "fit"), (1, size, workable)):
+        with nullcontext() if works else pytest.raises(nl.NetlingError, match=r"[Ss]cale|too large"):
+            np.testing.assert_allclose(learned(x, y), learned(1, 1), atol=1e-3)

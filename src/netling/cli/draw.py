@@ -68,7 +68,9 @@ def _cases(model: Any, data: str, reading: ReadOptions) -> tuple[Any, Any, list[
     from netling.tables import commands, numeric
 
     if model.interface.is_table:
-        return *commands.read_any(model, data, reading), None
+        table, targets = commands.read_any(model, data, reading)
+        note(*table.notes)
+        return table.frame, targets, None
     inputs = model.sizes[0]
     if data in datasets.BY_NAME and not Path(data).exists():
         X, y = datasets.BY_NAME[data]()

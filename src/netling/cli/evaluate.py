@@ -29,8 +29,7 @@ def evaluate(
     if not isinstance(loaded, TableModel):
         raise NetlingError(f"{model} is a plain net, which knows no target column. Use net.error(X, y) in Python.")
     assessment, notes = commands.evaluate(loaded, file, reading)
-    for sentence in notes:
-        note(sentence)
+    note(*notes)
     rows = len(assessment.examples)
     if as_json:
         say_json({"task": loaded.task, "rows": rows, **scores_as_json(assessment), "notes": notes})

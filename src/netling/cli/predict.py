@@ -37,7 +37,6 @@ def predict(
     else:
         table, _, rows, _, notes = numeric.read_numbers(file, reading, loaded.sizes[0], rest_allowed=False)
         added = numeric.as_columns(loaded.predict(rows))
-    for sentence in (*notes, *write_table(table, added, destination)):
-        note(sentence)
+    note(*notes, *write_table(table, added, destination))
     if destination:
         note(f"Wrote {len(added):,} rows to {destination}.")

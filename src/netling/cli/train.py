@@ -80,8 +80,7 @@ def train(
         write_report(report, trained, Path(file).name, notes)
     seconds = time.perf_counter() - began
     if as_json:
-        for sentence in trained.notes:
-            note(sentence)
+        note(*trained.notes)
         say_json(
             {
                 "task": model.task,

@@ -1,6 +1,5 @@
 """What `netling train`, `predict` and `evaluate` do: from files to models, and from both to answers."""
 
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,10 +14,12 @@ from netling.core.model import Label
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
 from netling.tables.columns.cells import nameless
+from netling.tables.columns.names import match_columns
 from netling.tables.columns.slots import read_slots, surprises
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files import ReadOptions, Schema, Table, read_table
 from netling.tables.files.names import find_column
+from netling.tables.files.source import load
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
 from netling.tables.fit.splitting import FEWEST_ROWS, assign_folds
@@ -169,13 +170,13 @@ def read_labelled(
     return examples, notes
 
 
-def read_any(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[pl.DataFrame, NDArray[Any] | None]:
+def read_any(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[Table, NDArray[Any] | None]:
     """A file's inputs and, if it has them, its targets."""
-    data = sys.stdin.buffer.read() if source == "-" else source  # it can be read only once
+    data = load(source, "Standard input") if source == "-" else source  # it can be read only once
     table = read_for(model, data, options)
-    if not set(model.targets) <= set(table.cells.columns):
-        return table.frame, None
-    return table.frame, read_table(data, options, expected=model.full_schema.narrow(model.targets)).frame.to_numpy()
+    if not match_columns(table.cells.columns, model.targets).keys() >= set(model.targets):
+        return table, None
+    return table, read_table(data, options, expected=model.full_schema.narrow(model.targets)).frame.to_numpy()
 
 
 def evaluate(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[Assessment, list[str]]:

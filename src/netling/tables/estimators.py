@@ -187,7 +187,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """Columns of a frame are matched by name; others are passed over."""
         frame = self._matched(X)
-        return self.model_.predict(frame)
+        return self.model_.predict(frame, threads=self.threads)
 
     @property
     def networks_(self) -> list[Network]:
@@ -258,7 +258,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array64:
         """(rows, classes), in the order of `classes_`."""
         frame = self._matched(X)
-        return self.model_.predict_proba(frame)
+        return self.model_.predict_proba(frame, threads=self.threads)
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]

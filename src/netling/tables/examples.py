@@ -52,6 +52,10 @@ def amounts(y: ArrayLike) -> Array64:
     return values
 
 
+def _rows_of(inputs: pl.DataFrame, rows: Indices) -> pl.DataFrame:
+    return inputs[rows] if inputs.width else frame_of([], len(rows))
+
+
 @dataclass(frozen=True, eq=False)
 class Examples:
     inputs: pl.DataFrame
@@ -84,8 +88,10 @@ class Examples:
         if weights is not None:
             weights = sample_weights(weights, inputs.height).astype(np.float64)
             if not weights.all():
-                kept = weights > 0
-                inputs, y, weights = inputs.filter(kept), np.asarray(y)[kept], weights[kept]
+                kept = np.flatnonzero(weights)
+                inputs = _rows_of(inputs, kept)
+                y = np.asarray(y)[kept]
+                weights = weights[kept]
                 groups = None if groups is None else groups[kept]
         answers = class_numbers(y, classes) if classes else amounts(y)
         return cls(inputs, answers, tuple(targets), tuple(classes), weights, groups)
@@ -94,7 +100,7 @@ class Examples:
         return len(self.answers)
 
     def take(self, rows: Indices) -> Self:
-        inputs = self.inputs[rows] if self.inputs.width else pl.DataFrame(height=len(rows))
+        inputs = _rows_of(self.inputs, rows)
         weights = None if self.weights is None else self.weights[rows]
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, inputs=inputs, answers=self.answers[rows], weights=weights, groups=groups)

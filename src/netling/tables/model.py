@@ -136,7 +136,7 @@ class TableModel:
         nets = counted(len(self.members), "net")
         return f"<TableModel: {self.task} of {', '.join(self.targets)} from {len(self.slots)} columns, by {nets}>"
 
-    def answer(self, rows: Array64) -> Array64:
+    def answer(self, rows: Array64, threads: int | None = None) -> Array64:
         """From (rows, slots) to (rows, classes) probabilities or (rows, targets) values."""
         widest = max((ensemble.features for ensemble in self.ensembles), default=1)
         step = max(256, CHUNK // widest)
@@ -144,7 +144,7 @@ class TableModel:
             return self._answer(rows)
         self._answer(rows[:1])  # any compiling happens here, where Ctrl-C can stop it
         parts = [rows[first : first + step] for first in range(0, len(rows), step)]
-        return np.concatenate(map_on_threads(self._answer, parts, cores()))
+        return np.concatenate(map_on_threads(self._answer, parts, threads or cores()))
 
     def _answer(self, rows: Array64) -> Array64:
         with np.errstate(all="ignore"):  # inputs that overflow are cut off; anything else shows in the answers
@@ -176,24 +176,24 @@ class TableModel:
         columns = read_values(frame, self.input_schema)
         return columns, stack_slots(self.slots, columns, frame.rows)
 
-    def _answer_and_warn(self, X: Any) -> Array64:
+    def _answer_and_warn(self, X: Any, threads: int | None) -> Array64:
         columns, rows = self._read(X)
         if notes := surprises(self.slots, columns, rows):
             warnings.warn(" ".join(notes), stacklevel=3)
-        return self.answer(rows)
+        return self.answer(rows, threads)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any, *, threads: int | None = None) -> NDArray[Any]:
         """The likeliest class of each row, or its values: (rows,) for one target, else (rows, targets)."""
-        answers = self._answer_and_warn(X)
+        answers = self._answer_and_warn(X, threads)
         if self.classes:
             return np.asarray(self.classes_[answers.argmax(axis=1)])
         return answers[:, 0] if len(self.targets) == 1 else answers
 
-    def predict_proba(self, X: Any) -> Array64:
+    def predict_proba(self, X: Any, *, threads: int | None = None) -> Array64:
         """(rows, classes), in the order of `classes`."""
         if not self.classes:
             raise NetlingError("This model predicts numbers, so it has no probabilities. Use predict.")
-        return self._answer_and_warn(X)
+        return self._answer_and_warn(X, threads)
 
     def export(self, path: PathLike, **options: Any) -> Any:
         """Write the model, with its preprocessing, as .onnx or as a C header, .h. See `netling.export.export`."""

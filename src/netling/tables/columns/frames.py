@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from netling.core.words import listed, shown
 from netling.errors import NetlingError
 from netling.tables.columns.arrays import as_text, has_numbers, read_stored, stored_values, with_plain_gaps
+from netling.tables.columns.names import match_columns
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Column, Conventions, Schema
 
@@ -46,8 +47,6 @@ class Frame:
         if self.named and self.columns.keys() >= set(needed):
             return self
         if self.named and are_named(offered):
-            from netling.tables.files.names import match_columns
-
             pairs = match_columns(list(self.columns), offered)
             if lacking := [shown(name) for name in needed if name not in pairs]:
                 raise NetlingError(f"X lacks the column{'s' if lacking[1:] else ''} {listed(lacking)}. Add it.")

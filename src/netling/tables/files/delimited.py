@@ -10,12 +10,12 @@ import polars as pl
 from netling.core.words import counted, shown
 from netling.errors import NetlingError
 from netling.tables.columns.cells import Origin
+from netling.tables.columns.names import match_columns
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
 from netling.tables.files.bulk import read_regular
 from netling.tables.files.grid import Extent, Grid, TextRow, head_of, is_blank, position_names
 from netling.tables.files.layout import find_layout
-from netling.tables.files.names import match_columns
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.records import choose_separator, split_records
 from netling.tables.files.source import check_shape, to_utf8

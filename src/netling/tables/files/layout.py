@@ -10,10 +10,10 @@ from netling.core.words import counted, shown
 from netling.errors import NetlingError
 from netling.tables.columns.cells import Origin
 from netling.tables.columns.marks import AMONG_VALUES, AMONG_WORDS
+from netling.tables.columns.names import name_key
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
 from netling.tables.files.grid import Extent, TextRow, is_blank
-from netling.tables.files.names import name_key
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.records import usual_width
 from netling.tables.files.source import check_shape

@@ -1,37 +1,19 @@
 """Column names: making them from a header, and finding a user's or a model's columns among them."""
 
 import difflib
-import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
 from netling.tables.columns.cells import Origin
 from netling.tables.columns.formulas import unguard_one
+from netling.tables.columns.names import match_columns, name_key
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
 from netling.tables.files.grid import Grid
 from netling.tables.files.tidying import empty_columns
-
-
-def name_key(name: str) -> str:
-    """What stays of a name without letter case and the signs between its words."""
-    return re.sub(r"[\s_]+|(?<=\w)[.-]+(?=[^\W\d])", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def match_columns(names: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
-    """Pair each wanted name with its equal in `names`, or else with the only one left that is alike."""
-    present = set(names)
-    found = {name: name for name in wanted if name in present}
-    alike = defaultdict(list)
-    for name in names:
-        if name not in found:
-            alike[name_key(name)].append(name)
-    keys = {name: name_key(name) for name in wanted if name not in found}
-    claims = Counter(keys.values())
-    return found | {name: alike[key][0] for name, key in keys.items() if len(alike[key]) == claims[key] == 1}
 
 
 def find_column(names: Sequence[str], wanted: str) -> str:

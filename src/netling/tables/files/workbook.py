@@ -15,12 +15,12 @@ from netling.core.words import listed, shown
 from netling.errors import NetlingError
 from netling.tables.columns.arrays import as_text
 from netling.tables.columns.cells import Origin
+from netling.tables.columns.names import match_columns
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
 from netling.tables.files.formats import Span, is_open_document, open_archive, read_formats
 from netling.tables.files.grid import Grid, TextRow, head_of, position_names
 from netling.tables.files.layout import find_layout
-from netling.tables.files.names import match_columns
 from netling.tables.files.options import ReadOptions
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError)

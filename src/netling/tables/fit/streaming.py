@@ -86,6 +86,10 @@ def learn_batch(
     rows = read_slots(model.slots, examples.inputs)
     model = _with_wider_ranges(model, rows, empty)
     if stream:
+        for slot in model.slots:
+            size = max(abs(slot.low), abs(slot.high))
+            if size and not 1e-150 < size < 1e150:  # its running squares would vanish or overflow
+                raise NetlingError(f"partial_fit cannot scale values of the size {size:.0e}. Rescale {slot.name!r}.")
         answers = ideal_answers(examples)
         stream = Stream(stream.inputs.add(rows, None), stream.answers.add(answers, examples.weights))
         model = _rescaled(model, stream)

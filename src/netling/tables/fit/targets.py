@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Architecture, Array, Array64
 from netling.core.model import Label, Slot
+from netling.errors import NetlingError
 from netling.tables.examples import Examples
 from netling.tables.model import Ensemble, TableModel
 
@@ -30,6 +31,8 @@ class Targets:
         if examples.classes:
             outputs = len(mean) if len(mean) > 2 else 1
             return cls(examples.targets, examples.classes, mean, np.zeros(outputs), np.ones(outputs))
+        if ((np.ptp(answers, axis=0) > 0) & (np.ptp(answers, axis=0) < 1e-150)).any():  # squared errors would be 0
+            raise NetlingError("The targets differ by less than 1e-150, too little to work with. Scale them up.")
         deviation = np.sqrt(np.average((answers - mean) ** 2, axis=0, weights=examples.weights))
         spread = np.where(np.ptp(answers, axis=0) > 0, deviation, 0)
         return cls(examples.targets, (), mean, mean, spread, bool(answers.min() >= 0))
