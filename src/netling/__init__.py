@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from netling.console import uninterrupted
 from netling.core import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -48,7 +49,8 @@ __all__ = sorted(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'netling' has no attribute {name!r}")
-    module = importlib.import_module(f"netling.{_MODULES[name]}")
+    with uninterrupted():
+        module = importlib.import_module(f"netling.{_MODULES[name]}")
     globals()[name] = module if name == _MODULES[name] else getattr(module, name)
     return globals()[name]
 

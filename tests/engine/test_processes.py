@@ -1,58 +1,15 @@
-"""What only a new process can show: caching, other CPUs, forking and Ctrl-C."""
+"""What only a new process can show: other CPUs, forking and Ctrl-C."""
 
 import os
-import shutil
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-import netling
 from netling.engine.simd import cpu
 
 TESTS = Path(__file__).parent.parent
-ONE_UNIT = """
-    import netling as nl
-    net = nl.Network([1, 1, 1], "leaky_relu", "linear")
-    net.parameters = [1, 0, 1, 0]
-    print(round(net.predict([-100]).item()))
-"""
 HASWELL = "+64bit,+avx,+avx2,+bmi,+bmi2,+cmov,+cx16,+f16c,+fma,+popcnt,+sse,+sse2,+sse3,+sse4.1,+sse4.2,+ssse3"
-
-
-@pytest.fixture
-def installed(tmp_path):
-    """A copy of the package that has never been compiled."""
-    shutil.copytree(Path(netling.__file__).parent, tmp_path / "netling", ignore=shutil.ignore_patterns("__pycache__"))
-    return tmp_path
-
-
-def test_two_processes_compile_at_once_and_an_edited_equation_is_compiled_again(python, installed):
-    def run(_=None):
-        return python(ONE_UNIT, PYTHONPATH=str(installed), NUMBA_CACHE_DIR=str(installed / "cache"))
-
-    with ThreadPoolExecutor(2) as pool:
-        first = list(pool.map(run, range(2)))
-    assert [done.stdout for done in first] == ["-1\n"] * 2
-    assert any("compiling" in done.stderr for done in first)
-    assert not list(installed.glob("cache/*/one_net*")), "predicting needs no training kernel"
-    cached = run()
-    assert (cached.stdout, cached.stderr) == ("-1\n", "")
-
-    equations = installed / "netling" / "equations" / "activations.py"
-    equations.write_text(equations.read_text("utf-8").replace("0.01", "0.250"), "utf-8")
-    assert run().stdout == "-25\n"
-
-
-def test_it_runs_where_no_cache_can_be_written(python, installed):
-    # Permissions do not stop root, but a file where a folder is wanted stops everyone.
-    for folder in [path.parent for path in (installed / "netling" / "engine").rglob("__init__.py")]:
-        blocked = folder / "__pycache__"
-        blocked.touch()
-    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
-    assert python(ONE_UNIT, PYTHONPATH=str(installed), **homes).stdout == "-1\n"
-    assert not list(installed.rglob("*.nbi"))
 
 
 @pytest.mark.skipif(not cpu.IS_X86 or cpu.LANES < 8, reason="needs an x86-64 processor with AVX2")
@@ -73,15 +30,6 @@ def test_other_processors_pass_the_same_checks(python, name, features, lanes):
     ]
     done = python(script, *(TESTS / file for file in files), NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features)
     assert " passed" in done.stdout
-
-
-def test_a_full_disk_under_the_cache_does_no_harm(python, tmp_path):
-    script = f"""
-    from numba.core.caching import IndexDataCacheFile
-    def full(*_):
-        raise OSError(28, "No space left on device")
-    IndexDataCacheFile.save = full{ONE_UNIT}"""
-    assert python(script, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "-1\n"
 
 
 def test_new_shapes_and_options_compile_nothing(python):

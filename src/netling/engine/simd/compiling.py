@@ -1,20 +1,18 @@
-"""Compiling on first use, and keeping the result on disk."""
+"""Compiling on first use."""
 
-import contextlib
 import functools
-import hashlib
 import inspect
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import binding
-from numba.core import cgutils, event, types
+from numba.core import cgutils, types
 
-from netling.engine.simd import cpu
+from netling.console import uninterrupted
+from netling.engine.simd import cache
 from netling.engine.simd.primitives import BARE, Emitter, F, teach
 from netling.engine.simd.records import numba_type
 from netling.errors import NetlingError
@@ -24,25 +22,8 @@ _routines: dict[Any, "_Routine"] = {}
 
 
 @functools.cache
-def _digest() -> str:
-    """Numba's cache notices an edit to a function's own file only, so the name must cover the rest."""
-    package = Path(__file__).parents[2]
-    sources = sorted([*package.glob("equations/*.py"), *package.glob("engine/**/*.py")])
-    return hashlib.sha256(repr(cpu.TARGET).encode() + b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once. Numba sends its compile event only when the cache has nothing."""
-
-    said = False
-
-    def on_start(self, _: Any) -> None:
-        if not _Announcer.said:
-            _Announcer.said = True
-            logging.getLogger("netling").warning("Netling is compiling for this CPU. Later runs skip this wait.")
-
-    def on_end(self, _: Any) -> None:
-        pass
+def _explain_the_wait() -> None:
+    logging.getLogger("netling").warning("Netling is compiling for this CPU. Later runs skip this wait.")
 
 
 class _Routine:
@@ -59,25 +40,24 @@ class _Routine:
             if self.entry is None:
                 for callee in self.calls:
                     _routines[callee].load()
-                self.entry = self._compile()
+                with uninterrupted():  # Ctrl-C takes effect between routines
+                    self._link()
         return self.entry
 
-    def _compile(self) -> Any:
+    def _link(self) -> None:
         if numba.config.DISABLE_JIT:
             raise NetlingError("Netling's engine runs only compiled. Unset NUMBA_DISABLE_JIT.")
-        self.body.__qualname__ = f"{self.body.__name__}_{_digest()}"
-        dispatcher = numba.njit(nogil=True, **BARE)(self.body)
-        with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
-            dispatcher.enable_caching()
-        with event.install_listener("numba:compile", _Announcer()):
-            try:
-                dispatcher.compile(self.signature)
-            except OSError:  # a full disk keeps the code out of the cache, but it is there to use
-                if not dispatcher.overloads:
-                    raise
-        self.result = dispatcher.overloads[self.signature.args]  # owns the machine code
+        self.result = cache.load(self.symbol) or self._compile()  # owns the machine code
         binding.add_symbol(self.symbol, self.result.library.get_pointer_to_function(self.result.fndesc.mangled_name))
-        return self.result.entry_point
+        self.entry = self.result.entry_point
+
+    def _compile(self) -> Any:
+        _explain_the_wait()
+        dispatcher = numba.njit(nogil=True, **BARE)(self.body)
+        dispatcher.compile(self.signature)
+        result = dispatcher.overloads[self.signature.args]
+        cache.save(self.symbol, result)
+        return result
 
     def emit_call(self, out: Emitter, *args: Any) -> Any:
         convention, signature = out.context.call_conv, self.signature

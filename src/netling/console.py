@@ -1,0 +1,64 @@
+"""What every layer may need of the console: text that it can show, and a Ctrl-C that does no harm."""
+
+import codecs
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+SPELL_OUT = "netling.spell_out"  # an error handler for encoders
+_SPELLINGS = {
+    "−": "-",
+    "–": "-",
+    "—": "--",
+    "×": "*",
+    "·": "*",
+    "±": "+/-",
+    "≤": "<=",
+    "≥": ">=",
+    "≈": "~",
+    "→": "->",
+    "½": "1/2",
+    "²": "^2",
+    "³": "^3",
+    "…": "...",
+    "∂": "d",
+    "δ": "delta",
+    "Σ": "sum",
+    "√": "sqrt",
+}
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    lacking = error.object[error.start : error.end].translate(str.maketrans(_SPELLINGS))
+    return lacking.encode("ascii", "backslashreplace").decode(), error.end
+
+
+codecs.register_error(SPELL_OUT, _spell_out)
+
+
+def printable(text: str) -> str:
+    """The text, with what standard output cannot encode spelled in ASCII. Redirected, Windows has no δ or →."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, SPELL_OUT).decode(encoding)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back until the block ends. Numba cannot take up an import or a compilation that was cut short."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[FrameType | None] = []
+    signal.signal(signal.SIGINT, lambda _, frame: held.append(frame))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            handler(signal.SIGINT, held[0])
