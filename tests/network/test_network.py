@@ -94,9 +94,10 @@ def test_a_seed_fixes_the_start_and_global_randomness_is_left_alone():
     ("init", "name", "spread"), [(nl.Normal(0.3), "norm", (0, 0.3)), (nl.Uniform(2), "uniform", (-2, 4))]
 )
 def test_initializers_have_their_distributions(init, name, spread):
-    from scipy.stats import kstest
+    from scipy import stats
 
-    assert kstest(nl.Network([200, 200], init=init, seed=0).parameters, name, spread).pvalue > 0.01
+    expected = getattr(stats, name)(*spread)
+    assert stats.kstest(nl.Network([200, 200], init=init, seed=0).parameters, expected.cdf).pvalue > 0.01
 
 
 def test_the_default_start_is_scaled_by_fan_in():

@@ -2,6 +2,7 @@ import csv
 import multiprocessing
 import os
 import signal
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -48,6 +49,34 @@ def test_a_grid_has_a_row_for_each_setting_and_seed():
     assert np.array_equal(frame.row(-3)[8:], alone.parameters[0])
     assert np.isnan(runs.parameters[0]).tolist() == [False] * 17 + [True] * 8
     assert len(repr(runs).splitlines()) == 13
+
+
+def test_a_repeated_setting_is_trained_once():
+    twice = {"sizes": [[6, 2, 1], (6, 2, 1)], "init": [nl.Normal(1), nl.Normal(1.0)]}
+    runs = sweep(seeds=3, optimizer=[nl.Adam(0.1), nl.Rprop(), nl.Adam(0.1)], **twice)
+    assert_same(runs, sweep(seeds=3, optimizer=[nl.Adam(0.1), nl.Rprop()], init=nl.Normal(1)))
+    assert len(sweep(seeds=3, optimizer=[nl.Adam(0.1), nl.Adam(0.2)], rates=[0.3, 0.3])) == 3
+
+
+@pytest.mark.parametrize("reduction", ["sum", "mean"])
+def test_equal_errors_on_sets_of_unequal_size_are_printed_alike(reduction):
+    X, y = SYMMETRY
+    runs = nl.sweep([6, 1], np.tile(X, (5, 1)), np.tile(y, (5, 1)), seeds=1, epochs=0, test=(X, y), reduction=reduction)
+    heading, line = repr(runs).splitlines()
+    assert heading.endswith("Median loss per row  Per test row")
+    per_row = np.mean((nl.Network([6, 1], seed=0).predict(X) - y) ** 2) / 2
+    assert list(map(float, line.split()[-2:])) == pytest.approx([per_row] * 2, rel=1e-3)
+
+
+@pytest.mark.parametrize("seeds", [10**8, range(10**8), range(10**30), np.broadcast_to(0, 10**8)])
+def test_too_many_seeds_are_refused_before_they_are_listed(seeds):
+    tracemalloc.start()
+    try:
+        with pytest.raises(nl.NetlingError, match="at most 32,537,631 seeds"):  # 8 GB / (2 × (17 × 4 + 64) bytes)
+            sweep(seeds=seeds, rates=[0.1, 0.2])
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
 
 
 class Breaking(ThreadPoolExecutor):
@@ -133,6 +162,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(netling, tmp_
     [
         ({"seeds": []}, "seeds"),
         ({"seeds": [0.5]}, "seeds"),
+        ({"seeds": np.array(5)}, "seeds"),
         ({"seeds": range(10**15)}, "at most"),
         ({"sizes": [6, 5000, 5000, 1]}, "GB"),
         ({"sizes": [[6, 2, 1], [5, 2, 1]]}, "same number of inputs"),

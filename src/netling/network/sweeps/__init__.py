@@ -16,7 +16,7 @@ from netling.core.optimizers import Decay, Optimizer, named, rate_of, with_rate
 from netling.core.plan import Plan
 from netling.core.progress import progress_bar
 from netling.errors import NetlingError
-from netling.network.sweeps.experiment import MAX_NETS, Experiment
+from netling.network.sweeps.experiment import MAX_RESULT_BYTES, Experiment, most_seeds
 from netling.network.sweeps.results import Summary, Sweep
 from netling.network.sweeps.running import carry_out
 from netling.training.populations import Seeds, Setting
@@ -51,7 +51,7 @@ def sweep(
     threads: int | None = None,
     progress: bool = False,
 ) -> Sweep:
-    """Train a net for every seed and every combination of `sizes`, `optimizer`, `rates` and `init`.
+    """Train a net for every seed and every distinct combination of `sizes`, `optimizer`, `rates` and `init`.
 
     Options that are not listed here mean what they do in `Network` and `Network.train`.
 
@@ -78,12 +78,14 @@ def sweep(
         Plan(rule, epochs, batch_size, balanced, margin, weight_decay, schedule, fixed)
         for rule in _optimizers(named("adam") if optimizer is None else optimizer, rates)
     ]
-    settings = tuple(itertools.starmap(Setting, itertools.product(architectures, _listed("init", init), plans)))
-    for setting in settings:  # what can be refused is refused now, and not after hours
-        setting.plan.check(setting.architecture, len(cases))
-        starting_parameters(setting.architecture, setting.init, [])
+    distinct: dict[object, Setting] = {}
+    for architecture, start, plan in itertools.product(architectures, _listed("init", init), plans):
+        plan.check(architecture, len(cases))  # what can be refused is refused now, and not after hours
+        starting_parameters(architecture, start, [])
+        distinct[architecture, start, plan.optimizer] = Setting(architecture, start, plan)
+    settings = tuple(distinct.values())
     held_out = None if test is None else Cases.of_pair(architectures[0], "test", test)
-    experiment = Experiment(settings, _seeds(seeds), cases, held_out)
+    experiment = Experiment(settings, _seeds(seeds, most_seeds(settings)), cases, held_out)
     with progress_bar(f"Training {len(experiment):,} nets", progress) as report:
         return carry_out(
             experiment, out, executor, None if threads is None else checks.whole("threads", threads, 1), report
@@ -104,17 +106,20 @@ def _optimizers(given: Optimizer | Sequence[Optimizer], rates: Sequence[float] |
     if not any(map(rate_of, optimizers)):
         raise NetlingError("None of these optimizers has a rate. Leave the rates out.")
     tried = _listed("rates", rates)
-    return list(
-        dict.fromkeys(with_rate(each, rate) if rate_of(each) else each for each in optimizers for rate in tried)
-    )
+    return [with_rate(each, rate) if rate_of(each) else each for each in optimizers for rate in tried]
 
 
-def _seeds(given: int | Iterable[int]) -> Seeds:
-    if not isinstance(given, Iterable):
-        given = range(checks.whole("seeds", given, 1, MAX_NETS))
-    if isinstance(given, range) and given[MAX_NETS:]:
-        raise NetlingError(f"A sweep takes at most {MAX_NETS:,} seeds. Run it in parts.")
-    seeds = np.asarray(given if isinstance(given, np.ndarray) else list(itertools.islice(given, MAX_NETS + 1)))
+def _seeds(given: int | Iterable[int], most: int) -> Seeds:
+    if not np.iterable(given):
+        given = range(checks.whole("seeds", given, 1))
+    if not isinstance(given, range | np.ndarray):
+        given = list(itertools.islice(given, most + 1))
+    if len(given[: most + 1]) > most:  # a whole range may be too long for len
+        raise NetlingError(
+            f"A sweep's results may take {MAX_RESULT_BYTES // 2**30} GB, which with these settings is at most "
+            f"{most:,} seeds. Run it in parts."
+        )
+    seeds = np.asarray(given)
     if seeds.ndim != 1 or not len(seeds) or seeds.dtype.kind not in "iu" or not 0 <= seeds.min() <= seeds.max() < 2**63:
         raise NetlingError("seeds must be one or more whole numbers from 0 up, such as range(1000).")
     return seeds.astype(np.int64)

@@ -1,6 +1,7 @@
 """What a sweep is to do, and how that is cut into chunks of work."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,16 +11,23 @@ import numpy as np
 from netling.core import __version__
 from netling.core.cases import Cases
 from netling.engine import work_per_row
-from netling.errors import NetlingError
 from netling.training.populations import Seeds, Setting
 
-MAX_NETS = 100_000_000
 MAX_RESULT_BYTES = 8 * 2**30
 LEAST_WORK = 2e8  # a few milliseconds, beside which setting a chunk up costs little
 MOST_WORK = 5e10  # a few seconds at most, which is all that a kill can lose
 LANES_FILLED = 16  # but no fewer nets than the widest vector holds
 CHUNK_PARAMETERS = 2**20
 CHUNKS = 8  # for each setting, if the work allows: enough to share out and to show progress
+
+
+def most_seeds(settings: Sequence[Setting]) -> int:
+    """For how many seeds the results of these settings fit in MAX_RESULT_BYTES."""
+    return MAX_RESULT_BYTES // (len(settings) * (4 * _widest(settings) + 64))
+
+
+def _widest(settings: Sequence[Setting]) -> int:
+    return max(setting.architecture.parameter_count for setting in settings)
 
 
 class Chunk(NamedTuple):
@@ -39,20 +47,12 @@ class Experiment:
     cases: Cases
     test: Cases | None
 
-    def __post_init__(self) -> None:
-        size = len(self) * (4 * self.widest + 64)
-        if size > MAX_RESULT_BYTES:
-            raise NetlingError(
-                f"The results of {len(self):,} nets would take {size / 2**30:,.0f} GB, and the limit is "
-                f"{MAX_RESULT_BYTES // 2**30}. Run the seeds in parts."
-            )
-
     def __len__(self) -> int:
         return len(self.settings) * len(self.seeds)
 
     @property
     def widest(self) -> int:
-        return max(setting.architecture.parameter_count for setting in self.settings)
+        return _widest(self.settings)
 
     def chunks(self) -> list[Chunk]:
         chunks, seeds = [], len(self.seeds)

@@ -1,7 +1,7 @@
 """What a sweep found."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from netling.console import printable
 from netling.core import checks
 from netling.core.files import PathLike, atomic_write
 from netling.core.history import Outcome
@@ -133,11 +134,19 @@ class Sweep:
 
     def __repr__(self) -> str:
         """The summary as a table."""
-        columns = {
+        cases, test = self._experiment.cases, self._experiment.test
+        rows = test_rows = 1
+        if test and self.settings[0].architecture.reduction == "sum":  # sums over sets of unequal size do not compare
+            rows, test_rows = len(cases), len(test)
+
+        def loss(median: float | None, rows: int) -> str:
+            return "" if median is None else f"{median / rows:.4g}"
+
+        columns: dict[str, Callable[[Summary], str]] = {
             "Setting": lambda row: row.label,
             "Nets": lambda row: f"{row.nets:,}",
             "Diverged": lambda row: f"{row.diverged:,}",
-            "Median loss": lambda row: "" if row.median_loss is None else f"{row.median_loss:.4g}",
+            "Median loss per row" if test else "Median loss": lambda row: loss(row.median_loss, rows),
         }
         if self.settings[0].plan.margin:
             columns |= {
@@ -145,10 +154,10 @@ class Sweep:
                 "95% interval": lambda row: "{:.1%} to {:.1%}".format(*row.interval),
                 "Median epochs": lambda row: "" if row.median_epochs is None else f"{row.median_epochs:,.0f}",
             }
-        if self.test_losses is not None:
-            columns["On test set"] = lambda row: "" if row.median_test_loss is None else f"{row.median_test_loss:.4g}"
-        lines = [list(columns), *([cell(row) for cell in columns.values()] for row in self.summary())]  # type: ignore[no-untyped-call]
-        return "\n".join(aligned(lines))
+        if test:
+            columns["Per test row"] = lambda row: loss(row.median_test_loss, test_rows)
+        lines = [list(columns), *([cell(row) for cell in columns.values()] for row in self.summary())]
+        return printable("\n".join(aligned(lines)))
 
     def replay(self, net: int, snapshots: int | Iterable[int] | None = None) -> Run:
         """Train the net of one row again, with the same result, and this time keep its curve and snapshots."""
