@@ -3,9 +3,14 @@
 import difflib
 from collections.abc import Iterable
 
+from netling.console import printable
+
 
 class NetlingError(ValueError):
     """Input that Netling cannot use. The message names the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 def one_of(option: str, value: object, choices: Iterable[str]) -> str:

@@ -11,6 +11,7 @@ import typer
 import netling
 from netling.cli import demo, draw, evaluate, export, play, predict, sweep, train
 from netling.cli.output import note
+from netling.console import SPELL_OUT
 from netling.errors import NetlingError
 
 app = typer.Typer(
@@ -53,12 +54,13 @@ def main() -> None:
     # Numba's import makes a great many lasting objects. Searching them for garbage is a sixth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    for stream in (sys.stdout, sys.stderr):  # users' names may hold characters that their terminal lacks
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):  # the terminal may lack a symbol, or a letter of users' names
+        stream.reconfigure(errors=SPELL_OUT)  # type: ignore[union-attr]
+    os.environ.pop("MPLBACKEND", None)  # pictures need none, and a notebook's may not be installed here
     try:
         app(prog_name="netling")
     except NetlingError as error:
-        note(f"Error: {error}")
+        note(f"Error: {error.args[0]}")  # as written: standard error may show more than standard output
         sys.exit(1)
     except OSError as error:  # files have their own messages; this is mostly a full disk behind standard output
         note(f"Error: {error}. Check the disk and the permissions, and run the command again.")

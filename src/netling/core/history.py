@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from netling.console import printable
 from netling.core.architecture import Array
 from netling.core.optimizers import Optimizer, label
 
@@ -60,4 +61,4 @@ class History:
     def __repr__(self) -> str:
         fell = f", E {self.losses[0]:.4g} → {self.losses[-1]:.4g}" if self.epochs else ""
         story = f"{self.outcome} after {self.epochs:,} epochs{fell}. {self.choice or label(self.optimizer)}."
-        return f"<{type(self).__name__}: {' '.join([story, self.advice]).strip()}>"
+        return printable(f"<{type(self).__name__}: {' '.join([story, self.advice]).strip()}>")

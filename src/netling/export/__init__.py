@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from netling.console import printable
 from netling.core import checks
 from netling.core.files import PathLike, atomic_write, check_output
 from netling.core.model import Interface, Model, as_model
@@ -52,7 +53,7 @@ class Report:
         else:
             lines.append(f"float32 inputs (N, {inputs}) give outputs (N, {outputs}).")
         lines += describing.listing(self.interface)
-        return "\n".join([*lines, f"{self.check}."] if self.check else lines)
+        return printable("\n".join([*lines, f"{self.check}."] if self.check else lines))
 
 
 def format_of(path: PathLike) -> str:

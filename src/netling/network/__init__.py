@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from netling.console import printable
 from netling.core import checks, storage
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import Cases, as_float32, as_numbers, as_rows, finite
@@ -182,7 +183,7 @@ class Network:
         """One case's forward and backward pass as text: the chain rule with this net's numbers filled in."""
         from netling.network.explaining import explain
 
-        return explain(self.architecture, self.parameters, x, target)
+        return printable(explain(self.architecture, self.parameters, x, target))
 
     def _repr_svg_(self) -> str:
         from netling.plots.graph import notebook_svg

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from netling.console import printable
 from netling.core.architecture import Array, Array64
 from netling.core.files import PathLike
 from netling.core.model import Interface, Label, Slot
@@ -134,7 +135,8 @@ class TableModel:
 
     def __repr__(self) -> str:
         nets = counted(len(self.members), "net")
-        return f"<TableModel: {self.task} of {', '.join(self.targets)} from {len(self.slots)} columns, by {nets}>"
+        targets = printable(", ".join(self.targets))
+        return f"<TableModel: {self.task} of {targets} from {len(self.slots)} columns, by {nets}>"
 
     def answer(self, rows: Array64, threads: int | None = None) -> Array64:
         """From (rows, slots) to (rows, classes) probabilities or (rows, targets) values."""
