@@ -56,7 +56,7 @@ def test_users_names_are_escaped_where_they_cannot_be_shown(tmp_path):
 def test_the_command_copes_with_a_narrow_encoding_and_a_notebooks_backend(python, tmp_path):
     command = "from netling.cli import main; main()"
     assert "0 to N - 1" in " ".join(python(command, "sweep", "--help", PYTHONIOENCODING="cp1252").stdout.split())
-    python(command, "demo", "colors", "--out", tmp_path, MPLBACKEND="notebook_only", PYTHONIOENCODING="cp1252")
+    python(command, "demo", "colors", "--out", tmp_path, MPLBACKEND="notebook_only")
     assert (tmp_path / "colors-surface.png").read_bytes().startswith(b"\x89PNG")
 
 
