@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from netling.core.initializers import Normal as Normal
     from netling.core.initializers import Uniform as Uniform
     from netling.core.optimizers import Adam as Adam
+    from netling.core.optimizers import BayesianRegularization as BayesianRegularization
     from netling.core.optimizers import Decay as Decay
     from netling.core.optimizers import GradientDescent as GradientDescent
     from netling.core.optimizers import LevenbergMarquardt as LevenbergMarquardt
@@ -36,7 +37,15 @@ _HOMES = {
     "core.initializers": ["Normal", "Uniform"],
     "tables.loading": ["load"],
     "network": ["Network", "Run"],
-    "core.optimizers": ["Adam", "Decay", "GradientDescent", "LevenbergMarquardt", "Rprop", "UnitGradient"],
+    "core.optimizers": [
+        "Adam",
+        "BayesianRegularization",
+        "Decay",
+        "GradientDescent",
+        "LevenbergMarquardt",
+        "Rprop",
+        "UnitGradient",
+    ],
     "plots": ["plots"],
     "network.solving": ["solve"],
     "network.sweeps": ["Sweep", "sweep"],

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from netling.console import printable
 from netling.core.architecture import Array
 from netling.core.optimizers import Optimizer, label
+from netling.core.words import listed
 
 Curve = NDArray[np.float64]
 
@@ -23,6 +24,7 @@ class Outcome(enum.StrEnum):
     STOPPED = "stopped"  # by the callback
     NOT_SOLVED = "not solved"  # `solve` gave up, and returns the best net it found
     RUNNING = "running"  # what a callback sees
+    FITTED = "fitted"  # `solve` had amounts and no margin to meet, and `expected_error` says how well it did
 
     @property
     def code(self) -> int:
@@ -43,6 +45,7 @@ class History:
     snapshots: dict[int, Array] = field(default_factory=dict, kw_only=True)  # the parameters after so many epochs
     advice: str = field(default="", kw_only=True)  # what went wrong and what to try, or nothing
     choice: str = field(default="", kw_only=True)  # what won, where Netling chose the rule
+    expected_error: Curve | None = field(default=None, kw_only=True)  # each output's RMSE on new cases, if estimated
 
     @property
     def epochs(self) -> int:
@@ -61,4 +64,7 @@ class History:
     def __repr__(self) -> str:
         fell = f", E {self.losses[0]:.4g} → {self.losses[-1]:.4g}" if self.epochs else ""
         story = f"{self.outcome} after {self.epochs:,} epochs{fell}. {self.choice or label(self.optimizer)}."
+        if self.expected_error is not None:
+            errors = listed([f"{error:.2g}" for error in self.expected_error], 10)
+            story += f" Expect a root mean squared error of {errors} on new points."
         return printable(f"<{type(self).__name__}: {' '.join([story, self.advice]).strip()}>")

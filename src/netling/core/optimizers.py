@@ -122,6 +122,23 @@ class LevenbergMarquardt:
     tag: ClassVar[str] = "LevenbergMarquardt"
 
 
+@dataclass(frozen=True)
+class BayesianRegularization(LevenbergMarquardt):
+    """Levenberg–Marquardt that finds its own weight decay (MacKay, 1992), and so a smooth fit. Best in float64.
+
+        γ = Σ (1 − λ [(JᵀJ + λ I)⁻¹]ᵢᵢ)     σ² = Σ (y − t)² / (targets − γ)     λ ← σ² γ / Σ w²
+
+    γ counts the weights that the cases determine, and σ is the noise. MATLAB's `trainbr` has one λ. Here each
+    input's weights have their own, as do each layer's others, and each output has its own σ. `noise` is the most
+    that σ may be in the end, for cases that are known to be exact. The run has an `expected_error`.
+    """
+
+    noise: float | None = None
+
+    def __post_init__(self) -> None:
+        checks.settle(self, noise=checks.optional(checks.positive))
+
+
 Optimizer = GradientDescent | UnitGradient | Adam | Rprop | LevenbergMarquardt
 
 # Names for command lines and pages, each with a rate that suits the classic small tasks.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from netling.core import checks
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import as_numbers
-from netling.core.optimizers import Decay, LevenbergMarquardt, Optimizer, rate_of
+from netling.core.optimizers import BayesianRegularization, Decay, LevenbergMarquardt, Optimizer, rate_of
 from netling.errors import NetlingError
 
 MAX_EPOCHS = 100_000_000
@@ -49,6 +49,8 @@ class Plan:
         self.free(architecture)
         if not isinstance(self.optimizer, LevenbergMarquardt):
             return
+        if self.weight_decay and isinstance(self.optimizer, BayesianRegularization):
+            raise NetlingError("BayesianRegularization finds the weight decay itself. Leave out weight_decay.")
         if architecture.loss != "squared":
             raise NetlingError('LevenbergMarquardt fits least squares. Use loss="squared", or nl.Rprop().')
         if self.balanced or self.rows_per_batch(rows) < rows:

@@ -1,7 +1,9 @@
 """Levenberg–Marquardt. It has no rule for a single weight, so it stands apart from `equations/updates.py`."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +26,24 @@ def work_per_step(architecture: Architecture, rows: int) -> float:
     return rows * architecture.sizes[-1] * count * (20 + count / 2) + count**3 / 2 + 7e5
 
 
+class Point(NamedTuple):
+    parameters: Array
+    error: float
+    misses: Array64  # y − t
+
+
+class NormalEquations(NamedTuple):
+    """Over the free parameters, with the weight decay."""
+
+    curvature: Array64  # JᵀJ
+    gradient: Array64
+
+    def damped(self, damping: float | Array64) -> Array64:
+        matrix = self.curvature.copy()
+        np.fill_diagonal(matrix, matrix.diagonal() + damping)
+        return matrix
+
+
 class LevenbergTrainer:
     """The counterpart of `engine.Trainer`. An epoch is one step that lowers the error."""
 
@@ -36,6 +56,9 @@ class LevenbergTrainer:
         free, decays = plan.free(architecture), plan.decays(architecture)
         self._free = slice(None) if free is None else np.flatnonzero(free)
         self._decays = np.zeros(architecture.parameter_count) if decays is None else decays.astype(np.float64)
+        self._roots: Array64 | None = None  # of each target's weight
+        if cases.weights is not None:
+            self._roots = np.sqrt(cases.weights)[:, None] * np.ones(cases.targets.shape)
         self._damping = FIRST_DAMPING
         if isinstance(state.optimizer_state, Damping):
             self._damping = min(max(state.optimizer_state.value, LEAST_DAMPING), MOST_DAMPING)
@@ -62,41 +85,57 @@ class LevenbergTrainer:
             state.epochs += 1
         return Outcome.SOLVED
 
-    def _step(self, error: float, misses: Array64, poll: Poll) -> tuple[Array, float, Array64] | None:
+    def _step(self, error: float, misses: Array64, poll: Poll) -> Point | None:
+        return self._descend(self._normal_equations(misses, poll), error, misses, poll)
+
+    def _descend(self, equations: NormalEquations, error: float, misses: Array64, poll: Poll) -> Point | None:
         """Solve (JᵀJ + μ I) step = ∇E, raising the damping μ until the step lowers the error."""
         start = self._state.parameters
-        curvature, gradient = self._normal_equations(misses, poll)
-        diagonal, before, growth = curvature.diagonal().copy(), error + self._penalty(start), 2
+        before = self._objective(Point(start, error, misses))
+        growth = 2
         while self._damping <= MOST_DAMPING:
             poll()
-            np.fill_diagonal(curvature, diagonal + self._damping)
             with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-                step, tried = np.linalg.solve(curvature, gradient), start.copy()
-                tried[self._free] -= step
-                error, misses = self._measure(tried, self._cases)
-                gain = before - error - self._penalty(tried)
+                step, promised = self._propose(equations, misses)
+                tried = self._moved(step)
+                gain = before - self._objective(tried)
                 if gain > NOISE * before:  # Nielsen's rule: the nearer the gain is to the promised, the less damping
-                    kept = float(np.clip(gain / (0.5 * step @ (self._damping * step + gradient)), 0, 1))
+                    kept = float(np.clip(gain / promised, 0, 1))
                     self._damping = max(self._damping * max(1 / 3, 1 - (2 * kept - 1) ** 3), LEAST_DAMPING)
-                    return tried, error, misses
-            self._damping, growth = self._damping * growth, 2 * growth
+                    return tried
+            self._damping *= growth
+            growth *= 2
         return None
 
-    def _normal_equations(self, misses: Array64, poll: Poll) -> tuple[Array64, Array64]:
-        """JᵀJ and ∇E over the free parameters, summed over chunks of rows so that memory stays bounded."""
-        cases, parameters = self._cases, self._state.parameters
-        decays, scale = self._decays[self._free], self._scale(cases)
-        curvature, gradient = np.diag(decays / scale), decays / scale * parameters[self._free]
-        for first in range(0, len(cases), self._rows):
+    def _propose(self, equations: NormalEquations, misses: Array64) -> tuple[Array64, float]:
+        """The step at the present damping, and the gain that it promises."""
+        step = np.asarray(np.linalg.solve(equations.damped(self._damping), equations.gradient), np.float64)
+        return step, float(0.5 * step @ (self._damping * step + equations.gradient))
+
+    def _moved(self, step: Array64) -> Point:
+        parameters = self._state.parameters.copy()
+        parameters[self._free] -= step
+        return Point(parameters, *self._measure(parameters, self._cases))
+
+    def _normal_equations(self, misses: Array64, poll: Poll) -> NormalEquations:
+        decays, scale = self._decays[self._free], self._scale(self._cases)
+        curvature, gradient = np.diag(decays / scale), decays / scale * self._state.parameters[self._free]
+        residuals = self._weighted(misses)
+        for rows, J in self._jacobians(poll):
+            curvature += J.T @ J
+            gradient += residuals[rows].ravel() @ J
+        return NormalEquations(curvature * scale, gradient * scale)
+
+    def _jacobians(self, poll: Poll = carry_on) -> Iterator[tuple[slice, Array64]]:
+        """The weighted Jacobian over the free parameters, in chunks of rows so that memory stays bounded."""
+        for first in range(0, len(self._cases), self._rows):
             poll()
             rows = slice(first, first + self._rows)
-            J, r = self._jacobian(parameters, cases.inputs[rows])[:, self._free], misses[rows].ravel()
-            if cases.weights is not None:
-                roots = np.sqrt(cases.weights[rows]).repeat(misses.shape[1])
-                J, r = J * roots[:, None], r * roots
-            curvature += J.T @ J
-            gradient += r @ J
-        return curvature * scale, gradient * scale
+            J = self._jacobian(self._state.parameters, self._cases.inputs[rows])[:, self._free]
+            yield rows, J if self._roots is None else J * self._roots[rows].reshape(-1, 1)
+
+    def _weighted(self, misses: Array64) -> Array64:
+        return misses if self._roots is None else misses * self._roots
 
     def _measure(self, parameters: Array, cases: Cases) -> tuple[float, Array64]:
         """The error, in float64 so that the last small gains still show, and y − t."""
@@ -107,5 +146,9 @@ class LevenbergTrainer:
     def _scale(self, cases: Cases) -> float:
         return 1 / len(cases) if self._state.architecture.reduction == "mean" else 1
 
+    def _objective(self, point: Point) -> float:
+        """What each step must lower."""
+        return point.error + self._penalty(point.parameters)
+
     def _penalty(self, parameters: Array) -> float:
-        return 0.5 * float((self._decays * parameters) @ parameters) if self._plan.weight_decay else 0
+        return 0.5 * float((self._decays * parameters) @ parameters)

@@ -10,12 +10,13 @@ import numpy as np
 from netling.core import checks
 from netling.core.cases import Cases, finite
 from netling.core.history import History, Outcome
-from netling.core.optimizers import LevenbergMarquardt
+from netling.core.optimizers import BayesianRegularization, LevenbergMarquardt
 from netling.core.plan import Plan
 from netling.core.state import State
 from netling.engine import Trainer
 from netling.errors import NetlingError
 from netling.training.advice import advise
+from netling.training.bayesian import BayesianTrainer
 from netling.training.levenberg import LevenbergTrainer
 
 MAX_SNAPSHOT_BYTES = 4 * 2**30
@@ -38,7 +39,9 @@ def train_in_stages(
     the epoch now and then, and may raise.
     """
     trainer: Trainer | LevenbergTrainer
-    if isinstance(plan.optimizer, LevenbergMarquardt):
+    if isinstance(plan.optimizer, BayesianRegularization):
+        trainer = BayesianTrainer(state, cases, plan, validation)
+    elif isinstance(plan.optimizer, LevenbergMarquardt):
         trainer = LevenbergTrainer(state, cases, plan, validation)
     else:
         trainer = Trainer(state, cases, plan, validation, threads)
@@ -49,7 +52,8 @@ def train_in_stages(
         if outcome == Outcome.OUT_OF_EPOCHS and done < plan.epochs:
             outcome = Outcome.RUNNING
         validation_losses = trainer.validation_losses[:done] if validation else None
-        yield History(outcome, plan.optimizer, trainer.losses[:done], validation_losses, rows)
+        expected = trainer.expected_error() if isinstance(trainer, BayesianTrainer) else None
+        yield History(outcome, plan.optimizer, trainer.losses[:done], validation_losses, rows, expected_error=expected)
         if outcome != Outcome.RUNNING:
             return
 
