@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from netling.core.optimizers import GradientDescent as GradientDescent
     from netling.core.optimizers import LevenbergMarquardt as LevenbergMarquardt
     from netling.core.optimizers import Rprop as Rprop
+    from netling.core.optimizers import Rule as Rule
     from netling.core.optimizers import UnitGradient as UnitGradient
     from netling.errors import NetlingError as NetlingError
     from netling.network import Network as Network
@@ -44,6 +45,7 @@ _HOMES = {
         "GradientDescent",
         "LevenbergMarquardt",
         "Rprop",
+        "Rule",
         "UnitGradient",
     ],
     "plots": ["plots"],

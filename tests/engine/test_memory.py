@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import netling as nl
-from netling.engine import predicting
+from netling import engine
 from netling.engine.simd import pointers
 from netling.engine.simd.cpu import LANES
 
@@ -37,7 +37,7 @@ def guarded():
     real = pointers.aligned_zeros
     users = [module for name, module in sys.modules.items() if name.startswith("netling.")]
     patches = [mock.patch.object(m, "aligned_zeros", zeros) for m in users if vars(m).get("aligned_zeros") is real]
-    predicting.predictor.cache_clear()
+    engine.predictor.cache_clear()
     for patch in patches:
         patch.start()
     try:

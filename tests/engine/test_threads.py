@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import netling as nl
-from netling.engine import trainer
+from netling.engine.compiled import training
 from netling.engine.kernels import one_net
 
 
@@ -21,7 +21,7 @@ def test_ctrl_c_before_the_leader_starts_lets_the_helpers_go(monkeypatch):
     net.error(X, X[:, 0])
     before, threads = net.parameters.copy(), threading.active_count()
     monkeypatch.setattr(one_net, "run", interrupted)
-    monkeypatch.setattr(trainer, "prepare", lambda kernel: None)
+    monkeypatch.setattr(training, "prepare", lambda kernel: None)
     with pytest.raises(KeyboardInterrupt):
         net.train(X, X[:, 0], nl.Adam(), epochs=3, threads=2)
     time.sleep(0.1)

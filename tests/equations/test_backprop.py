@@ -3,9 +3,7 @@ import pytest
 import reference
 
 import netling as nl
-from netling.equations import backprop
 from netling.equations.random import random_bits
-from netling.equations.workspace import ArrayWorkspace
 
 
 @pytest.mark.parametrize(("output", "loss"), reference.ENDS)
@@ -16,15 +14,8 @@ def test_the_page_on_numpy_and_compiled_both_match_finite_differences(activation
     expected = reference.gradient(net, X, t)
     assert np.abs(expected).max() > 0.01
 
-    page = ArrayWorkspace(
-        net.weights, net.biases, net.architecture.activation_numbers, net.architecture.loss_number, X, t
-    )
-    backprop.forward(page)
-    page_error, _ = backprop.output_error(page)
-    backprop.backward(page)
-    page_gradient = np.concatenate([part[layer].ravel() for layer in (1, 2, 3) for part in (page.dW, page.db)])
-
-    for error, gradient in ((page_error, page_gradient), net.gradient(X, t)):
+    page = nl.Network(net.sizes, activation, output, loss, dtype=np.float64, seed=1)
+    for error, gradient in (page.gradient(X, t), net.gradient(X, t)):
         assert error == pytest.approx(reference.error(net, X, t), rel=1e-5)
         np.testing.assert_allclose(gradient, expected, atol=1e-5 * np.abs(expected).max() + 1e-6)
 

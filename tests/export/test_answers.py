@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import netling as nl
+from netling.core import program
 from netling.core.architecture import HIDDEN_ACTIVATIONS, OUTPUTS, Array
 from netling.core.model import Slot
-from netling.export import onnx_format, program, to_bytes
+from netling.export import onnx_format, to_bytes
 from netling.tables.features import blocks as features
 
 

@@ -7,7 +7,7 @@ from sklearn.metrics import r2_score
 
 import netling as nl
 from netling.core import threads
-from netling.engine import predicting
+from netling.engine.compiled import predicting
 from netling.tables import scoring
 from netling.tables.features.target_encoding import TargetEncoder
 

@@ -2,26 +2,28 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from netling.core import checks
-from netling.equations import activations, losses
+from netling.core.formula import Formula, activation_formula, loss_formula
+from netling.equations import Choice, activations, losses
 from netling.errors import NetlingError, one_of
 
-Array = NDArray[np.float32]
+Array = NDArray[np.float32]  # or float64, in a net of that dtype
 Array64 = NDArray[np.float64]
 
-_ACTIVATIONS = [function.__name__ for function in activations.ACTIVATIONS]
-HIDDEN_ACTIVATIONS = [name for name in _ACTIVATIONS if name != "softmax"]
-OUTPUTS = ["logistic", "softmax", "tanh", "linear"]
+Function = str | Callable[..., Any]  # an activation or a loss as users give it: a name, or their own
+
+OUTPUTS = [function.__name__ for function in activations.ACTIVATIONS]
+HIDDEN_ACTIVATIONS = [name for name in OUTPUTS if name != "softmax"]
 LOSSES = ["squared", "cross_entropy"]
 REDUCTIONS = ["sum", "mean"]
-RANGES = {"logistic": (0, 1), "softmax": (0, 1), "tanh": (-1, 1)}  # of the activations that have limits
+RANGES: dict[object, tuple[int, int]] = {"logistic": (0, 1), "softmax": (0, 1), "tanh": (-1, 1)}  # where known
 
 MAX_LAYERS = 1_000
 MAX_UNITS = 2_000_000
@@ -35,7 +37,7 @@ class Layer(NamedTuple):
     sources: range  # the earlier layers whose units it reads; 0 is the inputs
     inputs: int  # how many units those are
     weights: slice  # (inputs, units), row by row
-    biases: slice
+    biases: slice  # empty in a net without biases
 
 
 @dataclass(frozen=True)
@@ -43,29 +45,42 @@ class Architecture:
     """Layer sizes from inputs to outputs, one activation per hidden layer, and how error is measured."""
 
     sizes: tuple[int, ...]
-    hidden: tuple[str, ...]
-    output: str = "logistic"
-    loss: str = "squared"
+    hidden: tuple[str | Formula, ...]
+    output: str | Formula = "logistic"
+    loss: str | Formula = "squared"
     reduction: str = "sum"
+    skip: bool = False  # whether each layer reads all earlier ones
+    bias: bool = True
+    dropout: float = 0.0
+    dtype: str = "float32"
 
     @classmethod
     def of(
         cls,
         sizes: Sequence[int],
-        activation: str | Sequence[str] = "logistic",
-        output: str = "logistic",
-        loss: str = "squared",
+        activation: Function | Sequence[Function] = "logistic",
+        output: Function = "logistic",
+        loss: Function = "squared",
         reduction: str = "sum",
+        skip: bool = False,
+        bias: bool = True,
+        dropout: float = 0.0,
+        dtype: DTypeLike = np.float32,
     ) -> Self:
         """From the options of `Network`, where one activation may stand for all hidden layers."""
         if isinstance(sizes, str) or not np.iterable(sizes):
             raise NetlingError(f"sizes must list the units of each layer, such as [6, 2, 1]; found {sizes!r}.")
         layers = tuple(checks.whole("Each layer size", size, 1) for size in itertools.islice(sizes, MAX_LAYERS + 1))
         if isinstance(activation, str) or not np.iterable(activation):
-            activation = [one_of("activation", activation, HIDDEN_ACTIVATIONS)] * (len(layers) - 2)
-        return cls(layers, tuple(activation), output, loss, reduction)
+            hidden = [_activation("activation", activation, HIDDEN_ACTIVATIONS)] * (len(layers) - 2)
+        else:
+            hidden = [_activation("activation", each, HIDDEN_ACTIVATIONS) for each in activation]
+        own_loss = loss if isinstance(loss, Formula) or not callable(loss) else loss_formula(loss)
+        top = _activation("output", output, OUTPUTS)
+        return cls(layers, tuple(hidden), top, own_loss, reduction, skip, bias, dropout, _dtype_name(dtype))
 
     def __post_init__(self) -> None:
+        checks.settle(self, skip=checks.flag, bias=checks.flag, dropout=checks.fraction)
         if not 2 <= len(self.sizes) <= MAX_LAYERS:
             raise NetlingError(
                 f"A net needs 2 to {MAX_LAYERS:,} layer sizes, from inputs to outputs, such as [6, 2, 1]."
@@ -80,10 +95,8 @@ class Architecture:
                 f"{len(self.hidden)} activations were given for {len(self.sizes) - 2} hidden layers. "
                 "Give one name, or one per hidden layer; the last layer's is output=."
             )
-        for name in self.hidden:
-            one_of("activation", name, HIDDEN_ACTIVATIONS)
-        one_of("output", self.output, OUTPUTS)
-        one_of("loss", self.loss, LOSSES)
+        if not isinstance(self.loss, Formula):
+            one_of("loss", self.loss, LOSSES)
         one_of("reduction", self.reduction, REDUCTIONS)
         if self.loss == "cross_entropy" and self.output not in ("logistic", "softmax"):
             raise NetlingError(
@@ -100,10 +113,10 @@ class Architecture:
     def layers(self) -> tuple[Layer, ...]:
         layers, start = [], 0
         for number, units in enumerate(self.sizes[1:], 1):
-            sources = range(number - 1, number)
+            sources = range(0 if self.skip else number - 1, number)
             inputs = sum(self.sizes[sources.start : sources.stop])
             weights = slice(start, start + inputs * units)
-            biases = slice(weights.stop, weights.stop + units)
+            biases = slice(weights.stop, weights.stop + (units if self.bias else 0))
             layers.append(Layer(units, sources, inputs, weights, biases))
             start = biases.stop
         return tuple(layers)
@@ -113,18 +126,19 @@ class Architecture:
         return int(self.layers[-1].biases.stop)
 
     @property
-    def activations(self) -> tuple[str, ...]:
+    def activations(self) -> tuple[str | Formula, ...]:
         """The activation of every layer above the inputs."""
         return (*self.hidden, self.output)
 
     @property
-    def activation_numbers(self) -> list[int]:
-        """Each layer's place in `equations.activations.ACTIVATIONS`."""
-        return [_ACTIVATIONS.index(name) for name in self.activations]
+    def activation_choices(self) -> list[Choice]:
+        """Each layer's activation as `netling.equations` takes it."""
+        return [OUTPUTS.index(each) if isinstance(each, str) else each for each in self.activations]
 
     @property
-    def loss_number(self) -> int:
-        """The place of the loss in `equations.losses.LOSSES`."""
+    def loss_choice(self) -> Choice:
+        if isinstance(self.loss, Formula):
+            return self.loss
         name = self.loss if self.loss == "squared" else f"{self.output}_{self.loss}"
         return losses.LOSSES.index(getattr(losses, name))
 
@@ -139,3 +153,16 @@ class Architecture:
         for layer in self.layers:
             marks[layer.biases] = False
         return marks
+
+
+def _activation(option: str, given: Any, names: list[str]) -> str | Formula:
+    if callable(given):
+        return given if isinstance(given, Formula) else activation_formula(given)
+    return "logistic" if isinstance(given, str) and given == "sigmoid" else one_of(option, given, names)
+
+
+def _dtype_name(dtype: Any) -> str:
+    name = np.dtype(dtype).name if isinstance(dtype, type) else str(dtype)
+    if name in ("float32", "float64"):
+        return name
+    raise NetlingError(f"dtype must be np.float32 or np.float64; found {dtype!r}.")

@@ -1,5 +1,6 @@
 """Users' inputs, targets and weights, checked and laid out as the engine needs them."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,7 +11,8 @@ from netling.core.architecture import RANGES, Architecture, Array
 from netling.errors import NetlingError
 
 MAX_ROWS = 2**31 - 1
-_FLOAT32 = np.dtype(np.float32)
+_DTYPES = {name: np.dtype(name) for name in ("float32", "float64")}
+_FLOAT32 = _DTYPES["float32"]
 
 
 def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
@@ -48,22 +50,22 @@ def as_rows(name: str, values: ArrayLike, columns: int) -> NDArray[Any]:
     return rows
 
 
-def as_float32(array: NDArray[Any]) -> Array:
-    """Contiguous and aligned float32. Numbers too large for it become infinite."""
-    if array.dtype is _FLOAT32 and (flags := array.flags).c_contiguous and flags.aligned:
+def as_dtype(array: NDArray[Any], dtype: str = "float32") -> Array:
+    """Contiguous and aligned. Numbers too large for the type become infinite."""
+    if array.dtype is _DTYPES[dtype] and (flags := array.flags).c_contiguous and flags.aligned:
         return array
     with np.errstate(over="ignore"):
-        return np.array(array, np.float32, order="C")
+        return np.array(array, dtype, order="C")
 
 
-def finite(name: str, array: NDArray[Any]) -> Array:
-    """`as_float32`, refusing NaN and infinity."""
-    numbers = as_float32(array)
+def finite(name: str, array: NDArray[Any], dtype: str = "float32") -> Array:
+    """`as_dtype`, refusing NaN and infinity."""
+    numbers = as_dtype(array, dtype)
     if np.isfinite(numbers).all():
         return numbers
     place = tuple(np.argwhere(~np.isfinite(numbers))[0])
     where = f"row {place[0]}, column {place[1]}" if len(place) == 2 else f"place {place[0]}"
-    remedy = "Scale it down to fit float32." if np.isfinite(array[place]) else "Replace it with a finite number."
+    remedy = f"Scale it down to fit {dtype}." if np.isfinite(array[place]) else "Replace it with a finite number."
     raise NetlingError(f"{name} has {array[place]} at {where} (counting from 0). {remedy}")
 
 
@@ -97,11 +99,11 @@ def _check_reachable(architecture: Architecture, targets: Array) -> None:
             )
 
 
-def sample_weights(values: ArrayLike, rows: int) -> Array:
+def sample_weights(values: ArrayLike, rows: int, dtype: str = "float32") -> Array:
     weights = as_numbers("sample_weight", values)
     if weights.shape != (rows,):
         raise NetlingError(f"sample_weight needs one number per row, shape ({rows},); found {weights.shape}.")
-    weights = finite("sample_weight", weights)
+    weights = finite("sample_weight", weights, dtype)
     if weights.min() < 0 or weights.max() == 0:
         raise NetlingError("sample_weight must not be negative, and at least one weight must be above zero.")
     return weights
@@ -109,7 +111,7 @@ def sample_weights(values: ArrayLike, rows: int) -> Array:
 
 @dataclass(frozen=True)
 class Cases:
-    """Contiguous, finite float32: inputs (rows, inputs), targets (rows, outputs), positive weights (rows,)."""
+    """Contiguous, finite, of the net's dtype: inputs (rows, inputs), targets (rows, outputs), weights above 0."""
 
     inputs: Array
     targets: Array
@@ -125,13 +127,14 @@ class Cases:
         targets = _targets(architecture, y, rows)
         if len(targets) != rows:
             raise NetlingError(f"X has {rows:,} rows but y has {len(targets):,}. Give one row of targets per case.")
-        inputs, targets, weights = finite("X", inputs), finite("y", targets), None
+        inputs, targets = finite("X", inputs, architecture.dtype), finite("y", targets, architecture.dtype)
+        weights = None
         if sample_weight is not None:
-            weights = sample_weights(sample_weight, rows)
+            weights = sample_weights(sample_weight, rows, architecture.dtype)
             if not weights.all():
                 inputs, targets, weights = inputs[weights > 0], targets[weights > 0], weights[weights > 0]
             if architecture.reduction == "mean":
-                weights = weights / np.float32(weights.mean(dtype=np.float64))
+                weights = weights / float(weights.mean(dtype=np.float64))
         _check_reachable(architecture, targets)
         return cls(inputs, targets, weights)
 
@@ -150,6 +153,9 @@ class Cases:
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Cases":
         return Cases(self.inputs[rows], self.targets[rows], None if self.weights is None else self.weights[rows])
+
+    def copy(self) -> "Cases":
+        return copy.deepcopy(self)
 
     def classes(self) -> NDArray[np.intp]:
         """Each row's class, counted from 0: rows with equal targets are one class."""

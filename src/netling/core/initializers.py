@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from netling.core import checks
 from netling.core.architecture import Architecture, Array
+from netling.core.formula import Formula
 from netling.equations.random import random_bits
 from netling.errors import NetlingError
 
@@ -53,6 +54,15 @@ class Uniform:
         return (2 * _between_0_and_1(bits) - 1) * np.float32(self.half_width)
 
 
+def _is_rectifier(activation: str | Formula) -> bool:
+    """A user's own counts if it is nearly level far below 0, and nearly z far above."""
+    if isinstance(activation, str):
+        return activation in RECTIFIERS
+    with np.errstate(all="ignore"):
+        below, above = np.broadcast_to(activation(np.array([-20.0, 20.0]))[0], 2)
+    return bool(abs(below) < 6 and 15 < above < 25)
+
+
 @dataclass(frozen=True)
 class FanIn:
     """The default: normal weights of sd √(1 / inputs), so that sums stay about as large as their inputs.
@@ -66,7 +76,7 @@ class FanIn:
     def draw(self, architecture: Architecture, bits: Bits) -> Array:
         sd = np.full(architecture.parameter_count, self.bias_sd, np.float32)
         for weights, name in zip(architecture.split(sd)[0], architecture.activations, strict=True):
-            weights[:] = self.gain * np.sqrt((2 if name in RECTIFIERS else 1) / len(weights))
+            weights[:] = self.gain * np.sqrt((2 if _is_rectifier(name) else 1) / len(weights))
         return _normal(bits) * sd
 
 
@@ -78,4 +88,5 @@ def starting_parameters(architecture: Architecture, init: Initializer | None, se
     if not isinstance(init, Initializer | None):
         raise NetlingError(f"init must be such as nl.Normal(0.3) or nl.Uniform(0.3); found {init!r}.")
     places = np.arange(architecture.parameter_count, dtype=np.uint64)
-    return (init or FanIn()).draw(architecture, random_bits(np.asarray(seeds, np.uint64)[:, None], places))
+    drawn = (init or FanIn()).draw(architecture, random_bits(np.asarray(seeds, np.uint64)[:, None], places))
+    return drawn.astype(architecture.dtype, copy=False)

@@ -9,18 +9,40 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, NamedTuple
 
 from netling.core import checks
-from netling.equations import updates
+from netling.core.formula import RULE_INPUTS, Formula, rule_formula
+from netling.equations import Choice, updates
 from netling.errors import NetlingError, one_of
+
+Rate = float | tuple[float, ...]  # for all layers, or one for each
 
 
 class Update(NamedTuple):
     """An optimizer in the terms of `equations.updates`."""
 
     function: Callable[..., Any]
-    rate: float
+    rate: Rate
     beta1: float = 0.0
     beta2: float = 0.0
     epsilon: float = 0.0
+
+    @property
+    def choice(self) -> Choice:
+        return self.function if isinstance(self.function, Formula) else updates.RULES.index(self.function)
+
+    @property
+    def needs_length(self) -> bool:
+        """Whether it reads |∇E|, which costs a pass of its own."""
+        if isinstance(self.function, Formula):
+            return self.function.reads(RULE_INPUTS.index("length"))
+        return self.function is updates.unit_gradient
+
+
+def _rate(name: str, value: Any) -> Rate:
+    if isinstance(value, tuple | list) or getattr(value, "ndim", 0) == 1:
+        rates = tuple(checks.not_negative(f"Each layer's {name}", each) for each in value)
+        checks.positive(f"The largest {name}", max(rates, default=0))
+        return rates
+    return checks.positive(name, value)
 
 
 @dataclass(frozen=True)
@@ -35,11 +57,11 @@ class GradientDescent:
     """
 
     tag: ClassVar[str] = "GradientDescent"
-    rate: float
+    rate: Rate
     momentum: float = 0.0
 
     def __post_init__(self) -> None:
-        checks.settle(self, rate=checks.positive, momentum=checks.fraction)
+        checks.settle(self, rate=_rate, momentum=checks.fraction)
 
     def update(self) -> Update:
         return Update(updates.gradient_descent, self.rate, self.momentum)
@@ -56,11 +78,11 @@ class UnitGradient:
     """
 
     tag: ClassVar[str] = "UnitGradient"
-    step: float
+    step: Rate
     smoothing: float = 0.9
 
     def __post_init__(self) -> None:
-        checks.settle(self, step=checks.positive, smoothing=checks.fraction)
+        checks.settle(self, step=_rate, smoothing=checks.fraction)
 
     def update(self) -> Update:
         return Update(updates.unit_gradient, self.step, self.smoothing)
@@ -78,13 +100,13 @@ class Adam:
     """
 
     tag: ClassVar[str] = "Adam"
-    rate: float = 0.001
+    rate: Rate = 0.001
     beta1: float = 0.9
     beta2: float = 0.999
     epsilon: float = 1e-8
 
     def __post_init__(self) -> None:
-        checks.settle(self, rate=checks.positive, beta1=checks.fraction, beta2=checks.fraction, epsilon=checks.positive)
+        checks.settle(self, rate=_rate, beta1=checks.fraction, beta2=checks.fraction, epsilon=checks.positive)
 
     def update(self) -> Update:
         return Update(updates.adam, self.rate, self.beta1, self.beta2, self.epsilon)
@@ -139,7 +161,39 @@ class BayesianRegularization(LevenbergMarquardt):
         checks.settle(self, noise=checks.optional(checks.positive))
 
 
-Optimizer = GradientDescent | UnitGradient | Adam | Rprop | LevenbergMarquardt
+@dataclass(frozen=True)
+class Rule:
+    """Your own rule: `function(w, g, m, v, decay, step)` returns the new w, m and v, as in `equations/updates.py`.
+
+    m and v are two numbers that it may keep for each weight; both start at 0. `decay` is λ, or 0 for a bias. `step`
+    has the `rate`, after any schedule; `beta1`, `beta2` and `epsilon` as given here; `m_total` and `v_total`, which
+    are 1 − beta1ᵗ and 1 − beta2ᵗ at update t; and `length`, which is |∇E|.
+    """
+
+    function: Callable[..., Any]
+    rate: Rate = 0.01
+    beta1: float = 0.9
+    beta2: float = 0.999
+    epsilon: float = 1e-8
+
+    def __post_init__(self) -> None:
+        checks.settle(self, rate=_rate, beta1=checks.fraction, beta2=checks.fraction, epsilon=checks.positive)
+        if not callable(self.function):
+            raise NetlingError(f"Rule needs a function of (w, g, m, v, decay, step); found {self.function!r}.")
+        if not isinstance(self.function, Formula):
+            object.__setattr__(self, "function", rule_formula(self.function))
+
+    @property
+    def tag(self) -> str:
+        """The same for equal formulas only, since m and v mean something else to another."""
+        assert isinstance(self.function, Formula)
+        return f"Rule {self.function.digest}"
+
+    def update(self) -> Update:
+        return Update(self.function, self.rate, self.beta1, self.beta2, self.epsilon)
+
+
+Optimizer = GradientDescent | UnitGradient | Adam | Rprop | LevenbergMarquardt | Rule
 
 # Names for command lines and pages, each with a rate that suits the classic small tasks.
 _NAMED: dict[str, Optimizer] = {
@@ -159,11 +213,14 @@ def named(rule: str, rate: float | None = None) -> Optimizer:
 
 
 def rate_of(optimizer: Optimizer) -> float | None:
-    """Its rate or step length, or None if it needs none."""
-    return None if isinstance(optimizer, Rprop | LevenbergMarquardt) else optimizer.update().rate
+    """Its rate or step length, the largest if the layers' differ, or None if it needs none."""
+    if isinstance(optimizer, Rprop | LevenbergMarquardt):
+        return None
+    rate = optimizer.update().rate
+    return max(rate) if isinstance(rate, tuple) else rate
 
 
-def with_rate(optimizer: Optimizer, rate: float) -> Optimizer:
+def with_rate(optimizer: Optimizer, rate: Rate) -> Optimizer:
     if isinstance(optimizer, Rprop | LevenbergMarquardt):
         raise NetlingError(f"{type(optimizer).__name__} has no rate. Leave the rate out.")
     return replace(optimizer, step=rate) if isinstance(optimizer, UnitGradient) else replace(optimizer, rate=rate)
@@ -172,8 +229,14 @@ def with_rate(optimizer: Optimizer, rate: float) -> Optimizer:
 def label(optimizer: Optimizer) -> str:
     """Its repr, without the settings that are at their defaults, such as "Adam(rate=0.1)"."""
     values = ((field, getattr(optimizer, field.name)) for field in fields(optimizer))
-    shown = [f"{field.name}={value:g}" for field, value in values if value != field.default or field.name == "rate"]
+    shown = [_setting(field.name, value) for field, value in values if value != field.default or field.name == "rate"]
     return f"{type(optimizer).__name__}({', '.join(shown)})"
+
+
+def _setting(name: str, value: Rate | Formula) -> str:
+    if isinstance(value, Formula):
+        return value.name
+    return f"{name}=({', '.join(f'{each:g}' for each in value)})" if isinstance(value, tuple) else f"{name}={value:g}"
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from netling.core import checks
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import as_numbers
-from netling.core.optimizers import BayesianRegularization, Decay, LevenbergMarquardt, Optimizer, rate_of
+from netling.core.optimizers import BayesianRegularization, Decay, LevenbergMarquardt, Optimizer, Update, rate_of
+from netling.core.words import counted
 from netling.errors import NetlingError
 
 MAX_EPOCHS = 100_000_000
@@ -25,6 +26,7 @@ class Plan:
     weight_decay: float = 0.0
     schedule: Decay | None = None
     fixed: ArrayLike | None = None
+    tied: ArrayLike | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.optimizer, Optimizer):
@@ -47,12 +49,16 @@ class Plan:
     def check(self, architecture: Architecture, rows: int) -> None:
         """Refuse what this plan cannot do with such a net and so many rows."""
         self.free(architecture)
+        self.leaders(architecture)
+        self.layer_rates(architecture)
         if not isinstance(self.optimizer, LevenbergMarquardt):
             return
         if self.weight_decay and isinstance(self.optimizer, BayesianRegularization):
             raise NetlingError("BayesianRegularization finds the weight decay itself. Leave out weight_decay.")
         if architecture.loss != "squared":
             raise NetlingError('LevenbergMarquardt fits least squares. Use loss="squared", or nl.Rprop().')
+        if architecture.dropout:
+            raise NetlingError("LevenbergMarquardt needs the same error at every try, so no dropout. Use nl.Adam.")
         if self.balanced or self.rows_per_batch(rows) < rows:
             raise NetlingError("LevenbergMarquardt takes all rows at once. Leave out batch_size and balanced.")
         if architecture.parameter_count > MAX_LEVENBERG_PARAMETERS:
@@ -60,6 +66,10 @@ class Plan:
                 f"LevenbergMarquardt handles up to {MAX_LEVENBERG_PARAMETERS:,} parameters, and this net has "
                 f"{architecture.parameter_count:,}. Use a smaller net, or nl.Adam."
             )
+
+    def update(self) -> Update:
+        assert not isinstance(self.optimizer, LevenbergMarquardt), "it has no rule for a single weight"
+        return self.optimizer.update()
 
     def rows_per_batch(self, rows: int) -> int:
         return min(self.batch_size or rows, rows)
@@ -78,8 +88,46 @@ class Plan:
                 f"fixed needs True or False for each parameter, shape ({architecture.parameter_count},); found "
                 f"{fixed.dtype} of shape {fixed.shape}. net.split(fixed) gives views of it layer by layer."
             )
-        return np.asarray(fixed == 0, np.float32)
+        return np.asarray(fixed == 0, architecture.dtype)
+
+    def leaders(self, architecture: Architecture) -> NDArray[np.intp] | None:
+        """For each parameter, the one whose value it has, or None if none are tied.
+
+        A group's leader is its first fixed member or, if it has none, its first.
+        """
+        if self.tied is None:
+            return None
+        groups = as_numbers("tied", self.tied)
+        if groups.shape != (architecture.parameter_count,) or not np.array_equal(groups, np.rint(groups)):
+            raise NetlingError(
+                f"tied needs a whole number for each parameter, shape ({architecture.parameter_count},); found "
+                f"{groups.dtype} of shape {groups.shape}. Start from np.arange, and edit the views from net.split."
+            )
+        free = self.free(architecture)
+        _, firsts, group = np.unique(groups, return_index=True, return_inverse=True)
+        if free is not None:
+            order = np.argsort(free, kind="stable")
+            firsts = order[np.unique(groups[order], return_index=True)[1]]
+        return firsts[group]
+
+    def tie(self, architecture: Architecture, parameters: Array) -> None:
+        """Give each group its leader's value, in one parameter vector or in a row of many."""
+        if (leaders := self.leaders(architecture)) is not None:
+            parameters[...] = parameters[..., leaders]
+
+    def layer_rates(self, architecture: Architecture) -> Array | None:
+        """Each parameter's rate, or None if the optimizer has one for all."""
+        rates = None if isinstance(self.optimizer, LevenbergMarquardt) else self.optimizer.update().rate
+        if not isinstance(rates, tuple):
+            return None
+        if len(rates) != len(architecture.layers):
+            raise NetlingError(
+                f"{counted(len(rates), 'rate')} given for {counted(len(architecture.layers), 'layer')} of weights. "
+                "Give one number, or one for each."
+            )
+        counts = [layer.biases.stop - layer.weights.start for layer in architecture.layers]
+        return np.repeat(np.array(rates, architecture.dtype), counts)
 
     def decays(self, architecture: Architecture) -> Array | None:
         """Each parameter's weight decay, or None if there is none. Biases do not decay."""
-        return architecture.is_weight() * np.float32(self.weight_decay) if self.weight_decay else None
+        return (architecture.is_weight() * self.weight_decay).astype(architecture.dtype) if self.weight_decay else None

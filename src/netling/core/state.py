@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from netling.core.architecture import Architecture, Array
+from netling.core.cases import finite
 
 
 class OptimizerState(NamedTuple):
@@ -29,6 +30,10 @@ class State:
     seed: int
     epochs: int = 0  # trained so far; with the seed, this fixes the order of the next epoch's cases
     optimizer_state: OptimizerState | Damping | None = None
+
+    def check(self) -> Array:
+        """The parameters, unless a user has left one that is not finite."""
+        return finite("net.parameters", self.parameters, self.architecture.dtype)
 
     def kept_by(self, rule: str) -> OptimizerState | None:
         """The optimizer's state, if this rule left it. Another rule starts afresh."""

@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from netling.core import checks
 from netling.core.architecture import Architecture
 from netling.core.files import PathLike, atomic_write
+from netling.core.formula import Formula
 from netling.core.optimizers import LevenbergMarquardt
 from netling.core.state import Damping, OptimizerState, State
 from netling.errors import NetlingError
@@ -44,6 +43,8 @@ def _checksum(settings: Mapping[str, Any], arrays: Arrays) -> int:
 
 
 def to_bytes(contents: Contents) -> bytes:
+    import safetensors.numpy
+
     arrays = {name: np.ascontiguousarray(array) for name, array in contents.arrays.items()}  # safetensors assumes so
     settings = json.loads(json.dumps(contents.settings))
     header = {"version": VERSION, "kind": contents.kind, "crc32": _checksum(settings, arrays), "settings": settings}
@@ -59,6 +60,8 @@ def write(path: PathLike, contents: Contents) -> None:
 @contextmanager
 def reading(path: PathLike) -> Iterator[Contents]:
     """Open a model file. Whatever is found amiss while its contents are unpacked is reported as damage."""
+    import safetensors
+
     if not Path(path).is_file():
         raise NetlingError(f"There is no model file at {path}. Check the name.")
     if Path(path).stat().st_size > MAX_FILE_BYTES:
@@ -89,7 +92,7 @@ def reading(path: PathLike) -> Iterator[Contents]:
         raise NetlingError(f"{path} has format {version}, and this Netling reads up to {VERSION}. Upgrade Netling.")
 
 
-def checked_array(arrays: Arrays, name: str, shape: tuple[int, ...], dtype: type = np.float32) -> NDArray[Any]:
+def checked_array(arrays: Arrays, name: str, shape: tuple[int, ...], dtype: type | str = np.float32) -> NDArray[Any]:
     array = arrays[name]
     if array.shape != shape or array.dtype != dtype or not np.isfinite(array).all():
         raise ValueError(f"{name} should be finite {np.dtype(dtype)} of shape {shape}")
@@ -109,10 +112,20 @@ def pack_state(state: State, prefix: str = "") -> tuple[dict[str, Any], Arrays]:
 
 
 def unpack_state(settings: Mapping[str, Any], arrays: Arrays, prefix: str = "") -> State:
-    architecture = Architecture.of(*(settings[name] for name in ("sizes", "hidden", "output", "loss", "reduction")))
+    def function(stored: Any, inputs: int = 1) -> Any:
+        return Formula.from_json(stored, inputs, results=2) if isinstance(stored, dict) else stored
+
+    architecture = Architecture.of(
+        settings["sizes"],
+        [function(each) for each in settings["hidden"]],
+        function(settings["output"]),
+        function(settings["loss"], inputs=4),
+        settings["reduction"],
+        **{name: settings[name] for name in ("skip", "bias", "dropout", "dtype") if name in settings},  # from format 2
+    )
 
     def vector(name: str) -> NDArray[Any]:
-        return checked_array(arrays, prefix + name, (architecture.parameter_count,))
+        return checked_array(arrays, prefix + name, (architecture.parameter_count,), architecture.dtype)
 
     seed = checks.whole("seed", settings["seed"], 0, checks.MAX_SEED)
     state = State(architecture, vector("parameters"), seed, checks.whole("epochs", settings["epochs"], 0, 2**53))

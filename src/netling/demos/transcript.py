@@ -33,8 +33,8 @@ class Transcript:
         self.facts: dict[str, Any] = trial.facts()
         self.paragraphs: list[str] = []
         shape = trial.net.architecture
-        net = f"A {shape} net of {' and '.join(dict.fromkeys(shape.activations))} units"
-        error = f"the {shape.loss.replace('_', '-')} error E"
+        net = f"A {shape} net of {' and '.join(dict.fromkeys(map(str, shape.activations)))} units"
+        error = f"the {str(shape.loss).replace('_', '-')} error E"
         if trial.procedure.auto:
             self.say(task, f"{net} is left to nl.solve, which lowers {error}: {trial.run.choice}.", details)
         else:

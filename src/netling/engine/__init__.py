@@ -3,21 +3,26 @@
 This file is its only door. It trusts its callers: shapes, sizes and values are checked before they get here.
 """
 
-from netling.engine.jacobian import Jacobian
-from netling.engine.kernels.workspace import work_per_row
-from netling.engine.population import Population, Results, fits_lanes
-from netling.engine.predicting import layer_outputs, predictor
-from netling.engine.simd.cpu import LANES
-from netling.engine.trainer import Trainer, compile_training, measure
+from netling.engine.backends import (
+    Jacobian,
+    compile_training,
+    input_jacobian,
+    layer_outputs,
+    measure,
+    predictor,
+    work_per_row,
+)
+from netling.engine.lanes import Population, Results, fits_lanes
+from netling.engine.trainer import Trainer
 
 __all__ = [
-    "LANES",
     "Jacobian",
     "Population",
     "Results",
     "Trainer",
     "compile_training",
     "fits_lanes",
+    "input_jacobian",
     "layer_outputs",
     "measure",
     "predictor",

@@ -12,7 +12,10 @@ Start with `backprop.py`. One notation serves all of them, and the docs:
     w, g     one weight or bias, and its gradient ∂E/∂w
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 # Whatever arithmetic works on: a number, a NumPy array or, once compiled, one SIMD vector.
 Values: TypeAlias = Any
+# An activation, loss or rule: its place in one of the lists here, or a user's own.
+Choice: TypeAlias = int | Callable[..., Any]

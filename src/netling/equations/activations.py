@@ -1,12 +1,12 @@
 """What a unit does with its weighted sum z. Each function returns the output y and its slope dy/dz.
 
 The engine can compile + − * /, whole powers, < <= > >=, and NumPy's where, minimum, maximum, abs, sign, sqrt, exp,
-log, log1p and tanh. It works in float32, where exp overflows above 88.
+log, log1p, tanh, sin and cos. It works in float32, where exp overflows above 88.
 """
 
 import numpy as np
 
-from netling.equations import Values
+from netling.equations import Choice, Values
 
 
 def logistic(z: Values) -> tuple[Values, Values]:
@@ -47,5 +47,5 @@ ACTIVATIONS = (logistic, tanh, relu, leaky_relu, silu, linear, softmax)
 SOFTMAX = ACTIVATIONS.index(softmax)
 
 
-def activate(which: int, z: Values) -> tuple[Values, Values]:
-    return ACTIVATIONS[which](z)
+def activate(which: Choice, z: Values) -> tuple[Values, Values]:
+    return which(z) if callable(which) else ACTIVATIONS[which](z)

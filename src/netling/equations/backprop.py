@@ -1,13 +1,14 @@
 """Back-propagation (Rumelhart, Hinton and Williams, 1986). This page is the code that trains every net.
 
 `net` holds the numbers and does the three matrix products; `workspace.py` spells them in NumPy.
-A cell is one unit's value for one case. The engine runs each line on a SIMD vector of cells at once.
+A cell is one unit's value for one case. Each line runs on many cells at once: a SIMD vector, or a whole array.
 """
 
 import numpy as np
 
 from netling.equations import Values
 from netling.equations.activations import SOFTMAX, activate
+from netling.equations.dropout import drop
 from netling.equations.losses import loss_of
 from netling.equations.workspace import Workspace
 
@@ -21,6 +22,8 @@ def forward(net: Workspace) -> None:
             normalize(net, z)
         for at in net.cells(layer):
             y[at], slope[at] = activate(f, z[at])  # y_l = f(z_l)
+        if net.dropout and layer < net.depth:
+            drop(net, layer)
 
 
 def output_error(net: Workspace) -> tuple[Values, Values]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netling.equations import Values
+from netling.equations import Choice, Values
 
 
 def squared(z: Values, y: Values, slope: Values, t: Values) -> tuple[Values, Values]:
@@ -25,7 +25,8 @@ def probe(z: Values, y: Values, slope: Values, t: Values) -> tuple[Values, Value
 
 
 LOSSES = (squared, logistic_cross_entropy, softmax_cross_entropy, probe)
+PROBE = LOSSES.index(probe)
 
 
-def loss_of(which: int, z: Values, y: Values, slope: Values, t: Values) -> tuple[Values, Values]:
-    return LOSSES[which](z, y, slope, t)
+def loss_of(which: Choice, z: Values, y: Values, slope: Values, t: Values) -> tuple[Values, Values]:
+    return (which if callable(which) else LOSSES[which])(z, y, slope, t)

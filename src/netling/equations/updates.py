@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netling.equations import Values
+from netling.equations import Choice, Values
 
 Triple = tuple[Values, Values, Values]
 
@@ -57,11 +57,10 @@ def rprop(w: Values, g: Values, m: Values, v: Values, decay: Values, step: Step)
 
 
 RULES = (gradient_descent, unit_gradient, adam, rprop)
-UNIT_GRADIENT = RULES.index(unit_gradient)
 
 
-def update(which: int, w: Values, g: Values, m: Values, v: Values, decay: Values, step: Step) -> Triple:
-    return RULES[which](w, g, m, v, decay, step)
+def update(which: Choice, w: Values, g: Values, m: Values, v: Values, decay: Values, step: Step) -> Triple:
+    return which(w, g, m, v, decay, *step) if callable(which) else RULES[which](w, g, m, v, decay, step)
 
 
 def rate_share(done: Values, total: Values, warmup: Values, final: Values) -> Values:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from netling.equations import Values
+from netling.equations import Choice, Values
 
 Matrix = NDArray[np.floating[Any]]
 
@@ -18,16 +18,20 @@ Matrix = NDArray[np.floating[Any]]
 class Workspace(Protocol):
     depth: int  # L
     cases: int
-    loss: int
     targets: Values
     case_weights: Values
+    dropout: float  # the share of hidden units to silence,
+    keys: Values  # and for each case a random number that decides which
+
+    @property
+    def loss(self) -> Choice: ...
 
     def weigh(self, layer: int) -> Values: ...
     def weight_gradient(self, layer: int) -> None: ...
     def pass_back(self, layer: int) -> Values: ...
 
     def units(self, layer: int) -> int: ...
-    def activation(self, layer: int) -> int: ...
+    def activation(self, layer: int) -> Choice: ...
     def cell(self, unit: int, case: int) -> Any: ...
     def cells(self, layer: int) -> Iterable[Any]: ...
     def sums(self, layer: int) -> Values: ...
@@ -37,59 +41,81 @@ class Workspace(Protocol):
 
 
 class ArrayWorkspace:
-    """Every matrix of values has the shape (cases, units)."""
+    """Every matrix of values has the shape (rows, units). A "case" is all the rows at once, and a cell a column."""
+
+    cases = 1
+    dropout = 0.0
+    keys: Values = None
+    targets: Values = None
+    case_weights: Values = (1,)
 
     def __init__(
         self,
         weights: Sequence[Matrix],
         biases: Sequence[Matrix],
-        activations: Sequence[int],
-        loss: int,
-        inputs: ArrayLike,
-        targets: ArrayLike,
+        activations: Sequence[Choice],
+        loss: Choice,
+        inputs: Matrix,
+        skip: bool = False,
     ) -> None:
-        self.W, self.b = dict(enumerate(weights, 1)), dict(enumerate(biases, 1))
+        """With `skip`, a layer reads all earlier ones. A layer without biases has an empty array."""
+        self.depth, self.loss, self.skip = len(weights), loss, skip
+        self.W = dict(enumerate(weights, 1))
+        self.b = dict(enumerate(biases, 1))
         self.f = dict(enumerate(activations, 1))
-        self.y = {0: np.array(inputs, float)}
-        self.targets = np.array(targets, float)
-        self.depth, self.loss, self.cases = len(weights), loss, len(self.targets)
-        self.case_weights = np.ones(self.cases)
 
         def blank() -> dict[int, Matrix]:
-            return {layer: np.zeros((self.cases, self.units(layer))) for layer in self.W}
+            return {layer: np.empty((len(inputs), self.units(layer)), inputs.dtype) for layer in self.W}
 
-        self.y |= blank()
-        self.z, self.slope, self.delta, self.blame = blank(), blank(), blank(), blank()
+        self.y = {0: inputs} | blank()
+        self.slope, self.delta = blank(), blank()
+        self.z: dict[int, Matrix] = {}
+        self.blame: dict[int, Matrix] = {}
         self.dW: dict[int, Matrix] = {}
         self.db: dict[int, Matrix] = {}
 
     # The three products.
 
     def weigh(self, layer: int) -> Matrix:
-        self.z[layer] = self.y[layer - 1] @ self.W[layer] + self.b[layer]
+        self.z[layer] = self.inputs(layer) @ self.W[layer]
+        if len(self.b[layer]):
+            self.z[layer] += self.b[layer]
         return self.z[layer]
 
     def weight_gradient(self, layer: int) -> None:
-        self.dW[layer] = self.y[layer - 1].T @ self.delta[layer]
-        self.db[layer] = self.delta[layer].sum(axis=0)
+        self.dW[layer] = self.inputs(layer).T @ self.delta[layer]
+        self.db[layer] = self.delta[layer][:, : len(self.b[layer])].sum(axis=0)
 
     def pass_back(self, layer: int) -> Matrix:
-        self.blame[layer - 1] = self.delta[layer] @ self.W[layer].T
+        weights, deltas = self.readers(layer - 1)
+        self.blame[layer - 1] = deltas @ weights.T
         return self.blame[layer - 1]
 
     # Where things are.
 
-    def units(self, layer: int) -> int:
-        return len(self.b[layer])
+    def inputs(self, layer: int) -> Matrix:
+        """The outputs of all the units that a layer reads."""
+        return np.hstack([self.y[below] for below in range(layer)]) if self.skip else self.y[layer - 1]
 
-    def activation(self, layer: int) -> int:
+    def readers(self, layer: int) -> tuple[Matrix, Matrix]:
+        """The weights from a layer to all the units that read it, and those units' δ."""
+        if not self.skip:
+            return self.W[layer + 1], self.delta[layer + 1]
+        above = range(layer + 1, self.depth + 1)
+        own = slice(len(self.W[layer]) if layer else 0, len(self.W[layer + 1]))
+        return np.hstack([self.W[each][own] for each in above]), np.hstack([self.delta[each] for each in above])
+
+    def units(self, layer: int) -> int:
+        return int(self.W[layer].shape[1])
+
+    def activation(self, layer: int) -> Choice:
         return self.f[layer]
 
-    def cell(self, unit: int, case: int) -> tuple[int, int]:
-        return case, unit
+    def cell(self, unit: int, case: int) -> tuple[slice, int]:
+        return slice(None), unit
 
-    def cells(self, layer: int) -> Iterable[tuple[int, ...]]:
-        return np.ndindex(self.cases, self.units(layer))
+    def cells(self, layer: int) -> Iterable[Any]:
+        return [...]
 
     def sums(self, layer: int) -> Matrix:
         return self.z[layer]

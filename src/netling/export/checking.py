@@ -17,13 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.core.architecture import Array, Array64
-from netling.core.cases import as_float32
+from netling.core.cases import as_dtype
 from netling.core.model import Interface, Model, Slot
+from netling.core.program import Program, run
 from netling.core.words import counted
 from netling.errors import NetlingError
 from netling.export.c.names import prefix_for
 from netling.export.onnx_format import require
-from netling.export.program import Program, run
 from netling.export.recording import record
 
 PROBES = 512
@@ -90,7 +90,7 @@ def faithful_program(model: Model, tolerance: float) -> Program:
     if not interface.is_table:  # a plain net computes in float32 itself
         return program
     rows = probe_rows(interface.slots)
-    given = as_float32(rows)
+    given = as_dtype(rows)
     exported = run(program, given)
     answers, reachable = model.answer(rows), model.answer(given.astype(np.float64))
     own_error = differences(interface, reachable, exported).max()
@@ -114,9 +114,9 @@ def _cause(model: Model, row: Array64, output: int, error: float) -> str:
     """Round the worst row's slots one at a time, and then its answer, to see which does the harm."""
     interface = model.interface
     answer = model.answer(row[None])[0, output]
-    one_rounded = np.where(np.eye(len(row), dtype=bool), as_float32(row), row)
+    one_rounded = np.where(np.eye(len(row), dtype=bool), as_dtype(row), row)
     after = model.answer(np.vstack([one_rounded, row]))[:, output]
-    after[-1] = as_float32(after[-1:])[0]
+    after[-1] = as_dtype(after[-1:])[0]
     harms = np.abs(after - answer)
     worst = int(harms.argmax())
     if harms[worst] < error / 10 and np.isfinite(error):
@@ -133,7 +133,7 @@ def _cause(model: Model, row: Array64, output: int, error: float) -> str:
     name, value = (interface.slots[worst].name, row[worst]) if worst < len(row) else (interface.targets[output], answer)
     remedy = "Subtract a round number from it" if 1e-30 < abs(value) < 1e30 else "Change its unit"
     return (
-        f"Float32 cannot resolve column {name!r}: {value:.12g} becomes {as_float32(np.array([value]))[0]:.12g}. "
+        f"Float32 cannot resolve column {name!r}: {value:.12g} becomes {as_dtype(np.array([value]))[0]:.12g}. "
         f"{remedy} and train again, or raise --tolerance."
     )
 
@@ -159,7 +159,7 @@ def compare(model: Model, rows: NDArray[Any], content: bytes, format: str, name:
     if not len(rows):
         raise NetlingError("There are no rows to check the export on. Give at least one.")
     answers = model.answer(rows).astype(np.float64)
-    given = as_float32(rows)
+    given = as_dtype(rows)
     runner, exported = _run_onnx(content, given) if format == "onnx" else _run_c(content, prefix_for(name), given)
     shares = differences(model.interface, answers, exported)
     worst = np.unravel_index(shares.argmax(), shares.shape)

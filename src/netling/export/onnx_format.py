@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from netling.core import __version__
 from netling.core.model import Interface
+from netling.core.program import Node, Program, follow
 from netling.errors import NetlingError, missing_extra
 from netling.export import describing
-from netling.export.program import Node, Program, follow
 
 OPSET, IR_VERSION = 17, 8  # old enough for runtimes since 2022
 
@@ -98,6 +98,8 @@ class _OnnxGraph:
                 return self.emit("Concat", *map(self._for_each_row, node.operands, operands), axis=1)
             case "sum":
                 return self.emit("ReduceSum", *operands, self.array([1], "axis"))
+            case "log1p":
+                return self.emit("Log", self.emit("Add", *operands, self.array(np.ones(1, node.dtype), "one")))
             case "cast":
                 return self.emit("Cast", *operands, to=self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(node.dtype)))
             case "layer":

@@ -1,6 +1,7 @@
 """A model as a program, found by running its own code on symbols. A new block or activation needs nothing here."""
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.core.cases import finite
+from netling.core.formula import Formula
 from netling.core.model import Model
+from netling.core.program import Node, Program, leading_to
 from netling.core.state import State
+from netling.core.symbols import RecordingError, Symbol, as_node, input_symbol, layer
 from netling.equations import Values, activations
 from netling.errors import NetlingError
-from netling.export.program import Node, Program, leading_to
-from netling.export.symbols import RecordingError, Symbol, as_node, input_symbol, layer
 
 
 def record(model: Model, double: bool = False) -> Program:
@@ -52,18 +54,41 @@ def record(model: Model, double: bool = False) -> Program:
         if not node.name and any(operand.name in ("layer", "answer") for operand in node.operands):
             node.name = "answer"
     _label(result, "answer", "The probabilities." if interface.classes else "The answer, in the target's units.")
+    functions = {_key(each): each for state in interface.nets for each in state.architecture.activations}
     used = sorted({node.activation for node in nodes} - {"linear", "softmax"})
-    return Program(nodes, {name: leading_to(getattr(activations, name)(input_symbol(2))[0].node) for name in used})
+    return Program(nodes, {key: _activation(functions[key]) for key in used})
 
 
-def _net(state: State, y: Symbol, number: str) -> Symbol:
+def _key(activation: str | Formula) -> str:
+    """A user's function may have any name, such as that of a built-in one or of another of theirs."""
+    if isinstance(activation, str):
+        return activation
+    return f"{re.sub('[^a-z0-9]', '', activation.name.lower()) or 'f'}_{activation.digest}"
+
+
+def _activation(activation: str | Formula) -> list[Node]:
+    function = getattr(activations, activation) if isinstance(activation, str) else activation
+    z: Values = input_symbol(2)
+    value = function(z)[0]
+    y = as_node(value)
+    if y is z.node or z.node not in leading_to(y):  # the formats expect some operation on z
+        y = as_node(np.where(z > 0, value, value))
+    return leading_to(y)
+
+
+def _net(state: State, inputs: Symbol, number: str) -> Symbol:
     architecture = state.architecture
     weights, biases = architecture.split(finite("net.parameters", state.parameters))
-    for depth, activation in enumerate(architecture.activations):
-        y = layer(y, weights[depth], biases[depth], activation)
+    outputs: list[Values] = [inputs]
+    for depth, (shape, activation) in enumerate(zip(architecture.layers, architecture.activations, strict=True)):
+        below: Values = np.concatenate([outputs[source] for source in shape.sources], axis=1)
+        y = layer(
+            below, weights[depth], biases[depth] if architecture.bias else np.zeros(shape.units), _key(activation)
+        )
         y.node.array_name = f"net{number}_layer{depth + 1}" if number else f"layer{depth + 1}"
         if depth == 0:
             y.node.note = f"Net {number}: {architecture}." if number else f"The net: {architecture}."
+        outputs.append(y)
     return y
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from netling.console import printable
 from netling.core import checks, storage
-from netling.core.architecture import Architecture, Array
-from netling.core.cases import Cases, as_float32, as_numbers, as_rows, finite
+from netling.core.architecture import Architecture, Array, Function
+from netling.core.cases import Cases, as_dtype, as_numbers, as_rows, finite
 from netling.core.files import PathLike
 from netling.core.history import History
 from netling.core.initializers import Initializer, starting_parameters
@@ -20,7 +20,7 @@ from netling.core.optimizers import Adam, Decay, Optimizer, label
 from netling.core.plan import Plan
 from netling.core.progress import progress_bar
 from netling.core.state import State
-from netling.engine import layer_outputs, measure, predictor
+from netling.engine import input_jacobian, layer_outputs, measure, predictor
 from netling.equations import Values
 from netling.errors import NetlingError
 from netling.training import loop
@@ -41,14 +41,20 @@ class Run(History):
 
 
 class Network:
-    """A fully connected net of float32.
+    """A net of layers of units.
 
     Args:
         sizes: The units in each layer, from inputs to outputs, such as [6, 2, 1].
-        activation: logistic, tanh, relu, leaky_relu, silu or linear; one name, or one per hidden layer.
-        output: logistic, softmax, tanh or linear.
-        loss: squared (half the sum over the outputs) or cross_entropy (for a logistic or softmax output).
+        activation: logistic (or sigmoid), tanh, relu, leaky_relu, silu or linear; or your own function of z, in
+            NumPy, which returns y or (y, slope). One, or one per hidden layer.
+        output: Any of those, or softmax.
+        loss: squared (half the sum over the outputs) or cross_entropy (for a logistic or softmax output); or your
+            own function of one output y and its target t, which returns the error or (error, ∂E/∂y).
         reduction: Whether the error is the sum or the mean over a batch's rows.
+        skip: Each layer reads all earlier ones. Its weights have their rows, the inputs' first.
+        bias: Whether units have biases.
+        dropout: The share of hidden units to silence at random for each case, in `train` only.
+        dtype: np.float64 is precise enough to check gradients, and runs on NumPy, many times slower.
         init: `Normal(sd)` or `Uniform(half_width)`. By default the weights are scaled by fan-in.
         seed: Fixes the starting weights and the order of batches. None picks one, kept as `net.seed`.
     """
@@ -56,15 +62,19 @@ class Network:
     def __init__(
         self,
         sizes: Sequence[int],
-        activation: str | Sequence[str] = "logistic",
-        output: str = "logistic",
-        loss: str = "squared",
+        activation: Function | Sequence[Function] = "logistic",
+        output: Function = "logistic",
+        loss: Function = "squared",
         *,
         reduction: str = "sum",
+        skip: bool = False,
+        bias: bool = True,
+        dropout: float = 0.0,
+        dtype: DTypeLike = np.float32,
         init: Initializer | None = None,
         seed: int | None = None,
     ) -> None:
-        architecture = Architecture.of(sizes, activation, output, loss, reduction)
+        architecture = Architecture.of(sizes, activation, output, loss, reduction, skip, bias, dropout, dtype)
         seed = checks.seed(seed)
         self.__setstate__(State(architecture, starting_parameters(architecture, init, [seed])[0], seed))
 
@@ -79,17 +89,24 @@ class Network:
         return self._state
 
     def __setstate__(self, state: State) -> None:
-        state.parameters = np.require(state.parameters, np.float32, ["C", "A", "W"])
+        state.parameters = np.require(state.parameters, state.architecture.dtype, ["C", "A", "W"])
         self._state, self._predict = state, predictor(state.architecture)
 
     def __repr__(self) -> str:
         shape = self.architecture
-        hidden = (
-            f"activation={list(shape.hidden) if len(set(shape.hidden)) > 1 else shape.hidden[0]!r}, "
-            if shape.hidden
-            else ""
-        )
-        return f"Network({list(shape.sizes)}, {hidden}output={shape.output!r}, loss={shape.loss!r}, seed={self.seed})"
+
+        def spelled(function: object) -> str:
+            return repr(function) if isinstance(function, str) else str(function)
+
+        hidden = [spelled(each) for each in shape.hidden]
+        options = [str(list(shape.sizes))]
+        if hidden:
+            options.append(f"activation={hidden[0] if len(set(hidden)) == 1 else '[' + ', '.join(hidden) + ']'}")
+        options += [f"output={spelled(shape.output)}", f"loss={spelled(shape.loss)}"]
+        for name in ("skip", "bias", "dropout", "dtype"):
+            if getattr(shape, name) != getattr(Architecture, name):
+                options.append(f"{name}={getattr(shape, name)!r}")
+        return f"Network({', '.join(options)}, seed={self.seed})"
 
     def copy(self) -> Self:
         """An independent net with the same weights and optimizer state."""
@@ -119,7 +136,7 @@ class Network:
 
     @parameters.setter
     def parameters(self, values: ArrayLike) -> None:
-        self._state.parameters[:] = finite("parameters", self._like_parameters(values))
+        self._state.parameters[:] = finite("parameters", self._like_parameters(values), self.architecture.dtype)
 
     @property
     def weights(self) -> "LayerViews":
@@ -153,31 +170,43 @@ class Network:
         """The outputs, (rows, outputs), for inputs of shape (rows, inputs)."""
         state = self._state
         inputs = as_rows("X", X, state.architecture.sizes[0])
-        outputs, all_finite = self._predict(state.parameters, as_float32(inputs))
+        outputs, all_finite = self._predict(state.parameters, as_dtype(inputs, state.architecture.dtype))
         if not all_finite:
-            finite("X", inputs)  # each raises if it is the cause
-            finite("net.parameters", state.parameters)
+            self.read(X)  # each raises if it is the cause
+            state.check()
             row = np.isfinite(outputs).all(axis=1).argmin()
-            raise NetlingError(f"The outputs for row {row} overflow float32. Use smaller inputs or weights.")
+            raise NetlingError(
+                f"The outputs for row {row} overflow {outputs.dtype}, or are undefined. Use smaller inputs or weights."
+            )
         return outputs
 
     def activations(self, X: ArrayLike) -> list[Array]:
         """Every layer's outputs, each (rows, units): first the inputs, last the same as `predict`."""
         self.predict(X)  # refuses what is not finite
-        return layer_outputs(self.architecture, self.parameters, as_float32(as_rows("X", X, self.sizes[0])).copy())
+        return layer_outputs(self.architecture, self.parameters, self.read(X).copy())
 
     def error(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The error E on these cases."""
         cases = Cases.of(self.architecture, X, y, sample_weight)
-        return measure(self.architecture, finite("net.parameters", self.parameters), cases).error
+        return measure(self.architecture, self._state.check(), cases).error
 
     def gradient(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> tuple[float, Array]:
         """The error E on these cases, and its gradient, ordered like `parameters`."""
         cases = Cases.of(self.architecture, X, y, sample_weight)
-        error, _, gradient = measure(self.architecture, finite("net.parameters", self.parameters), cases, gradient=True)
+        error, _, gradient = measure(self.architecture, self._state.check(), cases, gradient=True)
         if not np.isfinite(error + gradient.sum(dtype=np.float64)):
-            raise NetlingError("The error or its gradient overflows float32. Use a lower rate, or smaller X and y.")
+            raise NetlingError(
+                f"The error or its gradient overflows {gradient.dtype}, or is undefined. "
+                "Use a lower rate, or smaller X and y."
+            )
         return error, gradient
+
+    def jacobian(self, X: ArrayLike) -> Array:
+        """∂outputs/∂inputs at each row, (rows, outputs, inputs)."""
+        slopes = input_jacobian(self.architecture, self._state.check(), self.read(X))
+        if not np.isfinite(slopes).all():
+            raise NetlingError(f"The slopes are not finite in {slopes.dtype}. Use smaller inputs or weights.")
+        return slopes
 
     def explain(self, x: ArrayLike, target: ArrayLike) -> str:
         """One case's forward and backward pass as text: the chain rule with this net's numbers filled in."""
@@ -204,6 +233,7 @@ class Network:
         weight_decay: float = 0.0,
         schedule: Decay | None = None,
         fixed: ArrayLike | None = None,
+        tied: ArrayLike | None = None,
         reduction: str | None = None,
         validation: tuple[ArrayLike, ...] | None = None,
         snapshots: int | Iterable[int] | None = None,
@@ -227,6 +257,7 @@ class Network:
             weight_decay: Each update also shrinks the weights, but not the biases, by rate × weight_decay.
             schedule: `Decay()` lowers the rate over this call.
             fixed: True for each parameter that must not change, ordered like `parameters`.
+            tied: A whole number for each parameter. Those with the same number share one weight: that of the first.
             reduction: Sets the net's reduction, sum or mean, from this call on.
             validation: (X, y) of other cases, for `run.validation_losses`. They do not affect the weights.
             snapshots: Keep the parameters every so many epochs, or at the listed epochs, and at the start and end.
@@ -243,6 +274,7 @@ class Network:
             weight_decay,
             schedule,
             fixed,
+            tied,
         )
         architecture = self.architecture if reduction is None else replace(self.architecture, reduction=reduction)
         cases = Cases.of(architecture, X, y, sample_weight)
@@ -252,8 +284,13 @@ class Network:
         threads = None if threads is None else checks.whole("threads", threads, 1)
         wanted = loop.snapshot_epochs(snapshots, plan.epochs, architecture.parameter_count)
         plan.check(architecture, len(cases))
-        finite("net.parameters", self.parameters)
-        self._state.architecture = architecture
+        self._state.check()
+        if balanced:
+            cases.classes()
+        if callback:  # whatever it does to X and y, the run keeps the cases that were checked
+            cases, held_out = cases.copy(), held_out and held_out.copy()
+        self._state.architecture = architecture  # only now, as a refused call changes nothing
+        plan.tie(architecture, self.parameters)
         if optimizer is None:
             plan = choose_plan(self._state, cases, plan, threads)
         choice = "" if optimizer else f"{label(plan.optimizer)} did best in trials"
@@ -273,7 +310,7 @@ class Network:
         return Interface(self.sizes[0], self.sizes[-1], (self._state,))
 
     def read(self, X: ArrayLike) -> Array:
-        return finite("X", as_rows("X", X, self.sizes[0]))
+        return finite("X", as_rows("X", X, self.sizes[0]), self.architecture.dtype)
 
     def answer(self, rows: ArrayLike) -> Array:
         return self.predict(rows)
@@ -289,7 +326,7 @@ class Network:
 
     def save(self, path: PathLike) -> None:
         """Write the net and its optimizer state to one file, atomically. `netling.load` reads it."""
-        finite("net.parameters", self.parameters)
+        self._state.check()
         storage.write(path, storage.Contents("network", *storage.pack_state(self._state)))
 
 
@@ -304,5 +341,7 @@ class LayerViews(tuple[Array, ...]):
         ):
             wanted, found = (", ".join(str(array.shape) for array in each) for each in (views, arrays))
             raise NetlingError(f"The new values need the shape {wanted}; found {found}.")
-        for view, numbers in zip(views, [finite("The new values", np.atleast_1d(new)) for new in arrays], strict=True):
+        for view, numbers in zip(
+            views, [finite("The new values", np.atleast_1d(new), self[0].dtype.name) for new in arrays], strict=True
+        ):
             view[...] = numbers

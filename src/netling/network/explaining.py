@@ -49,9 +49,10 @@ def trace(architecture: Architecture, parameters: Array, x: ArrayLike, target: A
     case = Cases.of(architecture, x, target)
     if len(case) != 1:
         raise NetlingError(f"One case is explained at a time; found {len(case):,}. Pass one row, such as X[0], y[0].")
-    weights, biases = architecture.split(finite("net.parameters", parameters).astype(float))
-    activations, loss = architecture.activation_numbers, architecture.loss_number
-    net = ArrayWorkspace(weights, biases, activations, loss, case.inputs, case.targets)
+    weights, biases = architecture.split(finite("net.parameters", parameters, "float64"))
+    activations, loss = architecture.activation_choices, architecture.loss_choice
+    net = ArrayWorkspace(weights, biases, activations, loss, case.inputs.astype(float), architecture.skip)
+    net.targets = case.targets.astype(float)
     with np.errstate(all="ignore"):  # a saturated unit's exp overflows on the way to the right answer, 0
         backprop.forward(net)
         error, _ = backprop.output_error(net)
@@ -59,7 +60,7 @@ def trace(architecture: Architecture, parameters: Array, x: ArrayLike, target: A
         sums = {layer: net.weigh(layer)[0] for layer in net.W}  # afresh, as softmax shifts its sums in place
     layers = tuple(
         LayerPass(
-            activation=name,
+            activation=str(name),
             inputs=net.y[layer - 1][0],
             weights=net.W[layer],
             biases=net.b[layer],
@@ -72,7 +73,7 @@ def trace(architecture: Architecture, parameters: Array, x: ArrayLike, target: A
         )
         for layer, name in enumerate(architecture.activations, 1)
     )
-    return Pass(layers, net.targets[0], float(error))
+    return Pass(layers, net.targets[0], float(np.sum(error)))
 
 
 def explain(architecture: Architecture, parameters: Array, x: ArrayLike, target: ArrayLike) -> str:

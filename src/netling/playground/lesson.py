@@ -14,7 +14,7 @@ from netling.core.initializers import starting_parameters
 from netling.core.optimizers import named, rate_of
 from netling.core.plan import Plan
 from netling.core.state import State
-from netling.engine import LANES, measure, work_per_row
+from netling.engine import measure, work_per_row
 from netling.errors import NetlingError
 from netling.playground import limits
 from netling.playground.data import Data
@@ -223,7 +223,7 @@ def plan_for(method: Method, start: State, cases: Cases) -> Plan:
         return plan if rate_of(optimizer) is None else replace(plan, optimizer=named(method.rule, method.rate))
     architecture, batch = start.architecture, plan.rows_per_batch(len(cases))
     # Besides its rows, each update costs about as much as a few full vectors of them.
-    work = work_per_row(architecture) * len(cases) * (1 + 4 * LANES / batch)
+    work = work_per_row(architecture) * len(cases) * (1 + 64 / batch)
     trial = replace(
         plan,
         epochs=max(1, min(TRIAL_EPOCHS, int(TRIAL_WORK / work))),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netling.core import checks
-from netling.core.cases import Cases, finite
+from netling.core.cases import Cases
 from netling.core.history import History, Outcome
 from netling.core.optimizers import BayesianRegularization, LevenbergMarquardt
 from netling.core.plan import Plan
@@ -112,7 +112,7 @@ def train(state: State, cases: Cases, plan: Plan, hooks: Hooks, threads: int | N
         report(history.epochs)
         if hooks.callback and history.epochs > done:
             answer = hooks.callback(replace(history, snapshots=snapshots))
-            finite("net.parameters", state.parameters)
+            state.check()
             if outcome == Outcome.RUNNING and isinstance(answer, bool | np.bool_) and answer:
                 outcome = Outcome.STOPPED
                 break

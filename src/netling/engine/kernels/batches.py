@@ -1,18 +1,14 @@
 """The cases a net trains on, and the order in which an epoch meets them."""
 
-from typing import Any
-
 import numpy as np
 
+from netling.engine.epochs import draw_rows
 from netling.engine.kernels.workspace import VectorWorkspace
 from netling.engine.simd.pointers import Floats, Ints
 from netling.engine.simd.records import Record
 from netling.engine.simd.system import prefetch
 from netling.engine.simd.vectors import everywhere
-from netling.equations.random import random_bits
-
-IN_ORDER, SHUFFLED, BALANCED = range(3)
-_ORDER_STREAM = 2**62  # a seed's numbers from here on order the cases; its first ones start the weights
+from netling.equations.random import order_bits
 
 
 class Rows(Record):
@@ -28,18 +24,9 @@ class Rows(Record):
 
     def draw(self, seed: int, epoch: int, order: Ints) -> None:
         """Fill `order` with the rows of one epoch."""
-        stream = random_bits(np.uint64(seed), np.uint64(_ORDER_STREAM + epoch))
         for place in range(self.count):
-            # 32 random bits, so that bits × n >> 32 is a random number below n.
-            bits: Any = np.int64(random_bits(stream, np.uint64(place)) >> np.uint64(32))
-            if self.drawing == BALANCED:  # the classes take turns
-                turn = (epoch * self.count + place) % self.classes
-                first, size = self.class_starts[turn], self.class_starts[turn + 1] - self.class_starts[turn]
-                order[place] = self.members[first + (bits * size >> 32)]
-            else:  # Fisher and Yates
-                other = bits * (place + 1) >> 32
-                order[place] = order[other]
-                order[other] = place
+            order[place] = order_bits(seed, epoch, np.uint64(place))
+        draw_rows(self, epoch, order)
 
     def load_picked(self, net: VectorWorkspace, case: int) -> None:
         """Load the rows in `net.picks` as one vector of cases."""

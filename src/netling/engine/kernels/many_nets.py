@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from netling.engine.kernels.batches import IN_ORDER, Rows
-from netling.engine.kernels.one_net import DIVERGED, OUT_OF_EPOCHS, SOLVED
+from netling.engine.epochs import DIVERGED, IN_ORDER, OUT_OF_EPOCHS, SOLVED
+from netling.engine.kernels.batches import Rows
 from netling.engine.kernels.updating import Updater, apply_rule
 from netling.engine.kernels.workspace import NOTHING, VectorWorkspace, backpropagate
 from netling.engine.simd.compiling import routine
@@ -18,9 +18,10 @@ from netling.engine.simd.primitives import inline
 from netling.engine.simd.records import Record
 from netling.engine.simd.system import flush_denormals, read_flag, restore_float_mode
 from netling.engine.simd.vectors import Vector, any_lane, everywhere, lane_of, with_lane
-from netling.equations.updates import UNIT_GRADIENT
+from netling.equations.random import dropout_key
 
 VACANT = -1
+CARRY = 2.0**20  # a float32 stops counting at 2²⁴, so updates are counted in two parts
 
 
 class ManyNets(Record):
@@ -36,6 +37,7 @@ class ManyNets(Record):
     last_epoch: int
     margin: float  # or 0
     mean: bool
+    dropout: float
     until_first: bool  # whether to end as soon as one net is solved
     updater: Updater
     net: VectorWorkspace
@@ -53,7 +55,8 @@ class ManyNets(Record):
     deadline: int  # the clock when the next net runs out of epochs
     admitted: int
     running: int
-    steps: Vector  # updates made so far
+    steps: Vector  # updates made so far are these,
+    carried_steps: Vector  # plus these
     error: Vector  # of the latest pass
     miss: Vector
 
@@ -73,13 +76,20 @@ class ManyNets(Record):
         self.occupants[lane] = VACANT
         self.running -= 1
 
+    def draw_keys(self, first: int, count: int) -> None:
+        for lane in range(LANES):
+            if self.occupants[lane] != VACANT:
+                seed, epoch = self.seeds[self.occupants[lane]], self.clock - self.entered[lane]
+                for case in range(count):
+                    as_floats(self.net.keys + case)[lane] = dropout_key(seed, epoch, np.uint64(first + case))
+
     def admit(self, lane: int) -> None:
         updater, start = self.updater, self.parameters + self.admitted * self.updater.size
         for at in range(updater.size):
             as_floats(updater.parameters + at)[lane] = as_floats(self.previous + at)[lane] = start[at]
             as_floats(updater.m + at)[lane] = as_floats(updater.v + at)[lane] = 0
         updater.m_total, updater.v_total = with_lane(updater.m_total, lane, 0), with_lane(updater.v_total, lane, 0)
-        self.steps = with_lane(self.steps, lane, 0)
+        self.steps, self.carried_steps = with_lane(self.steps, lane, 0), with_lane(self.carried_steps, lane, 0)
         self.occupants[lane], self.entered[lane] = self.admitted, self.clock
         self.admitted += 1
         self.running += 1
@@ -92,6 +102,7 @@ def _pass(job: ManyNets, first: int, last: int, learning: bool) -> None:
     drawn = learning and rows.drawing != IN_ORDER
     error = miss = everywhere(0)
     net.adding = False
+    net.dropout = job.dropout if learning else 0.0
     while first < last and not read_flag(job.halt):
         count = min(net.capacity, last - first)
         if drawn or net.held_first != first:
@@ -104,6 +115,8 @@ def _pass(job: ManyNets, first: int, last: int, learning: bool) -> None:
                     rows.load_picked(net, case)
                 else:
                     rows.load_everywhere(net, case, first + case)
+        if net.dropout:
+            job.draw_keys(first, count)
         backpropagate(net, learning)
         error, miss = error + net.error, np.maximum(miss, net.miss)
         net.adding = True
@@ -117,11 +130,13 @@ def _learn(job: ManyNets, rows: int) -> None:
     for at in range(updater.size):
         job.previous[at] = updater.parameters[at]
     updater.scale = 1 / rows if job.mean else 1.0
-    updater.begin_step(job.steps)
-    if updater.rule == UNIT_GRADIENT:
+    updater.begin_step(job.carried_steps + job.steps)
+    if updater.needs_length:
         updater.length = np.sqrt(updater.squared_length())
     apply_rule(updater, 0, updater.size)
-    job.steps = job.steps + 1
+    updater.spread_tied()
+    carry = np.where(job.steps >= CARRY, CARRY, 0)
+    job.steps, job.carried_steps = job.steps + 1 - carry, job.carried_steps + carry
 
 
 @inline
@@ -152,7 +167,7 @@ def _drawn_epoch(job: ManyNets) -> Vector:
     rows, loss = job.rows, everywhere(0)
     for lane in range(LANES):
         net = job.occupants[lane]
-        if net != VACANT:
+        if net != VACANT and rows.drawing != IN_ORDER:
             rows.draw(job.seeds[net], job.clock - job.entered[lane], job.orders + lane * rows.count)
     for first in range(0, rows.count, rows.batch_size):
         last = min(first + rows.batch_size, rows.count)
@@ -179,7 +194,7 @@ def _fill_vacancies(job: ManyNets) -> None:
 def run(job: ManyNets) -> None:
     mode = flush_denormals()
     rows = job.rows
-    whole = rows.drawing == IN_ORDER
+    whole = rows.drawing == IN_ORDER and not job.dropout
     taken = 0  # snapshots
     while not read_flag(job.halt):
         if job.running < LANES:

@@ -1,16 +1,14 @@
-"""The whole training loop of one net, as one kernel that any number of threads may enter.
+"""The training of one net, as one kernel that any number of threads may enter.
 
 Thread 0 leads. It cuts each batch into shards, whose number depends on the shapes alone. Each shard has its
 own gradient, and these are added in a fixed order, so the weights do not depend on who computed what.
 The leader takes any shard that no helper has claimed: a helper that is late, or has no core, delays nothing.
 """
 
-import math
-
 import numpy as np
 
-from netling.core.history import Outcome
-from netling.engine.kernels.batches import IN_ORDER, Rows
+from netling.engine.epochs import IN_ORDER, run_epochs
+from netling.engine.kernels.batches import Rows
 from netling.engine.kernels.updating import Updater, apply_rule
 from netling.engine.kernels.workspace import NOTHING, VectorWorkspace, backpropagate
 from netling.engine.simd.compiling import routine
@@ -20,12 +18,7 @@ from netling.engine.simd.primitives import inline
 from netling.engine.simd.records import Record, first_field
 from netling.engine.simd.system import flush_denormals, read_flag, restore_float_mode, set_flag, swap_flag, yield_core
 from netling.engine.simd.vectors import everywhere, lanes_below, largest, total
-from netling.equations.updates import UNIT_GRADIENT
-
-OUT_OF_EPOCHS = Outcome.OUT_OF_EPOCHS.code
-SOLVED = Outcome.SOLVED.code
-DIVERGED = Outcome.DIVERGED.code
-STOPPED = Outcome.STOPPED.code
+from netling.equations.random import dropout_key
 
 LEARN, MEASURE, VALIDATE, UPDATE, TRAIN = range(5)  # kinds of task; the last is the whole loop
 IDLE, POSTED, CLAIMED = range(3)  # states of a task
@@ -54,18 +47,21 @@ class Progress(Record):
     miss: float
 
 
-class Job(Record):
+class OneNet(Record):
+    """An `epochs.Job`, which explains its fields."""
+
     rows: Rows
     validation: Rows
-    validating: bool
+    validation_count: int
+    dropout: float
     order: Ints
     seed: int
-    earlier_epochs: int  # that the net had trained before
-    margin: float  # or 0
+    earlier_epochs: int
+    margin: float
     mean: bool
-    final_epoch: int  # of the whole plan
-    last_epoch: int  # this call ends here,
-    last_step: int  # or here
+    final_epoch: int
+    last_epoch: int
+    last_step: int
     losses: Doubles
     validation_losses: Doubles
     updater: Updater
@@ -77,9 +73,34 @@ class Job(Record):
     halt: Ints  # set to stop within one block of cases
     closed: Ints  # set when the helpers may leave
 
+    def begin_epoch(self, epoch: int) -> None:
+        if self.rows.drawing != IN_ORDER:
+            self.rows.draw(self.seed, epoch, self.order)
+
+    def learn(self, first: int, last: int) -> None:
+        self.updater.parts = _share(self, LEARN, first, last)
+
+    def update(self, scale: float) -> None:
+        updater = self.updater
+        updater.scale = scale
+        updater.begin_step(everywhere(self.progress.step))
+        if updater.needs_length:
+            updater.length = np.sqrt(everywhere(total(updater.squared_length())))
+        _share(self, UPDATE, 0, updater.size)
+        updater.spread_tied()
+
+    def measure(self, count: int) -> None:
+        _share(self, MEASURE, 0, count)
+
+    def validate(self) -> None:
+        _share(self, VALIDATE, 0, self.validation_count)
+
+    def halted(self) -> bool:
+        return bool(read_flag(self.halt))
+
 
 @inline
-def _load_block(job: Job, net: VectorWorkspace, kind: int, first: int, count: int) -> None:
+def _load_block(job: OneNet, net: VectorWorkspace, kind: int, first: int, count: int) -> None:
     validating = kind == VALIDATE
     rows = job.validation if validating else job.rows
     drawn = kind == LEARN and rows.drawing != IN_ORDER
@@ -101,7 +122,7 @@ def _load_block(job: Job, net: VectorWorkspace, kind: int, first: int, count: in
 
 
 @routine(backpropagate, apply_rule)
-def _perform(job: Job, number: int, thread: int) -> None:
+def _perform(job: OneNet, number: int, thread: int) -> None:
     task, net = job.tasks[number], job.workspaces[thread]
     if task.kind == UPDATE:
         apply_rule(job.updater, task.first, task.last)
@@ -112,6 +133,11 @@ def _perform(job: Job, number: int, thread: int) -> None:
     block = net.capacity * LANES
     while first < task.last and not read_flag(job.halt):
         _load_block(job, net, task.kind, first, min(block, task.last - first))
+        net.dropout = job.dropout if task.kind == LEARN else 0.0
+        if net.dropout:
+            keys, epoch = as_floats(net.keys), job.earlier_epochs + job.progress.epoch
+            for place in range(net.cases * LANES):
+                keys[place] = dropout_key(job.seed, epoch, np.uint64(first + place))
         net.adding = first > task.first
         backpropagate(net, task.kind == LEARN)
         error, miss = error + total(net.error), max(miss, largest(net.miss))
@@ -120,7 +146,7 @@ def _perform(job: Job, number: int, thread: int) -> None:
 
 
 @routine(_perform)
-def _share(job: Job, kind: int, first: int, last: int) -> int:
+def _share(job: OneNet, kind: int, first: int, last: int) -> int:
     """Cut a range into tasks and see them done. Leaves their error and miss in `progress`; returns their number."""
     count, size = 1, last - first
     if job.shards > 1:
@@ -155,7 +181,7 @@ def _share(job: Job, kind: int, first: int, last: int) -> int:
 
 
 @inline
-def _help(job: Job, thread: int) -> None:
+def _help(job: OneNet, thread: int) -> None:
     spins = 0
     while not read_flag(job.closed):
         for number in range(thread, job.shards, job.threads):
@@ -169,59 +195,15 @@ def _help(job: Job, thread: int) -> None:
             yield_core()
 
 
-@inline
-def _lead(job: Job) -> int:
-    rows, updater, now = job.rows, job.updater, job.progress
-    while True:
-        # When the batch is the whole set, the pass for its gradient also shows whether the net is solved.
-        if job.margin and (rows.drawing != IN_ORDER or now.epoch == job.last_epoch):
-            _share(job, MEASURE, 0, rows.count)
-            if now.miss < job.margin and math.isfinite(now.error) and not read_flag(job.halt):
-                return SOLVED
-        if now.epoch == job.last_epoch:
-            if now.epoch == job.final_epoch and now.step > 0:  # no later batch would notice a last step too far
-                _share(job, MEASURE, 0, rows.batch_size)
-                return OUT_OF_EPOCHS if math.isfinite(now.error) else DIVERGED
-            return OUT_OF_EPOCHS
-        if rows.drawing != IN_ORDER:
-            rows.draw(job.seed, job.earlier_epochs + now.epoch, job.order)
-        loss, first = 0.0, 0
-        while first < rows.count:
-            last = min(first + rows.batch_size, rows.count)
-            if now.step == job.last_step:
-                return OUT_OF_EPOCHS
-            parts = _share(job, LEARN, first, last)
-            if read_flag(job.halt):
-                return STOPPED
-            if not math.isfinite(now.error):
-                return DIVERGED
-            if rows.drawing == IN_ORDER and now.miss < job.margin:
-                return SOLVED
-            loss += now.error
-            updater.parts = parts
-            updater.scale = 1 / (last - first) if job.mean else 1.0
-            updater.begin_step(everywhere(now.step))
-            if updater.rule == UNIT_GRADIENT:
-                updater.length = np.sqrt(everywhere(total(updater.squared_length())))
-            _share(job, UPDATE, 0, updater.size)
-            now.step += 1
-            first = last
-        job.losses[now.epoch] = loss / rows.count if job.mean else loss
-        if job.validating:
-            _share(job, VALIDATE, 0, job.validation.count)
-            job.validation_losses[now.epoch] = now.error / job.validation.count if job.mean else now.error
-        now.epoch += 1
-
-
 @routine(_share)
-def run(job: Job, thread: int, kind: int) -> None:
+def run(job: OneNet, thread: int, kind: int) -> None:
     """TRAIN up to `job.last_epoch`, or make one pass of another kind over the whole set."""
     mode = flush_denormals()
     if thread > 0:
         _help(job, thread)
     else:
         if kind == TRAIN:
-            job.progress.outcome = _lead(job)
+            job.progress.outcome = run_epochs(job)
         else:
             _share(job, kind, 0, job.rows.count)
         set_flag(job.closed, 1)

@@ -4,10 +4,13 @@ import numpy as np
 
 from netling.engine.kernels import binding  # noqa: F401  (makes the equations compilable)
 from netling.engine.simd.compiling import routine
-from netling.engine.simd.pointers import Vectors
+from netling.engine.simd.pointers import Ints, Vectors, as_floats
+from netling.engine.simd.primitives import inline
 from netling.engine.simd.records import Record
 from netling.engine.simd.vectors import Vector, everywhere
-from netling.equations.updates import Step, average, rate_share, update
+from netling.equations.updates import RULES, Step, average, rate_share, update
+
+BUILT_IN = len(RULES)
 
 
 class Updater(Record):
@@ -20,7 +23,13 @@ class Updater(Record):
     gradients: Vectors  # `parts` arrays, whose sum times `scale` is the gradient
     free: Vectors  # 1 where a parameter may change; or none
     decays: Vectors  # each parameter's weight decay; or none
+    rates: Vectors  # each parameter's factor on the rate; or none
+    tied: int  # how many parameters follow another,
+    followers: Ints  # which they are,
+    leaders: Ints  # and which each follows
+    width: int  # numbers that one parameter takes up: 1, or a vector's lanes
     rule: int
+    needs_length: bool
     beta1: float
     beta2: float
     epsilon: float
@@ -48,19 +57,48 @@ class Updater(Record):
             squares = squares + g * g
         return squares
 
+    def gather_tied(self) -> None:
+        for part in range(self.parts):
+            g = as_floats(self.gradients + part * self.size)
+            for pair in range(self.tied):
+                leader, follower = g + self.leaders[pair] * self.width, g + self.followers[pair] * self.width
+                for lane in range(self.width):
+                    leader[lane] = leader[lane] + follower[lane]
+
+    def spread_tied(self) -> None:
+        w = as_floats(self.parameters)
+        for pair in range(self.tied):
+            leader, follower = w + self.leaders[pair] * self.width, w + self.followers[pair] * self.width
+            for lane in range(self.width):
+                follower[lane] = leader[lane]
+
     def begin_step(self, done: Vector) -> None:
+        if self.tied:
+            self.gather_tied()
         self.rate = self.full_rate * rate_share(done, self.steps, self.warmup, self.final)
         self.m_total = average(self.m_total, everywhere(1), everywhere(self.beta1))
         self.v_total = average(self.v_total, everywhere(1), everywhere(self.beta2))
 
 
-@routine()
-def apply_rule(updater: Updater, first: int, last: int) -> None:
-    """Update the vectors first … last − 1."""
+@inline
+def _apply(updater: Updater, rule: int, first: int, last: int) -> None:
     beta1, beta2, epsilon = everywhere(updater.beta1), everywhere(updater.beta2), everywhere(updater.epsilon)
-    step = Step(updater.rate, beta1, beta2, epsilon, updater.m_total, updater.v_total, updater.length)
-    rule, w, m, v, free, decays = updater.rule, updater.parameters, updater.m, updater.v, updater.free, updater.decays
+    rate, m_total, v_total, length = updater.rate, updater.m_total, updater.v_total, updater.length
+    w, m, v = updater.parameters, updater.m, updater.v
+    free, decays, rates = updater.free, updater.decays, updater.rates
     for at in range(first, last):
+        step = Step(rate * rates[at] if rates else rate, beta1, beta2, epsilon, m_total, v_total, length)
         decay = decays[at] if decays else everywhere(0)
         moved, m[at], v[at] = update(rule, w[at], updater.gradient(at), m[at], v[at], decay, step)
         w[at] = np.where(free[at] > 0, moved, w[at]) if free else moved
+
+
+@routine()
+def apply_rule(updater: Updater, first: int, last: int) -> None:
+    """Update the vectors first … last − 1."""
+    rule = updater.rule
+    # The loop is compiled twice: for the built-in rules with no call in it, and for a user's with no switch.
+    if 0 <= rule < BUILT_IN:
+        _apply(updater, rule, first, last)
+    else:
+        _apply(updater, rule, first, last)

@@ -5,7 +5,8 @@ are different cases. So a layer of any width fills its lanes, and the weights ar
 parameter vector. For many nets, the lanes are different nets, and each weight is a vector too.
 
 Below each layer's outputs is one more unit that is always 1. Its weights are the biases, which follow the
-weights in the parameter vector, so the products need no special case for them.
+weights in the parameter vector, so the products need no special case for them. A layer that reads several
+others takes a product for each, and the unit that is always 1 goes with the last.
 """
 
 import enum
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from netling.core.architecture import Architecture
-from netling.engine.kernels import binding  # noqa: F401  (makes the equations compilable)
+from netling.engine.kernels.binding import number_of
 from netling.engine.kernels.products import multiply, next_piece
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
@@ -44,7 +45,11 @@ CASES, NETS = int(Lanes.CASES), int(Lanes.NETS)
 class LayerMemory(Record):
     units: int
     activation: int
+    first_source: int  # it reads the layers from this one up to the one below itself,
+    last_reader: int  # and is read by those up to this one
+    has_bias: int  # 1 or 0
     weights: int  # where they start among the parameters
+    earlier_units: int  # in all layers below it
     outputs: int  # where they start in a workspace's memory, in vectors
     slopes: int
 
@@ -62,6 +67,8 @@ class VectorWorkspace(Record):
     top_sums: Vectors
     targets: Vectors
     case_weights: Vectors
+    dropout: float
+    keys: Vectors
     picks: Ints  # the row that each lane is to load
     starts: Ints
     held_first: int  # the first of the rows now loaded, if they may be wanted again; or NOTHING
@@ -75,41 +82,46 @@ class VectorWorkspace(Record):
     # The three products.
 
     def weigh(self, layer: int) -> Vectors:
-        inputs, units = self.inputs_with_bias(layer), self.units(layer)
-        below, weights, z = self.outputs(layer - 1), self.weights(layer), self.sums(layer)
+        units, z = self.units(layer), self.sums(layer)
+        ones = self.outputs(layer - 1) + self.cell(self.units(layer - 1), 0)
         for case in range(self.cases):
-            below[self.cell(inputs - 1, case)] = everywhere(1)
-        done = 0
-        if self.rows == 1 and units >= LANES:
-            # A lone row would fill one lane. With units in the lanes, the same sums take a fraction of the time.
-            done = units // LANES * LANES
-            sums = as_floats(self.scratch)
-            row, by_input = Strided(as_floats(below), 0, LANES), Strided(weights.start, units, LANES)
-            multiply(Strided(sums, 0, LANES), row, by_input, Product(1, inputs, done, False, False))
-            for unit in range(done):
-                z[unit] = everywhere(sums[unit])
-        transposed = Strided(weights.start + done, weights.across, weights.down)
-        product = Product(units - done, inputs, self.cases * LANES, self.lanes == NETS, False)
-        multiply(self.by_unit(z + done), transposed, self.by_unit(below), product)
+            ones[case] = everywhere(1)
+        # A lone row would fill one lane. With units in the lanes, the same sums take a fraction of the time.
+        across = units // LANES * LANES if self.rows == 1 else 0
+        sums = as_floats(self.scratch)
+        first = self.layers[layer].first_source
+        for source in range(first, layer):
+            inputs, below, weights = self.inputs(layer, source), self.outputs(source), self.weights(layer, source)
+            if across:
+                row, by_input = Strided(as_floats(below), 0, LANES), Strided(weights.start, units, LANES)
+                multiply(Strided(sums, 0, LANES), row, by_input, Product(1, inputs, across, False, source > first))
+            transposed = Strided(weights.start + across, weights.across, weights.down)
+            product = Product(units - across, inputs, self.cases * LANES, self.lanes == NETS, source > first)
+            multiply(self.by_unit(z + across), transposed, self.by_unit(below), product)
+        for unit in range(across):
+            z[unit] = everywhere(sums[unit])
         return z
 
     def pass_back(self, layer: int) -> Vectors:
-        inputs, units = self.layers[layer - 1].units, self.layers[layer].units
-        product = Product(inputs, units, self.cases * LANES, self.lanes == NETS, False)
-        multiply(self.by_unit(self.scratch), self.weights(layer), self.by_unit(self.slopes(layer)), product)
+        source, blame = layer - 1, self.by_unit(self.scratch)
+        for reader in range(layer, self.layers[source].last_reader + 1):
+            numbers, adding = self.cases * LANES, reader > layer
+            product = Product(self.units(source), self.units(reader), numbers, self.lanes == NETS, adding)
+            multiply(blame, self.weights(reader, source), self.by_unit(self.deltas(reader)), product)
         return self.scratch
 
     def weight_gradient(self, layer: int) -> None:
-        if self.lanes == CASES and self.units(layer) > NARROW:
-            self.gradient_across_lanes(layer)
-        else:
-            self.gradient_within_lanes(layer)
+        for source in range(self.layers[layer].first_source, layer):
+            if self.lanes == CASES and self.units(layer) > NARROW:
+                self.gradient_across_lanes(layer, source)
+            else:
+                self.gradient_within_lanes(layer, source)
 
-    def gradient_across_lanes(self, layer: int) -> None:
+    def gradient_across_lanes(self, layer: int, source: int) -> None:
         """A strip of units at a time, transpose the deltas so that lanes are units, as in the parameter vector."""
-        inputs, units = self.inputs_with_bias(layer), self.units(layer)
+        inputs, units = self.inputs(layer, source), self.units(layer)
         run = self.cases * LANES  # numbers from one unit to the next
-        below = Strided(as_floats(self.outputs(layer - 1)), run, 1)
+        below = Strided(as_floats(self.outputs(source)), run, 1)
         unit = 0
         while unit < units:
             width = next_piece((units - unit + LANES - 1) // LANES, WIDEST)
@@ -118,16 +130,16 @@ class VectorWorkspace(Record):
                     self.starts[lane] = min(unit + part * LANES + lane, units - 1) * run
                 transpose(as_floats(self.deltas(layer)), self.starts, run, self.scratch + part, width)
             strip = Strided(as_floats(self.scratch), width * LANES, LANES)
-            gradient = Strided(self.gradient + (self.layers[layer].weights + unit), units, LANES)
+            gradient = Strided(self.gradient + (self.first_weight(layer, source) + unit), units, LANES)
             product = Product(inputs, self.rows, min(width * LANES, units - unit), False, self.adding)
             multiply(gradient, below, strip, product)
             unit += width * LANES
 
-    def gradient_within_lanes(self, layer: int) -> None:
+    def gradient_within_lanes(self, layer: int, source: int) -> None:
         """Each lane keeps its own sum over the cases. For a single net, those are then added up."""
-        inputs, units = self.inputs_with_bias(layer), self.units(layer)
-        first = self.layers[layer].weights
-        below = self.by_unit(self.outputs(layer - 1))
+        inputs, units = self.inputs(layer, source), self.units(layer)
+        first = self.first_weight(layer, source)
+        below = self.by_unit(self.outputs(source))
         by_case = Strided(as_floats(self.deltas(layer)), LANES, self.cases * LANES)
         summing = self.lanes == CASES
         out = Strided(as_floats(self.scratch) if summing else self.gradient + first * LANES, units * LANES, LANES)
@@ -139,12 +151,19 @@ class VectorWorkspace(Record):
 
     # Where things are.
 
-    def inputs_with_bias(self, layer: int) -> int:
-        return self.units(layer - 1) + 1
+    def inputs(self, layer: int, source: int) -> int:
+        """How many of a source's units a layer reads, counting the one that is always 1."""
+        return self.units(source) + (self.layers[layer].has_bias if source == layer - 1 else 0)
 
-    def weights(self, layer: int) -> Strided:
+    def first_weight(self, layer: int, source: int) -> int:
+        own = self.layers[layer]
+        return (
+            own.weights + (self.layers[source].earlier_units - self.layers[own.first_source].earlier_units) * own.units
+        )
+
+    def weights(self, layer: int, source: int) -> Strided:
         size = LANES if self.lanes == NETS else 1
-        return Strided(self.parameters + self.layers[layer].weights * size, self.layers[layer].units * size, size)
+        return Strided(self.parameters + self.first_weight(layer, source) * size, self.units(layer) * size, size)
 
     def by_unit(self, values: Vectors) -> Strided:
         return Strided(as_floats(values), self.cases * LANES, LANES)
@@ -203,21 +222,24 @@ def backpropagate(net: VectorWorkspace, learning: bool) -> None:
 @functools.lru_cache(maxsize=64)
 def _layers(architecture: Architecture, capacity: int) -> tuple[Any, int]:
     """The layers as records, and how many vectors of memory they need."""
-    layers, used = [], 0
-    starts = [layer.weights.start for layer in architecture.layers]
-    described = zip(architecture.sizes, [0, *architecture.activation_numbers], [0, *starts], strict=True)
-    for units, activation, weights in described:
+    records: list[LayerMemory] = []
+    used = earlier_units = 0
+    depth = len(architecture.layers)
+    activations = [number_of(choice, BUNDLE * LANES) for choice in architecture.activation_choices]
+    for number, units in enumerate(architecture.sizes):
         room = (units + 1) * capacity + BUNDLE  # with the unit that is always 1, and the last bundle's overhang
-        layers.append(
-            LayerMemory(units=units, activation=activation, weights=weights, outputs=used, slopes=used + room)
-        )
-        used += room if len(layers) == 1 else 2 * room  # the inputs have no slopes
-    return side_by_side(layers), used
-
-
-def work_per_row(architecture: Architecture) -> int:
-    """The cost of one row's forward pass, in multiply-adds. A unit's activation and upkeep count as twelve."""
-    return architecture.parameter_count + 12 * sum(architecture.sizes)
+        record = LayerMemory(units=units, earlier_units=earlier_units, outputs=used, slopes=used + room)
+        record.last_reader = depth if architecture.skip else number + 1
+        if number:
+            layer = architecture.layers[number - 1]
+            record.activation = activations[number - 1]
+            record.first_source = layer.sources.start
+            record.has_bias = int(architecture.bias)
+            record.weights = layer.weights.start
+        records.append(record)
+        used += 2 * room if number else room  # the inputs have no slopes
+        earlier_units += units
+    return side_by_side(records), used
 
 
 def block_size(architecture: Architecture) -> int:
@@ -227,13 +249,16 @@ def block_size(architecture: Architecture) -> int:
 
 
 def new_workspace(
-    architecture: Architecture, capacity: int, lanes: Lanes = Lanes.CASES, **fields: Any
+    architecture: Architecture, capacity: int, lanes: Lanes = Lanes.CASES, to_inputs: bool = False, **fields: Any
 ) -> VectorWorkspace:
-    """`fields` fill in the rest of the record. A smaller `depth` stops the net at that layer."""
+    """`fields` fill in the rest of the record. A smaller `depth` stops the net at that layer.
+
+    With `to_inputs`, there is room to pass the blame back to them.
+    """
     layers, used = _layers(architecture, capacity)
-    fields = {"loss": architecture.loss_number, "depth": len(layers) - 1, **fields}
+    fields = {"loss": number_of(architecture.loss_choice), "depth": len(layers) - 1, **fields}
     sizes = architecture.sizes[: fields["depth"] + 1]
-    passed_back = max(sizes[1:]) * capacity
+    passed_back = max(sizes[0 if to_inputs else 1 :]) * capacity
     strip = WIDEST * LANES * capacity
     unsummed = max(
         [(layer.inputs + 1) * layer.units for layer in architecture.layers if layer.units <= NARROW], default=0
@@ -248,6 +273,7 @@ def new_workspace(
         top_sums=aligned_zeros(sizes[-1] * capacity + BUNDLE),
         targets=aligned_zeros(sizes[-1] * capacity),
         case_weights=aligned_zeros(capacity),
+        keys=aligned_zeros(capacity) if architecture.dropout else None,
         picks=aligned_zeros(2).view(np.int64),
         starts=aligned_zeros(2).view(np.int64),
         **fields,

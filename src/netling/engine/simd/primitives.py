@@ -6,9 +6,12 @@ The second compiles no function of its own, which keeps the first run short.
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, register_jitable
+
+from netling.engine.simd.registers import pointer_call_type
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -62,7 +65,10 @@ def primitive(signature: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
 
 
 def teach_switch(table: Sequence[Callable[..., Any]], chooser: Callable[..., Any], results: int) -> None:
-    """Compile `chooser(which, ...)`, which is `table[which](...)`, as a switch that returns vectors."""
+    """Compile `chooser(which, ...)`, which is `table[which](...)`, as a switch that returns vectors.
+
+    Any other `which` is an address from `registers.machine_code`, which is called with tuples spread out.
+    """
 
     def typer(which: Any, *args: Any) -> Any:
         return types.UniTuple(args[0], results)(types.intp, *args)
@@ -73,7 +79,19 @@ def teach_switch(table: Sequence[Callable[..., Any]], chooser: Callable[..., Any
         result = cgutils.alloca_once(builder, context.get_value_type(returns))
         cases = [builder.append_basic_block(function.__name__) for function in table]
         end = builder.append_basic_block("chosen")
-        switch = builder.switch(which, cases[0])
+        by_address = builder.append_basic_block("by_address")
+        switch = builder.switch(which, by_address)
+        # With the call marked as rare, registers are saved around it and not in the loop that holds the switch.
+        weights = [ir.IntType(32)(weight) for weight in (1, *[1000] * len(table))]
+        switch.set_metadata("prof", builder.module.add_metadata(["branch_weights", *weights]))
+        builder.position_at_end(by_address)
+        spread: list[Any] = []
+        for kind, value in zip(signature.args[1:], args, strict=True):
+            spread += cgutils.unpack_tuple(builder, value) if isinstance(kind, types.BaseTuple) else [value]
+        address = builder.inttoptr(which, pointer_call_type(spread[0].type, len(spread), results).as_pointer())
+        found = builder.call(address, spread, cconv="fastcc")
+        builder.store(cgutils.pack_array(builder, cgutils.unpack_tuple(builder, found, results)), result)
+        builder.branch(end)
         for index, (function, case) in enumerate(zip(table, cases, strict=True)):
             switch.add_case(index, case)
             builder.position_at_end(case)

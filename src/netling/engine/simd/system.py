@@ -10,7 +10,7 @@ from numba.core import cgutils, types
 from netling.engine.simd.cpu import IS_X86
 from netling.engine.simd.pointers import Floats, Ints, floats, ints
 from netling.engine.simd.primitives import Emitter, primitive
-from netling.engine.simd.vectors import call_llvm
+from netling.engine.simd.registers import call_llvm
 
 _WORD = ir.IntType(32)
 _FLUSH_DENORMALS = 0x8040  # the FTZ and DAZ bits of x86's MXCSR register

@@ -10,8 +10,9 @@ from netling.engine.simd.cpu import LANES, REGISTERS
 from netling.engine.simd.pointers import Floats
 from netling.engine.simd.primitives import Emitter, inline, primitive
 from netling.engine.simd.records import numba_type
+from netling.engine.simd.registers import call_llvm
 from netling.engine.simd.system import emit_prefetch
-from netling.engine.simd.vectors import FLOATS, call_llvm, load, splat, store
+from netling.engine.simd.vectors import FLOATS, load, splat, store
 
 binding.initialize_native_asmparser()  # for _opaque
 

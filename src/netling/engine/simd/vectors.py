@@ -10,19 +10,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.core.typeconv import Conversion
 from numba.extending import lower_cast, models, register_model
 
 from netling.engine.simd.cpu import LANES, REGISTERS
 from netling.engine.simd.primitives import Emitter, primitive, teach
+from netling.engine.simd.registers import FLOAT, INT, Register, call_llvm
 
 Vector: TypeAlias = Any
 
-FLOAT, INT = ir.FloatType(), ir.IntType(32)
 FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
 BUNDLE = REGISTERS // 8
-_FUSE = ("contract",)  # a * b + c may become one instruction; unlike full fastmath, this keeps NaN visible
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -66,11 +65,6 @@ def first_lanes(builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", INTS(list(range(LANES))), splat(builder, builder.trunc(count, INT)))
 
 
-def call_llvm(builder: Any, name: str, returns: Any, *args: Any, **flags: Any) -> Any:
-    kind = ir.FunctionType(returns, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), args, **flags)
-
-
 def load(builder: Any, address: Any, count: Any = None) -> Any:
     """Instructions that read a vector from any address, or only its first `count` numbers."""
     address = builder.bitcast(address, FLOATS.as_pointer())
@@ -95,14 +89,19 @@ def _number_to_vector(context: Any, builder: Any, source: Any, target: Any, valu
     return splat(builder, context.cast(builder, value, source, types.float32), target.lanes)
 
 
-def _lane_by_lane(function: Any, arity: int, emit: Callable[..., Any], returns: Any = VectorType) -> None:
+def lane_by_lane(function: Any, arity: int, formula: Callable[..., Any], returns: Any = VectorType) -> None:
+    """In compiled code, let `function` of vectors be this formula of registers."""
+
     def typer(*args: Any) -> Any:
         kinds = {arg for arg in args if not isinstance(arg, types.Number)}
         if len(args) == arity and len(kinds) == 1 and isinstance(kind := kinds.pop(), VectorType):
             return returns(kind.lanes)(*[kind] * arity)
         return None
 
-    teach(function, typer, lambda out, *args: emit(out.builder, *args), *[VectorType] * arity)
+    def emit(out: Emitter, *args: Any) -> Any:
+        return formula(*(Register(out.builder, arg) for arg in args)).value
+
+    teach(function, typer, emit, *[VectorType] * arity)
 
 
 def _where_signature(*args: Any) -> Any:
@@ -110,42 +109,22 @@ def _where_signature(*args: Any) -> Any:
     return None if kind is None else kind(args[0], kind, kind)
 
 
-def _whole(x: Any, number: int) -> Any:
-    """A constant vector of integers, as wide as x."""
-    return ir.VectorType(INT, x.type.count)([number] * x.type.count)
+def teach_hash(function: Callable[[Any, Any], Any]) -> None:
+    """Compile a formula of a vector and one whole number, which every lane gets as a uint32."""
+
+    def emit(out: Emitter, x: Any, n: Any) -> Any:
+        builder = out.builder
+        return function(Register(builder, x), Register(builder, splat(builder, builder.trunc(n, INT)))).value
+
+    teach(function, lambda *args: vector(vector, types.intp), emit)
 
 
-def _emit_to_exponent(builder: Any, x: Any) -> Any:
-    return builder.bitcast(builder.shl(builder.bitcast(x, _whole(x, 0).type), _whole(x, 23)), x.type)
-
-
-def _emit_from_exponent(builder: Any, x: Any) -> Any:
-    return builder.sitofp(builder.lshr(builder.bitcast(x, _whole(x, 0).type), _whole(x, 23)), x.type)
-
-
-def low_bits_as_exponent(x: Vector) -> Vector:
-    """2ⁿ, if the lowest nine bits of x's representation hold n + 127."""
-
-
-def exponent_bits(x: Vector) -> Vector:
-    """127 more than the whole part of log₂ x, for positive x."""
-
-
-_lane_by_lane(operator.add, 2, lambda b, x, y: b.fadd(x, y, flags=_FUSE))
-_lane_by_lane(operator.sub, 2, lambda b, x, y: b.fsub(x, y, flags=_FUSE))
-_lane_by_lane(operator.mul, 2, lambda b, x, y: b.fmul(x, y, flags=_FUSE))
-_lane_by_lane(operator.truediv, 2, lambda b, x, y: b.fdiv(x, y))
-_lane_by_lane(operator.neg, 1, lambda b, x: b.fneg(x))
-for _compare, _sign in ((operator.lt, "<"), (operator.le, "<="), (operator.gt, ">"), (operator.ge, ">=")):
-    _lane_by_lane(_compare, 2, lambda b, x, y, sign=_sign: b.fcmp_ordered(sign, x, y), MaskType)
-for _abs in (abs, np.abs):
-    _lane_by_lane(_abs, 1, lambda b, x: call_llvm(b, f"fabs.v{x.type.count}f32", x.type, x))
-_lane_by_lane(np.sqrt, 1, lambda b, x: call_llvm(b, f"sqrt.v{x.type.count}f32", x.type, x))
-# A NaN in the first operand comes through, so write np.maximum(z, 0) and not np.maximum(0, z).
-_lane_by_lane(np.maximum, 2, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), y, x))
-_lane_by_lane(np.minimum, 2, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), y, x))
-_lane_by_lane(low_bits_as_exponent, 1, _emit_to_exponent)
-_lane_by_lane(exponent_bits, 1, _emit_from_exponent)
+for _function in (operator.add, operator.sub, operator.mul, operator.truediv, np.maximum, np.minimum):
+    lane_by_lane(_function, 2, _function)
+for _function in (operator.lt, operator.le, operator.gt, operator.ge):
+    lane_by_lane(_function, 2, _function, MaskType)
+for _unary in (operator.neg, abs, np.abs, np.sqrt):
+    lane_by_lane(_unary, 1, _unary)
 teach(np.where, _where_signature, lambda out, *args: out.builder.select(*args), MaskType, VectorType, VectorType)
 
 

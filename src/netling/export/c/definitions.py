@@ -15,9 +15,10 @@ _FRAME = 50
 _CODE = {"operation": 6, "double": 12, "comparison": 10, "loop": 20, "layer": 20, "activation": 8}
 # Each part of the library: its bytes, and the functions that bring it in.
 _LIBRARY: list[tuple[int, set[str]]] = [
-    (100, {"expf", "logf", "sqrtf"}),  # errno
+    (100, {"expf", "logf", "log1pf", "sqrtf"}),  # errno
     (570, {"expf"}),
     (560, {"logf"}),
+    (700, {"log1pf"}),
     (30, {"sqrtf"}),
     (965, {"tanhf"}),
     (150, {"floorf", "sinf", "cosf"}),

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netling.core.program import Node, Program
 from netling.export.c.definitions import Definitions
-from netling.export.program import Node, Program
 
 TYPES = {np.float32: "float", np.float64: "double", np.bool_: "int", np.int64: "long"}
 LONGEST = 70  # characters of an operand, before it gets a line of its own

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from netling.core import __version__
 from netling.core.model import Interface, Slot
+from netling.core.program import Program
 from netling.export import describing
 from netling.export.c.definitions import Definitions, Sizes
 from netling.export.c.functions import function, predict_function
 from netling.export.c.names import constants, distinct, prefix_for, quoted, string
-from netling.export.program import Program
 
 _FAST_MATH = """\
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__ && !defined({0}_NEVER_MISSING)

@@ -1,6 +1,5 @@
 """The forward pass alone, from a table of inputs to a table of outputs."""
 
-import functools
 from collections import deque
 from contextlib import suppress
 
@@ -8,14 +7,15 @@ import numpy as np
 
 from netling.core.architecture import Architecture, Array
 from netling.core.threads import cores
-from netling.engine.kernels.workspace import VectorWorkspace, block_size, forward, new_workspace, work_per_row
+from netling.engine.backends import work_per_row
+from netling.engine.compiled.threads import WORTH_A_THREAD, WORTH_POLLING, run_kernel
+from netling.engine.kernels.workspace import VectorWorkspace, block_size, forward, new_workspace
 from netling.engine.simd.compiling import prepare, routine
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import Floats, as_floats
 from netling.engine.simd.primitives import inline
 from netling.engine.simd.system import flush_denormals, restore_float_mode
 from netling.engine.simd.transposing import transpose
-from netling.engine.threads import WORTH_A_THREAD, WORTH_POLLING, run_kernel
 
 
 @inline
@@ -94,16 +94,3 @@ class Predictor:
         finite = _predict(net, parameters, inputs, outputs, len(inputs))  # type: ignore[arg-type]
         self._idle.append(net)
         return finite
-
-
-@functools.lru_cache(maxsize=32)
-def predictor(architecture: Architecture, layer: int = -1) -> Predictor:
-    return Predictor(architecture, layer % len(architecture.sizes))
-
-
-def layer_outputs(architecture: Architecture, parameters: Array, inputs: Array) -> list[Array]:
-    """The inputs, then the outputs of each layer."""
-    return [
-        inputs,
-        *(predictor(architecture, layer)(parameters, inputs)[0] for layer in range(1, len(architecture.sizes))),
-    ]

@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative", "minimum", "maximum")
-FUNCTIONS = ("absolute", "floor", "sqrt", "exp", "log", "tanh", "sin", "cos")
+FUNCTIONS = ("absolute", "floor", "sqrt", "exp", "log", "log1p", "tanh", "sin", "cos")
 COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "isnan")
 LOGIC = ("logical_and", "logical_or", "logical_not")
 ELEMENTWISE = ARITHMETIC + FUNCTIONS + COMPARISONS + LOGIC
@@ -45,9 +45,9 @@ class Node:
     serial: int = field(default_factory=lambda: next(_serials))
 
 
-def leading_to(result: Node) -> list[Node]:
-    """The nodes that `result` depends on, in the order in which they were recorded, ending with itself."""
-    found, waiting = {result}, [result]
+def leading_to(*results: Node) -> list[Node]:
+    """These nodes and all that they depend on, in the order in which they were recorded."""
+    found, waiting = set(results), list(results)
     while waiting:
         fresh = set(waiting.pop().operands) - found
         found |= fresh

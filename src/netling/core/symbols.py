@@ -3,6 +3,7 @@
 Constants take the precision of the symbol they meet. So everything is float32 until the code casts to float64.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,9 +11,9 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
+from netling.core.program import COMPARISONS, ELEMENTWISE, LOGIC, Node
 from netling.equations import Values
 from netling.errors import NetlingError
-from netling.export.program import COMPARISONS, ELEMENTWISE, LOGIC, Node
 
 _NEUTRAL = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}
 
@@ -35,11 +36,21 @@ class Symbol(NDArrayOperatorsMixin):
     def shape(self) -> tuple[int, int]:
         return 1, self.node.width
 
+    @property
+    def dtype(self) -> type:
+        return self.node.dtype
+
     def __len__(self) -> int:
         return 1
 
     def __bool__(self) -> bool:
         raise RecordingError("a branch that depends on its inputs")
+
+    def __float__(self) -> float:
+        raise RecordingError("a function of plain numbers, such as those of the math module")
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise RecordingError("an assignment to some of its values")
 
     def __array__(self, *_: Any, **__: Any) -> Values:
         raise RecordingError("a function that needs real arrays")
@@ -54,6 +65,9 @@ class Symbol(NDArrayOperatorsMixin):
         if np.array_equal(columns, everything):
             return Symbol(self.node)
         return Symbol(Node("columns", (self.node,), len(columns), self.node.dtype, columns))
+
+    def copy(self) -> "Symbol":
+        return Symbol(self.node)
 
     def astype(self, dtype: DTypeLike) -> "Symbol":
         return Symbol(as_node(self, np.dtype(dtype).type))
@@ -101,8 +115,12 @@ def layer(inputs: Symbol, weights: Values, biases: Values, activation: str = "li
 
 
 def _precision(values: Sequence[Values]) -> type:
-    doubled = any(isinstance(value, Symbol) and value.node.dtype is np.float64 for value in values)
-    return np.float64 if doubled else np.float32
+    return np.float64 if any(isinstance(value, Symbol) and _is_double(value.node) for value in values) else np.float32
+
+
+def _is_double(node: Node) -> bool:
+    """A truth value has the precision of what was compared."""
+    return any(map(_is_double, node.operands)) if node.dtype is np.bool_ else node.dtype is np.float64
 
 
 def _combine(operation: str, operands: Sequence[Node], dtype: type) -> Symbol:
@@ -121,11 +139,23 @@ def _elementwise(name: str, values: Sequence[Values]) -> Symbol:
         return Symbol(operands[0])
     if name in ("add", "multiply") and _is_neutral(name, operands[0], operands[1]):
         return Symbol(operands[1])
-    return _combine(name, operands, np.bool_ if name in COMPARISONS else precision)
+    if name in ("minimum", "maximum") and operands[0].operation == "constant":
+        operands.reverse()  # compiled code lets a NaN through only from the first
+    result = _combine(name, operands, np.bool_ if name in COMPARISONS else precision)
+    x = _softplus_of(name, operands[0])  # as written, it would overflow where it has long equalled x
+    return result if x is None else _where(x > 40, x, result)
+
+
+def _softplus_of(name: str, operand: Node) -> Any:
+    """The symbol x, if this is log1p(exp(x)) or log(1 + exp(x))."""
+    terms = [operand] if name == "log1p" else []
+    if name == "log" and operand.operation == "add":
+        terms = [term for term in operand.operands if term.operation != "constant" or any(term.array != 1)]
+    return Symbol(terms[0].operands[0]) if [term.operation for term in terms] == ["exp"] else None
 
 
 def _where(condition: Values, yes: Values, no: Values) -> Symbol:
-    precision = _precision([yes, no])
+    precision = _precision([condition, yes, no])
     return _combine("where", [as_node(condition, np.bool_), as_node(yes, precision), as_node(no, precision)], precision)
 
 
@@ -143,9 +173,17 @@ def _take(table: Values, places: Symbol, axis: int = -1) -> Symbol:
 
 
 def _power(base: Values, exponent: Values) -> Values:
-    if not isinstance(exponent, int) or exponent < 1:
-        raise RecordingError("a power that is not a whole number above 0")
-    return base if exponent == 1 else base * _power(base, exponent - 1)
+    if isinstance(exponent, Symbol) or np.ndim(exponent) or abs(exponent) > 64:
+        return np.exp(exponent * np.log(base))
+    if exponent < 0:
+        return 1 / _power(base, -exponent)
+    if exponent % 1:
+        return np.sqrt(base) if exponent == 0.5 else np.exp(exponent * np.log(base))
+    return math.prod([base] * int(exponent), start=1.0)
+
+
+def _logaddexp(a: Values, b: Values) -> Values:
+    return np.where(a - b > 40, a, b + np.log1p(np.exp(a - b)))
 
 
 # NumPy's functions that are said in other words, so that no reader of a program has to know them.
@@ -159,10 +197,23 @@ _REWRITTEN: dict[str, Callable[..., Values]] = {
     "matmul": lambda x, matrix: layer(x, matrix, np.zeros(matrix.shape[1])),
     "power": _power,
     "square": lambda x: x * x,
-    "sign": lambda x: np.where(x > 0, 1, np.where(x < 0, -1, x)),
-    "log1p": lambda x: np.log(1 + x),
+    "sign": lambda x: np.where(x > 0, 1, np.where(x < 0, -1, 0 * x)),
+    "heaviside": lambda x, at_0: np.where(x > 0, 1, np.where(x < 0, 0, at_0)),
+    "expm1": lambda x: np.exp(x) - 1,
+    "logaddexp": _logaddexp,
+    "sinh": lambda x: (np.exp(x) - np.exp(-x)) / 2,
+    "cosh": lambda x: (np.exp(x) + np.exp(-x)) / 2,
+    "fabs": np.absolute,
+    "positive": lambda x: x,
+    "reciprocal": lambda x: 1 / x,
+    "ones_like": lambda x, dtype=None: 1.0,
+    "zeros_like": lambda x, dtype=None: 0.0,
     "not_equal": lambda a, b: np.logical_not(a == b),
     "bitwise_and": np.logical_and,
     "bitwise_or": np.logical_or,
     "invert": np.logical_not,
 }
+ELEMENTWISE_NAMES = (
+    *("where", "minimum", "maximum", "clip", "abs", "sign", "heaviside", "floor", "sqrt", "square"),
+    *("exp", "expm1", "log", "log1p", "logaddexp", "tanh", "sinh", "cosh", "sin", "cos"),
+)

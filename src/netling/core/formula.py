@@ -1,0 +1,270 @@
+"""Users' activations, losses and rules, recorded as data.
+
+A function is run once on symbols. What remains is a `Formula`: a list of NumPy operations that can be compared,
+saved, exported and compiled, and that no longer depends on the function.
+"""
+
+import math
+import traceback
+import warnings
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from netling.core.program import COMPARISONS, ELEMENTWISE, LOGIC, Node, leading_to
+from netling.core.symbols import ELEMENTWISE_NAMES, RecordingError, Symbol, as_node
+from netling.equations import Values
+from netling.equations.updates import Step
+from netling.errors import NetlingError
+
+MAX_LINES = 2000
+RULE_INPUTS = ("w", "g", "m", "v", "decay", *Step._fields)
+
+Line = tuple[Any, ...]  # ("constant", number), or the name of a NumPy function and the places of its operands
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Values are counted from 0: first the inputs, then one for each line."""
+
+    name: str
+    inputs: int
+    lines: tuple[Line, ...]
+    results: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        """Formulas come from files too, and end up as machine code. So each operand must exist and be of its kind."""
+        if len(self.lines) > MAX_LINES:
+            raise NetlingError(f"A formula has {len(self.lines):,} operations, and the limit is {MAX_LINES:,}.")
+        kinds = ["number"] * self.inputs
+        for operation, *operands in self.lines:
+            if operation == "constant":
+                fits = len(operands) == 1 and type(operands[0]) is float and not math.isnan(operands[0])
+            else:
+                fits = _kinds_at(kinds, operands) == _operand_kinds(operation)
+            if not fits:
+                raise NetlingError(f"A formula's operation {str(operation)[:20]!r} is unknown, or has wrong operands.")
+            kinds.append("truth" if operation in COMPARISONS + LOGIC else "number")
+        if set(_kinds_at(kinds, self.results)) != {"number"} or not _is_name(self.name):
+            raise NetlingError("A formula needs a plain name, and numbers as its results.")
+
+    @classmethod
+    def from_json(cls, data: Any, inputs: int, results: int) -> Self:
+        if data["inputs"] != inputs or len(data["results"]) != results:
+            raise NetlingError(f"A formula in this place needs {inputs} inputs and {results} results.")
+        return cls(data["name"], inputs, tuple(map(tuple, data["lines"])), tuple(data["results"]))
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __call__(self, *inputs: Values) -> tuple[Values, ...]:
+        values = self.values(*inputs)
+        return tuple(values[place] for place in self.results)
+
+    def values(self, *inputs: Values) -> list[Values]:
+        """Of the inputs and of each line. It runs on whatever NumPy's functions do: arrays, symbols, registers."""
+        values = list(inputs)
+        for operation, *operands in self.lines:
+            if operation == "constant":
+                values.append(operands[0])
+            else:
+                values.append(getattr(np, operation)(*(values[place] for place in operands)))
+        return values
+
+    @property
+    def digest(self) -> str:
+        """Tells apart formulas that differ in more than their names."""
+        return f"{zlib.crc32(repr((self.lines, self.results)).encode()):08x}"
+
+    def reads(self, place: int) -> bool:
+        return place in self.results or any(place in line[1:] for line in self.lines if line[0] != "constant")
+
+
+def _is_name(name: object) -> bool:
+    return isinstance(name, str) and name.isidentifier() and len(name) <= 60
+
+
+def _kinds_at(kinds: list[str], places: Sequence[object]) -> list[str]:
+    return [kinds[at] if type(at) is int and 0 <= at < len(kinds) else "none" for at in places]
+
+
+def _operand_kinds(operation: object) -> list[str] | None:
+    if operation == "where":
+        return ["truth", "number", "number"]
+    if operation not in ELEMENTWISE:
+        return None
+    return ["truth" if operation in LOGIC else "number"] * int(getattr(np, str(operation)).nin)
+
+
+# The three kinds, each in the form that `netling.equations` has for its own.
+
+
+def activation_formula(function: Callable[..., Any]) -> Formula:
+    """z → y, slope. The function returns y, or both."""
+    given = _record(function, "z", results=(1, 2))
+    derived = _with_slope(given)
+    if len(given.results) == 1:
+        return derived
+    _compare_slopes(given, derived, _PROBES)
+    return given
+
+
+def loss_formula(function: Callable[..., Any]) -> Formula:
+    """z, y, slope, t → E, δ. The function takes y and t, and returns E, or E and ∂E/∂y."""
+    given = _record(function, "y, t", results=(1, 2))
+    chosen = derived = _with_slope(given)
+    if len(given.results) == 2:
+        _compare_slopes(given, derived, _PROBES / 8, np.array([[-1], [0], [0.3], [1]]))
+        chosen = given
+
+    def loss(z: Values, y: Values, slope: Values, t: Values) -> tuple[Values, Values]:
+        error, blame = chosen(y, t)
+        return error, blame * slope
+
+    return _trace(loss, 4, given.name)
+
+
+def rule_formula(function: Callable[..., Any]) -> Formula:
+    """RULE_INPUTS → w, m, v. The function gets the last of those as one `Step`."""
+    return _record(function, "w, g, m, v, decay, step", results=(3,))
+
+
+# Recording.
+
+
+def _record(function: Callable[..., Any], arguments: str, results: tuple[int, ...]) -> Formula:
+    name = getattr(function, "__name__", "f")
+    name = name if _is_name(name) else "f"
+    has_step = arguments.endswith("step")
+
+    def call(*inputs: Values) -> Any:
+        try:
+            found = function(*inputs[:5], Step(*inputs[5:])) if has_step else function(*inputs)
+        except Exception as error:
+            raise NetlingError(_why_not(error, f"{name}({arguments})")) from None
+        found = tuple(found) if isinstance(found, tuple | list) else (found,)
+        if len(found) not in results or not all(isinstance(each, Symbol | np.number | int | float) for each in found):
+            wanted = "the new w, m and v" if has_step else "its value, or its value and its slope"
+            raise NetlingError(f"{name}({arguments}) must return {wanted}.")
+        return found
+
+    inputs = len(RULE_INPUTS) if has_step else len(arguments.split())
+    formula = _trace(call, inputs, name)
+    if formula != _trace(call, inputs, name):
+        raise NetlingError(f"{name} is recorded once, so it cannot draw random numbers or keep a state of its own.")
+    return formula
+
+
+def _why_not(error: Exception, call: str) -> str:
+    ours = (Path(__file__).parent, Path(np.__file__).parent)
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not any(Path(frame.filename).is_relative_to(each) for each in ours)]
+    cause = f"it uses {error.feature}" if isinstance(error, RecordingError) else f"{type(error).__name__}: {error}"
+    place = ""
+    if theirs:
+        frame = next((each for each in reversed(theirs) if each.filename == theirs[0].filename), theirs[0])
+        place = f" In line {frame.lineno} of {Path(frame.filename).name}" + (
+            f", `{frame.line}`:" if frame.line else ":"
+        )
+    return (
+        f"Cannot compile {call}.{place or ' The cause:'} {cause.rstrip('.')}. It must treat each number by itself, "
+        f"with + - * / **, comparisons, & | ~, and NumPy's {', '.join(ELEMENTWISE_NAMES)}. For a branch, use np.where."
+    )
+
+
+def _trace(function: Callable[..., Sequence[Values]], inputs: int, name: str) -> Formula:
+    places = {Node("input", (), 1, np.float64): place for place in range(inputs)}
+    results = [as_node(result, np.float64) for result in function(*map(Symbol, places))]
+    lines: dict[Line, int] = {}
+
+    def add(*line: Any) -> int:
+        return lines.setdefault(line, inputs + len(lines))  # what is computed twice is kept once
+
+    for node in leading_to(*results):
+        if node in places:
+            continue
+        operands = [places[operand] for operand in node.operands]
+        source = node.operands[0].dtype if operands else None
+        if node.width != 1 or node.operation not in ("constant", "cast", "where", *ELEMENTWISE):
+            raise NetlingError(f"Cannot compile {name}: it must treat each number by itself, without arrays or sums.")
+        if node.operation == "constant":
+            places[node] = add("constant", float(node.array[0]))
+            if node.dtype is np.bool_:
+                places[node] = add("greater", places[node], add("constant", 0.0))
+        elif node.operation != "cast":
+            places[node] = add(node.operation, *operands)
+        elif source is np.bool_:
+            places[node] = add("where", operands[0], add("constant", 1.0), add("constant", 0.0))
+        elif node.dtype is np.bool_:
+            places[node] = add("logical_not", add("equal", operands[0], add("constant", 0.0)))
+        elif np.issubdtype(node.dtype, np.floating):  # the net decides the precision
+            places[node] = operands[0]
+        else:
+            raise NetlingError(f"Cannot compile {name}: it casts to whole numbers. Use np.floor.")
+    return Formula(name, inputs, tuple(lines), tuple(places[result] for result in results))
+
+
+# The chain rule.
+
+# ∂y/∂a and ∂y/∂b, for y = operation(a, b).
+_PARTIALS: dict[str, Callable[..., tuple[Values, ...]]] = {
+    "add": lambda y, a, b: (1, 1),
+    "subtract": lambda y, a, b: (1, -1),
+    "multiply": lambda y, a, b: (b, a),
+    "divide": lambda y, a, b: (np.divide(1, b), -y * np.divide(1, b)),
+    "negative": lambda y, a: (-1,),
+    "absolute": lambda y, a: (np.sign(a),),
+    "sqrt": lambda y, a: (0.5 / y,),
+    "exp": lambda y, a: (y,),
+    "log": lambda y, a: (1 / a,),
+    "log1p": lambda y, a: (1 / (1 + a),),
+    "tanh": lambda y, a: (1 - y * y,),
+    "sin": lambda y, a: (np.cos(a),),
+    "cos": lambda y, a: (-np.sin(a),),
+}
+
+
+def _with_slope(formula: Formula) -> Formula:
+    """The formula's first result, and the slope of that along its first input."""
+
+    def value_and_slope(*inputs: Values) -> tuple[Values, Values]:
+        values = formula.values(*inputs)
+        slopes: dict[int, Values] = {0: 1.0}  # of the values that have one
+        for place, (operation, *operands) in enumerate(formula.lines, formula.inputs):
+            if operation == "constant" or not slopes.keys() & operands:
+                continue
+            given = [values[operand] for operand in operands]
+            if operation in _PARTIALS:
+                partials = zip(_PARTIALS[operation](values[place], *given), operands, strict=True)
+                slopes[place] = sum(partial * slopes[operand] for partial, operand in partials if operand in slopes)
+            elif operation in ("where", "minimum", "maximum"):  # the slope of whichever operand is taken
+                first = (
+                    given[0] if operation == "where" else (np.less if operation == "minimum" else np.greater)(*given)
+                )
+                slopes[place] = np.where(first, *(slopes.get(operand, 0.0) for operand in operands[-2:]))
+        slope = slopes.get(formula.results[0], 0.0)
+        # Where exp overflows on the way to a level value, as in 1 / (1 + exp(−z)), the chain rule gives 0 × ∞.
+        return values[formula.results[0]], np.where(np.isnan(slope), 0.0, slope)
+
+    with np.errstate(all="ignore"):
+        return _trace(value_and_slope, formula.inputs, formula.name)
+
+
+_PROBES = np.linspace(-7.9, 8.1, 200) + math.pi / 1000  # off the round numbers, where kinks tend to lie
+
+
+def _compare_slopes(given: Formula, derived: Formula, *probes: Values) -> None:
+    with np.errstate(all="ignore"):
+        value, true, stated, first = np.broadcast_arrays(*derived(*probes), given(*probes)[1], probes[0])
+        excess = np.where(np.isfinite(value), np.nan_to_num(np.abs(stated - true) - 1e-3 * np.abs(true)), 0)
+    if excess.max() > 1e-5:
+        at = np.unravel_index(excess.argmax(), excess.shape)
+        warnings.warn(
+            f"At {first[at]:.3g}, {given.name} gives the slope {stated[at]:.3g}, where the true one is {true[at]:.3g}. "
+            "It is used as given. To have it derived, return only the value.",
+            stacklevel=6,
+        )

@@ -1,0 +1,42 @@
+"""Filling the records that both engines read, from checked settings."""
+
+from netling.core.architecture import Architecture, Array
+from netling.core.cases import Cases
+from netling.core.plan import Plan
+from netling.engine.epochs import batching, update_settings
+from netling.engine.kernels.batches import Rows
+from netling.engine.kernels.binding import number_of
+from netling.engine.kernels.updating import Updater
+from netling.engine.simd.cpu import LANES
+from netling.engine.simd.pointers import aligned_zeros
+
+
+def new_rows(cases: Cases, plan: Plan | None = None) -> Rows:
+    """Without a plan, the cases are one batch."""
+    return Rows(inputs=cases.inputs, targets=cases.targets, weights=cases.weights, **batching(cases, plan))
+
+
+def _as_vectors(values: Array | None, size: int, width: int) -> Array | None:
+    """A number for each parameter, laid out like the parameters: end to end, or a vector each."""
+    if values is None:
+        return None
+    vectors = aligned_zeros(size)
+    if width == 1:
+        vectors.reshape(-1)[: len(values)] = values
+    else:
+        vectors[:] = values[:, None]
+    return vectors
+
+
+def new_updater(
+    architecture: Architecture, plan: Plan, rows: int, vectors: Array, gradients: Array, width: int
+) -> Updater:
+    """`vectors` are those of w, m and v, in which a parameter takes up `width` numbers."""
+    w, m, v = vectors
+    fields = update_settings(architecture, plan, rows)
+    for name in ("free", "decays", "rates"):
+        fields[name] = _as_vectors(fields[name], len(w), width)
+    fields["rule"] = number_of(fields["rule"])
+    fields["full_rate"] = (fields["full_rate"],) * LANES
+    fields["tied"] = 0 if fields["followers"] is None else len(fields["followers"])
+    return Updater(size=len(w), width=width, parameters=w, m=m, v=v, gradients=gradients, parts=1, **fields)

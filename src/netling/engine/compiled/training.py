@@ -1,0 +1,132 @@
+"""The Python side of the one-net kernel: plans its memory and threads, and calls it."""
+
+from typing import Any
+
+import numpy as np
+
+from netling.core.architecture import Architecture, Array
+from netling.core.cases import Cases
+from netling.core.plan import Plan
+from netling.core.threads import Poll, carry_on, cores
+from netling.engine.backends import work_per_row
+from netling.engine.compiled.setup import new_rows, new_updater
+from netling.engine.compiled.threads import WORK_PER_STEP, WORTH_A_THREAD, WORTH_POLLING, run_kernel
+from netling.engine.epochs import IN_ORDER
+from netling.engine.kernels import one_net
+from netling.engine.kernels.batches import Rows
+from netling.engine.kernels.one_net import OneNet, Progress, Task
+from netling.engine.kernels.updating import Updater
+from netling.engine.kernels.workspace import block_size, new_workspace
+from netling.engine.simd.compiling import prepare
+from netling.engine.simd.cpu import LANES
+from netling.engine.simd.pointers import aligned_zeros, whole_vectors
+from netling.engine.simd.records import side_by_side
+
+MAX_SHARDS = 32
+WORTH_A_SHARD = 100_000  # multiply-adds of the forward pass; below this, handing over costs more than it saves
+
+
+def _shards(architecture: Architecture, rows: int) -> int:
+    """Into how many parts to cut a batch. Each adds a gradient to sum, so more than two need many rows."""
+    count = architecture.parameter_count
+    most = min(max(2, rows // 128), rows // 16, rows * work_per_row(architecture) // WORTH_A_SHARD, 2**28 // count)
+    return 1 << (min(max(most, 1), MAX_SHARDS).bit_length() - 1)
+
+
+class _Passes:
+    """The memory and threads for passes of one net over one set of rows."""
+
+    def __init__(self, architecture: Architecture, rows: Rows, parameters: Array, threads: int | None) -> None:
+        self.shards = _shards(architecture, rows.batch_size)
+        self.threads = min(threads or cores(), self.shards)
+        self.gradients = aligned_zeros(self.shards, len(parameters))
+        self.progress = Progress()
+        self._work = work_per_row(architecture) * rows.count
+        self._updates = (architecture.parameter_count * 8 + WORK_PER_STEP) * rows.count // rows.batch_size
+        self._flags = aligned_zeros(2).view(np.int64)
+        capacity = min(block_size(architecture), whole_vectors(-(-rows.batch_size // self.shards)))
+        workspaces = [new_workspace(architecture, capacity, parameters=parameters) for _ in range(self.threads)]
+        self._fields = {
+            "rows": rows,
+            "progress": self.progress,
+            "shards": self.shards,
+            "tasks": side_by_side([Task()] * self.shards),
+            "workspaces": side_by_side(workspaces),
+            "halt": self._flags[0],
+            "closed": self._flags[1],
+        }
+
+    def job(self, **fields: Any) -> OneNet:
+        return OneNet(**self._fields, **fields)
+
+    def run(self, job: OneNet, kind: int, epochs: int = 1, poll: Poll = carry_on) -> None:
+        prepare(one_net.run)
+        work = epochs * (self._work + self._updates)
+        job.threads = self.threads if work > WORTH_A_THREAD else 1
+        self._flags[:] = 0
+        run_kernel(
+            lambda thread: one_net.run(job, thread, kind),
+            job.threads,
+            halt=lambda: self._flags.fill(1),  # closed too, in case the leader never starts
+            poll=poll if work > WORTH_POLLING else None,
+        )
+
+
+def compile_training() -> None:
+    prepare(one_net.run)
+
+
+def measure(
+    architecture: Architecture, parameters: Array, cases: Cases, gradient: bool, threads: int | None
+) -> tuple[float, float, Array]:
+    count = len(parameters)
+    padded = aligned_zeros(whole_vectors(count))
+    padded.reshape(-1)[:count] = parameters
+    passes = _Passes(architecture, new_rows(cases), padded, threads)
+    job = passes.job(updater=Updater(size=len(padded), gradients=passes.gradients))
+    passes.run(job, one_net.LEARN if gradient else one_net.MEASURE)
+    summed = np.empty(0, np.float32)
+    if gradient:
+        with np.errstate(all="ignore"):
+            summed = passes.gradients.reshape(passes.shards, -1)[:, :count].sum(axis=0)
+    return passes.progress.error, passes.progress.miss, summed
+
+
+class Training:
+    def __init__(
+        self,
+        architecture: Architecture,
+        cases: Cases,
+        plan: Plan,
+        validation: Cases | None,
+        threads: int | None,
+        **job: Any,
+    ) -> None:
+        count = architecture.parameter_count
+        padded = aligned_zeros(3, whole_vectors(count))
+        self.vectors = padded.reshape(3, -1)[:, :count]  # w, m and v
+        rows = new_rows(cases, plan)
+        self._passes = _Passes(architecture, rows, padded[0], threads)
+        self._updater = new_updater(architecture, plan, len(cases), padded, self._passes.gradients, width=1)
+        self.progress = self._passes.progress
+        self._job = self._passes.job(
+            validation=new_rows(validation) if validation else None,
+            order=None if rows.drawing == IN_ORDER else np.zeros(len(cases), np.int64),
+            updater=self._updater,
+            **job,
+        )
+        self._validation_share = len(validation) // len(cases) if validation else 0
+
+    def run(self, last_epoch: int, last_step: int, poll: Poll) -> int:
+        self._job.last_epoch, self._job.last_step = last_epoch, last_step
+        epochs = (last_epoch - self.progress.epoch) * (1 + self._validation_share)
+        self._passes.run(self._job, one_net.TRAIN, max(epochs, 1), poll)
+        return self.progress.outcome
+
+    @property
+    def totals(self) -> tuple[float, float]:
+        return self._updater.m_total[0], self._updater.v_total[0]
+
+    @totals.setter
+    def totals(self, totals: tuple[float, float]) -> None:
+        self._updater.m_total, self._updater.v_total = (totals[0],) * LANES, (totals[1],) * LANES
