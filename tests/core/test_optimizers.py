@@ -68,7 +68,7 @@ def test_levenberg_marquardt_finds_the_weighted_ridge_solution(reduction):
 
 @pytest.mark.parametrize("output", ["logistic", "softmax", "linear"])
 def test_the_jacobian_matches_finite_differences(output):
-    from netling.engine.compiled.jacobian import Jacobian
+    from netling.engine import Jacobian
 
     net = nl.Network([2, 9, 3], "tanh", output, seed=0)
     X, _ = reference.cases_for(net, 21)

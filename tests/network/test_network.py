@@ -171,7 +171,7 @@ def test_bad_inputs_are_named(X, message):
         ([3, 2.5, 1], {}, "whole number"),
         ([10**6, 10**6, 1], {}, "limits are"),
         (range(1, 10**12), {}, "layer sizes"),
-        ([3, 2, 1], {"activation": "sigmoid"}, "logistic"),
+        ([3, 2, 1], {"activation": "logistik"}, "mean 'logistic'"),
         ([3, 2, 1], {"activation": ["relu", "relu"]}, "one per hidden layer"),
         ([3, 1], {"output": "softmax"}, "always 1"),
         ([3, 1], {"output": "linear", "loss": "cross_entropy"}, "probabilities"),

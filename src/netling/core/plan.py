@@ -49,7 +49,6 @@ class Plan:
     def check(self, architecture: Architecture, rows: int) -> None:
         """Refuse what this plan cannot do with such a net and so many rows."""
         self.free(architecture)
-        self.leaders(architecture)
         self.layer_rates(architecture)
         if not isinstance(self.optimizer, LevenbergMarquardt):
             return
@@ -79,7 +78,17 @@ class Plan:
         return self.epochs * -(-rows // self.rows_per_batch(rows))
 
     def free(self, architecture: Architecture) -> Array | None:
-        """1 for each parameter that may change and 0 for the others, or None if all may."""
+        """1 for each parameter that a rule may change and 0 for the others, or None if all may.
+
+        Of tied parameters only the leader is free, and its gradient is the sum of theirs.
+        """
+        free, leaders = self._unfixed(architecture), self.leaders(architecture)
+        if leaders is None:
+            return free
+        leads = (leaders == np.arange(len(leaders))).astype(architecture.dtype)
+        return leads if free is None else leads * free
+
+    def _unfixed(self, architecture: Architecture) -> Array | None:
         if self.fixed is None:
             return None
         fixed = as_numbers("fixed", self.fixed)
@@ -103,7 +112,7 @@ class Plan:
                 f"tied needs a whole number for each parameter, shape ({architecture.parameter_count},); found "
                 f"{groups.dtype} of shape {groups.shape}. Start from np.arange, and edit the views from net.split."
             )
-        free = self.free(architecture)
+        free = self._unfixed(architecture)
         _, firsts, group = np.unique(groups, return_index=True, return_inverse=True)
         if free is not None:
             order = np.argsort(free, kind="stable")

@@ -112,12 +112,10 @@ def update_settings(architecture: Architecture, plan: Plan, rows: int) -> dict[s
     """What an update needs of a plan. The arrays have a number for each parameter, and are None where not needed."""
     update = plan.update()
     steps = max(plan.steps(rows), 1)
-    free, rates = plan.free(architecture), plan.layer_rates(architecture)
+    rates = plan.layer_rates(architecture)
     leaders, followers = plan.leaders(architecture), None
-    if leaders is not None:  # only a group's leader is updated, by the sum of its gradients
-        leads = leaders == np.arange(len(leaders))
-        free = leads.astype(architecture.dtype) if free is None else free * leads
-        followers = np.flatnonzero(~leads)
+    if leaders is not None:
+        followers = np.flatnonzero(leaders != np.arange(len(leaders)))
         leaders = leaders[followers]
     return {
         "rule": update.choice,
@@ -127,7 +125,7 @@ def update_settings(architecture: Architecture, plan: Plan, rows: int) -> dict[s
         "epsilon": update.epsilon,
         "full_rate": update.rate if rates is None else 1.0,
         "rates": rates,
-        "free": free,
+        "free": plan.free(architecture),
         "decays": plan.decays(architecture),
         "followers": followers,
         "leaders": leaders,

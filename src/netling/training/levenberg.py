@@ -56,6 +56,9 @@ class LevenbergTrainer:
         free, decays = plan.free(architecture), plan.decays(architecture)
         self._free = slice(None) if free is None else np.flatnonzero(free)
         self._decays = np.zeros(architecture.parameter_count) if decays is None else decays.astype(np.float64)
+        self._leaders = plan.leaders(architecture)
+        if self._leaders is not None:  # a shared weight decays once
+            self._decays *= self._leaders == np.arange(len(self._leaders))
         self._roots: Array64 | None = None  # of each target's weight
         if cases.weights is not None:
             self._roots = np.sqrt(cases.weights)[:, None] * np.ones(cases.targets.shape)
@@ -67,6 +70,7 @@ class LevenbergTrainer:
 
     def advance(self, last_epoch: int, poll: Poll = carry_on) -> Outcome:
         state = self._state
+        self._plan.tie(state.architecture, state.parameters)
         error, misses = self._measure(state.parameters, self._cases)
         if not math.isfinite(error):
             return Outcome.DIVERGED
@@ -115,6 +119,8 @@ class LevenbergTrainer:
     def _moved(self, step: Array64) -> Point:
         parameters = self._state.parameters.copy()
         parameters[self._free] -= step
+        if self._leaders is not None:
+            parameters = parameters[self._leaders]
         return Point(parameters, *self._measure(parameters, self._cases))
 
     def _normal_equations(self, misses: Array64, poll: Poll) -> NormalEquations:
@@ -131,7 +137,11 @@ class LevenbergTrainer:
         for first in range(0, len(self._cases), self._rows):
             poll()
             rows = slice(first, first + self._rows)
-            J = self._jacobian(self._state.parameters, self._cases.inputs[rows])[:, self._free]
+            J = self._jacobian(self._state.parameters, self._cases.inputs[rows])
+            if self._leaders is not None:
+                each, J = J, np.zeros_like(J)
+                np.add.at(J.T, self._leaders, each.T)
+            J = J[:, self._free]
             yield rows, J if self._roots is None else J * self._roots[rows].reshape(-1, 1)
 
     def _weighted(self, misses: Array64) -> Array64:
