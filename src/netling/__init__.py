@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from netling.console import uninterrupted
 from netling.core import __version__ as __version__
+from netling.core import forks as _forks  # noqa: F401  # it has to see every fork
 
 if TYPE_CHECKING:
     from netling import datasets as datasets

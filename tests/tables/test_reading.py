@@ -197,3 +197,73 @@ def test_tiny_and_huge_values_give_the_same_model_or_a_refusal(method, size):
     for x, y, works in ((size, 1, workable or method == "fit"), (1, size, workable)):
         with nullcontext() if works else pytest.raises(nl.NetlingError, match=r"[Ss]cale|too large"):
             np.testing.assert_allclose(learned(x, y), learned(1, 1), atol=1e-3)
+
+
+def test_fractions_are_not_taken_for_percentages(tmp_path):
+    trained(csv({"share": [f"{2.5 * n}%" for n in N], "y": N})).save(tmp_path / "model")
+    model = nl.load(tmp_path / "model").model_
+    for table in (
+        pd.DataFrame({"share": N / 40}),
+        N[:, None] / 40,
+        csv({"share": N / 40}),
+        workbook({"share": N / 40}),
+    ):
+        with pytest.raises(nl.NetlingError, match=r"looks like a fraction, but training had 0% to 97\.5%"):
+            predicted(model, table)
+    with pytest.warns(UserWarning, match="look like fractions") as caught:
+        model.predict([[0.85]])
+    assert caught[0].filename == __file__
+    assert model.read([["0.85%"], ["0.1%"], ["0.2%"], [0]]).ravel().tolist() == [0.85, 0.1, 0.2, 0]
+    assert model.read([[85], [0.5]]).ravel().tolist() == [85, 0.5]
+    with pytest.raises(nl.NetlingError, match="looks like a fraction"):
+        trained(csv({"share": [f"{20 + n}%" for n in N], "y": N})).predict([[0.5]])
+    rates = trained(csv({"share": [f"{n / 20}%" for n in N], "y": N}))
+    assert rates.read([[0.2], [0.5], [0.85]]).ravel().tolist() == [0.2, 0.5, 0.85]
+
+
+@pytest.mark.parametrize(
+    ("cells", "warning"),
+    [
+        ([-999, -999, *N[2:]], "-999 lies far outside .* NaN"),
+        (["-999 kg", "-999 kg", *(f"{n} kg" for n in N[2:])], "-999 lies far outside"),
+        (["1", "2", "3", "many"] * 10, r"most values are numbers: 'x' \(but not 'many'\)"),
+        ([f"{n // 12}'{n % 12}\"" for n in N], "not read as numbers or dates: 'x'"),
+    ],
+)
+def test_fit_warns_once_of_what_calls_for_action(cells, warning):
+    with pytest.warns(UserWarning, match=warning) as caught:
+        trained(pd.DataFrame({"x": cells, "other": N, "y": N}))
+    assert [each.filename for each in caught] == [__file__]
+
+
+def test_an_ordinary_fit_is_silent():
+    columns = {"zip": [f"0{n % 5}123" for n in N], "id": [f"C{n}" for n in N], "one": 1, "gaps": [1.5, None] * 20}
+    doors = pd.Categorical(["2", "3", "4", "5more"] * 10)
+    assert trained(pd.DataFrame({**columns, "doors": doors, "y": N})).ignored.keys() == {"id", "one"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_frames_are_read_as_their_file(seed):
+    """They go by their distinct texts, where a file goes cell by cell."""
+    random = np.random.default_rng(seed)
+    choices = {
+        "kind": ["Red", "red", " red", "blue", "NA", "", None],
+        "price": ["$1,200.50", "$3", "n/a", None],
+        "day": ["01/02/2024", "13/02/2024", None],
+        "size": ["S", "M", "L", "XL", "XXL", "1"],
+    }
+    columns = {
+        name: random.choice(cells, 700, p=random.dirichlet([4] * len(cells))).tolist()
+        for name, cells in choices.items()
+    }
+    columns["y"] = random.normal(size=700)
+    reference = trained(csv(columns))
+    for frame in (pd.DataFrame(columns), pl.DataFrame(columns)):
+        assert trained(frame).slots == reference.slots
+        np.testing.assert_allclose(reference.predict(frame), predicted(reference, csv(columns)), atol=1e-5)
+    categorical = pd.DataFrame(columns).astype({"price": pd.CategoricalDtype([*choices["price"][:3], "unused"])})
+    assert np.array_equal(reference.predict(categorical), reference.predict(frame))
+    columns["price"][650] = columns["price"][690] = "much"
+    for frame in (pd.DataFrame(columns), pl.DataFrame(columns)):
+        with pytest.raises(nl.NetlingError, match="'much' in row 650"):
+            reference.predict(frame)

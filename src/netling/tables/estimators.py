@@ -1,6 +1,5 @@
 """`Classifier` and `Regressor`: scikit-learn's face on a table model."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -18,6 +17,7 @@ from netling.errors import NetlingError, missing_extra
 from netling.network import Network
 from netling.tables.columns.arrays import with_plain_gaps
 from netling.tables.columns.frames import Frame, are_named, as_frame, read_frame
+from netling.tables.columns.notes import warn_caller
 from netling.tables.columns.schema import Schema
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files.names import made_unique
@@ -26,7 +26,8 @@ from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.streaming import Stream, learn_batch
 from netling.tables.model import TableModel
 from netling.tables.packing import pack
-from netling.tables.selection import unusable
+from netling.tables.selection import unread_numbers, unusable
+from netling.tables.unforked import with_polars
 
 try:
     from scipy.sparse import issparse
@@ -96,22 +97,32 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Rows that share a value of `groups` are held out together. `validation`, (X, y), replaces the folds."""
         frame = self._frame(X)
-        inputs, schema = read_frame(frame)
-        examples = self._examples(inputs, y, sample_weight, groups)
+        if validation is not None:
+            if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
+                raise NetlingError("validation must be a pair (X, y).")
+            validation = (self._frame(validation[0]), *validation[1:])
+        model, doubts = with_polars(self._fitted, self._recipe(), frame, y, sample_weight, groups, validation)
+        warn_caller(doubts)
+        return self._adopt(model, frame.named)
+
+    def _fitted(
+        self, recipe: Recipe, frame: Frame, y: Any, weights: Any, groups: Any, validation: tuple[Any, ...] | None
+    ) -> tuple[TableModel, list[str]]:
+        inputs, schema, doubts = read_frame(frame)
+        examples = self._examples(inputs, y, weights, groups)
         ignored = unusable(examples.inputs)
+        doubts += unread_numbers(examples.inputs, ignored)
         examples = examples.without(ignored)
         schema = schema.narrow(examples.inputs.columns)
         held_out = None if validation is None else self._validation(validation, frame, schema, examples)
         with progress_bar("Training", self.progress) as report:
-            model = fit(examples, self._recipe(), held_out, report)
+            model = fit(examples, recipe, held_out, report)
         if not model.slots:
-            warnings.warn(f"No column is usable, so the model always predicts the prior: {ignored}", stacklevel=2)
-        return self._adopt(replace(model, columns=tuple(frame.columns), ignored=ignored, schema=schema), frame.named)
+            doubts.append(f"No column is usable, so the model always predicts the prior: {ignored}")
+        return replace(model, columns=tuple(frame.columns), ignored=ignored, schema=schema), doubts
 
     def _validation(self, given: tuple[Any, ...], frame: Frame, schema: Schema, examples: Examples) -> Examples:
-        if not isinstance(given, tuple | list) or len(given) not in (2, 3):
-            raise NetlingError("validation must be a pair (X, y).")
-        other = self._frame(given[0]).matched(list(frame.columns), schema.names, type(self).__name__)
+        other = given[0].matched(list(frame.columns), schema.names, type(self).__name__)
         weights = given[2] if len(given) == 3 else None
         held_out = self._examples(read_frame(other, schema)[0], given[1], weights, None, examples.classes)
         if held_out.answers.shape[1:] != examples.answers.shape[1:]:
@@ -119,22 +130,21 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return held_out
 
     def _partial_fit(self, X: Any, y: ArrayLike, weights: ArrayLike | None, classes: Sequence[Label] = ()) -> Self:
-        model = stream = None
-        if hasattr(self, "model_") and self.model_.ensembles:
-            model = self.model_
-            stream = self._stream
-            frame = self._matched(X)
-            named = hasattr(self, "feature_names_in_")
-            inputs, schema = read_frame(frame, self._schema_for(frame))
-        else:
-            frame = self._frame(X)
-            named = frame.named
-            inputs, schema = read_frame(frame)
-        recipe = self._recipe()
+        begun = hasattr(self, "model_") and bool(self.model_.ensembles)
+        frame = self._matched(X) if begun else self._frame(X)
+        named = hasattr(self, "feature_names_in_") if begun else frame.named
+        model, stream, doubts = with_polars(self._trained_on, self._recipe(), begun, frame, y, weights, classes)
+        warn_caller(doubts)
+        return self._adopt(model, named, stream)
+
+    def _trained_on(
+        self, recipe: Recipe, begun: bool, frame: Frame, y: Any, weights: Any, classes: Sequence[Label]
+    ) -> tuple[TableModel, Stream | None, list[str]]:
+        inputs, schema, doubts = read_frame(frame, self._schema_for(frame) if begun else None)
         examples = self._examples(inputs, y, weights, None, classes).weighted_by_class(recipe.class_weight)
-        model, stream = learn_batch(model, stream, examples, recipe)
+        model, stream = learn_batch(self.model_ if begun else None, self._stream if begun else None, examples, recipe)
         others = [column for column in model.full_schema.columns if column.name not in inputs]
-        return self._adopt(replace(model, schema=replace(schema, columns=(*schema.columns, *others))), named, stream)
+        return replace(model, schema=replace(schema, columns=(*schema.columns, *others))), stream, doubts
 
     def _schema_for(self, batch: Frame) -> Schema:
         """The model's, but a column that has held nothing but gaps gets its kind from this batch."""
@@ -143,7 +153,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         empty = [c.name for c, count in zip(schema.columns, seen, strict=True) if not count and c.kind == "number"]
         if not empty:
             return schema
-        _, found = read_frame(replace(batch, columns={name: batch.columns[name] for name in empty}))
+        _, found, _ = read_frame(replace(batch, columns={name: batch.columns[name] for name in empty}))
         decided = {column.name: column for column in found.columns if column.kind != "date"}  # that needs waves
         return replace(schema, columns=tuple(decided.get(column.name, column) for column in schema.columns))
 

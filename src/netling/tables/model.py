@@ -1,6 +1,5 @@
 """A trained table model: slots → features → nets → their weighted mean, in the user's units."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,6 +19,7 @@ from netling.engine import predictor
 from netling.equations import Values
 from netling.errors import NetlingError
 from netling.tables.columns.frames import are_named, as_frame, read_values
+from netling.tables.columns.notes import warn_caller
 from netling.tables.columns.schema import Column, Schema
 from netling.tables.columns.slots import stack_slots, standardize, surprises
 from netling.tables.features.blocks import Block, feature_names
@@ -97,8 +97,8 @@ class TableModel:
         for slot in self.slots:
             if slot.kind == "category":
                 columns[slot.name] = Column(slot.name, "text", slot.categories)
-            else:
-                columns.setdefault(slot.name, Column(slot.name, slot.kind))
+            elif columns.setdefault(slot.name, Column(slot.name, slot.kind)).unit == "%":
+                columns[slot.name] = replace(columns[slot.name], span=(slot.low, slot.center, slot.high))
         labels = tuple(str(label) for label in self.classes if isinstance(label, str | bool))
         for name in self.targets:
             columns.setdefault(name, Column(name, "text" if labels else "number", labels))
@@ -171,17 +171,17 @@ class TableModel:
 
     def read(self, X: Any) -> Array64:
         """(rows, slots), from a data frame, matched by name, or from an array with the columns of training."""
-        return self._read(X)[1]
+        return self._read(X, surprised=False)
 
-    def _read(self, X: Any) -> tuple[dict[str, NDArray[Any]], Array64]:
+    def _read(self, X: Any, *, surprised: bool) -> Array64:
         frame = as_frame(X).matched(self.offered, self.input_schema.names, "this model")
-        columns = read_values(frame, self.input_schema)
-        return columns, stack_slots(self.slots, columns, frame.rows)
+        columns, doubts = read_values(frame, self.input_schema)
+        rows = stack_slots(self.slots, columns, frame.rows)
+        warn_caller(doubts + surprises(self.slots, columns, rows) if surprised else doubts)
+        return rows
 
     def _answer_and_warn(self, X: Any, threads: int | None) -> Array64:
-        columns, rows = self._read(X)
-        if notes := surprises(self.slots, columns, rows):
-            warnings.warn(" ".join(notes), stacklevel=3)
+        rows = self._read(X, surprised=True)
         return self.answer(rows, threads)
 
     def predict(self, X: Any, *, threads: int | None = None) -> NDArray[Any]:

@@ -28,6 +28,8 @@ _COUNTER_NAME = re.compile(
 _CLASS_NAME = re.compile(r"(?:.* )?(?:class|label|category|type|digit|cluster|species)(?: id)?")
 _REMARK_NAME = re.compile(r"(?:.* )?(?:comment|note|remark)s?")
 
+_AMOUNT = r"^\W*\d[\d.,]*[^\w.,-]|^[<>~≈]\s*\d"  # such as 5'11" or ~3, but not a code such as 12-3456 or 7f3a
+
 
 @dataclass(frozen=True, eq=False)
 class Selection:
@@ -96,6 +98,16 @@ def select(
 def unusable(frame: pl.DataFrame) -> dict[str, str]:
     """The columns that no model can learn from, each with the reason. Numbers are never taken for ids."""
     return {column.name: reason for column in frame if (reason := _why_unusable(column.name, column))}
+
+
+def unread_numbers(frame: pl.DataFrame, ignored: Collection[str]) -> list[str]:
+    """A warning about the left-out columns of text that look like amounts or dates in an unknown spelling."""
+    unread = []
+    for name in ignored:
+        text = nameless(frame[name]).drop_nulls().head(200)
+        if text.dtype == pl.String and text.n_unique() > 1 and 2 * text.str.contains(_AMOUNT).sum() > len(text):
+            unread.append(f"{shown(name)} (such as {shown(text[0])})")
+    return [f"Left out, as they are not read as numbers or dates: {listed(unread)}. Convert them."] if unread else []
 
 
 def _why_unusable(name: str, column: pl.Series) -> str | None:

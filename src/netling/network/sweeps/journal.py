@@ -7,6 +7,7 @@ import numpy as np
 
 from netling.core import storage
 from netling.core.files import PathLike, check_output
+from netling.core.forks import require_polars
 from netling.errors import NetlingError
 from netling.network.sweeps.experiment import Chunk, Experiment
 from netling.network.sweeps.results import OUTCOMES, Columns, Sweep, check_width, names_csv
@@ -17,6 +18,7 @@ class Journal:
         self._experiment, self._path = experiment, Path(path)
         self._folder = self._path.with_name(f"{self._path.name}.parts")
         self._is_csv = names_csv(path)
+        require_polars("Saving a sweep")
         check_output(path)
         check_width(experiment)
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from netling.console import printable
 from netling.core import checks
 from netling.core.files import PathLike, atomic_write
+from netling.core.forks import require_polars
 from netling.core.history import Outcome
 from netling.core.optimizers import label, rate_of
 from netling.core.words import aligned
@@ -173,6 +174,7 @@ class Sweep:
         """A Polars data frame with a row for each net. Its parameters are the columns p0, p1, …"""
         import polars as pl
 
+        require_polars("A table of a sweep's results")
         if parameters:
             check_width(self._experiment)
         settings = pl.DataFrame(

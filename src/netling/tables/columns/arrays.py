@@ -2,6 +2,9 @@
 
 import datetime
 import numbers
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,27 @@ from netling.tables.columns.marks import marks_as_numbers
 from netling.tables.columns.schema import Column
 
 
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column of text, kept so that each text is looked at once however many rows have it."""
+
+    texts: NDArray[np.object_]  # in the order of their first rows, with None for a gap
+    codes: NDArray[np.integer[Any]]  # each row's place among them
+
+    @classmethod
+    def of(cls, values: "NDArray[Any] | Coded") -> "Coded":
+        if isinstance(values, Coded):
+            return values
+        if values.dtype == bool and values.any() and not values.all():
+            return cls(as_text(np.array([values[0], not values[0]])), (values != values[0]).astype(np.intp))
+        places: dict[str | None, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(places.__getitem__, as_text(values).tolist()), np.intp, len(values))
+        return cls(np.fromiter(places, object), codes)
+
+    def __array__(self, dtype: None = None, copy: None = None) -> NDArray[np.object_]:
+        return self.texts.take(self.codes)
+
+
 def with_plain_gaps(values: NDArray[Any]) -> NDArray[Any]:
     """Each gap as NaN, NaT or None, whether it came as a mask or as one of pandas' own objects."""
     if isinstance(values, np.ma.MaskedArray):
@@ -20,9 +44,10 @@ def with_plain_gaps(values: NDArray[Any]) -> NDArray[Any]:
             return np.ma.filled(values.astype(np.float64), np.nan)
         gap = np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.array(None)
         values = np.where(np.ma.getmaskarray(values), gap, values.data)
-    if values.dtype != object or _types(values) <= {str}:
+    if values.dtype != object or (types := _types(values)) <= {str, int, bool}:
         return values
-    return np.where([_is_gap(item) for item in values], np.array(None), values)
+    gaps = values != values if types <= {str, int, bool, float} else [_is_gap(item) for item in values]
+    return np.where(gaps, np.array(None), values)
 
 
 def _is_gap(item: object) -> bool:
@@ -35,8 +60,10 @@ def _types(values: NDArray[Any]) -> set[type]:
     return set(map(type, values.tolist())) - {type(None)}
 
 
-def has_numbers(values: NDArray[Any]) -> bool:
-    return values.dtype == object and any(issubclass(kind, numbers.Number) for kind in _types(values))
+def has_numbers(values: NDArray[Any] | Coded) -> bool:
+    if isinstance(values, Coded) or values.dtype != object:
+        return False
+    return any(issubclass(kind, numbers.Number) for kind in _types(values))
 
 
 def stored_values(values: NDArray[Any]) -> tuple[str, NDArray[Any]]:
@@ -92,7 +119,9 @@ def as_text(values: NDArray[Any]) -> NDArray[np.object_]:
     if values.dtype.kind in "Mm":
         values = values.astype(f"{values.dtype.kind}8[us]")
     values = values.astype(object, copy=False)
-    return values if _types(values) <= {str} else np.fromiter(map(_spelled, values), object)
+    if (types := _types(values)) == {bool}:
+        return np.fromiter(map({False: "false", True: "true"}.get, values.tolist()), object)
+    return values if types <= {str} else np.fromiter(map(_spelled, values), object)
 
 
 def _spelled(item: object) -> str | None:
@@ -105,12 +134,15 @@ def _spelled(item: object) -> str | None:
     return str(item)
 
 
-def read_stored(values: NDArray[Any], column: Column, missing: tuple[str, ...]) -> NDArray[Any] | None:
+def read_stored(values: NDArray[Any] | Coded, column: Column, missing: tuple[str, ...]) -> NDArray[Any] | Coded | None:
     """The values of a column whose kind is known, or None if that takes parsing text, or ends in a refusal."""
     if column.kind == "text":
-        text = as_text(values)
-        changes = respellings(set(text.tolist()) - {None}, column.labels, missing)
-        return np.fromiter(map(changes.get, text, text), object) if changes else text
+        coded = Coded.of(values)
+        texts = coded.texts.tolist()
+        changes = respellings(set(texts) - {None}, column.labels, missing)
+        return Coded(np.fromiter(map(changes.get, texts, texts), object), coded.codes) if changes else coded
+    if isinstance(values, Coded):
+        return None
     kind, values = stored_values(values)
     if kind == "text":
         return None
@@ -123,4 +155,6 @@ def read_stored(values: NDArray[Any], column: Column, missing: tuple[str, ...]) 
         return values / column.hours if column.hours else None
     if kind == "number" and missing:
         values = np.where(np.isin(values, marks_as_numbers(missing)), np.nan, values)
+    if column.span and column.may_be_fractions(np.fmax.reduce(np.abs(values), initial=0)):
+        return None
     return None if np.isinf(values).any() else values

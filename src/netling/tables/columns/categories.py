@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+import numpy as np
 import polars as pl
 
 from netling.core.words import shown
@@ -15,15 +16,20 @@ from netling.tables.columns.notes import Notes
 _ANSWERS = ({"y", "n"}, {"t", "f"}, {"m", "f"}, {"no", "ok", "ja", "si"})
 
 
-def by_frequency(text: pl.Series) -> pl.Series:
-    """The distinct texts, the most frequent first."""
-    return text.drop_nulls().alias("text").value_counts().sort("count", "text", descending=[True, False])["text"]
+def by_frequency(text: pl.Series, codes: pl.Series | None = None) -> pl.Series:
+    """The distinct texts, the most frequent first. With `codes`, those of `text.gather(codes)`."""
+    if codes is None:
+        counts = text.drop_nulls().alias("text").value_counts()
+    else:
+        counts = pl.DataFrame({"text": text, "count": np.bincount(codes.to_numpy(), minlength=len(text))})
+        counts = counts.drop_nulls().group_by("text").sum()
+    return counts.sort("count", "text", descending=[True, False])["text"]
 
 
 def find_categories(cells: Cells, case: str | None, missing: tuple[str, ...], notes: Notes) -> pl.Series:
     """A column of training, with each category in its most common spelling."""
     cells = _without_marks(cells, missing, notes)
-    found = by_frequency(cells.text)
+    found = by_frequency(cells.text, cells.codes)
     spellings = found.str.normalize("NFC")
     keys = _keys(spellings)
     if case == "fold" or (case is None and not _case_has_meaning(cells, keys)):

@@ -43,6 +43,12 @@ class Cells:
     origin: Origin
     percent_lines: Sequence[int] | None = ()
     """Where a workbook shows a number such as 0.85 as 85%. None if its formats could not be read."""
+    codes: pl.Series | None = None
+    """If `text` holds each text only once: which of them each row has."""
+
+    def by_row(self, values: pl.Series) -> pl.Series:
+        """From a value for each of `text` to one for each row, where it matters how often they occur."""
+        return values if self.codes is None else values.gather(self.codes)
 
     def holding(self, text: pl.Series) -> "Cells":
         return replace(self, text=text)
@@ -52,6 +58,7 @@ class Cells:
         row = where.fill_null(False).arg_true()[0]
         value = str(self.text[row])
         if self.origin.in_python:
+            row = row if self.codes is None else (self.codes == row).arg_true()[0]
             return value, f"Column {shown(self.name)} has {shown(value)} in row {row} (counting from 0), which"
         return value, f"{self.origin.at(self.lines[row])}, column {shown(self.name)}: {shown(value)}"
 

@@ -9,17 +9,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from netling.core.forks import polars_would_hang, require_polars
 from netling.core.words import listed, shown
 from netling.errors import NetlingError
-from netling.tables.columns.arrays import as_text, has_numbers, read_stored, stored_values, with_plain_gaps
+from netling.tables.columns.arrays import Coded, has_numbers, read_stored, stored_values, with_plain_gaps
+from netling.tables.columns.marks import note_probable_mark
 from netling.tables.columns.names import match_columns
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Column, Conventions, Schema
+from netling.tables.unforked import with_polars
 
 if TYPE_CHECKING:
+    import narwhals as nw
     import polars as pl
 
     from netling.tables.columns.reader import Typed
+
+MANY = 500  # rows, from which the frame's own library codes its text faster than Python
 
 
 def unnamed(width: int) -> list[str]:
@@ -35,7 +41,7 @@ def are_named(names: Collection[str]) -> bool:
 class Frame:
     """A user's table, still unread."""
 
-    columns: dict[str, NDArray[Any]]
+    columns: dict[str, NDArray[Any] | Coded]
     rows: int
     named: bool = True
     numbered: bool = False
@@ -65,6 +71,7 @@ def as_frame(X: Any) -> Frame:
         return X
     polars = sys.modules.get("polars")
     if polars and isinstance(X, polars.LazyFrame):
+        require_polars("Collecting a lazy frame")
         X = X.collect()
     if hasattr(X, "columns") or hasattr(X, "column_names"):
         return _of_data_frame(X)
@@ -87,7 +94,7 @@ def _of_data_frame(X: Any) -> Frame:
     frame = nw.from_native(X)
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
     numbered = bool(frame.columns) and set(frame.columns) == set(range(len(frame.columns)))
-    columns = {}
+    columns: dict[str, NDArray[Any] | Coded] = {}
     categorical = set()
     for label, column in zip(frame.columns, frame.iter_columns(), strict=True):
         name = f"column_{int(label) + 1}" if numbered else str(label)
@@ -96,6 +103,9 @@ def _of_data_frame(X: Any) -> Frame:
             column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)  # Polars gives UTC unasked
         if dtype in (nw.Categorical, nw.Enum):
             categorical.add(name)
+        if dtype in (nw.String, nw.Categorical, nw.Enum) and len(column) > MANY and (coded := _coded(column)):
+            columns[name] = coded
+            continue
         values = column.to_numpy()
         if values.ndim > 1:  # lists of one length, which are no numbers
             values = np.fromiter(map(str, values), object)
@@ -105,48 +115,90 @@ def _of_data_frame(X: Any) -> Frame:
     return Frame(columns, len(frame), not numbered, numbered, frozenset(categorical))
 
 
-def read_values(frame: Frame, schema: Schema) -> dict[str, NDArray[Any]]:
-    """The columns of `schema`, as they were read in training: floats, moments, or labels with None for a gap."""
+def _coded(column: "nw.Series[Any]") -> Coded | None:
+    native = column.to_native()
+    if column.implementation.is_pandas():
+        try:
+            codes, distinct = native.factorize()
+        except TypeError:  # lists among the text
+            return None
+        texts = distinct.tolist()
+    elif column.implementation.is_polars() and not polars_would_hang():
+        import polars as pl
+
+        distinct = native.alias("").unique(maintain_order=True).drop_nulls().cast(pl.String)
+        codes = native.alias("").cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        texts = distinct.to_list()
+    else:
+        return None
+    if set(map(type, texts)) != {str}:
+        return None
+    if (codes < 0).any():
+        codes = np.where(codes < 0, len(texts), codes)
+        texts.append(None)
+    return Coded(np.array(texts, object), codes)
+
+
+def read_values(frame: Frame, schema: Schema) -> tuple[dict[str, NDArray[Any] | Coded], list[str]]:
+    """The columns of `schema`, as they were read in training: floats, moments or labels. And any warnings."""
     values = {}
     unparsed = {}
     for column in schema.columns:
         found = read_stored(frame.columns[column.name], column, schema.missing)
         if found is None:
-            unparsed[column.name] = column
+            unparsed[column.name] = frame.columns[column.name]
         else:
             values[column.name] = found
-    if unparsed:
-        typed, _ = _parse(frame, unparsed, unparsed, schema)
-        values |= {name: series.to_numpy() for name, (series, _) in typed.items()}
-    return values
+    if not unparsed:
+        return values, []
+    parsed, doubts = with_polars(_parse_as_trained, Frame(unparsed, frame.rows), schema.narrow(unparsed))
+    return values | parsed, doubts
 
 
-def read_frame(frame: Frame, expected: Schema | None = None) -> tuple["pl.DataFrame", Schema]:
-    """A frame to train on, like that of a file, and its schema. Without `expected`, the kinds are decided here."""
-    import polars as pl
+def _parse_as_trained(frame: Frame, schema: Schema) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    notes = Notes()
+    typed, _ = _parse(frame, schema.names, {column.name: column for column in schema.columns}, schema, notes)
+    return {name: series.to_numpy() for name, (series, _) in typed.items()}, notes.warnings()
 
+
+def read_frame(frame: Frame, expected: Schema | None = None) -> tuple["pl.DataFrame", Schema, list[str]]:
+    """A frame to train on, like that of a file, its schema, and any warnings.
+
+    Without `expected`, the kinds are decided here.
+    """
     from netling.tables.columns.cells import frame_of
 
-    def series(values: NDArray[Any]) -> pl.Series:
-        return pl.Series(values.tolist(), dtype=pl.String) if values.dtype == object else pl.Series(values)
-
     if expected:
-        values = read_values(frame, expected)
-        return frame_of([series(values[name]).alias(name) for name in expected.names], frame.rows), expected
+        values, doubts = read_values(frame, expected)
+        return frame_of([_series(values[name]).alias(name) for name in expected.names], frame.rows), expected, doubts
+    notes = Notes()
     typed: dict[str, Typed] = {}
-    for name in frame.columns.keys() - frame.categorical:
-        kind, stored = stored_values(frame.columns[name])
-        if kind not in ("text", "flag") and not np.isinf(stored).any():
-            typed[name] = series(stored), Column(name, "time" if kind == "duration" else kind)
+    for name, given in frame.columns.items():
+        if name in frame.categorical or isinstance(given, Coded):
+            continue
+        kind, stored = stored_values(given)
+        if kind in ("text", "flag") or np.isinf(stored := np.ascontiguousarray(stored)).any():
+            continue
+        typed[name] = _series(stored), Column(name, "time" if kind == "duration" else kind)
+        if kind == "number":
+            note_probable_mark(name, stored, notes, in_python=True)
     wanted = {name: Column(name, "text") for name in frame.categorical}
-    parsed, conventions = _parse(frame, [name for name in frame.columns if name not in typed], wanted, None)
+    parsed, conventions = _parse(frame, [name for name in frame.columns if name not in typed], wanted, None, notes)
     typed |= parsed
     schema = Schema(tuple(typed[name][1] for name in frame.columns), **conventions)
-    return frame_of([typed[name][0].alias(name) for name in frame.columns], frame.rows), schema
+    return frame_of([typed[name][0].alias(name) for name in frame.columns], frame.rows), schema, notes.warnings()
+
+
+def _series(values: NDArray[Any] | Coded) -> "pl.Series":
+    import polars as pl
+
+    if isinstance(values, Coded):
+        return pl.Series(values.texts.tolist(), dtype=pl.String).gather(values.codes)
+    return pl.Series(values)
 
 
 def _parse(
-    frame: Frame, names: Collection[str], wanted: Mapping[str, Column], expected: Schema | None
+    frame: Frame, names: Collection[str], wanted: Mapping[str, Column], expected: Schema | None, notes: Notes
 ) -> tuple[dict[str, "Typed"], dict[str, Any]]:
     """These columns through the reader of files, and the conventions that it found."""
     import polars as pl
@@ -154,11 +206,14 @@ def _parse(
     from netling.tables.columns.cells import Cells, Origin
     from netling.tables.columns.reader import ColumnReader
 
-    lines = pl.Series(np.arange(frame.rows))
     columns = []
     for name in names:
-        values = frame.columns[name]
-        origin = Origin("X", mixed=has_numbers(values), in_python=True)
-        columns.append(Cells(name, pl.Series(as_text(values).tolist(), dtype=pl.String), lines, origin))
-    reader = ColumnReader(Conventions(), expected, Notes())
-    return reader.read_all(columns, wanted), reader.conventions()
+        coded = Coded.of(frame.columns[name])
+        text = pl.Series(coded.texts.tolist(), dtype=pl.String)
+        origin = Origin("X", mixed=has_numbers(frame.columns[name]), in_python=True)
+        codes = pl.Series(coded.codes.astype(np.uint32))
+        columns.append(Cells(name, text, pl.Series(np.arange(len(text))), origin, codes=codes))
+    reader = ColumnReader(Conventions(), expected, notes)
+    typed = reader.read_all(columns, wanted)
+    by_row = {cells.name: (cells.by_row(typed[cells.name][0]), typed[cells.name][1]) for cells in columns}
+    return by_row, reader.conventions()

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, cast
+from typing import Any
 
-if TYPE_CHECKING:
-    import polars as pl
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.core.words import shown
+from netling.tables.columns.notes import Notes
 
 PADDING = " \t\r\n\0\x1a\u00a0\u2009\u200b\u202f\u3000\ufeff"  # around a cell, and no part of it
 
@@ -35,20 +38,26 @@ def marks_as_numbers(marks: Iterable[str]) -> list[float]:
     return numbers
 
 
-def probable_mark(values: "pl.Series") -> int | None:
+def note_probable_mark(name: str, values: NDArray[Any], notes: Notes, *, in_python: bool) -> None:
+    if (mark := _probable_mark(values)) is not None:
+        remedy = "If so, replace it with NaN." if in_python else f"If so, use --missing={mark}."
+        notes.warn(f"{mark} lies far outside the other values and probably means missing", shown(name), remedy)
+
+
+def _probable_mark(values: NDArray[Any]) -> int | None:
     """A whole number that comes again and again, far outside the rest of the column."""
-    if not values.count():
+    if not len(values):
         return None
-    low, high = cast(float, values.min()), cast(float, values.max())
-    if high - low <= 9:
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if not high - low > 9:
         return None
     for end in (low, high):
-        if end != int(end) or abs(end) > 2**53 or (is_end := values == end).sum() < 2:
+        if end != int(end) or abs(end) > 2**53 or np.count_nonzero(is_end := values == end) < 2:
             continue
-        rest = values.filter(~is_end)
-        least, most = cast(float, rest.min()), cast(float, rest.max())
+        rest = values[~is_end]
+        least, most = float(np.fmin.reduce(rest)), float(np.fmax.reduce(rest))
         gap = max(least - end, end - most)
         customary = _CUSTOMARY.fullmatch(str(int(end))) and (gap > (most - least) / 2 or end < 0 <= least)
-        if (customary or gap > 3 * (most - least)) and rest.n_unique() >= (2 if customary else 10):
+        if (customary or gap > 3 * (most - least)) and len(np.unique(rest[rest == rest])) >= (2 if customary else 10):
             return int(end)
     return None

@@ -1,7 +1,8 @@
 """Deciding what each column holds, and turning its cells into values."""
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -12,7 +13,7 @@ from netling.tables.columns.cells import AmbiguousError, Cells, only_where
 from netling.tables.columns.dates import guess_moment, read_dates, read_times
 from netling.tables.columns.formulas import unguard
 from netling.tables.columns.labels import MAX_CATEGORIES
-from netling.tables.columns.marks import AMONG_VALUES, PADDING, marks_as_numbers, probable_mark
+from netling.tables.columns.marks import AMONG_VALUES, PADDING, marks_as_numbers, note_probable_mark
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.numbers import Numbers, has_leading_zeros, plain_numbers, read_numbers, split_units
 from netling.tables.columns.schema import FRACTION, HOURS_IN, Column, Conventions, Schema
@@ -123,7 +124,7 @@ class ColumnReader:
             return self._as_text(cells, wanted)
         filled = cells.holding(only_where(cells.text, ~self._is_mark(cells.text)))
         if kind is None:
-            present = filled.text.drop_nulls()
+            present = filled.by_row(filled.text).drop_nulls()
             sample = present.gather_every(len(present) // 200 + 1)
             with_digits = sample.str.contains(r"\d").sum()
             if not with_digits:
@@ -170,9 +171,7 @@ class ColumnReader:
         numbers = read_numbers(bare, self.decimal.given, self.decimal.fallback)
         values = numbers.values
         if wanted is None and _is_categories(bare, values):
-            if values.count():
-                remedy = "Use --numeric for a column of measurements."
-                self.notes.gather("Read as text, though some values are digits", shown(cells.name), remedy)
+            self._note_digits(cells, bare, values)
             return None
         had_unit = (bare.text != filled.text).fill_null(False)
         if trained == FRACTION:
@@ -185,6 +184,18 @@ class ColumnReader:
             self.notes.gather("Read without their unit", f"{shown(cells.name)} ({unit})")
         column = Column(cells.name, "number", unit=trained or unit)
         return self._finish_numbers(cells, numbers._replace(values=values), column, had_unit)
+
+    def _note_digits(self, cells: Cells, bare: Cells, values: pl.Series) -> None:
+        """Of a column that is read as text."""
+        if not values.count():
+            return
+        if not cells.origin.in_python:
+            remedy = "Use --numeric for a column of measurements."
+            self.notes.gather("Read as text, though some values are digits", shown(cells.name), remedy)
+        elif 0 < cells.by_row(bare.unread(values)).sum() < cells.by_row(values).count():
+            item = f"{shown(cells.name)} (but not {shown(bare.first(bare.unread(values))[0])})"
+            remedy = f"Convert it to numbers, or {cells.as_text()}."
+            self.notes.warn("Read as text, though most values are numbers", item, remedy)
 
     def _without_unit(self, filled: Cells, trained: str) -> tuple[Cells, str]:
         """Take off a unit that every cell has. One that only some have may change what the number means."""
@@ -222,7 +233,7 @@ class ColumnReader:
             self.notes.gather("A mark before three digits groups thousands", shown(cells.name), remedy)
         values = numbers.values
         if column.unit == "%":
-            values = _in_percent(cells, values, had_unit)
+            values = self._in_percent(cells, values, column, had_unit)
         elif self.training and cells.percent_lines and cells.lines.is_in(cells.percent_lines).any():
             column = Column(cells.name, "number", unit=FRACTION)
         if marks := marks_as_numbers(self.missing):
@@ -230,10 +241,32 @@ class ColumnReader:
         if values.dtype == pl.Float64 and not values.is_finite().all():
             values = values.fill_nan(None)
             cells.refuse_any(values.is_infinite(), "infinite")
-        if self.training and (mark := probable_mark(values)) is not None:
-            heading = f"{mark} lies far outside the other values and probably means missing"
-            self.notes.gather(heading, shown(cells.name), f"If so, use --missing={mark}.")
+        if self.training:
+            note_probable_mark(
+                cells.name, cells.by_row(values).to_numpy(), self.notes, in_python=cells.origin.in_python
+            )
         return self._finish(cells, values, column)
+
+    def _in_percent(self, cells: Cells, values: pl.Series, column: Column, had_unit: pl.Series | None) -> pl.Series:
+        """Training read `85%` as 85. A workbook keeps it as 0.85, and so does a frame that was read from one."""
+        if cells.percent_lines:
+            values = values.cast(pl.Float64)
+            return (100 * values).round_sig_figs(15).zip_with(cells.lines.is_in(cells.percent_lines), values)
+        bare = values if had_unit is None else only_where(values, ~had_unit)
+        bare = only_where(bare, ~bare.cast(pl.Float64).is_in([0.0, math.nan, *marks_as_numbers(self.missing)]))
+        largest = cast(float | None, bare.abs().max()) or 0.0
+        if cells.percent_lines is None and 0 < largest <= 1:
+            _, opening = cells.first(bare.is_not_null())
+            raise NetlingError(f"{opening} may be a percentage or a fraction. Save the workbook as .xlsx, which tells.")
+        if column.span and column.may_be_fractions(largest):
+            low, _, high = column.span
+            remedy = "Multiply fractions by 100, or write each value with its sign, as in '85%'."
+            # One or two small percentages can be chance, if training had such too.
+            if bare.drop_nulls().n_unique() > 2 or not bare.is_between(low, high).all():
+                _, opening = cells.first(bare.is_not_null())
+                raise NetlingError(f"{opening} looks like a fraction, but training had {low:g}% to {high:g}%. {remedy}")
+            self.notes.warn("Read as percentages, though they look like fractions", shown(cells.name), remedy)
+        return values
 
     def _finish(self, cells: Cells, values: pl.Series, column: Column) -> Typed:
         if count := values.null_count():
@@ -245,28 +278,15 @@ class ColumnReader:
         return values, column
 
 
-def _in_percent(cells: Cells, values: pl.Series, had_unit: pl.Series | None) -> pl.Series:
-    """Training read `85%` as 85, and a workbook keeps what it shows as 85% as 0.85."""
-    if cells.percent_lines is None:
-        bare = (values if had_unit is None else only_where(values, ~had_unit)).abs()
-        if (bare <= 1).all() and (bare > 0).any():
-            _, opening = cells.first(bare > 0)
-            raise NetlingError(f"{opening} may be a percentage or a fraction. Save the workbook as .xlsx, which tells.")
-    if not cells.percent_lines:
-        return values
-    values = values.cast(pl.Float64)
-    return (100 * values).round_sig_figs(15).zip_with(cells.lines.is_in(cells.percent_lines), values)
-
-
 def _is_categories(cells: Cells, numbers: pl.Series) -> bool:
     """Tell labels with digits among them (2, 3, 4, 5more) from measurements with a few faulty cells."""
     whole = bool((numbers == numbers.round()).all())
     if not numbers.count() or (whole and has_leading_zeros(cells.text)):
         return True
-    words = cells.text.filter(cells.unread(numbers))
+    words = cells.by_row(only_where(cells.text, numbers.is_null())).drop_nulls()
     if words.is_empty():
         return False
-    share = len(words) / cells.text.count()
+    share = len(words) / (len(words) + cells.by_row(numbers).count())
     distinct_words = words.n_unique()
     distinct_numbers = numbers.drop_nulls().n_unique()
     if share > 0.5 and (distinct_words >= distinct_numbers or distinct_numbers < 3):

@@ -25,6 +25,8 @@ class Column:
     """The categories of a text column, as they were spelled in training."""
     unit: str = ""
     """What stood beside every number, such as "%" or "kg"."""
+    span: tuple[float, float, float] | None = None
+    """The lowest, middle and highest percentage of training. A model's slots keep them, so they are not saved here."""
 
     def __post_init__(self) -> None:
         one_of("A column's kind", self.kind, ("number", "text", "date", "time"))
@@ -35,6 +37,13 @@ class Column:
         if self.kind == "time":
             return 1.0
         return 24.0 if self.unit == DAYS_IF_DURATION else HOURS_IN.get(self.unit)
+
+    def may_be_fractions(self, largest: float) -> bool:
+        """Whether numbers up to this size would be odd as this column's percentages, and usual if 0.85 meant 85%."""
+        if self.span is None:
+            return False
+        low, middle, high = map(abs, self.span)
+        return 0 < 100 * largest <= max(1.5 * max(low, high), min(100, 3 * middle)) < 100 * middle
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +109,8 @@ _SCHEMA_FIELDS = (
 
 
 def _with_lists(record: Column | Schema) -> dict[str, Any]:
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in vars(record).items()}
+    fields = {key: value for key, value in vars(record).items() if key != "span"}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in fields.items()}
 
 
 def _checked(data: object, types: dict[str, Any]) -> dict[str, Any]:

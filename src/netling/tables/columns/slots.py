@@ -11,6 +11,7 @@ from netling.core.architecture import Array64
 from netling.core.model import Slot
 from netling.core.words import counted, listed, shown
 from netling.equations import Values
+from netling.tables.columns.arrays import Coded
 from netling.tables.columns.labels import MAX_CATEGORIES
 
 if TYPE_CHECKING:
@@ -62,10 +63,10 @@ def _slot(column: "pl.Series") -> Slot:
     return Slot(column.name, kind, low, high, float(center), float(scale or high - low or 1), origin=origin)
 
 
-def read_slot(slot: Slot, column: "pl.Series | NDArray[Any]") -> Array64:
-    if slot.kind == "category" and isinstance(column, np.ndarray):
+def read_slot(slot: Slot, column: "pl.Series | NDArray[Any] | Coded") -> Array64:
+    if isinstance(column, Coded):
         places = {label: place for place, label in enumerate(slot.categories)}
-        return np.fromiter(map(places.get, column.tolist(), repeat(np.nan)), np.float64, len(column))
+        return np.fromiter(map(places.get, column.texts.tolist(), repeat(np.nan)), np.float64).take(column.codes)
     if not isinstance(column, np.ndarray):
         import polars as pl
 

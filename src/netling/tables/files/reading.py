@@ -8,6 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from netling.core.files import PathLike
+from netling.core.forks import require_polars
 from netling.core.words import shown
 from netling.errors import NetlingError
 from netling.tables.columns.cells import Cells, Origin, frame_of, nameless
@@ -60,6 +61,7 @@ def read_table(
     With `expected`, the frame has just those columns, named, ordered and typed as in training. Without it,
     the frame has every column of the file, and those in `skip` are left as text, unexamined.
     """
+    require_polars("Reading a table file")
     options = options or ReadOptions()
     notes = Notes()
     grid, origin = _read_grid(source, name or _name_of(source), options, expected, notes)

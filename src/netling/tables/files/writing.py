@@ -12,6 +12,7 @@ from typing import BinaryIO
 import polars as pl
 
 from netling.core.files import PathLike, atomic_write
+from netling.core.forks import require_polars
 from netling.core.words import shown
 from netling.errors import NetlingError
 from netling.tables.columns.cells import nameless, only_where
@@ -46,11 +47,13 @@ def check_format(destination: PathLike | None) -> str:
 
 def write_frame(frame: pl.DataFrame, destination: PathLike | None) -> None:
     """Write `frame` in the format that the name ends with; None or "-" is CSV on standard output."""
+    require_polars("Writing a table")
     _write(frame, frame.columns, destination, _Dialect())
 
 
 def write_table(table: Table, added: pl.DataFrame, destination: PathLike | None) -> tuple[str, ...]:
     """Write the table's own cells followed by the `added` columns, and return notes for the user."""
+    require_polars("Writing a table")
     if added.width and added.height != len(table.lines):
         raise NetlingError(f"Cannot add {added.height:,} rows of values to a table of {len(table.lines):,}.")
     names = made_unique(added.columns, taken=table.cells.columns)
