@@ -73,6 +73,7 @@ class Setting:
         architecture, plan = self.architecture, self.plan
         wanted = loop.snapshot_epochs(snapshots, plan.epochs, architecture.parameter_count)
         starts = starting_parameters(architecture, self.init, [seed])
+        plan.tie(architecture, starts)
         if not self.in_lanes(cases):
             state = State(architecture, starts[0], seed)
             return state, loop.train(state, cases, plan, loop.Hooks(snapshots=wanted))

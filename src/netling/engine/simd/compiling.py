@@ -15,7 +15,6 @@ from netling.console import uninterrupted
 from netling.engine.simd import cache
 from netling.engine.simd.primitives import BARE, Emitter, F, teach
 from netling.engine.simd.records import numba_type
-from netling.errors import NetlingError
 
 _lock = threading.RLock()
 _routines: dict[Any, "_Routine"] = {}
@@ -45,8 +44,6 @@ class _Routine:
         return self.entry
 
     def _link(self) -> None:
-        if numba.config.DISABLE_JIT:
-            raise NetlingError("Netling's engine runs only compiled. Unset NUMBA_DISABLE_JIT.")
         self.result = cache.load(self.symbol) or self._compile()  # owns the machine code
         binding.add_symbol(self.symbol, self.result.library.get_pointer_to_function(self.result.fndesc.mangled_name))
         self.entry = self.result.entry_point

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from netling.core import checks
-from netling.core.architecture import Architecture
+from netling.core.architecture import Architecture, Function
 from netling.core.cases import Cases
 from netling.core.files import PathLike
 from netling.core.initializers import Initializer, starting_parameters
-from netling.core.optimizers import Decay, Optimizer, named, rate_of, with_rate
+from netling.core.optimizers import Decay, Optimizer, Rate, named, rate_of, with_rate
 from netling.core.plan import Plan
 from netling.core.progress import progress_bar
 from netling.errors import NetlingError
@@ -31,12 +31,16 @@ def sweep(
     *,
     seeds: int | Iterable[int] = 100,
     optimizer: Optimizer | Sequence[Optimizer] | None = None,
-    rates: Sequence[float] | None = None,
+    rates: Sequence[Rate] | None = None,
     init: Initializer | Sequence[Initializer | None] | None = None,
-    activation: str | Sequence[str] = "logistic",
-    output: str = "logistic",
-    loss: str = "squared",
+    activation: Function | Sequence[Function] = "logistic",
+    output: Function = "logistic",
+    loss: Function = "squared",
     reduction: str = "sum",
+    skip: bool = False,
+    bias: bool = True,
+    dropout: float = 0.0,
+    dtype: DTypeLike = np.float32,
     epochs: int = 1000,
     batch_size: int | None = None,
     margin: float | None = None,
@@ -45,6 +49,7 @@ def sweep(
     weight_decay: float = 0.0,
     schedule: Decay | None = None,
     fixed: ArrayLike | None = None,
+    tied: ArrayLike | None = None,
     test: tuple[ArrayLike, ...] | None = None,
     out: PathLike | None = None,
     executor: Any = None,
@@ -68,14 +73,16 @@ def sweep(
     """
     several = np.iterable(sizes) and not isinstance(sizes, str) and all(map(np.iterable, sizes))
     shapes: list[Any] = _listed("sizes", sizes) if several else [sizes]
-    architectures = [Architecture.of(shape, activation, output, loss, reduction) for shape in shapes]
+    architectures = [
+        Architecture.of(shape, activation, output, loss, reduction, skip, bias, dropout, dtype) for shape in shapes
+    ]
     if len({(each.sizes[0], each.sizes[-1]) for each in architectures}) > 1:
         raise NetlingError("All sizes of a sweep need the same number of inputs and of outputs, as they share X and y.")
     cases = Cases.of(architectures[0], X, y, sample_weight)
     if balanced:
         cases.classes()
     plans = [
-        Plan(rule, epochs, batch_size, balanced, margin, weight_decay, schedule, fixed)
+        Plan(rule, epochs, batch_size, balanced, margin, weight_decay, schedule, fixed, tied)
         for rule in _optimizers(named("adam") if optimizer is None else optimizer, rates)
     ]
     distinct: dict[object, Setting] = {}
@@ -99,7 +106,7 @@ def _listed(name: str, given: object) -> list[Any]:
     return items
 
 
-def _optimizers(given: Optimizer | Sequence[Optimizer], rates: Sequence[float] | None) -> list[Optimizer]:
+def _optimizers(given: Optimizer | Sequence[Optimizer], rates: Sequence[Rate] | None) -> list[Optimizer]:
     optimizers = [Plan(each).optimizer for each in _listed("optimizer", given)]
     if rates is None:
         return optimizers

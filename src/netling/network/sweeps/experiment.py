@@ -23,7 +23,9 @@ CHUNKS = 8  # for each setting, if the work allows: enough to share out and to s
 
 def most_seeds(settings: Sequence[Setting]) -> int:
     """For how many seeds the results of these settings fit in MAX_RESULT_BYTES."""
-    return MAX_RESULT_BYTES // (len(settings) * (4 * _widest(settings) + 64))
+    return MAX_RESULT_BYTES // (
+        len(settings) * (np.dtype(settings[0].architecture.dtype).itemsize * _widest(settings) + 64)
+    )
 
 
 def _widest(settings: Sequence[Setting]) -> int:
@@ -54,6 +56,10 @@ class Experiment:
     def widest(self) -> int:
         return _widest(self.settings)
 
+    @property
+    def dtype(self) -> str:
+        return self.settings[0].architecture.dtype
+
     def chunks(self) -> list[Chunk]:
         chunks, seeds = [], len(self.seeds)
         for number, setting in enumerate(self.settings):
@@ -76,8 +82,11 @@ class Experiment:
         digest, arrays = hashlib.sha256(__version__.encode()), [self.seeds, *vars(self.cases).values()]
         arrays += vars(self.test).values() if self.test else []
         for setting in self.settings:
-            digest.update(repr((setting.architecture, setting.init, replace(setting.plan, fixed=None))).encode())
+            digest.update(
+                repr((setting.architecture, setting.init, replace(setting.plan, fixed=None, tied=None))).encode()
+            )
             arrays.append(setting.plan.free(setting.architecture))
+            arrays.append(setting.plan.leaders(setting.architecture))
         for array in arrays:
             digest.update(b"-" if array is None else repr(array.shape).encode() + np.ascontiguousarray(array).tobytes())
         return f"sweep-{digest.hexdigest()[:12]}"

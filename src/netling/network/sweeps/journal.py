@@ -35,12 +35,13 @@ class Journal:
                 raise self._foreign(self._path)
             if not np.array_equal(frame["seed"].cast(pl.Int64), np.resize(self._experiment.seeds, len(frame))):
                 raise self._foreign(self._path)
+            numbers = pl.Float32 if self._experiment.dtype == "float32" else pl.Float64
             return {
                 "endings": frame["outcome"].cast(pl.Enum(OUTCOMES)).to_physical().to_numpy().astype(np.int8),
                 "epochs": frame["epochs"].cast(pl.Int64).to_numpy(writable=True),
                 "losses": frame["loss"].cast(pl.Float64).to_numpy(writable=True),
                 "test_losses": frame["test_loss" if self._experiment.test else "loss"].cast(pl.Float64).to_numpy(),
-                "parameters": frame.select(pl.col(r"^p\d+$").cast(pl.Float32)).to_numpy(order="c", writable=True),
+                "parameters": frame.select(pl.col(r"^p\d+$").cast(numbers)).to_numpy(order="c", writable=True),
             }
         except (pl.exceptions.PolarsError, OSError):
             raise self._foreign(self._path) from None

@@ -63,7 +63,7 @@ def blank_columns(experiment: Experiment) -> Columns:
         "epochs": np.zeros(len(experiment), np.int64),
         "losses": np.full(len(experiment), np.nan),
         "test_losses": np.full(len(experiment), np.nan),
-        "parameters": np.full((len(experiment), experiment.widest), np.nan, np.float32),
+        "parameters": np.full((len(experiment), experiment.widest), np.nan, experiment.dtype),
     }
 
 
