@@ -1,21 +1,32 @@
 # Every target sets up the environment that it needs. Only Python 3.11+ and make must be there already.
 PYTHON ?= python3
+VENV := .venv
 DEMO := .venv-demo/bin
-DEV := .venv/bin
+DEV := $(VENV)/bin
 BENCH := .venv-bench/bin
+UV := .venv-uv/bin/uv
+PYTEST := -m pytest --numprocesses=2 --dist=worksteal
 # Some machines pin OpenBLAS to an old kernel, which would slow the peers.
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+ARM_TESTS := tests/equations tests/core tests/engine tests/training tests/network tests/cli/test_sweep.py
 
-.PHONY: demo test lint bench pictures
+.PHONY: demo test test-oldest test-arm lint bench pictures
 
 demo: .venv-demo/ready
 	$(DEMO)/netling demo symmetry --out out
 	$(DEMO)/netling demo xor --out out
 
-test: .venv/ready
-	$(DEV)/pytest --numprocesses=2
+test: $(VENV)/ready
+	$(DEV)/python $(PYTEST) $(ARGS)
 
-lint: .venv/ready
+test-oldest: .venv-oldest/ready
+	.venv-oldest/bin/python $(PYTEST) $(ARGS)
+
+# Needs qemu-aarch64-static and micromamba.
+test-arm: .venv-arm/ready
+	PYTHONPATH=$(CURDIR)/src .venv-arm/bin/arm-python $(PYTEST) $(ARM_TESTS) $(ARGS)
+
+lint: $(VENV)/ready
 	$(DEV)/ruff check .
 	$(DEV)/ruff format --check .
 	$(DEV)/mypy
@@ -24,12 +35,31 @@ lint: .venv/ready
 bench: .venv-bench/ready
 	$(UNPINNED) $(BENCH)/python benchmarks/$(or $(OF),training).py $(ARGS)
 
-pictures: .venv/ready
+pictures: $(VENV)/ready
 	$(DEV)/python docs/make_pictures.py
 
-.venv/ready: EXTRAS = [dev]
+$(VENV)/ready: EXTRAS = [dev]
 .venv-bench/ready: EXTRAS = [bench]
-.venv/ready .venv-demo/ready .venv-bench/ready: pyproject.toml
+$(VENV)/ready .venv-demo/ready .venv-bench/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --editable ".$(EXTRAS)"
+	touch $@
+
+# uv does what pip cannot: it installs the lowest versions, and another machine's wheels.
+$(UV):
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/python -m pip install --quiet uv
+
+.venv-oldest/ready: pyproject.toml | $(UV)
+	python=$$(.ci/python 3.11) && $(UV) venv --quiet --clear --python "$$python" $(@D)
+	$(UV) pip install --quiet --python $(@D) --resolution lowest-direct -r pyproject.toml --extra test --editable .
+	touch $@
+
+.venv-arm/ready: pyproject.toml | $(UV)
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --platform linux-aarch64 --channel conda-forge \
+		python=3.12 libstdcxx 'sysroot_linux-aarch64>=2.28'
+	$(UV) pip install --quiet --python .venv-uv --target $(@D)/lib/python3.12/site-packages --only-binary :all: \
+		--python-version 3.12 --python-platform aarch64-manylinux_2_28 -r pyproject.toml --extra test
+	cp .ci/arm-python $(@D)/bin
 	touch $@
