@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 
+from netling.core.threads import cores
 from netling.engine.simd import cpu
 
 REST = 0.25  # seconds for the last runner's idle threads to stop spinning
@@ -26,7 +27,7 @@ def race(runners: dict[str, Callable[[], object]], rounds: int = 5) -> dict[str,
 
 def describe_machine(*packages: str) -> None:
     versions = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", *packages))
-    print(f"{cpu.cores()} cores of {cpu.TARGET[1]}, Python {platform.python_version()}, {versions}\n")
+    print(f"{cores()} cores of {cpu.TARGET[1]}, Python {platform.python_version()}, {versions}\n")
 
 
 def print_header(names: Sequence[str]) -> None:

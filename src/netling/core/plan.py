@@ -85,7 +85,7 @@ class Plan:
         free, leaders = self._unfixed(architecture), self.leaders(architecture)
         if leaders is None:
             return free
-        leads = (leaders == np.arange(len(leaders))).astype(architecture.dtype)
+        leads: Array = (leaders == np.arange(len(leaders))).astype(architecture.dtype)
         return leads if free is None else leads * free
 
     def _unfixed(self, architecture: Architecture) -> Array | None:
