@@ -15,6 +15,8 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "decimal": (str, typer.Option(metavar=".|,", help="The decimal mark.")),
     "header": (bool, typer.Option("--header/--no-header", help="Whether the first row names the columns.")),
     "skip_rows": (int, typer.Option(metavar="N", help="Lines above the header.")),
+    "header_line": (int, typer.Option(metavar="N", help="The line that names the columns.")),
+    "data_lines": (str, typer.Option(metavar="FIRST-LAST", help="The lines with the data, such as 5-120 or 5-.")),
     "sheet": (str, typer.Option(metavar="NAME", help="A workbook's sheet, by name or by number from 1.")),
     "missing": (list[str], typer.Option(metavar="MARK", help="A further mark for a missing value; repeatable.")),
     "dates": (str, typer.Option(metavar="dmy|mdy", help="Whether the day or the month comes first.")),

@@ -104,6 +104,6 @@ def _read_options(texts: Mapping[str, str]) -> ReadOptions:
             options[name] = tuple(text.split("|"))
         elif name == "header":
             options[name] = one_of("header", text, ("yes", "no")) == "yes"
-        elif name == "skip_rows" and re.fullmatch("[0-9]{1,9}", text):
+        elif name in ("skip_rows", "header_line") and re.fullmatch("[0-9]{1,9}", text):
             options[name] = int(text)
     return ReadOptions(**options)

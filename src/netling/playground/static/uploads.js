@@ -9,6 +9,8 @@ const OPTIONS = {
   decimal: [".", ","],
   header: ["yes", "no"],
   skip_rows: "Lines above the header",
+  header_line: "The line with the names",
+  data_lines: "Such as 5-120",
   sheet: "Name or number",
   encoding: "Such as cp1251",
   missing: "Marks, such as -200|n.a.",

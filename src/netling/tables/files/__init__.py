@@ -1,7 +1,7 @@
 """Reading and writing the table files that people have: delimited text, Excel and Parquet.
 
-A file passes through `source` (bytes), one of `delimited`, `workbook` and `parquet` (cells), `layout` and
-`tidying` (which cells are the table) and `names`. `reading` directs them, and hands the cells to
+A file passes through `source` (bytes), one of `delimited`, `workbook` and `parquet` (cells), `body`, `layout`
+and `tidying` (which cells are the table) and `names`. `reading` directs them, and hands the cells to
 `netling.tables.columns`, which decides what they mean.
 """
 

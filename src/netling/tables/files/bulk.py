@@ -74,7 +74,7 @@ def _well_quoted(separator: str) -> re.Pattern[bytes]:
 
 def _long_decimals(head: list[TextRow], layout: Extent) -> list[str]:
     """The columns whose text would take several times the memory of their numbers."""
-    rows = [cells for line, cells in head if line >= layout.start and len(cells) == layout.width]
+    rows = [cells for line, cells, _ in head if line >= layout.start and len(cells) == layout.width]
     return [
         str(position)
         for position, cells in enumerate(zip(*rows, strict=True))

@@ -3,18 +3,31 @@
 import codecs
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
 
-from netling.core.words import counted, shown
+from netling.core.words import shown
 from netling.errors import NetlingError
 from netling.tables.columns.cells import Origin
 from netling.tables.columns.names import match_columns
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
+from netling.tables.files.arff import arff_as_csv
 from netling.tables.files.bulk import read_regular
-from netling.tables.files.grid import Extent, Grid, TextRow, head_of, is_blank, position_names
+from netling.tables.files.grid import (
+    MAX_NOTES,
+    REMARKS,
+    Extent,
+    Grid,
+    TextRow,
+    head_of,
+    is_blank,
+    is_comment,
+    position_names,
+    wrong_width,
+)
 from netling.tables.files.layout import find_layout
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.records import choose_separator, split_records
@@ -37,12 +50,16 @@ def read_delimited(
     _refuse_other_formats(data, name)
     if encoding != "utf-8" and options.encoding is None:
         notes.add(f"Read the text as {encoding}. If letters look wrong, name the encoding with --encoding.")
+    if arff := arff_as_csv(data, name, notes):
+        data, names_line = arff
+        first = options.first_line or names_line + 1
+        options = replace(options, header_line=names_line, data_lines=f"{first}-{options.last_line or len(data)}")
 
     hint = _EXCEL_HINT.match(data)
-    start = 1 + max(options.skip_rows or 0, bool(hint))
-    separator = options.separator or (hint[1].decode("latin-1") if hint else _guess(data, start, expected))
+    start = 1 + max(options.skip_rows or 0, bool(hint), (options.header_line or 1) - 1)
+    separator = options.separator or (hint[1].decode("latin-1") if hint else _guess(data, start, options, expected))
     origin = Origin(name, separator, bom=encoding != "utf-8" or raw.startswith(codecs.BOM_UTF8))
-    head = head_of(split_records(data, separator, name, start))
+    head = head_of(split_records(data, separator, name, start), options)
     layout = find_layout(head, origin, options, expected, notes)
     if separator != "," and layout.width > 1 and options.separator is None:
         between = {"\t": "tabs", " ": "spaces"}.get(separator, shown(separator))
@@ -50,8 +67,9 @@ def read_delimited(
 
     if len(data) >= BULK_BYTES and (grid := read_regular(data, separator, layout, head, options)):
         return grid, origin
-    records = _table_rows(split_records(data, separator, name, layout.start), layout, origin, notes)
-    return _collect(records, layout, name), origin
+    ragged: list[TextRow] = []
+    records = split_records(data, separator, name, layout.start, options.last_line)
+    return replace(_collect(_table_rows(records, layout, ragged, origin, notes), layout, name), ragged=ragged), origin
 
 
 def _refuse_other_formats(data: bytes, name: str) -> None:
@@ -65,40 +83,33 @@ def _refuse_other_formats(data: bytes, name: str) -> None:
         )
 
 
-def _guess(data: bytes, start: int, expected: Schema | None) -> str:
+def _guess(data: bytes, start: int, options: ReadOptions, expected: Schema | None) -> str:
     if expected is not None and len(expected.columns) == 1:
         first = re.split(rb"[\r\n]", data[:1000])[0].decode(errors="replace").strip('" ')
         if match_columns([first], expected.names):
             return ";"  # the model's one column stands alone, so the commas below are part of its values
-    return choose_separator(data, start) or ","
+    return choose_separator(data, start, options)
 
 
-def _table_rows(records: Iterator[TextRow], layout: Extent, origin: Origin, notes: Notes) -> Iterator[TextRow]:
-    """Pass on rows of the table's width. A row of another width has cells in the wrong columns."""
-    footer: list[TextRow] = []
+def _table_rows(
+    records: Iterator[TextRow], layout: Extent, ragged: list[TextRow], origin: Origin, notes: Notes
+) -> Iterator[TextRow]:
+    """Pass on rows of the table's width, and set the others aside while they can still be notes below it."""
+    remarks = layout.headings and REMARKS.fullmatch(layout.headings[-1]) and origin.separator == "\t"
     for record in records:
-        line, cells = record
-        if is_blank(cells):
-            yield TextRow(line, [""] * layout.width)
-        elif len(cells) == layout.width and not footer:
+        line, cells, _ = record
+        if len(cells) == layout.width:
             yield record
-        elif len(cells) < layout.width and cells[0].startswith(("#", "```")):
+        elif is_blank(cells):
+            yield TextRow(line, [""] * layout.width)
+        elif is_comment(cells):
             notes.gather("Skipped comments", f"line {line}")
-        elif len(cells) == 1 and len(footer) < 20 and re.search(r"[^\W\d]{2}", cells[0]):
-            footer.append(record)
+        elif remarks and len(cells) == layout.width - 1 > 1:
+            yield TextRow(line, [*cells, ""])
         else:
-            raise _wrong_width(footer[0] if footer else record, layout.width, origin)
-    for line, cells in footer:
-        notes.gather("Skipped below the table", f"line {line} ({shown(cells[0])})")
-
-
-def _wrong_width(record: TextRow, width: int, origin: Origin) -> NetlingError:
-    remedy = "Put quotes around a value that holds" if len(record.cells) > width else "Add the missing"
-    text = (origin.separator or "").join(record.cells)
-    return NetlingError(
-        f"{origin.at(record.line)} has {counted(len(record.cells), 'cell')} where the table has {width}: "
-        f"{shown(text)}. {remedy} {shown(origin.separator)}, or set --separator or --skip-rows."
-    )
+            ragged.append(record)
+        if ragged and line > ragged[0].line + 2 * MAX_NOTES:
+            raise wrong_width(ragged[0], layout.width, origin)
 
 
 def _collect(records: Iterator[TextRow], layout: Extent, name: str) -> Grid:

@@ -1,15 +1,28 @@
 """What every format hands on: first a few rows in which to find the table, then all of its cells."""
 
+import re
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import polars as pl
 
+from netling.core.words import counted, shown
+from netling.errors import NetlingError
+from netling.tables.columns.cells import Origin
+from netling.tables.files.options import ReadOptions
+
+MAX_NOTES = 200  # rows below a table
+SET_LINES = "Set the table's place with --header-line and --data-lines."
+REMARKS = re.compile(r"(?i)comments?|remarks?|notes?")  # a last column that loggers leave out where it is empty
+
 
 class TextRow(NamedTuple):
     line: int
     cells: list[str]
+    apart: bool = False
+    """Whether an empty row stands above it."""
 
 
 @dataclass(frozen=True)
@@ -33,23 +46,48 @@ class Grid:
     """Gives the text of `cells`, where long numbers were parsed at once to save memory."""
     percent_lines: Mapping[int, Sequence[int]] | None = field(default_factory=dict)
     """By column, where a workbook shows numbers as percentages. None if its formats could not be read."""
+    ragged: Sequence[TextRow] = ()
+    """Lines of another width. They are refused unless they turn out to be notes."""
 
 
 def position_names(width: int) -> list[str]:
     return [str(position) for position in range(width)]
 
 
-def head_of(records: Iterable[TextRow]) -> list[TextRow]:
+def head_of(records: Iterable[TextRow], options: ReadOptions) -> list[TextRow]:
     """The first rows that are not blank: enough to see past titles, and few if they are very wide."""
+    names: list[TextRow] = []
+    above: deque[TextRow] = deque(maxlen=50)
     head: list[TextRow] = []
-    cells = 0
+    rows = cells = 0
+    apart = False
     for record in records:
-        if not is_blank(record.cells):
-            head.append(record)
-            cells += len(record.cells)
-        if len(head) >= 200 or (len(head) >= 8 and cells > 40_000):
+        if record.line > (options.last_line or record.line):
             break
-    return head
+        if record.line >= (options.header_line or 0) and not is_blank(record.cells):
+            place = above if record.line < (options.first_line or 0) else head
+            (names if record.line == options.header_line else place).append(record._replace(apart=apart))
+            if place is head:
+                rows += not is_comment(record.cells)
+                cells += len(record.cells)
+        apart = is_blank(record.cells)
+        if rows >= 200 or (rows >= 12 and cells > 20_000) or len(head) >= 2_000:
+            break
+    return [*names, *above, *head]
+
+
+def wrong_width(record: TextRow, width: int, origin: Origin) -> NetlingError:
+    remedy = "Put quotes around a value that holds" if len(record.cells) > width else "Add the missing"
+    text = (origin.separator or "").join(record.cells)
+    return NetlingError(
+        f"{origin.at(record.line)} has {counted(len(record.cells), 'cell')} where the table has {width}: "
+        f"{shown(text)}. {remedy} {shown(origin.separator)}, or set --separator, --header-line or --data-lines."
+    )
+
+
+def is_comment(cells: list[str]) -> bool:
+    """`#1`, `#N/A` and the colour `#fa0` are cells."""
+    return bool(re.match(r"#(?![\dA-Fa-f]+$|\d|[A-Z/0]+[!?]$|N/A|NV$)|```|% |%$|//", cells[0]))
 
 
 def is_blank(cells: list[str]) -> bool:

@@ -1,189 +1,216 @@
-"""Finding the table among a file's first rows: titles, then perhaps a header and units, then data.
-
-The main evidence is that a header has words where the rows below it have numbers or dates.
-"""
+"""What stands above a table's body: titles, perhaps names on one or more rows, then units and the like."""
 
 import re
-from itertools import pairwise
+from collections import Counter
+from itertools import accumulate, pairwise
 
 from netling.core.words import counted, shown
 from netling.errors import NetlingError
 from netling.tables.columns.cells import Origin
-from netling.tables.columns.marks import AMONG_VALUES, AMONG_WORDS
+from netling.tables.columns.marks import AMONG_WORDS
 from netling.tables.columns.names import name_key
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
-from netling.tables.files.grid import Extent, TextRow, is_blank
+from netling.tables.files.body import PROSE, VALUES, Body, Row
+from netling.tables.files.grid import REMARKS, SET_LINES, Extent, TextRow, is_blank, is_comment
 from netling.tables.files.options import ReadOptions
-from netling.tables.files.records import usual_width
 from netling.tables.files.source import check_shape
+from netling.tables.files.tidying import opens_table, two_tables
 
-_VALUE = re.compile(r"(?i)[-+−($€£¥<>~.,\s]*(?:\d(?!\d*(?:st|nd|rd|th|_))|inf$)|[a-z]{3,9}\.? \d\d?, \d{4}")
-_LETTER = re.compile(r"[^\W\deE]")
-_UNIT = re.compile(r"[(\[].*[)\]]|units?|text|string", re.IGNORECASE)
-
-
-class _Profile:
-    """What the rows of data look like, judged from the later half of the first rows."""
-
-    def __init__(self, head: list[TextRow], missing: tuple[str, ...]) -> None:
-        self.marks = AMONG_VALUES | {mark.lower() for mark in missing if not _VALUE.match(mark)}
-        self.width = usual_width(head)
-        later = [cells for _, cells in head[len(head) // 2 :] if len(cells) == self.width]
-        self.columns = [[cell.strip() for cell in column] for column in zip(*later, strict=True)]
-        filled = [[cell for cell in column if cell.lower() not in self.marks] for column in self.columns]
-        self.used = sum(any(map(_has_content, column)) for column in filled)
-        self.valued = {
-            position
-            for position, column in enumerate(filled)
-            if column and 2 * sum(bool(_VALUE.match(cell)) for cell in column) >= len(column)
-        }
-
-    def split(self, cells: list[str]) -> tuple[list[str], list[str]]:
-        """The values and the words that a row has in the columns of numbers and dates."""
-        filled = [cell.strip() for position, cell in enumerate(cells) if position in self.valued]
-        filled = [cell for cell in filled if cell.lower() not in self.marks]
-        return [cell for cell in filled if _VALUE.match(cell)], [c for c in filled if not _VALUE.match(c)]
-
-    def is_wide(self, cells: list[str]) -> bool:
-        """Whether a row fills enough columns to be more than a title or a line of export details."""
-        if cells[0].startswith(("#", "```")) and len(cells) != self.width:
-            return False
-        filled = sum(map(_has_content, cells))
-        unnamed_index = len(cells) == self.width and not cells[0].strip() and filled >= max(1, self.used - 1)
-        return unnamed_index or 2 * filled > self.used
-
-    def is_data(self, cells: list[str]) -> bool:
-        values, words = self.split(cells)
-        return bool(values) and not words
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_UNIT = re.compile(
+    r"(?i)[(\[].*[)\]]|\W*|(?:°|deg ?)\w?|[kmcµ]?[gmsvwn]|[hk]pa|pp[mb]|\w{1,4}/\w{1,3}|1[ ,.]?000 \D+|\d+[sdn]"
+    r"|units?|count|text|string|class|continuous|discrete|numeric|double|(?:float|int)\d*"
+)
 
 
 def find_layout(
     head: list[TextRow], origin: Origin, options: ReadOptions, expected: Schema | None, notes: Notes
 ) -> Extent:
-    if not head:
+    first_line = options.first_line
+    data = [record for record in head if record.line >= (first_line or 0)]
+    if not data:
         after = f" after --skip-rows {options.skip_rows}" if options.skip_rows else ""
+        after = " at the lines given" if first_line or options.header_line else after
         raise NetlingError(f"{origin.name} has no rows{after}. Save or export the table again.")
     check_shape(0, max(len(record.cells) for record in head), origin.name)
-    profile = _Profile(head, options.missing + (expected.missing if expected else ()))
-    candidates = head if options.skip_rows is None else head[:1]
-    named = _row_of_names(candidates, expected) if expected and options.header is not False else None
-    if named is not None:
-        top, header = named, True
-    else:
-        top = _top_row(candidates, profile)
-        header = options.header if options.header is not None else _is_header(head[top:], profile, origin, expected)
-    if not header:
-        top = _with_sparse_data(head, top, profile)
-    for line, cells in head[:top]:
-        title = " ".join(cell.strip() for cell in cells if cell.strip())
-        remedy = "Set the start with --skip-rows."
-        notes.gather("Skipped above the table", f"{origin.row_word} {line} ({shown(title)})", remedy)
-    if not header:
-        if options.header is None:
-            where = f"{origin.row_word} {head[top].line}"
-            notes.add(f"There is no header: {where} looks like data. If it names the columns, use --header.")
-        return Extent(None, head[top].line, profile.width)
-
-    headings = _headings(head[top:], profile, origin)
-    last = head[top]
-    if len(head) > top + 2 and _is_units(head[top + 1].cells, profile):
-        last = head[top + 1]
-        units = shown(" ".join(" ".join(last.cells).split()))
-        notes.add(f"Skipped {origin.row_word} {last.line}, which gives units or descriptions: {units}.")
-    breaks = len(re.findall(r"\r\n?|\n", " ".join(last.cells))) if origin.separator else 0
-    return Extent(headings, last.line + 1 + breaks, len(headings))
+    body = Body(data, options.missing + (expected.missing if expected else ()))
+    rows = [Row(record, frozenset()) for record in head[: -len(data)]] + body.rows
+    top, header = _find_top(rows, len(head) - len(data), body, origin, options, expected)
+    end, headings = top, None
+    if header:
+        if expected:
+            _learn_kinds(body, rows[top], expected)
+        end = len(head) - len(data) if first_line else top + 1
+        while not first_line and end < len(rows) and _describes(rows[end], body, is_last=end == len(rows) - 1):
+            end += 1
+        above = rows[top - 1 : top] if top and not rows[top].apart else []
+        headings = _headings(rows[top], rows[end:], body, origin)
+        headings = _joined(headings, rows[top], above + rows[top + 1 : end], origin, notes)
+    elif options.header is None:
+        where = f"{origin.row_word} {rows[top].line}"
+        notes.add(f"There is no header: {where} looks like data. If it names the columns, use --header.")
+    for row in rows[:top]:
+        notes.gather("Skipped above the table", f"{origin.row_word} {row.line} ({shown(row.text)})", SET_LINES)
+    for row in rows[top + 1 : end]:
+        notes.add(f"Skipped {origin.row_word} {row.line}, which gives units or descriptions: {shown(row.text)}.")
+    if headings is None:
+        return Extent(None, rows[top].line, body.width)
+    breaks = len(re.findall(r"\r\n?|\n", " ".join(rows[end - 1].written))) if origin.separator else 0
+    return Extent(headings, first_line or rows[end - 1].line + 1 + breaks, len(headings))
 
 
-def _has_content(cell: str) -> bool:
-    return bool(cell.strip(" \t,;"))
+def _find_top(
+    rows: list[Row], first: int, body: Body, origin: Origin, options: ReadOptions, expected: Schema | None
+) -> tuple[int, bool]:
+    """The table's first row, and whether it has the names. The data are known not to begin above `first`."""
+    if options.header_line:
+        if rows[0].line != options.header_line:
+            raise NetlingError(f"{origin.at(options.header_line)} has no names. Correct --header-line.")
+        return 0, True
+    searched = rows[:first] if options.first_line else rows if options.skip_rows is None else rows[:1]
+    if expected and options.header is not False and (named := _row_of_names(searched, expected)) is not None:
+        return named, True
+    if options.skip_rows is None and not options.first_line:
+        first = _first_data(body, origin)
+    candidates: list[int] = []
+    for index in reversed(range(0 if options.header is False and options.first_line else first)):
+        if _could_name(rows[index], body, first - index):
+            candidates.insert(0, index)
+        elif candidates and _is_plain(rows[index], body):
+            break  # the end of another table
+    top = max(candidates, key=lambda index: _merit(rows, index, candidates[0], body, origin), default=first)
+    if options.first_line:
+        return top, bool(candidates)
+    header = _is_header(rows[top], body, origin, expected) if options.header is None else options.header
+    if header or options.skip_rows is not None:
+        return top, header
+    top = top if len(rows[top].cells) == body.width else first
+    for index in reversed(range(top)):  # nearly empty or damaged rows are data too
+        row, found = rows[index], body.compare(rows[index])
+        whole = len(row.cells) == body.width
+        if _is_detail(row, body) and (not whole or not found.values or row.cells[0].endswith(":")):
+            break
+        if not (found.is_data and len(row.cells) > 1) and (found.foreign or not whole):
+            break
+        if found.is_data or row.filled != row.cells[:1] or not row.kinds[0]:  # or else it may be a title
+            top = index
+    return top, False
 
 
-def _row_of_names(head: list[TextRow], expected: Schema) -> int | None:
+def _first_data(body: Body, origin: Origin) -> int:
+    """The first row that is plainly data, in the largest table."""
+    rows = body.rows
+    whole = [index for index, row in enumerate(rows) if len(row.cells) == body.width and body.is_wide(row)]
+    data = [index for index in whole if _is_plain(rows[index], body)] if body.has_values or body.categorical else []
+    data = [index for index in data[:3] if not _counts_off(rows[index], body)] + data[3:]
+    if not data:
+        return next((index for index in whole if not _is_detail(rows[index], body)), 0)
+    tables = [[data[0]]]
+    for before, index in pairwise(data):
+        if any(opens_table(body, between) for between in range(before + 1, index) if between in whole):
+            tables.append([])
+        tables[-1].append(index)
+    largest = max(reversed(tables), key=len)
+    above = [index for index in range(largest[0]) if index in data or rows[index].kinds[0] in VALUES]
+    if len(above) > max(5, len(largest) / 2) and any(opens_table(body, at) for at in range(above[-1], largest[0])):
+        raise two_tables(origin, rows[largest[0]].line)
+    return largest[0]
+
+
+def _is_plain(row: Row, body: Body) -> bool:
+    if len(row.cells) != body.width or not body.is_wide(row) or _is_detail(row, body):
+        return False
+    return (found := body.compare(row)).is_data and not found.foreign
+
+
+def _is_detail(row: Row, body: Body) -> bool:
+    """Whether a row is a comment, or a label and its value such as `Exported,2024-05-01`."""
+    found = body.compare(row)
+    if len(row.filled) != 2 or row.kinds[0] != "word" or found.known:
+        return is_comment(row.cells) and not found.values and len(found.foreign) < 2
+    narrow = len(row.cells) < body.width or len(body.kinds) > 2
+    dated = row.kinds[1] == "value" and bool(found.foreign or not found.values)
+    return row.cells[0].endswith(":") or dated or (narrow and row.kinds[1] in VALUES)
+
+
+def _could_name(row: Row, body: Body, distance: int) -> bool:
+    if is_comment(row.cells) and (distance > 3 or len(row.cells) - (row.cells[0] == "#") > body.width):
+        return False
+    if not body.is_wide(row) or _is_detail(row, body) or (is_comment(row.cells) and len(row.cells) < body.width):
+        return False
+    found = body.compare(row)
+    return not body.has_values or bool(found.foreign or found.unlike) or _counts_off(row, body)
+
+
+def _merit(rows: list[Row], index: int, highest: int, body: Body, origin: Origin) -> tuple[float, ...]:
+    """Names fit the body's width, fill it and differ. Of equal rows, the lower ones describe the upper."""
+    row = rows[index]
+    extra = [cell for cell in row.cells[body.width :] if cell.strip(",;") and not REMARKS.fullmatch(cell)]
+    fits = len(row.cells) >= body.width and len(extra) <= (row.cells[0] == "#")
+    units = index > highest and 3 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled) >= len(row.filled)
+    values = [] if _counts_off(row, body) else body.compare(row).values
+    names = [cell for cell in row.cells[: body.width] if cell and cell not in values]
+    count = len(names) + len(set(names)) + 2 * (not row.cells[0]) if body.width > 1 else 1
+    sentence = is_comment(row.cells) or any(cell.startswith(" ") for cell in row.written[1:2])
+    # Where spaces separate, or nothing does, any title can have as many cells as the table.
+    lower = index if origin.separator == " " or (body.width == 1 and body.has_values and row.apart) else 0
+    return fits, not units, count, not sentence, row.apart and len(body.compare(row).foreign) > 1, lower
+
+
+def _row_of_names(rows: list[Row], expected: Schema) -> int | None:
     """The first row that has most of the model's column names."""
     keys = {name_key(name) for name in expected.names}
+    needed = len(keys) // 2 + 1
     if all(key.isdigit() for key in keys):
         keys = {name_key(name) for name in expected.order}  # numbers as names could be chance values
-        needed = len(keys) - len(expected.targets)
-    else:
-        needed = len(keys) // 2 + 1
-    for index, (_, cells) in enumerate(head):
-        if len(keys.intersection(map(name_key, cells))) >= max(1, needed):
-            return index
-    return None
+        needed = max(1, len(keys) - len(expected.targets))
+    return next((at for at, row in enumerate(rows) if len(keys.intersection(map(name_key, row.cells))) >= needed), None)
 
 
-def _top_row(head: list[TextRow], profile: _Profile) -> int:
-    """The row that is the header if there is one, and the first full row of data if not."""
-    wide = [index for index, record in enumerate(head) if profile.is_wide(record.cells)]
-    if not wide:
-        return 0
-    above: list[int] = []
-    for index in wide[:20] if profile.valued else wide[:1]:
-        values, words = profile.split(head[index].cells)
-        if above and (len(values) > len(words) or not words):
-            break
-        above.append(index)
-        if profile.is_data(head[index].cells) and not _opens_details(head, index, profile):
-            break
-
-    def merit(index: int) -> tuple[bool, int, bool]:
-        line, cells = head[index]
-        names = {cell.strip() for cell in cells if _has_content(cell) and not _VALUE.match(cell)}
-        set_apart = index > 0 and line > head[index - 1].line + 1 and len(profile.split(cells)[1]) > 1
-        return len(cells) >= profile.width, len(names), set_apart
-
-    return max(above, key=merit)
+def _learn_kinds(body: Body, names: Row, expected: Schema) -> None:
+    """A file for prediction can be too short to show its kinds, but the model knows them."""
+    columns = {name_key(column.name): column for column in expected.columns}
+    for position, cell in enumerate(names.cells if len(names.cells) == body.width else ()):
+        if column := columns.get(name_key(cell)):
+            body.labels[position] = column.labels
+            if column.kind == "text" or body.kinds.get(position) not in VALUES:
+                body.kinds[position] = "word" if column.kind == "text" else "number"
 
 
-def _opens_details(head: list[TextRow], index: int, profile: _Profile) -> bool:
-    """Whether a row such as `Exported,2024-05-01` only looks like data because the table is narrow."""
-    filled = [cell for cell in head[index].cells if _has_content(cell)]
-    return len(filled) == 2 and (len(head[index].cells) < profile.width or filled[0].strip().endswith(":"))
-
-
-def _is_header(rows: list[TextRow], profile: _Profile, origin: Origin, expected: Schema | None) -> bool:
-    line, cells = rows[0]
-    values, words = profile.split(cells)
-    if words and len(words) >= len(values):
+def _is_header(row: Row, body: Body, origin: Origin, expected: Schema | None) -> bool:
+    found = body.compare(row)
+    if (found.foreign and len(found.foreign) >= len(found.values)) or _counts_off(row, body):
         return True
-    if _numbered_like_names(values, rows, profile, bool(words) or not cells[0].strip()):
-        return True
-    if words:
+    if found.foreign:
         raise NetlingError(
-            f"{origin.at(line)} could be a header or data: it has numbers, but also {shown(words[0])} in a "
-            "column of numbers. Use --header or --no-header."
+            f"{origin.at(row.line)} could be a header or data: it has numbers, but also {shown(found.foreign[0])} in "
+            "a column of numbers. Use --header or --no-header."
         )
-    if values:
-        return _lettered_like_names(cells, profile)
-    if any(cells[position].strip() in AMONG_WORDS - {""} for position in profile.valued if position < len(cells)):
+    if found.values or found.unlike:
+        return not found.values and len(found.unlike) > 1
+    if body.has_values and AMONG_WORDS.intersection(row.filled):
         return False
     # Only text is left to judge by: a category comes again in its column, and a name does not.
-    filled = {position: cell.strip() for position, cell in enumerate(cells) if cell.strip()}
     if expected is not None:
         labels = {label for column in expected.columns for label in column.labels}
-        if not expected.header or 2 * sum(cell in labels for cell in filled.values()) >= len(filled):
+        if not expected.header or 2 * sum(cell in labels for cell in row.filled) >= len(row.filled):
             return False
-    below = [row for _, row in rows[1:] if len(row) == len(cells) and row != cells]
-    again = sum(any(row[position].strip() == cell for row in below) for position, cell in filled.items())
-    return 2 * again < len(filled)
+    return 2 * len(found.known) < len(row.filled)
 
 
-def _numbered_like_names(values: list[str], rows: list[TextRow], profile: _Profile, hinted: bool) -> bool:
-    """Whether the first row counts its columns off, as years, wavelengths or a frame's 0, 1, 2 do."""
-    if len(rows) < 2 or not _evenly_rising(values) or _evenly_rising(profile.split(rows[1].cells)[0]):
+def _counts_off(row: Row, body: Body) -> bool:
+    """Whether a row counts its columns off, as years, wavelengths or a frame's 0, 1, 2 do."""
+    found = body.compare(row)
+    if found.known or not _evenly_rising(found.values):
         return False
-    years = all(re.fullmatch(r"(?:19|20)\d\d", value) for value in values)
-    fractions_below = any("." in cell for cell in profile.split(rows[1].cells)[0][:2])
-    return hinted or years or len(values) >= 6 or (values[:3] == ["0", "1", "2"] and fractions_below)
-
-
-def _lettered_like_names(cells: list[str], profile: _Profile) -> bool:
-    """Whether cells such as `400nm` or `2m wind` stand above every column of bare numbers."""
-    pairs = [
-        pair for position, pair in enumerate(zip(cells, profile.columns, strict=False)) if position in profile.valued
-    ]
-    return len(pairs) > 1 and all(_LETTER.search(cell) and not _LETTER.search(column[-1]) for cell, column in pairs)
+    below = [body.compare(other).values for other in body.core[-4:] if other.line > row.line]
+    if all(map(_YEAR.fullmatch, found.values)):
+        return any(not _YEAR.fullmatch(value) for values in below for value in values)
+    if all(map(_evenly_rising, below)):
+        return False
+    hinted = (bool(found.foreign) or not row.cells[0]) and (len(found.values) > 2 or found.values == ["0", "1"])
+    return hinted or len(found.values) >= 6 or (found.values[:3] == ["0", "1", "2"] and "." in "".join(below[0][:2]))
 
 
 def _evenly_rising(values: list[str]) -> bool:
@@ -193,43 +220,66 @@ def _evenly_rising(values: list[str]) -> bool:
     return min(steps) > 0 and max(steps) < 1.5 * min(steps)
 
 
-def _with_sparse_data(head: list[TextRow], top: int, profile: _Profile) -> int:
-    """Without a header, a nearly empty row on top is data unless it reads as a title."""
-    while top > 0:
-        cells = head[top - 1].cells
-        values, words = profile.split(cells)
-        known = any(cell.strip() in column for cell, column in zip(cells, profile.columns, strict=False) if cell)
-        if words or not (values or known) or len(cells) == 1 < profile.width:
-            break
-        top -= 1
-    return top
+def _describes(row: Row, body: Body, *, is_last: bool) -> bool:
+    """Whether a row below the names has units, types, numbering or questions, and nothing that could be data."""
+    found = body.compare(row)
+    numbers = [cell.strip("()[]") for cell in row.filled]
+    if len(numbers) > 2 and numbers == [str(number + 1) for number in range(len(numbers))] and not is_last:
+        fractions = len(numbers) > 4 and all("." in other.text for other in body.core if other is not row)
+        return numbers != row.filled or fractions or (len(found.values) < len(numbers) and not found.known)
+    if not any(row.kinds):
+        return body.width > 1 and bool(re.fullmatch(r"[-–=_ ]+", row.text))
+    if is_last or row.key == body.rows[0].key or 2 * len(found.known) > len(found.foreign) + len(found.new):
+        return False
+    if all(map(_UNIT.fullmatch, row.filled)) and found.foreign + found.unlike + found.new:
+        return True
+    if found.values:
+        return False
+    if len(row.cells) != body.width:
+        return bool(found.foreign) or is_comment(row.cells)
+    # One odd word may be a bad cell in a row of data, and so may one word throughout.
+    odd = found.foreign + found.new
+    texts = [cell for at, cell in enumerate(row.cells) if body.kinds.get(at) == "word" and not _UNIT.fullmatch(cell)]
+    alone = not texts and bool(found.foreign) and len(set(row.cells)) > 1
+    worded = len(odd) > 1 and (any(map(PROSE.search, odd)) or (body.has_values and len(found.new) > 1))
+    return alone or worded or len(set(found.foreign)) > 1
 
 
-def _headings(rows: list[TextRow], profile: _Profile, origin: Origin) -> list[str]:
+def _headings(names: Row, below: list[Row], body: Body, origin: Origin) -> list[str]:
     """The header's cells, one for each cell of a row of data."""
-    line, cells = rows[0]
-    if len(cells) >= profile.width:
-        return cells[: profile.width] if is_blank(cells[profile.width :]) else cells
-    if all(is_blank(column) for column in profile.columns[len(cells) :]):
-        return cells + [""] * (profile.width - len(cells))
-    first = [row[0] for _, row in rows[1:]]
+    cells = names.written
+    if len(cells) > body.width and cells[0] == "#" and origin.separator == " ":
+        cells = cells[1:]
+    if len(cells) >= body.width:
+        return cells[: body.width] if is_blank(cells[body.width :]) else cells
+    if all(is_blank(row.cells[len(cells) :]) for row in body.core):
+        return cells + [""] * (body.width - len(cells))
+    first = [row.cells[0] for row in below if len(row.cells) == body.width]
     counts = first == [str(number) for number in range(1, len(first) + 1)]
-    row_names = len(set(first)) == len(first) > 2 and (counts or 0 not in profile.valued)
-    if len(cells) == profile.width - 1 and row_names:
+    if len(cells) == body.width - 1 and len(set(first)) == len(first) > 2 and (counts or body.kinds.get(0) == "word"):
         return ["", *cells]  # R writes no heading above its row names
-    wide = next(record for record in rows if len(record.cells) == profile.width)
     raise NetlingError(
-        f"{origin.at(wide.line)} has {profile.width} cells, but the header on line {line} has "
-        f"{counted(len(cells), 'name')}. Name every column, or set --separator or --skip-rows."
+        f"{origin.at(body.core[0].line)} has {body.width} cells, but the header on line {names.line} has "
+        f"{counted(len(cells), 'name')}. Name every column, or set --separator, --header-line or --no-header."
     )
 
 
-def _is_units(cells: list[str], profile: _Profile) -> bool:
-    """Whether a row has only words above the numbers, and nothing that could be data above the text."""
-    if len(cells) > 1 and {cell.strip() for cell in cells} == {"-"}:
-        return True
-    values, words = profile.split(cells)
-    others = [cell.strip() for position, cell in enumerate(cells) if position not in profile.valued]
-    if values or not words or not all(c.lower() in profile.marks or _UNIT.fullmatch(c) for c in others):
-        return False
-    return len(set(words)) > 1 or bool(_UNIT.fullmatch(words[0])) or len(words[0]) <= 2
+def _joined(headings: list[str], names: Row, others: list[Row], origin: Origin, notes: Notes) -> list[str]:
+    """Tell names that repeat or are lacking apart by the rows next to them."""
+    for row in others:
+        if len(row.cells) != len(headings) or len(set(row.filled)) < 2:
+            continue
+        upper = row.line < names.line
+        # An upper name stands only above the first column of its group.
+        parts = list(accumulate(row.cells, lambda left, cell: str(cell or left))) if upper else row.cells
+        counts = Counter(heading.strip() for heading in headings)
+        joined = list(headings)
+        for position, (heading, part) in enumerate(zip(headings, parts, strict=True)):
+            if not heading.strip():
+                joined[position] = row.cells[position] if upper and position else heading
+            elif counts[heading.strip()] > 1 and part != heading:
+                joined[position] = f"{part} {heading}" if upper else f"{heading} {part}"
+        if len(set(joined)) > len(set(headings)) or joined.count("") < headings.count(""):
+            headings = joined
+            notes.add(f"Completed the names that repeat or are lacking from {origin.row_word} {row.line}.")
+    return headings

@@ -130,7 +130,7 @@ def _read_grid(
             grid, origin = read_workbook(data, name, options, expected, notes)
         else:
             grid, origin = read_delimited(data, name, options, expected, notes)
-        grid = without_filler(grid, origin, notes)
+        grid = without_filler(grid, origin, options, notes)
     check_shape(*grid.cells.shape, name)
     if grid.cells.is_empty():
         raise NetlingError(f"{name} has no rows of data. If its only row is data, use --no-header.")

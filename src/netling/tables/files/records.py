@@ -3,31 +3,31 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
 from netling.errors import NetlingError
+from netling.tables.files.body import VALUES, Body
 from netling.tables.files.grid import TextRow, head_of
+from netling.tables.files.options import ReadOptions
 
 MAX_LINE = 2**24
 
 # In order of preference: a comma is the likeliest to stand inside values.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
-_NUMBER = re.compile(r"[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?")
-_WRITTEN_NUMBER = re.compile(r"[+-]?(?:\d+|\d{1,3}(?:[. ]\d{3})+),\d+|[+-]?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
+_WRITTEN_NUMBER = re.compile(r"[+-]?(?:\d+|\d{1,3}(?:[. ]\d{3})+),\d+|[+-]?\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?")
 _UNSPLIT = re.compile(r'[\t;|,"]|\d\s+[+-]?\d+\.\d')
 
 
-def split_records(data: bytes, separator: str, name: str, start: int = 1) -> Iterator[TextRow]:
-    """The records of UTF-8 text from line `start` on, each with the line where it begins."""
+def split_records(data: bytes, separator: str, name: str, start: int = 1, last: int | None = None) -> Iterator[TextRow]:
+    """The records of UTF-8 text from line `start` to `last`, each with the line where it begins."""
     pending: list[str] = []  # the lines of the record being read
     line = start
 
     def lines() -> Iterator[str]:
         stream = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-        for text in islice(iter(lambda: stream.readline(MAX_LINE), ""), min(start - 1, len(data)), None):
+        for text in islice(iter(lambda: stream.readline(MAX_LINE), ""), min(start - 1, len(data)), last):
             if len(text) == MAX_LINE:
                 raise NetlingError(f"{name}, line {line}: longer than the limit of {MAX_LINE:,} characters.")
             pending.append(text.replace("\t", " ").strip() + "\n" if separator == " " else text)
@@ -49,30 +49,28 @@ def split_records(data: bytes, separator: str, name: str, start: int = 1) -> Ite
         raise NetlingError(f"{name}, line {line}: {problem}.") from error
 
 
-def usual_width(records: list[TextRow]) -> int:
-    """The number of cells in a row of data. Titles come first, so the later rows decide."""
-    overall = Counter(len(record.cells) for record in records)
-    later = Counter(len(record.cells) for record in records[len(records) // 2 :])
-    return max(overall, key=lambda width: (later[width] > 0, later[width] + overall[width]))
-
-
-def choose_separator(data: bytes, start: int) -> str | None:
-    """The separator that splits the most rows evenly and cleanly, or None for a single column."""
-    scores = {separator: _score(data, separator, start) for separator in _SEPARATORS}
+def choose_separator(data: bytes, start: int, options: ReadOptions) -> str:
+    """The separator that gives the longest and cleanest body. For a single column, that is a comma."""
+    scores = {separator: _score(data, separator, start, options) for separator in _SEPARATORS}
     best = max(scores, key=lambda separator: scores[separator])
-    return best if scores[best] else None
+    return best if scores[best] else ","
 
 
-def _score(data: bytes, separator: str, start: int) -> float:
+def _score(data: bytes, separator: str, start: int, options: ReadOptions) -> float:
     def readable() -> Iterator[TextRow]:
         with suppress(NetlingError):  # the chosen separator meets the same fault again, and reports it
             yield from split_records(data, separator, "", start)
 
-    head = head_of(readable())
-    if not head or (width := usual_width(head)) == 1:
+    head = [record for record in head_of(readable(), options) if record.line >= (options.first_line or 0)]
+    if all(len(record.cells) == 1 for record in head) or (body := Body(head, ())).width == 1:
         return 0
-    rows = [[cell.strip() for cell in cells[:30]] for _, cells in head if len(cells) == width]
-    if separator == " " and 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in rows[-1]) <= len(rows[-1]):
+    last = body.core[-1].kinds
+    if separator == " " and ("number" not in last or 2 * sum(kind in VALUES for kind in last) <= len(last)):
         return 0  # words with spaces between them are one value
-    clean = sum(not _UNSPLIT.search(cell) or bool(_WRITTEN_NUMBER.fullmatch(cell)) for row in rows for cell in row)
-    return clean / len(rows[0]) + len(rows) / 4
+    score = 0.0
+    for row in body.rows[max(0, body.rows.index(body.core[0]) - 1) : body.rows.index(body.core[-1]) + 1]:
+        if len(row.cells) == body.width:
+            cells = zip(row.cells[:30], row.kinds, strict=False)
+            clean = [kind for cell, kind in cells if not _UNSPLIT.search(cell) or _WRITTEN_NUMBER.fullmatch(cell)]
+            score += (len(clean) / min(30, body.width) + 0.25) * (3 if "number" in clean else 1)
+    return 0.8 * score if separator == " " else score  # spaces also split wherever tabs do

@@ -1,4 +1,4 @@
-"""Taking out what stands among the data without being data: empty rows and columns, totals, footnotes."""
+"""What stands among and below a table's data without being data: empty rows and columns, totals, notes."""
 
 import math
 import re
@@ -7,13 +7,16 @@ from dataclasses import replace
 import polars as pl
 
 from netling.core.words import counted, shown
+from netling.errors import NetlingError
 from netling.tables.columns.cells import Origin
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.numbers import parse_numbers
-from netling.tables.files.grid import Grid
+from netling.tables.files.body import PROSE, VALUES, Body, Row
+from netling.tables.files.grid import MAX_NOTES, SET_LINES, Grid, TextRow, is_comment, wrong_width
+from netling.tables.files.options import ReadOptions
 
-_NOTHING = r"^[\s,;\x1a]*$|^\s*:?[-=]{3,}:?\s*$"  # stray separators, or a line ruled under the header
-_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|totale|sum|summe|gesamt|suma|somme):?")
+_NOTHING = r"^[\s,;\x1a]*$|^\s*:?[-=_]{3,}:?\s*$"  # stray separators, or a ruled line
+_SUMMARY = re.compile(r"(?i)(?:grand )?(?:total[es]?|summ?[ae]?|(?:ins)?gesamt|somme|mean|average|m(?:in|ax)|sd):?")
 
 
 def empty_columns(grid: Grid) -> set[int]:
@@ -26,8 +29,10 @@ def empty_columns(grid: Grid) -> set[int]:
     }
 
 
-def without_filler(grid: Grid, origin: Origin, notes: Notes) -> Grid:
+def without_filler(grid: Grid, origin: Origin, options: ReadOptions, notes: Notes) -> Grid:
     """Drop the rows that are not data, and say so."""
+    if options.last_line and (grid.lines > options.last_line).any():
+        grid = _without(grid, (grid.lines > options.last_line).arg_true())
     columns = grid.cells.get_columns()
     empty = repeated = pl.int_range(grid.cells.height, eager=True)
     for column in columns:  # hardly any rows stay suspect after the first few columns
@@ -38,6 +43,7 @@ def without_filler(grid: Grid, origin: Origin, notes: Notes) -> Grid:
             repeated = repeated.filter(column.gather(repeated).cast(pl.String).fill_null("") == heading)
     if len(empty):
         notes.add(f"Skipped {counted(len(empty), f'empty {origin.row_word}')}.")
+    gaps = set(grid.lines.gather(empty.tail(10 * MAX_NOTES)) + 1)
     # Where every heading is a value of its column, as 0 and 1 can be, such a row may well be data.
     if len(columns) > 1 and any(re.search(r"[^\W\d]", heading) for heading in grid.headings or ()):
         for line in grid.lines.gather(repeated):
@@ -45,11 +51,95 @@ def without_filler(grid: Grid, origin: Origin, notes: Notes) -> Grid:
         empty = pl.concat([empty, repeated])
     grid = _without(grid, empty)
 
-    end = grid.cells.height
-    while end > max(2, grid.cells.height - 20) and (label := _closing_label(grid, end - 1)):
-        end -= 1
-        notes.gather("Skipped below the table", f"{origin.row_word} {grid.lines[end]} ({shown(label)})")
-    return _without(grid, pl.int_range(end, grid.cells.height, eager=True))
+    below = [] if options.last_line or grid.cells.is_empty() else _notes_below(grid, gaps, origin, options)
+    if grid.ragged and (not below or grid.ragged[0].line < below[0].line):
+        raise wrong_width(grid.ragged[0], grid.cells.width, origin)
+    for row in below:
+        label = row.filled[0] if row.filled and _SUMMARY.fullmatch(row.filled[0]) else row.text
+        notes.gather("Skipped below the table", f"{origin.row_word} {row.line} ({shown(label)})", SET_LINES)
+    return _without(grid, (grid.lines >= below[0].line).arg_true()) if below else grid
+
+
+def opens_table(body: Body, index: int) -> bool:
+    """Whether a row has new names and is set apart. Straight below data, it would be a bad row."""
+    row, before = body.rows[index], body.rows[index - 1]
+    found = body.compare(row)
+    if found.is_data or len(row.filled) < 2 or any(other.key == row.key for other in body.rows[:index]):
+        return False
+    if not row.apart and (body.compare(before).values or body.compare(before).known):
+        return False
+    if len(row.cells) != body.width:
+        return not any(kind in VALUES for kind in row.kinds)
+    few = index < 8 and bool(found.foreign)  # one word will do below a few details of the export
+    return not found.values and not found.known and (few or len(set(found.foreign + found.new)) > 1)
+
+
+def two_tables(origin: Origin, line: int) -> NetlingError:
+    return NetlingError(f"{origin.at(line)} seems to belong to a second table. Choose one. {SET_LINES}")
+
+
+def _notes_below(grid: Grid, gaps: set[int], origin: Origin, options: ReadOptions) -> list[Row]:
+    """The rows from the first one that is plainly a note, if no data follow but those of a smaller table."""
+    height, width = grid.cells.shape
+    count = min(MAX_NOTES, max(4, 10_000 // width))
+    sample = sorted({*range(min(count, height)), *range(max(0, height - count), height)})
+    texts = ([str(cell) if cell is not None else "" for cell in row] for row in grid.cells[sample].iter_rows())
+    records = [TextRow(line, cells) for line, cells in zip(grid.lines[sample], texts, strict=True)]
+    records = [record._replace(apart=record.line in gaps) for record in sorted([*records, *grid.ragged])]
+    body = Body(records, options.missing, width)
+    rows = body.rows
+    start = None
+    for index in range(max(1, len(rows) - count - len(grid.ragged)), len(rows)):
+        row = rows[index]
+        total = len(row.cells) == width and _is_summary(row, body, grid)
+        if not total and opens_table(body, index):
+            if len(rows) - index > max(4, (grid.lines < row.line).sum()):
+                raise two_tables(origin, row.line)
+            return rows[start or index :]
+        if total or (start is None and _is_note(row, body)):
+            start = start or index
+        elif start and _continues(row, body):
+            start = None
+    return rows[start:] if start else []
+
+
+def _is_note(row: Row, body: Body) -> bool:
+    found = body.compare(row)
+    if row.cells[0].startswith(("©", "* ", "†")) and len(row.filled) <= 2 and not found.known:
+        return row.cells[0][0] == "©" or row.cells[0] in found.foreign + found.new
+    if found.is_data:
+        return False
+    prose = any(map(PROSE.search, found.foreign + found.new)) or is_comment(row.cells)
+    if len(row.cells) != body.width:
+        return prose or row.apart or (not found.values + found.unlike and (len(row.filled) == 1 or bool(found.foreign)))
+    if len(row.filled) > 1 or row.kinds[0] != "word" or len(body.kinds) == 1:
+        return row.apart and prose and bool(found.foreign)
+    return prose or (bool(found.foreign) + row.apart + (body.width > 2) >= 2)
+
+
+def _continues(row: Row, body: Body) -> bool:
+    """Whether a row below a supposed note shows that the table goes on."""
+    found = body.compare(row)
+    if len(found.values + found.known) < 2 and any(map(PROSE.search, found.foreign + found.new)):
+        return False
+    if len(row.cells) != body.width:
+        return found.is_data and len(found.values + found.known) > 1
+    return found.is_data or (not body.has_values and body.is_wide(row) and not PROSE.search(row.text))
+
+
+def _is_summary(row: Row, body: Body, grid: Grid) -> bool:
+    """Whether a row is labelled as a total, and its label stands among numbers or its numbers add up."""
+    label = row.filled[0] if row.filled else ""
+    if not _SUMMARY.fullmatch(label) or label in (found := body.compare(row)).known:
+        return False
+    if label in found.foreign or row.apart:
+        return True
+    above = grid.cells.filter(grid.lines <= row.line)
+    if above.height < 3 or label in above.to_series(row.cells.index(label)).cast(pl.String)[:-1]:
+        return False
+    columns = [above.to_series(at).cast(pl.String).str.strip_chars() for at, kind in enumerate(row.kinds) if kind]
+    sums = (parse_numbers(column, decimal) for column in columns[1:10] for decimal in ".,")
+    return any(numbers[-1] and math.isclose(numbers[-1], numbers[:-1].sum(), rel_tol=1e-3) for numbers in sums)
 
 
 def _is_empty(column: pl.Series) -> pl.Series:
@@ -63,32 +153,3 @@ def _without(grid: Grid, rows: pl.Series) -> Grid:
     before = grid.reread
     reread = (lambda: before().filter(keep)) if before else None
     return replace(grid, cells=grid.cells.filter(keep), lines=grid.lines.filter(keep), reread=reread)
-
-
-def _closing_label(grid: Grid, row: int) -> str | None:
-    """The text that marks a last row as a total or a footnote, if it is one."""
-    cells = enumerate(grid.cells.row(row))
-    filled = [(position, str(cell).strip()) for position, cell in cells if cell is not None and str(cell).strip()]
-    position, label = filled[0] if filled else (0, "")
-    above = grid.cells.to_series(position).head(row)
-    if _TOTAL.fullmatch(label):
-        sums = (_sums_up(grid.cells.to_series(other).head(row + 1)) for other, _ in filled[1:])
-        return label if label not in above and (any(sums) or _holds_numbers(above)) else None
-    alone = len({text for _, text in filled}) == 1  # a merged cell repeats its text
-    if alone and position == 0 and grid.cells.width > 2 and re.search(r"[^\W\d]{2}", label):
-        recent = grid.lines[max(0, row - 3) : row + 1]
-        after_gap = recent[-1] - recent[0] >= len(recent)
-        return label if label not in above and (after_gap or _holds_numbers(above)) else None
-    return None
-
-
-def _holds_numbers(column: pl.Series) -> bool:
-    return 2 * column.head(100).cast(pl.Float64, strict=False).count() > len(column.head(100))
-
-
-def _sums_up(column: pl.Series) -> bool:
-    for decimal in ".,":
-        numbers = parse_numbers(column.cast(pl.String).str.strip_chars(), decimal)
-        if numbers[-1] and math.isclose(numbers[-1], numbers[:-1].sum(), rel_tol=1e-3):
-            return True
-    return False

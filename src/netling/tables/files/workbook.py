@@ -39,7 +39,7 @@ def read_workbook(
             "archive. Unpack it, or save it again as .xlsx or CSV."
         ) from error
     origin = Origin(name, bom=True, mixed=True)
-    layout = find_layout(head_of(_records(cells, options.skip_rows or 0)), origin, options, expected, notes)
+    layout = find_layout(head_of(_records(cells, options.skip_rows or 0), options), origin, options, expected, notes)
     lines = pl.int_range(1, cells.height + 1, eager=True).alias("line")
     body = slice(layout.start - 1, None)
     return Grid(layout.headings, cells[body], lines[body], percent_lines=percent_lines), origin

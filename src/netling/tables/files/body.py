@@ -1,0 +1,153 @@
+"""The body of a table: the rows that agree in their number of cells and in each column's kind.
+
+Every other row of a file is judged by how its cells compare with the body's.
+"""
+
+import re
+from collections import Counter, defaultdict
+from functools import cached_property
+from statistics import mode
+from typing import NamedTuple
+
+from netling.tables.columns.marks import AMONG_VALUES, PADDING
+from netling.tables.files.grid import TextRow, is_comment
+
+PROSE = re.compile(r"[^\W\d]{2},? [^\W\d]+,? [^\W\d]{2}|\w: |^[©*†{]|^\(?\d\) ")
+_KIND = re.compile(
+    r"(?i)(?P<number>[-+−($€£¥<>~.,\s]*(?:\d[\d.,'\s]*(?:e[-+]?\d+)?[%)$€]?|inf)$)"
+    r"|(?P<value>[-+−($€£¥<>~.,\s]*\d(?!\d*(?:st|nd|rd|th|_|\) )|.*[a-z]{4} [a-z]{4})|[a-z]{3,9}\.? \d\d?, \d{4})"
+    r"|(?P<word>.*?[^\s,;:_=.\x1a-])"
+)
+VALUES = ("number", "value")  # a value is a date, a time, or a number with letters
+
+
+class Row:
+    def __init__(self, record: TextRow, marks: frozenset[str]) -> None:
+        self.line, self.written, self.apart = record
+        self.cells = [cell.strip(PADDING) for cell in record.cells]
+        self.filled = [cell for cell in self.cells if cell.strip(",;")]
+        if len(set(self.filled)) == 1 and " " in self.filled[0]:  # one cell, merged across the sheet
+            self.filled = self.filled[:1]
+        found = [None if cell.lower() in marks else _KIND.match(cell) for cell in self.cells]
+        self.kinds = [match.lastgroup if match else None for match in found]
+        self.text = " ".join(" ".join(self.filled).split())
+        self.key = hash(tuple(self.cells))
+
+
+class Evidence(NamedTuple):
+    """A row's cells, sorted by what they say about it."""
+
+    values: list[str]
+    """Numbers and dates in columns of their own kind."""
+    known: list[str]
+    """Words that other rows have in the same column."""
+    foreign: list[str]
+    """Other words in columns of numbers and dates."""
+    unlike: list[str]
+    """Values of another kind than their column's, such as `400nm` above bare numbers."""
+    new: list[str]
+    """Words that a column of a few repeating categories has nowhere else, and sentences among single words."""
+
+    @property
+    def is_data(self) -> bool:
+        return len(self.values) + len(self.known) > len(self.foreign)
+
+
+class Body:
+    def __init__(self, records: list[TextRow], missing: tuple[str, ...], width: int | None = None) -> None:
+        marks = AMONG_VALUES | {mark.lower() for mark in missing if not re.search(r"\d", mark)}
+        self.rows = [Row(record, marks) for record in records]
+        if 2 * sum(row.apart for row in self.rows) > len(self.rows) + 2:  # in a double-spaced file
+            for row in self.rows:
+                row.apart = False
+        weights: dict[int, dict[Row, float]] = defaultdict(dict)
+        for index, row in enumerate(self.rows):
+            weights[len(row.cells)][row] = _weight(row, self.rows[max(0, index - 1) : index + 2])
+        self.width = width or max(weights, key=lambda width: (sum(weights[width].values()), width))
+        self.core = _heavier(weights[self.width])
+        self.labels: dict[int, tuple[str, ...]] = {}  # the categories that a model knows
+
+    @cached_property
+    def kinds(self) -> dict[int, str]:
+        """The kind of each column that has cells. Headings can be among the core, so a tie goes to the values."""
+        kinds = {}
+        for position, column in enumerate(zip(*(row.kinds for row in self.core), strict=True)):
+            if values := [kind for kind in reversed(column) if kind in VALUES]:
+                kinds[position] = mode(values)
+            if column.count("word") > len(values):
+                kinds[position] = "word"
+        return kinds
+
+    @property
+    def has_values(self) -> bool:
+        return any(kind in VALUES for kind in self.kinds.values())
+
+    @cached_property
+    def _texts(self) -> dict[int, dict[str, list[int]]]:
+        """For each column, the rows in which each of its texts stands."""
+        texts: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        valued = [position for position, kind in self.kinds.items() if kind in VALUES]
+        for row in self.rows:
+            if len(row.cells) == self.width and (not valued or any(row.kinds[at] in VALUES for at in valued)):
+                for position, kind in enumerate(row.kinds):
+                    if kind == "word" or (kind and self.kinds.get(position) == "word"):
+                        texts[position][row.cells[position]].append(row.key)
+        return texts
+
+    @cached_property
+    def categorical(self) -> set[int]:
+        counts = {position: Counter(map(len, texts.values())) for position, texts in self._texts.items()}
+        return {at for at, count in counts.items() if sum(n * count[n] for n in count) >= 6 + 2 * count[1]}
+
+    @cached_property
+    def _with_prose(self) -> set[int]:
+        sample = self.core[len(self.core) // 2 :]
+        counts = Counter(at for row in sample for at, cell in enumerate(row.cells) if PROSE.search(cell))
+        return {position for position, count in counts.items() if count > 1}
+
+    def compare(self, row: Row) -> Evidence:
+        found = Evidence([], [], [], [], [])
+        for position, (cell, kind) in enumerate(zip(row.cells, row.kinds, strict=True)):
+            column = self.kinds.get(position)
+            if not kind or not column:
+                continue
+            if kind in VALUES and column in VALUES:
+                (found.values if kind == column else found.unlike).append(cell)
+            elif cell in self.labels.get(position, ()) or self._recurs(row, self._texts[position].get(cell, [])):
+                found.known.append(cell)
+            elif column in VALUES:
+                found.foreign.append(cell)
+            elif position in self.categorical or (PROSE.search(cell) and position not in self._with_prose):
+                found.new.append(cell)
+        return found
+
+    def _recurs(self, row: Row, keys: list[int]) -> bool:
+        """Copies of the first row may be repeats of the header, and prove nothing."""
+        return any(key != row.key for key in keys) or (len(keys) > 1 and row.key != self.rows[0].key)
+
+    def is_wide(self, row: Row) -> bool:
+        """Whether a row fills enough columns to be more than a title, a note or a detail such as `Exported,2024`."""
+        used = len(self.kinds)
+        if len(row.cells) == self.width and not row.cells[0] and len(row.filled) >= max(1, used - 1):
+            return True  # the first column often has no name
+        return 2 * len(row.filled) > used
+
+
+def _weight(row: Row, around: list[Row]) -> float:
+    """How much a row looks like data: by the cells whose kind a neighbour shares, and by its values."""
+    neighbours = [other.kinds for other in around if other is not row and len(other.kinds) == len(row.kinds)]
+    shared = [sum(a == b for a, b in zip(row.kinds, kinds, strict=True) if a) for kinds in neighbours]
+    weight = max(shared, default=0) + sum(kind in VALUES for kind in row.kinds) + 0.1
+    if is_comment(row.cells):
+        return weight / 1000
+    return weight / 10 if len(row.cells) == 1 and row.kinds != ["number"] else weight
+
+
+def _heavier(weights: dict[Row, float]) -> list[Row]:
+    """The rows that come near the typical weight, where the heavy ones have more say in what is typical."""
+    rest = sum(weight**2 for weight in weights.values()) / 2
+    for typical in sorted(weights.values(), reverse=True):
+        rest -= typical**2
+        if rest <= 0:
+            return [row for row, weight in weights.items() if weight > 0.6 * typical]
+    return []
