@@ -62,8 +62,8 @@ def format_of(path: PathLike) -> str:
     return FORMATS[Path(path).suffix.lower()]
 
 
-def _make(model: Model, format: str, name: str, tolerance: float) -> tuple[bytes, Report]:
-    program, interface = faithful_program(model, tolerance), model.interface
+def _make(model: Model, format: str, name: str, tolerance: float, checked: bool = False) -> tuple[bytes, Report]:
+    program, interface = faithful_program(model, tolerance, checked), model.interface
     if format == "onnx":
         return onnx_format.spell(program, interface, name), Report(format, interface)
     content, sizes = header.spell(program, interface, name)
@@ -93,7 +93,8 @@ def export(model: Any, path: PathLike, *, check: Any = None, tolerance: float = 
     if check is not None:
         rows = model.read(check) if model.interface.inputs else np.zeros((len(check), 0))
     # Where there are real rows, they decide on a tolerance that is stricter than usual.
-    content, report = _make(model, format, name, tolerance if rows is None else max(tolerance, TOLERANCE))
+    checked = rows is not None
+    content, report = _make(model, format, name, max(tolerance, TOLERANCE) if checked else tolerance, checked)
     if rows is not None:
         found = compare(model, rows, content, format, name)
         if found.share > tolerance:

@@ -20,7 +20,10 @@ from netling.core.architecture import Array, Array64
 from netling.core.cases import as_dtype
 from netling.core.model import Interface, Model, Slot
 from netling.core.program import Program, run
+from netling.core.state import State
 from netling.core.words import counted
+from netling.equations import backprop
+from netling.equations.workspace import ArrayWorkspace
 from netling.errors import NetlingError
 from netling.export.c.names import prefix_for
 from netling.export.onnx_format import require
@@ -63,7 +66,7 @@ def _ranges(interface: Interface, answers: Array64) -> Array64 | float:
     if interface.is_table:  # a few rows may all have much the same answer, so the targets' spread is the least
         span = np.maximum(np.ptp(answers, axis=0), np.abs(interface.scaling["spread"]) if interface.nets else 0)
         span = np.where(span > 0, span, np.abs(answers[0]))
-    else:  # including 0: a plain net is float32 itself, so it rounds in proportion to its values
+    else:  # including 0: a plain net rounds in proportion to its values
         span = answers.max(axis=0, initial=0) - answers.min(axis=0, initial=0)
     return np.where(span > 0, span, 1.0)
 
@@ -84,10 +87,55 @@ def probe_rows(slots: Sequence[Slot]) -> Array64:
     return rows
 
 
-def faithful_program(model: Model, tolerance: float) -> Program:
-    """The model's program, in float32 throughout if that will do. Refuses a model that no export can match."""
+def _net_probes(state: State) -> tuple[Array64, Array64]:
+    """Made-up rows for a plain net, and its answers. Rows for which it has no finite answer are left out.
+
+    It knows no ranges, so its weights tell the inputs' scale. Half of the rows lie around 0, and half around the
+    place where the first layer's sums are nearest to 0, as inputs far from 0 show in the biases that cancel them.
+    """
+    shape = state.architecture
+    weights, biases = shape.split(state.parameters)
+    inputs = shape.sizes[0]
+    reading = np.hstack([matrix[:inputs] for matrix in (weights if shape.skip else weights[:1])])
+    scale = 1 / np.maximum(np.abs(reading).max(axis=1), 1e-6)
+    rows = np.random.default_rng(0).normal(size=(PROBES, inputs))
+    if shape.bias:
+        rows[::2] += np.linalg.lstsq(weights[0].T * scale, -biases[0], rcond=0.01)[0]
+    rows *= scale
+    net = ArrayWorkspace(weights, biases, shape.activation_choices, shape.loss_choice, rows, shape.skip)
+    with np.errstate(all="ignore"):
+        backprop.forward(net)
+    answers = net.outputs(net.depth).astype(np.float64)
+    defined = np.isfinite(answers).all(axis=1)
+    return rows[defined], answers[defined]
+
+
+def _check_float64_net(program: Program, interface: Interface, tolerance: float) -> None:
+    rows, answers = _net_probes(interface.nets[0])
+    worst = differences(interface, answers, run(program, as_dtype(rows))).max(initial=0)
+    if worst > tolerance:
+        raise NetlingError(
+            f"{_too_far(worst, tolerance)} This net is float64, and was tried on made-up rows. Center and scale its "
+            "inputs and train again, give real rows with --check, or raise --tolerance."
+        )
+
+
+def _too_far(share: float, tolerance: float) -> str:
+    amount = f"{share:.2g} of the output's range" if np.isfinite(share) else "an infinite amount"
+    return (
+        f"An export takes and gives float32, and would differ from predict by {amount}; the tolerance is {tolerance:g}."
+    )
+
+
+def faithful_program(model: Model, tolerance: float, checked: bool = False) -> Program:
+    """The model's program, in float32 throughout if that will do. Refuses a model that no export can match.
+
+    `checked` says that it will be run on real rows, which tell more of a plain net than made-up ones.
+    """
     interface, program = model.interface, record(model)
-    if not interface.is_table:  # a plain net computes in float32 itself
+    if not interface.is_table:
+        if interface.nets[0].architecture.dtype == "float64" and not checked:
+            _check_float64_net(program, interface, tolerance)
         return program
     rows = probe_rows(interface.slots)
     given = as_dtype(rows)
@@ -103,11 +151,8 @@ def faithful_program(model: Model, tolerance: float) -> Program:
     if errors.max() <= tolerance:
         return program
     row, output = map(int, np.unravel_index(errors.argmax(), errors.shape))
-    amount = f"{errors.max():.2g} of the output's range" if np.isfinite(errors.max()) else "an infinite amount"
-    raise NetlingError(
-        f"An export takes and gives float32, and would differ from predict by {amount}; the tolerance is "
-        f"{tolerance:g}. {_cause(model, rows[row], output, abs(exported[row, output] - answers[row, output]))}"
-    )
+    cause = _cause(model, rows[row], output, abs(exported[row, output] - answers[row, output]))
+    raise NetlingError(f"{_too_far(errors.max(), tolerance)} {cause}")
 
 
 def _cause(model: Model, row: Array64, output: int, error: float) -> str:

@@ -22,7 +22,7 @@ def title(interface: Interface) -> str:
 def rules(interface: Interface) -> list[str]:
     """How to fill a row and read the result, in sentences that hold no user's text."""
     if not interface.is_table:
-        return ["The inputs must be finite. Inputs and outputs are those of predict."]
+        return ["The inputs must be finite. Inputs and outputs are those of predict, in float32."]
     kinds = {slot.kind for slot in interface.slots}
     sentences = ["Inputs are raw values, in the units of the training table. A missing value is NaN."]
     if "category" in kinds:

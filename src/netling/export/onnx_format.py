@@ -99,16 +99,26 @@ class _OnnxGraph:
             case "sum":
                 return self.emit("ReduceSum", *operands, self.array([1], "axis"))
             case "log1p":
-                return self.emit("Log", self.emit("Add", *operands, self.array(np.ones(1, node.dtype), "one")))
+                return self._log1p(operands[0], node.dtype)
             case "cast":
                 return self.emit("Cast", *operands, to=self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(node.dtype)))
             case "layer":
                 weights = self.array(node.array[:-1], f"{node.array_name}_weights")
-                z = self.emit("Gemm", *operands, weights, self.array(node.array[-1], f"{node.array_name}_biases"))
+                biases = [self.array(node.array[-1], f"{node.array_name}_biases")] if node.array[-1].any() else []
+                z = self.emit("Gemm", *operands, weights, *biases)
                 if node.activation in _ACTIVATIONS:
                     return self.emit(_ACTIVATIONS[node.activation], z)
                 return z if node.activation == "linear" else self.add(self._program.activations[node.activation], z)
         return self.emit(OPERATORS[node.operation], *operands)
+
+    def _log1p(self, x: str, dtype: type) -> str:
+        """ONNX has none. For a small x, what 1 + x loses to rounding is added back."""
+        one = self.array(np.ones(1, dtype), "one")
+        rounded = self.emit("Add", x, one)
+        log = self.emit("Log", rounded)
+        lost = self.emit("Sub", x, self.emit("Sub", rounded, one))
+        mended = self.emit("Add", log, self.emit("Div", lost, rounded))
+        return self.emit("Where", self.emit("Less", self.emit("Abs", x), one), mended, log)
 
 
 def spell(program: Program, interface: Interface, name: str) -> bytes:

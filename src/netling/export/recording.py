@@ -1,7 +1,6 @@
 """A model as a program, found by running its own code on symbols. A new block or activation needs nothing here."""
 
 import itertools
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,11 +10,12 @@ from numpy.typing import NDArray
 from netling.core.cases import finite
 from netling.core.formula import Formula
 from netling.core.model import Model
-from netling.core.program import Node, Program, leading_to
+from netling.core.program import COMPARISONS, LOGIC, Node, Program, leading_to
 from netling.core.state import State
 from netling.core.symbols import RecordingError, Symbol, as_node, input_symbol, layer
 from netling.equations import Values, activations
 from netling.errors import NetlingError
+from netling.export.c.names import word
 
 
 def record(model: Model, double: bool = False) -> Program:
@@ -63,16 +63,24 @@ def _key(activation: str | Formula) -> str:
     """A user's function may have any name, such as that of a built-in one or of another of theirs."""
     if isinstance(activation, str):
         return activation
-    return f"{re.sub('[^a-z0-9]', '', activation.name.lower()) or 'f'}_{activation.digest}"
+    is_identity = activation.results[0] == 0
+    return "linear" if is_identity else f"{word(activation.name) or 'f'}_{activation.digest}"
 
 
 def _activation(activation: str | Formula) -> list[Node]:
-    function = getattr(activations, activation) if isinstance(activation, str) else activation
     z: Values = input_symbol(2)
-    value = function(z)[0]
-    y = as_node(value)
-    if y is z.node or z.node not in leading_to(y):  # the formats expect some operation on z
-        y = as_node(np.where(z > 0, value, value))
+    if isinstance(activation, str):
+        return leading_to(as_node(getattr(activations, activation)(z)[0]))
+    nodes = [z.node]
+    for operation, *places in activation.lines:
+        if operation == "constant":
+            nodes.append(as_node(places[0]))
+        else:
+            dtype = np.bool_ if operation in COMPARISONS + LOGIC else np.float32
+            nodes.append(Node(operation, tuple(nodes[place] for place in places), z.node.width, dtype))
+    y = nodes[activation.results[0]]
+    if z.node not in leading_to(y):  # a constant, which must still take the shape of z
+        y = as_node(np.where(z > 0, Symbol(y), Symbol(y)))
     return leading_to(y)
 
 
@@ -82,9 +90,10 @@ def _net(state: State, inputs: Symbol, number: str) -> Symbol:
     outputs: list[Values] = [inputs]
     for depth, (shape, activation) in enumerate(zip(architecture.layers, architecture.activations, strict=True)):
         below: Values = np.concatenate([outputs[source] for source in shape.sources], axis=1)
-        y = layer(
-            below, weights[depth], biases[depth] if architecture.bias else np.zeros(shape.units), _key(activation)
-        )
+        if len(shape.sources) > 1:
+            below.node.name = "joined"
+        offsets = biases[depth] if architecture.bias else np.zeros(shape.units)  # the formats leave zeros out
+        y = layer(below, weights[depth], offsets, _key(activation))
         y.node.array_name = f"net{number}_layer{depth + 1}" if number else f"layer{depth + 1}"
         if depth == 0:
             y.node.note = f"Net {number}: {architecture}." if number else f"The net: {architecture}."

@@ -18,7 +18,7 @@ _LIBRARY: list[tuple[int, set[str]]] = [
     (100, {"expf", "logf", "log1pf", "sqrtf"}),  # errno
     (570, {"expf"}),
     (560, {"logf"}),
-    (700, {"log1pf"}),
+    (610, {"log1pf"}),
     (30, {"sqrtf"}),
     (965, {"tanhf"}),
     (150, {"floorf", "sinf", "cosf"}),

@@ -33,7 +33,7 @@ OPERATORS = {
 }
 
 _LAYER = """\
-/* The table has a row for each unit: its weights, then its bias. */
+/* The table has a row for each unit: {row}. */
 static inline void {name}(const float *table, const float *x, int inputs, float *z, int units)
 {{
     for (int j = 0; j < units; j++) {{
@@ -41,7 +41,7 @@ static inline void {name}(const float *table, const float *x, int inputs, float 
         for (int i = 0; i < inputs; i++) {{
             sum += *table++ * x[i];
         }}
-        z[j] = sum + *table++;
+        z[j] = {z};
     }}
 }}"""
 
@@ -99,10 +99,15 @@ def _statement(header: Definitions, program: Program, arrays: Mapping[Node, str]
     match node.operation:
         case "layer":
             (source,) = node.operands
-            name = f"{header.prefix}_layer"
-            header.helpers[name] = _LAYER.format(name=name)
+            if node.array[-1].any():
+                name = f"{header.prefix}_layer"
+                header.helpers[name] = _LAYER.format(name=name, row="its weights, then its bias", z="sum + *table++")
+                table = header.array(node.array.T, node.array_name)
+            else:
+                name = f"{header.prefix}_product"
+                header.helpers[name] = _LAYER.format(name=name, row="its weights", z="sum")
+                table = header.array(node.array[:-1].T, node.array_name)
             header.tally["layer"] += 1
-            table = header.array(node.array.T, node.array_name)
             lines = [f"{name}({table}, {arrays[source]}, {source.width}, {target}, {node.width});"]
             if node.activation != "linear":
                 lines.append(f"{_activation(header, program, node.activation)}({target}, {node.width});")
@@ -122,11 +127,11 @@ def _statement(header: Definitions, program: Program, arrays: Mapping[Node, str]
 
 def _fill(header: Definitions, arrays: Mapping[Node, str], node: Node, target: str, start: int) -> list[str]:
     if node.width == 1:
-        lines = Formula(header, arrays, "0").assign(f"{target}[{start}]", node)
+        lines = Expression(header, arrays, "0").assign(f"{target}[{start}]", node)
         return lines if len(lines) == 1 else ["{", *_indented(lines), "}"]
     header.tally["loop"] += 1
     place = f"{target}[{start} + i]" if start else f"{target}[i]"
-    return _loop(node.width, Formula(header, arrays, "i").assign(place, node))
+    return _loop(node.width, Expression(header, arrays, "i").assign(place, node))
 
 
 def _activation(header: Definitions, program: Program, activation: str) -> str:
@@ -141,39 +146,46 @@ def _activation(header: Definitions, program: Program, activation: str) -> str:
     else:
         nodes = program.activations[activation]
         header.tally["loop"] += 1
-        body = _loop("units", Formula(header, {nodes[0]: "z"}, "i").assign("z[i]", nodes[-1]))
+        body = _loop("units", Expression(header, {nodes[0]: "z"}, "i").assign("z[i]", nodes[-1]))
     header.helpers[name] = function(f"void {name}(float *z, int units)", body)
     return name
 
 
-class Formula:
+class Expression:
     """Spells column `index` of a node, given the arrays that hold earlier nodes."""
 
     def __init__(self, header: Definitions, arrays: Mapping[Node, str], index: str) -> None:
         self._header, self._arrays, self._index = header, arrays, index
-        self._uses: Counter[Node] = Counter()
-        self._variables: dict[Node, str] = {}
-        self._lines: list[str] = []
+        self._spelled: dict[Node, tuple[str, int]] = {}
 
     def assign(self, target: str, node: Node) -> list[str]:
-        self._count(node)
-        text = self._spell(node)[0]
-        return [*self._lines, f"{target} = {text};"]
+        """Operands first, and without recursion, as a user's function may be a long chain."""
+        uses = self._uses(node)
+        lines: list[str] = []
+        for operand in sorted(uses, key=lambda each: each.serial):
+            text, binding = self._spell(operand)
+            is_cheap = operand in self._arrays or operand.operation == "constant"
+            if not is_cheap and (uses[operand] > 1 or len(text) > LONGEST):
+                variable = f"t{len(lines) + 1}"
+                lines.append(f"const {TYPES[operand.dtype]} {variable} = {text};")
+                text, binding = variable, ATOM
+            self._spelled[operand] = text, binding
+        return [*lines, f"{target} = {self._spell(node)[0]};"]
 
-    def _count(self, node: Node) -> None:
-        self._uses[node] += 1
-        if self._uses[node] == 1 and node not in self._arrays:
-            for operand in node.operands:
-                self._count(operand)
+    def _uses(self, result: Node) -> Counter[Node]:
+        uses: Counter[Node] = Counter()
+        waiting = [result]
+        while waiting:
+            node = waiting.pop()
+            for operand in () if node in self._arrays else node.operands:
+                uses[operand] += 1
+                if uses[operand] == 1:
+                    waiting.append(operand)
+        return uses
 
     def _operand(self, node: Node, binding: int = CHOICE) -> str:
-        if node not in self._variables:
-            text, own = self._spell(node)
-            if node in self._arrays or node.operation == "constant" or (self._uses[node] == 1 and len(text) <= LONGEST):
-                return text if own >= binding else f"({text})"
-            self._variables[node] = f"t{len(self._variables) + 1}"
-            self._lines.append(f"const {TYPES[node.dtype]} {self._variables[node]} = {text};")
-        return self._variables[node]
+        text, own = self._spelled[node]
+        return text if own >= binding else f"({text})"
 
     def _spell(self, node: Node) -> tuple[str, int]:
         header = self._header
