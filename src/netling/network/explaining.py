@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import Cases, finite
+from netling.core.formula import Formula
 from netling.equations import backprop
 from netling.equations.workspace import ArrayWorkspace, Matrix
 from netling.errors import NetlingError
@@ -23,14 +24,14 @@ MOST_TERMS = 8  # written out for each sum
 class LayerPass:
     """One layer's numbers for one case. Each is (units,) unless it says otherwise."""
 
-    activation: str
-    inputs: Matrix  # (inputs,): the outputs of the layer below
+    activation: str | Formula
+    inputs: Matrix  # (inputs,): the outputs of the units that it reads
     weights: Matrix  # (inputs, units)
-    biases: Matrix
+    biases: Matrix  # empty in a net without them
     sums: Matrix  # z
     outputs: Matrix  # y
     slopes: Matrix  # f'(z)
-    blame: Matrix | None  # ∂E/∂y, passed back from the layer above; None for the output layer
+    readers: tuple[Matrix, Matrix] | None  # the weights to the units that read it, and their δ; None for the outputs
     deltas: Matrix  # δ = ∂E/∂z, which is also the gradient of the biases
     gradient: Matrix  # (inputs, units): ∂E/∂w
 
@@ -60,18 +61,18 @@ def trace(architecture: Architecture, parameters: Array, x: ArrayLike, target: A
         sums = {layer: net.weigh(layer)[0] for layer in net.W}  # afresh, as softmax shifts its sums in place
     layers = tuple(
         LayerPass(
-            activation=str(name),
-            inputs=net.y[layer - 1][0],
+            activation=activation,
+            inputs=net.inputs(layer)[0],
             weights=net.W[layer],
             biases=net.b[layer],
             sums=sums[layer],
             outputs=net.y[layer][0],
             slopes=net.slope[layer][0],
-            blame=net.blame[layer][0] if layer < net.depth else None,
+            readers=net.readers(layer) if layer < net.depth else None,
             deltas=net.delta[layer][0],
             gradient=net.dW[layer],
         )
-        for layer, name in enumerate(architecture.activations, 1)
+        for layer, activation in enumerate(architecture.activations, 1)
     )
     return Pass(layers, net.targets[0], float(np.sum(error)))
 
@@ -80,21 +81,31 @@ def explain(architecture: Architecture, parameters: Array, x: ArrayLike, target:
     """The pass as text. Of large layers, only the first units and the largest terms are written out."""
     found = trace(architecture, parameters, x, target)
     names = _unit_names(architecture)
-    lines = [f"Input x = {_list(found.layers[0].inputs)}, target t = {_list(found.target)}", "", "Forward"]
+    sources = [[name for source in layer.sources for name in names[source]] for layer in architecture.layers]
+    lines = [f"Input x = {_list(found.layers[0].inputs)}, target t = {_list(found.target)}"]
+    if architecture.dropout and architecture.hidden:
+        share = f"{100 * architecture.dropout:g}%"
+        lines.append(f"This pass is without dropout, as in predict. Training silences {share} of the hidden units.")
+    lines += ["", "Forward"]
     for place, layer in enumerate(found.layers):
-        lines += _forward(layer, place + 1, names[place + 1])
-    lines += ["", "Error", *_error(architecture, found), "", "Backward, with δ = ∂E/∂z"]
-    for place in reversed(range(len(found.layers))):
-        layer, shown = found.layers[place], range(min(len(names[place + 1]), MOST_UNITS))
-        if layer.blame is None:
+        heading = f"Layer {place + 1}"
+        if architecture.skip:
+            heading += f", which reads {', '.join(_span(units) for units in names[: place + 1])}"
+        lines += _forward(layer, heading, names[place + 1])
+    lines += ["", "Error", *_error(architecture, found, names[-1]), "", "Backward, with δ = ∂E/∂z"]
+    gradients = "∂E/∂w = (the weight's input) × δ" + (" and ∂E/∂b = δ" if architecture.bias else "")
+    for place, layer in reversed(list(enumerate(found.layers))):
+        shown = range(min(len(layer.deltas), MOST_UNITS))
+        if layer.readers is None:
             rule, deltas = _output_deltas(architecture, found, shown)
         else:
-            above = found.layers[place + 1]
-            rule = "δ = (Σ w δ of the layer above) × f'(z)"
-            deltas = [f"({_sum(above.weights[unit], above.deltas)}) × {_factor(layer.slopes[unit])}" for unit in shown]
-        lines.append(f"  Layer {place + 1}: {rule}, then ∂E/∂w = (the weight's input) × δ and ∂E/∂b = δ")
+            weights, theirs = layer.readers
+            above = ", ".join(map(_span, names[place + 2 :])) if architecture.skip else "the layer above"
+            rule = f"δ = (Σ w δ of {above}) × f'(z)"
+            deltas = [f"({_sum(weights[unit], theirs[0])}) × {_factor(layer.slopes[unit])}" for unit in shown]
+        lines.append(f"  Layer {place + 1}: {rule}, then {gradients}")
         for unit, delta in enumerate(deltas):
-            lines += _gradients(layer, unit, names[place + 1][unit], names[place], delta)
+            lines += _gradients(layer, unit, names[place + 1][unit], sources[place], delta)
         lines += _and_more(len(layer.deltas))
     return "\n".join([*lines, "", "Gradient descent now changes each weight by −rate × ∂E/∂w."])
 
@@ -109,14 +120,17 @@ def _unit_names(architecture: Architecture) -> list[list[str]]:
     ]
 
 
-def _forward(layer: LayerPass, number: int, names: Sequence[str]) -> list[str]:
+def _span(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= 2 else f"{names[0]} … {names[-1]}"
+
+
+def _forward(layer: LayerPass, heading: str, names: Sequence[str]) -> list[str]:
     formula = "exp(z) / Σ exp(z)" if layer.activation == "softmax" else f"{layer.activation}(z)"
-    lines = [f"  Layer {number}: z = Σ input × w + b, then y = {formula}"]
+    lines = [f"  {heading}: z = Σ input × w{' + b' if layer.biases.size else ''}, then y = {formula}"]
     for unit, name in enumerate(names[:MOST_UNITS]):
         z, y = _number(layer.sums[unit]), _number(layer.outputs[unit])
-        lines.append(
-            f"    {name}  z = {_sum(layer.inputs, layer.weights[:, unit])} + {_factor(layer.biases[unit])} = {z}"
-        )
+        bias = f" + {_factor(layer.biases[unit])}" if layer.biases.size else ""
+        lines.append(f"    {name}  z = {_sum(layer.inputs, layer.weights[:, unit])}{bias} = {z}")
         margin = " " * (6 + len(name))
         if layer.activation == "softmax":
             lines.append(f"{margin}y = exp({z}) / Σ exp(z) = {y}")
@@ -125,9 +139,17 @@ def _forward(layer: LayerPass, number: int, names: Sequence[str]) -> list[str]:
     return lines + _and_more(len(names))
 
 
-def _error(architecture: Architecture, found: Pass) -> list[str]:
+def _error(architecture: Architecture, found: Pass, names: Sequence[str]) -> list[str]:
     pairs = list(zip(found.layers[-1].outputs, found.target, strict=True))
-    if architecture.loss == "squared":
+    lines = []
+    if isinstance(loss := architecture.loss, Formula):
+        errors, blames = _own_loss(loss, found)
+        formula, terms = f"Σ {loss}(y, t)", [_factor(error) for error in errors]
+        lines = [
+            f"  {name}  {loss}({_number(y)}, {_number(t)}) = {_number(error)}, with slope ∂E/∂y = {_number(blame)}"
+            for name, (y, t), error, blame in zip(names[:MOST_UNITS], pairs, errors, blames, strict=False)
+        ]
+    elif loss == "squared":
         formula, terms = "½ Σ (y − t)²", [f"½ ({_number(y)} − {_factor(t)})²" for y, t in pairs]
     else:
         formula = "−Σ t log y"
@@ -137,19 +159,35 @@ def _error(architecture: Architecture, found: Pass) -> list[str]:
         terms = [f"{_number(t)} × (−log {_number(y)})" for y, t in pairs if t]
     if len(terms) > MOST_TERMS:
         terms[MOST_TERMS:] = [f"… {len(terms) - MOST_TERMS:,} more terms"]
-    return [f"  E = {formula} = {' + '.join(terms)} = {_number(found.error)}"]
+    total = f"{' + '.join(terms)} = " if len(terms) > 1 or not lines else ""
+    return [*lines, f"  E = {formula} = {total}{_number(found.error)}"]
+
+
+def _own_loss(loss: Formula, found: Pass) -> list[Matrix]:
+    """Each output's error and ∂E/∂y, which is the δ of a unit whose slope is 1."""
+    top = found.layers[-1]
+    with np.errstate(all="ignore"):
+        return [np.broadcast_to(each, top.outputs.shape) for each in loss(top.sums, top.outputs, 1.0, found.target)]
 
 
 def _output_deltas(architecture: Architecture, found: Pass, units: range) -> tuple[str, list[str]]:
     top, t = found.layers[-1], found.target
-    misses = [f"{_number(top.outputs[unit])} − {_factor(t[unit])}" for unit in units]
+    if isinstance(architecture.loss, Formula):
+        blame = _own_loss(architecture.loss, found)[1]
+        symbol = factor = "∂E/∂y"
+        terms = factors = [_factor(blame[unit]) for unit in units]
+    else:
+        blame = top.outputs - t
+        symbol, factor = "y − t", "(y − t)"
+        terms = [f"{_number(top.outputs[unit])} − {_factor(t[unit])}" for unit in units]
+        factors = [f"({term})" for term in terms]
     if architecture.loss == "cross_entropy":
-        return "δ = y − t (the slope cancels)", misses
+        return "δ = y − t (the slope cancels)", terms
     if architecture.output == "softmax":
-        shared = _factor(float((top.outputs - t) @ top.outputs))
-        terms = [f"({misses[unit]} − {shared}) × {_factor(top.outputs[unit])}" for unit in units]
-        return "δ = (y − t − Σ (y − t) y) × y", terms
-    return "δ = (y − t) × f'(z)", [f"({misses[unit]}) × {_factor(top.slopes[unit])}" for unit in units]
+        shared = _factor(float(blame @ top.outputs))
+        deltas = [f"({terms[unit]} − {shared}) × {_factor(top.outputs[unit])}" for unit in units]
+        return f"δ = ({symbol} − Σ {factor} y) × y", deltas
+    return f"δ = {factor} × f'(z)", [f"{factors[unit]} × {_factor(top.slopes[unit])}" for unit in units]
 
 
 def _gradients(layer: LayerPass, unit: int, name: str, sources: Sequence[str], delta: str) -> list[str]:
