@@ -12,7 +12,7 @@ from netling.plots import canvas
 
 FOLDER = Path(__file__).with_name("pictures")
 FROM_DEMOS = {
-    "xor": [".gif", "-hidden.png", "-outputs.png", "-seeds.png"],
+    "xor": [".gif", "-hidden.png", "-outputs.png", "-seeds.png", "-one-unit.png"],
     "symmetry": ["-graph.png", "-error.png", "-compare.png"],
     "colors": ["-plane.png"],
     "spirals": ["-surface.png"],

@@ -12,7 +12,7 @@ from matplotlib.colors import to_hex
 import netling as nl
 from netling import plots
 from netling.plots import canvas, colors, words
-from netling.plots.graph import LABEL, MOST_LABELLED_EDGES, lay_out
+from netling.plots.layout import LABEL, MOST_LABELLED_EDGES, lay_out
 
 
 def edges_of(figure):

@@ -27,6 +27,7 @@ class Procedure:
     output: str = "logistic"
     loss: str = "squared"
     init: Initializer | None = None
+    skip: bool = False
     tolerance: float = 0.5  # a case is right when each of its outputs is closer than this to the target
     auto: bool = False  # leave all but the sizes to `solve`
 
@@ -54,7 +55,9 @@ class Procedure:
         return [data[0].shape[1], *self.hidden, data[1].shape[1]]
 
     def network(self, data: Dataset, seed: int) -> nl.Network:
-        return nl.Network(self.sizes(data), self.activation, self.output, self.loss, init=self.init, seed=seed)
+        return nl.Network(
+            self.sizes(data), self.activation, self.output, self.loss, skip=self.skip, init=self.init, seed=seed
+        )
 
     def train(self, net: nl.Network, data: Dataset, **more: Any) -> nl.Run:
         return net.train(*data, **vars(self.plan) | more)

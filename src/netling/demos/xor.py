@@ -12,6 +12,8 @@ from netling.demos.procedure import Procedure, Trial
 from netling.demos.transcript import Pictures, Transcript, plane_pictures, plateau
 
 CLASSIC = Procedure((2,), Plan(nl.GradientDescent(1.0), 5000, margin=0.05), init=nl.Normal(0.3))
+# Rumelhart, Hinton and Williams, Parallel Distributed Processing (1986), chapter 8.
+ONE_UNIT = Procedure((1,), Plan(nl.GradientDescent(0.5, 0.9), 5000, margin=0.05), init=nl.Uniform(0.3), skip=True)
 SEEDS = 8
 DATA = nl.datasets.xor()
 
@@ -59,11 +61,12 @@ def run(options: Options) -> Transcript:
         "Without a hidden layer the net can only draw one straight line, and none separates the cases:",
         f"after {counted(flat.run.epochs, 'epoch')} its outputs are {outputs}.",
     )
-    transcript.pictures = lambda: _pictures(best, trials, [smaller[0], larger[0], flat])
+    one_unit = _describe_one_unit(transcript, best.seed)
+    transcript.pictures = lambda: _pictures(best, trials, [smaller[0], larger[0], flat], one_unit)
     return transcript
 
 
-def _pictures(best: Trial, seeds: list[Trial], sizes: list[Trial]) -> Pictures:
+def _pictures(best: Trial, seeds: list[Trial], sizes: list[Trial], one_unit: Trial) -> Pictures:
     yield from plane_pictures(best)
     if best.run.epochs:
         yield "-outputs.png", nl.plots.outputs(best.run, *DATA)
@@ -72,6 +75,26 @@ def _pictures(best: Trial, seeds: list[Trial], sizes: list[Trial]) -> Pictures:
     figure = nl.plots.errors({str(each.net.architecture): each.run for each in sizes})
     figure.axes[0].set_xlim(0, max(sizes[0].run.epochs, sizes[1].run.epochs, 1))
     yield "-sizes.png", figure
+    yield "-one-unit.png", nl.plots.graph(one_unit.net)
+
+
+def _describe_one_unit(transcript: Transcript, seed: int) -> Trial:
+    """The options do not apply: a net this small is the point, and it keeps a rule that suits it."""
+    trial = min(ONE_UNIT.trials(DATA, seed), key=lambda each: (len(each.wrong), each.error))
+    hidden = trial.net.activations(DATA[0])[1][:, 0]
+    found = {"outputs": trial.outputs[:, 0].tolist(), "hidden": hidden.tolist()}
+    transcript.facts["one_hidden_unit"] = trial.facts() | found | {"parameters": trial.net.parameters.tolist()}
+    transcript.say(
+        "One hidden unit is enough if the output also reads the inputs, through skip links.",
+        f"By {ONE_UNIT.in_words()}, after {counted(trial.run.epochs, 'epoch')} from seed {trial.seed},",
+        f"{trial.score} cases are right:",
+    )
+    rows = [
+        (f"{x1:g} {x2:g}", f"{level:.3f}", f"{output:.3f}")
+        for (x1, x2), level, output in zip(DATA[0], hidden, trial.outputs[:, 0], strict=True)
+    ]
+    transcript.table([("input", "hidden", "output"), *rows])
+    return trial
 
 
 def _describe_bands(transcript: Transcript, trials: list[Trial]) -> None:

@@ -19,8 +19,9 @@ from netling.core.model import Net
 from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import FAINT, INK, LEVELS, POSITIVE, SIGNED
-from netling.plots.curves import NetRun, by_epoch, snapshot_epochs
-from netling.plots.graph import Graph, fits
+from netling.plots.curves import NetRun, by_epoch, from_zero, snapshot_epochs
+from netling.plots.graph import Graph
+from netling.plots.layout import fits
 from netling.plots.slices import Slice, paint
 from netling.plots.view import Numbers, view_of
 from netling.plots.words import Names
@@ -128,7 +129,7 @@ def frame_epochs(run: NetRun, X: ArrayLike, frames: int = 64) -> list[int]:
 
 
 def _weights(ax: Axes, architecture: Architecture, inputs: Names) -> Callable[[Array, float], list[Artist]]:
-    if fits(architecture.sizes):
+    if fits(architecture):
         return Graph(ax, architecture, inputs, None).show
     ax.set_axis_off()
     depth = len(architecture.activations)
@@ -152,7 +153,7 @@ def _error(ax: Axes, losses: Numbers) -> Callable[[int], list[Artist]]:
     (so_far,) = ax.plot([], [], color=POSITIVE, linewidth=2, marker="o", markevery=[-1], clip_on=False)
     by_epoch(ax, "error E")
     ax.grid(visible=False)
-    ax.set_ylim(bottom=0)
+    from_zero(ax)
     # The two halves start at fixed places, so that changing digits do not shake the line.
     place = {"transform": ax.transAxes, "color": INK, "size": canvas.LARGE}
     when, how_far = ax.text(-0.05, 1.062, "", place), ax.text(0.53, 1.062, "", place)

@@ -75,7 +75,7 @@ def errors(
         ax.set_yscale("log")
         ax.yaxis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=NullFormatter())
     else:
-        ax.set_ylim(bottom=0)
+        from_zero(ax)
     return canvas.figure_of(ax)
 
 
@@ -174,6 +174,12 @@ def by_epoch(ax: Axes, label: str) -> None:
     ax.xaxis.set(major_locator=canvas.round_ticks(integer=True), major_formatter="{x:,.0f}")
     ax.grid(axis="y", color=FAINT, linewidth=0.6)
     ax.set_axisbelow(True)
+
+
+def from_zero(ax: Axes) -> None:
+    """Start the axis of the errors at 0, unless a user's loss goes below that."""
+    if ax.dataLim.ymin >= 0:
+        ax.set_ylim(bottom=0)
 
 
 def mark_level(ax: Axes, level: float, meaning: str) -> None:

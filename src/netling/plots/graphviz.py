@@ -16,11 +16,13 @@ def dot(net: Model, *, inputs: Names = None, outputs: Names = None) -> str:
     """The graph for `dot -Tsvg`. Unit u of layer l is the node `n<l>_<u>`, both counted from 0.
 
     Weights are written on the edges if there are at most 100, and are always each edge's tooltip.
+    Of more, those that are exactly 0 are left out.
     """
     state, inputs, outputs = first_net(net, inputs, outputs)
-    sizes = state.architecture.sizes
-    matrices, all_biases = state.architecture.split(state.parameters)
-    count = sum(matrix.size for matrix in matrices)
+    architecture, sizes = state.architecture, state.architecture.sizes
+    matrices, all_biases = architecture.split(state.parameters)
+    labelled = sum(matrix.size for matrix in matrices) <= MOST_LABELS
+    count = sum(np.count_nonzero(matrix) for matrix in matrices)
     if count > MOST_WEIGHTS:
         raise NetlingError(f"{count:,} edges are too many for Graphviz. Draw this net's weights as a picture instead.")
     largest = max(float(np.abs(matrix).max()) for matrix in matrices) or 1.0
@@ -35,11 +37,16 @@ def dot(net: Model, *, inputs: Names = None, outputs: Names = None) -> str:
         for unit, bias in enumerate(biases):
             fill = tint(sign_color(bias), 0.2)
             lines.append(f'n{layer}_{unit} [label="{short(bias)}", tooltip="{bias!s}", fillcolor="{fill}"]')
-        for (source, unit), weight in np.ndenumerate(weights):
+        if not architecture.bias:
+            lines += [f'n{layer}_{unit} [label=""]' for unit in range(sizes[layer])]
+        below = architecture.layers[layer - 1].sources
+        sources = [f"n{source}_{unit}" for source in below for unit in range(sizes[source])]
+        for row, unit in np.argwhere(labelled | (weights != 0)):
+            weight = weights[row, unit]
             color, width = sign_color(weight), 0.5 + 4 * abs(weight) / largest
-            label = f'label="{short(weight)}", fontcolor="{color}", ' if count <= MOST_LABELS else ""
+            label = f'label="{short(weight)}", fontcolor="{color}", ' if labelled else ""
             style = f'{label}tooltip="{weight!s}", color="{color}", penwidth={width:.2f}'
-            lines.append(f"n{layer - 1}_{source} -> n{layer}_{unit} [{style}]")
+            lines.append(f"{sources[row]} -> n{layer}_{unit} [{style}]")
     for unit, name in enumerate(named("outputs", outputs, sizes[-1], "y")):
         lines.append(f"out{unit} [shape=plaintext, label={_quoted(name)}]")
         lines.append(f"n{len(sizes) - 1}_{unit} -> out{unit} [arrowhead=normal]")

@@ -150,7 +150,7 @@ def first_net(model: Any, inputs: Names = None, outputs: Names = None) -> tuple[
     if not interface.nets:
         raise NetlingError("This model holds no net, so there are no weights to draw: it always gives the same answer.")
     net = interface.nets[0]
-    finite("net.parameters", net.parameters)
+    finite("net.parameters", net.parameters, net.architecture.dtype)
     if interface.is_table and inputs is None:
         inputs = interface.features[0]
     if interface.is_table and outputs is None:
