@@ -65,14 +65,15 @@ class Formula:
         values = self.values(*inputs)
         return tuple(values[place] for place in self.results)
 
-    def values(self, *inputs: Values) -> list[Values]:
+    def values(self, *inputs: Values, **instead: Callable[..., Values]) -> list[Values]:
         """Of the inputs and of each line. It runs on whatever NumPy's functions do: arrays, symbols, registers."""
         values = list(inputs)
         for operation, *operands in self.lines:
             if operation == "constant":
                 values.append(operands[0])
             else:
-                values.append(getattr(np, operation)(*(values[place] for place in operands)))
+                function = instead.get(operation) or getattr(np, operation)
+                values.append(function(*(values[place] for place in operands)))
         return values
 
     @property
@@ -232,7 +233,7 @@ def _with_slope(formula: Formula) -> Formula:
     """The formula's first result, and the slope of that along its first input."""
 
     def value_and_slope(*inputs: Values) -> tuple[Values, Values]:
-        values = formula.values(*inputs)
+        values = formula.values(*inputs, divide=lambda a, b: a * np.divide(1, b))  # one division serves the slope too
         slopes: dict[int, Values] = {0: 1.0}  # of the values that have one
         for place, (operation, *operands) in enumerate(formula.lines, formula.inputs):
             if operation == "constant" or not slopes.keys() & operands:

@@ -25,8 +25,9 @@ from netling.engine.simd.records import Record, side_by_side
 from netling.engine.simd.tiles import WIDEST, Product, Strided
 from netling.engine.simd.transposing import transpose
 from netling.engine.simd.vectors import BUNDLE, Vector, everywhere, total
-from netling.equations import backprop
+from netling.equations import backprop, losses
 
+BUILT_IN_LOSSES = len(losses.LOSSES)
 NOTHING = -1
 NARROW = LANES // 2  # up to this many units, a gradient is summed in lanes rather than spread across them
 
@@ -214,7 +215,10 @@ def forward(net: VectorWorkspace) -> None:
 def backpropagate(net: VectorWorkspace, learning: bool) -> None:
     """Measure the error on the loaded cases and, when learning, its gradient."""
     forward(net)
-    net.error, net.miss = backprop.output_error(net)
+    if 0 <= net.loss < BUILT_IN_LOSSES:  # compiled twice, as in `updating.apply_rule`
+        net.error, net.miss = backprop.output_error(net)
+    else:
+        net.error, net.miss = backprop.output_error(net)
     if learning:
         backprop.backward(net)
 

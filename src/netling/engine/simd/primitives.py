@@ -11,7 +11,7 @@ from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, register_jitable
 
-from netling.engine.simd.registers import pointer_call_type
+from netling.engine.simd.registers import CONVENTION, pointer_call_type
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -81,15 +81,12 @@ def teach_switch(table: Sequence[Callable[..., Any]], chooser: Callable[..., Any
         end = builder.append_basic_block("chosen")
         by_address = builder.append_basic_block("by_address")
         switch = builder.switch(which, by_address)
-        # With the call marked as rare, registers are saved around it and not in the loop that holds the switch.
-        weights = [ir.IntType(32)(weight) for weight in (1, *[1000] * len(table))]
-        switch.set_metadata("prof", builder.module.add_metadata(["branch_weights", *weights]))
         builder.position_at_end(by_address)
         spread: list[Any] = []
         for kind, value in zip(signature.args[1:], args, strict=True):
             spread += cgutils.unpack_tuple(builder, value) if isinstance(kind, types.BaseTuple) else [value]
         address = builder.inttoptr(which, pointer_call_type(spread[0].type, len(spread), results).as_pointer())
-        found = builder.call(address, spread, cconv="fastcc")
+        found = builder.call(address, spread, cconv=CONVENTION)
         builder.store(cgutils.pack_array(builder, cgutils.unpack_tuple(builder, found, results)), result)
         builder.branch(end)
         for index, (function, case) in enumerate(zip(table, cases, strict=True)):

@@ -12,6 +12,9 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from netling.engine.simd.cpu import IS_X86
+
+CONVENTION = "x86_regcallcc" if IS_X86 else "fastcc"  # whichever passes the most vectors in registers
 FLOAT, INT, BIT = ir.FloatType(), ir.IntType(32), ir.IntType(1)
 _FUSE = ("contract",)  # a * b + c may become one instruction; unlike full fastmath, this keeps NaN visible
 
@@ -111,7 +114,7 @@ def _compiled(formula: Callable[..., Any], inputs: int, results: int, lanes: int
     library = cpu_target.target_context.codegen().create_library(name)
     module = library.create_ir_module(name)
     function = ir.Function(module, pointer_call_type(ir.VectorType(FLOAT, lanes), inputs, results), name)
-    function.calling_convention = "fastcc"
+    function.calling_convention = CONVENTION
     builder = ir.IRBuilder(function.append_basic_block())
     given = [Register(builder, argument) for argument in function.args]
     with np.errstate(all="ignore"):
