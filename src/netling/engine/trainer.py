@@ -68,14 +68,16 @@ class Trainer:
         self._w[:] = state.parameters if self._leaders is None else state.parameters[self._leaders]
         self._checkpoints[:-1] = []
         self._checkpoints.append(_Checkpoint(now.epoch, now.step, self._vectors.copy(), self._training.totals))
+        finite = False
         try:
             outcome: Outcome = OUTCOMES[self._training.run(last_epoch, NO_STEP, poll)]
-            if outcome != Outcome.DIVERGED and np.isfinite(self._vectors).all():
+            finite = outcome != Outcome.DIVERGED and bool(np.isfinite(self._vectors).all())
+            if finite:
                 return outcome
             self._retreat(now.step - 1, last_epoch, poll)
             return Outcome.DIVERGED
         finally:
-            if not np.isfinite(self._vectors).all():
+            if not finite and not np.isfinite(self._vectors).all():
                 self._restore(self._checkpoints[0])
             state.parameters[:] = self._w
             state.optimizer_state = OptimizerState(self._rule, self._m, self._v, *self._training.totals)

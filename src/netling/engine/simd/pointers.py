@@ -1,5 +1,6 @@
 """Addresses in compiled code. Memory is allocated beforehand, so kernels neither allocate nor count references."""
 
+import ctypes
 import math
 import operator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -91,11 +92,18 @@ def whole_vectors(count: int) -> int:
     return (count + LANES - 1) // LANES
 
 
+def address_of(array: NDArray[Any]) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
+    except (TypeError, ValueError):  # read-only or empty, which only the slower way takes
+        return array.ctypes.data
+
+
 def aligned_zeros(*shape: int) -> NDArray[np.float32]:
     """Zeroed vectors, of shape (*shape, LANES), that share no cache line with anything else."""
     size, spare = math.prod(shape) * LANES, CACHE_LINE // 4
     raw = np.zeros(size + 2 * spare, np.float32)
-    start = -raw.ctypes.data % CACHE_LINE // 4
+    start = -address_of(raw) % CACHE_LINE // 4
     return raw[start : start + size].reshape(*shape, LANES)
 
 

@@ -6,7 +6,6 @@ The second compiles no function of its own, which keeps the first run short.
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, register_jitable

@@ -17,6 +17,7 @@ from netling.engine.simd.pointers import (
     CACHE_LINE,
     Pointer,
     PointerType,
+    address_of,
     address_of_argument,
     aligned_zeros,
     ints,
@@ -38,6 +39,7 @@ class RecordType(types.Type):  # type: ignore[misc]
 register_model(RecordType)(models.OpaqueModel)
 unbox(RecordType)(address_of_argument)
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, np.float32: types.float32, Any: vector}
+_PLAIN = {int, float, bool}
 _C_OBJECTS = (ctypes.Structure, ctypes.Array)
 _C_TYPES: dict[Any, Any] = {
     int: ctypes.c_int64,
@@ -105,11 +107,12 @@ class Record(ctypes.Structure, metaclass=_RecordClass):
     def __init__(self, **fields: Any) -> None:
         self._kept = fields
         for name, value in fields.items():
-            if isinstance(value, np.ndarray):
-                value = value.ctypes.data
-            elif isinstance(value, _C_OBJECTS):
-                value = ctypes.addressof(value)
-            setattr(self, name, value)
+            if type(value) in _PLAIN:  # first, as a short run spends much of its time here
+                setattr(self, name, value)
+            elif isinstance(value, np.ndarray):
+                setattr(self, name, address_of(value))
+            elif value is not None:
+                setattr(self, name, ctypes.addressof(value) if isinstance(value, _C_OBJECTS) else value)
 
 
 R = TypeVar("R", bound=Record)
