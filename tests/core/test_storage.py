@@ -55,6 +55,14 @@ def test_files_of_format_1_still_predict_the_same(name):
     np.testing.assert_allclose(found, expected["outputs"], rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.parametrize(("name", "tolerance"), [("open_net", 1e-5), ("float64", 1e-12)])
+def test_nets_of_format_2_still_predict_the_same(name, tolerance):
+    expected = json.loads((MODELS / "2" / f"{name}.json").read_text("utf-8"))
+    net = nl.load(MODELS / "2" / f"{name}.netling")
+    np.testing.assert_allclose(net.predict(expected["inputs"]), expected["outputs"], rtol=tolerance)
+    assert net.error(expected["inputs"], expected["targets"]) == pytest.approx(expected["error"], rel=tolerance)
+
+
 def test_a_file_cut_anywhere_or_with_a_changed_weight_is_refused(saved):
     whole = saved.read_bytes()
     for spoiled in [*(whole[:length] for length in range(len(whole))), whole[:-3] + b"\x00" + whole[-2:]]:
@@ -90,10 +98,10 @@ ODD = st.sampled_from(
 
 
 @settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from(["network", "classifier", "regressor"]), st.data())
+@given(st.sampled_from(["1/network", "1/classifier", "1/regressor", "2/open_net"]), st.data())
 @pytest.mark.filterwarnings("ignore:.*(new categories|far outside)")
 def test_a_tampered_file_with_a_valid_checksum_is_refused_or_works(tmp_path, name, data):
-    with storage.reading(MODELS / "1" / f"{name}.netling") as contents:
+    with storage.reading(MODELS / f"{name}.netling") as contents:
         kind, described, arrays = contents
     if data.draw(st.booleans()):
         places = list(places_in(described))
@@ -111,11 +119,11 @@ def test_a_tampered_file_with_a_valid_checksum_is_refused_or_works(tmp_path, nam
         ]
         arrays[key] = data.draw(st.sampled_from(changes))(arrays[key].clip(-1e4, 1e4).astype(arrays[key].dtype))
     (tmp_path / "model").write_bytes(storage.to_bytes(storage.Contents(kind, described, arrays)))
-    inputs = json.loads((MODELS / "1" / f"{name}.json").read_text("utf-8"))["inputs"]
+    inputs = json.loads((MODELS / f"{name}.json").read_text("utf-8"))["inputs"]
     try:
         model = nl.load(tmp_path / "model")
         answer = getattr(model, "predict_proba", model.predict)
-        found = answer(inputs if name == "network" else pd.DataFrame(inputs))
+        found = answer(inputs if kind == "network" else pd.DataFrame(inputs))
     except nl.NetlingError:
         return
     assert np.isfinite(found).all()

@@ -152,6 +152,11 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(netling, tmp_
         cluster.scheduler.add_plugin(killer)
         assert_same(sweep(seeds=4096, executor=client), sweep(seeds=4096))
         assert killer.killed
+        own = {
+            "activation": lambda z: z * z,
+            "optimizer": nl.Rule(lambda w, g, m, v, _, step: (w - step.rate * g, m, v)),
+        }
+        assert_same(sweep(seeds=64, executor=client, **own), sweep(seeds=64, **own))
         for name, more in (("there.csv", ["--scheduler", cluster.scheduler_address]), ("here.csv", [])):
             assert netling("sweep", "xor", "--seeds", 200, "-o", tmp_path / name, *more).returncode == 0
     assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()

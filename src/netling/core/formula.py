@@ -4,6 +4,7 @@ A function is run once on symbols. What remains is a `Formula`: a list of NumPy 
 saved, exported and compiled, and that no longer depends on the function.
 """
 
+import inspect
 import math
 import traceback
 import warnings
@@ -160,10 +161,13 @@ def _record(function: Callable[..., Any], arguments: str, results: tuple[int, ..
     return formula
 
 
+def _is_library(file: str) -> bool:
+    return Path(file).is_relative_to(Path(__file__).parents[1]) or Path(file).is_relative_to(Path(np.__file__).parent)
+
+
 def _why_not(error: Exception, call: str) -> str:
-    ours = (Path(__file__).parent, Path(np.__file__).parent)
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not any(Path(frame.filename).is_relative_to(each) for each in ours)]
+    theirs = [frame for frame in frames if not _is_library(frame.filename)]
     cause = f"it uses {error.feature}" if isinstance(error, RecordingError) else f"{type(error).__name__}: {error}"
     place = ""
     if theirs:
@@ -267,5 +271,5 @@ def _compare_slopes(given: Formula, derived: Formula, *probes: Values) -> None:
         warnings.warn(
             f"At {first[at]:.3g}, {given.name} gives the slope {stated[at]:.3g}, where the true one is {true[at]:.3g}. "
             "It is used as given. To have it derived, return only the value.",
-            stacklevel=6,
+            stacklevel=[_is_library(frame.filename) for frame in inspect.stack(0)].index(False) + 1,
         )
