@@ -88,6 +88,18 @@ def test_xor_moves_on_from_a_stuck_seed_and_finds_both_bands():
     assert facts["no_hidden_layer"]["outputs"] == pytest.approx([0.5] * 4, abs=0.01)
 
 
+def test_xor_with_one_hidden_unit():
+    transcript = demos.run("xor", Options(epochs=1))
+    facts = transcript.facts["one_hidden_unit"]
+    *to_hidden, bias, first, second, from_hidden, offset = facts["parameters"]
+    bits = nl.datasets.xor()[0]
+    hidden = 1 / (1 + np.exp(-(bits @ to_hidden + bias)))
+    outputs = 1 / (1 + np.exp(-(bits @ [first, second] + from_hidden * hidden + offset)))
+    assert outputs == pytest.approx([0, 1, 1, 0], abs=0.05)
+    assert facts["hidden"] + facts["outputs"] == pytest.approx([*hidden, *outputs], abs=1e-5)
+    assert f"1 1 {facts['hidden'][3]:.3f} {facts['outputs'][3]:.3f}" in " ".join(transcript.text.split())
+
+
 def test_the_plateau_is_the_longest_stay():
     assert plateau(np.array([9] + [4] * 25 + [9] + [4] * 30 + [0]), 3, 5) == (27, 56)
     assert plateau(np.array([9, 4, 0]), 3, 5) is None
