@@ -122,6 +122,10 @@ def test_axes_never_share_an_input_and_the_others_are_stated(drive):
     assert run.do("select", row=row).scene["held"] == ["x2 = 0", "x3 = 0"]
 
 
+def test_sigmoid_is_logistic(drive):
+    assert drive(activation="sigmoid", layers="3").scene["activations"][0] == "logistic"
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [

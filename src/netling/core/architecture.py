@@ -21,6 +21,7 @@ Function = str | Callable[..., Any]  # an activation or a loss as users give it:
 
 OUTPUTS = [function.__name__ for function in activations.ACTIVATIONS]
 HIDDEN_ACTIVATIONS = [name for name in OUTPUTS if name != "softmax"]
+SYNONYMS = {"sigmoid": "logistic"}
 LOSSES = ["squared", "cross_entropy"]
 REDUCTIONS = ["sum", "mean"]
 RANGES: dict[object, tuple[int, int]] = {"logistic": (0, 1), "softmax": (0, 1), "tanh": (-1, 1)}  # where known
@@ -158,7 +159,7 @@ class Architecture:
 def _activation(option: str, given: Any, names: list[str]) -> str | Formula:
     if callable(given):
         return given if isinstance(given, Formula) else activation_formula(given)
-    return "logistic" if isinstance(given, str) and given == "sigmoid" else one_of(option, given, names)
+    return one_of(option, SYNONYMS.get(given, given) if isinstance(given, str) else given, names)
 
 
 def _dtype_name(dtype: Any) -> str:

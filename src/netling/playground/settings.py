@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self, TypeVar
 
 from netling.core import checks
-from netling.core.architecture import HIDDEN_ACTIVATIONS, LOSSES
+from netling.core.architecture import HIDDEN_ACTIVATIONS, LOSSES, SYNONYMS
 from netling.core.optimizers import RULE_NAMES
 from netling.errors import NetlingError, one_of
 from netling.playground import limits
@@ -89,6 +89,7 @@ class Settings:
         texts = {**suggested(source), **{name: chosen[name] for name in DEFAULTS if name in chosen}, "data": source}
         if texts["optimizer"] == "lm":  # it knows no other way
             texts |= {"loss": "squared", "batch": "all"}
+        texts["activation"] = SYNONYMS.get(texts["activation"], texts["activation"])
         one_of("speed", texts["speed"], SPEEDS)
 
         def read(name: str, kind: Callable[[str], T], unless: str | None = None) -> T | None:

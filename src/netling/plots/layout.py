@@ -48,7 +48,8 @@ def lay_out(sizes: tuple[int, ...], activations: bool = False, skip: bool = Fals
     """With labels if they can be kept apart. `activations` leaves room for a number above each unit."""
     slots = _slots(sizes, skip)
     busiest = max(inputs * units for inputs, units in zip(slots, sizes[1:], strict=False))
-    best = _arrange(7.0, _columns(sizes, _centers(slots, 125, 19 if max(slots) > 10 else 28)), None)
+    gap = 145 if skip else 125  # edges from the outermost lanes are steep
+    best = _arrange(7.0, _columns(sizes, _centers(slots, gap, 19 if max(slots) > 10 else 28)), None)
     if max(slots) > MOST_LABELLED_UNITS or busiest > MOST_LABELLED_EDGES:
         return best
     # Set wide apart, two units' fans of edges do not mingle, as in the 1986 paper's figure.
