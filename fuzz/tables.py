@@ -11,11 +11,12 @@ from pathlib import Path
 
 import atheris
 import polars as pl
+import xlsxwriter
 
 with atheris.instrument_imports(include=["netling"]):
     from netling import NetlingError
     from netling.tables.columns.slots import read_slots, survey
-    from netling.tables.files import read_table, write_frame, write_table
+    from netling.tables.files import ReadOptions, read_table, write_frame, write_table
     from netling.tables.selection import select
 
 SCRATCH = tempfile.TemporaryDirectory()
@@ -24,6 +25,15 @@ SAMPLES = [
     "\ufeffTitle\r\n\r\ntemp;rh;when\r\n°C;%;\r\n21,5;1.040,2;03.14.2024 18:30\r\n-200;?;13.01.2024 6:00\r\n".encode(),
     b'id\tnote\tprice\tt\n1\t"a ""b""\nc"\t$1,234.50\t6:30 pm\n2\t=1+1\t($2.00)\t18:00\nTotal\t\t3\t\n',
     b"# comment\n1 2.0 2024-01-31T18:30Z\n3 4e5 2024-02-01T00:00+01:00\n",
+    b"Log,7\n\n,In,,Out,\nt,x,y,x,y\ns,mm,kg,mm,kg\n1,2,3,4,5\n2,3,1,0,2\n3,1,1,2,9\n\nk,v\na,1\nSource: a lab\n",
+    b"% c\n@relation r\n@attribute 'a b' real\n@attribute c {x,y}\n@data\n1,'x'\n?,y\n",
+]
+OPTIONS = [
+    ReadOptions(header_line=2),
+    ReadOptions(data_lines="3-"),
+    ReadOptions(data_lines="2-5", header=False),
+    ReadOptions(data_lines="-4", header=True),
+    ReadOptions(skip_rows=1, data_lines="4-9"),
 ]
 
 
@@ -34,6 +44,19 @@ def read(data):
         write_table(table, pl.DataFrame(), Path(SCRATCH.name) / "out.csv")
         inputs = select(table, table.frame.columns[-1:]).inputs
         read_slots(survey(inputs), inputs)
+    with suppress(NetlingError):
+        read_table(data, OPTIONS[len(data) % len(OPTIONS)])
+
+
+def write_sheet(path):
+    """Mutated bytes hardly ever make a valid archive, so the parts that need care are there from the start."""
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("A1:D1", "A title")
+        sheet.merge_range("A2:B2", "In")
+        sheet.merge_range("C2:D2", "Out")
+        for row, cells in enumerate(["xyxy", [1, 2, 3, 4], [0.5, 7, "NA", 1], ["Total", 9]], 2):
+            sheet.write_row(row, 0, cells)
 
 
 if __name__ == "__main__":
@@ -43,5 +66,6 @@ if __name__ == "__main__":
         (corpus / f"sample{number}").write_bytes(sample)
     for suffix in ("xlsx", "parquet"):
         write_frame(read_table(SAMPLES[0]).frame, corpus / f"sample.{suffix}")
+    write_sheet(corpus / "merged.xlsx")
     atheris.Setup(sys.argv, read)
     atheris.Fuzz()

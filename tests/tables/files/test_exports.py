@@ -147,6 +147,21 @@ EXPORTS = {
         "",
         "X_Value|Left|Right|Comment",
     ),
+    "oscilloscope": ("Model,DS10\nLength,1000\nInterval,1e-6\nScale,2\nTIME,CH1\n", "{a},{b}", "", "TIME|CH1"),
+    "details in pairs": ("Logger,TR7\nSite,Roof\nOwner,Kim\nTime,Temp\n", "{d},{b}", "", "Time|Temp"),
+    "unnamed first columns": (
+        "Tabelle: 1\nTitel;;\n;;Bestand\n;;Anzahl\n",
+        "19{n:03};{k};{n}",
+        "",
+        "column_1|column_2|Bestand",
+    ),
+    "three rows of names": (
+        ",A,,,,B,\n,p,,q,,p,\nt,x,y,x,y,x,y\n",
+        "{n},{a},{b},{a},{b},{a},{b}",
+        "",
+        "t|A p x|A p y|q x|q y|B p x|B p y",
+    ),
+    "spaces between words": ("name height tree\n", "P{n} {a} {k}", "", "name|height|tree"),
     "a small table above": ("lat,lon,zone\n52.5,13.4,GMT\n\ntime,temp,wind\n", "{d},{a},{b}", "", "time|temp|wind"),
     "a wider table above": ("lat,lon,height,zone\n52.5,13.4,38,GMT\ntime,temp\n", "{d},{a}", "", "time|temp"),
     "a small table below": ("day,a,b\n", "{d},{a},{b}", "\nwhat,low,high\nrange,0,50\n", "day|a|b"),
@@ -251,6 +266,13 @@ def test_a_row_of_units_gets_no_prediction(read, units, count):
     names, row = "tree,cut,a,b,wet,day\n", "{k},{c},{a},{b},{c},{d}"
     schema = read(names + lines(row, 20)).schema
     assert read(f"{names}{units}\n{lines(row, count)}", expected=schema).lines.to_list() == list(range(3, count + 3))
+
+
+@pytest.mark.parametrize("between", ["\nAl,absent,sick\n", "Zed,,\nAl,absent,sick\n", "\nlog, restarted\nboot, done\n"])
+@pytest.mark.parametrize("counts", [(20, 10), (10, 90), (300, 30)])
+def test_odd_rows_amid_the_data_cost_no_rows(refusal, between, counts):
+    before, after = (lines("P{n},{a},{b}", count) for count in counts)
+    assert "--data-lines" in refusal("name,a,b\n" + before + between + after)
 
 
 def test_two_large_tables_need_the_options(read, refusal):

@@ -23,7 +23,7 @@ AMONG_WORDS = frozenset(
 # Among numbers and dates these can mean nothing else, in any letter case.
 AMONG_VALUES = frozenset(
     {mark.lower() for mark in AMONG_WORDS}
-    | {"none", "nil", "missing", "n.a.", "nat", "-nan", "-", "--", "---", "–", "—", ".", "..", "..."}
+    | {"none", "nil", "missing", "n.a.", "nat", "-nan", "-", "--", "---", "–", "—", ".", "..", "...", ":"}
 )
 
 _CUSTOMARY = re.compile(r"-?9{2,}0?|-9|-[1-9]0{2,}")

@@ -5,11 +5,14 @@ Every other row of a file is judged by how its cells compare with the body's.
 
 import re
 from collections import Counter, defaultdict
-from functools import cached_property
-from statistics import mode
+from functools import cached_property, lru_cache
+from itertools import compress
+from operator import eq
 from typing import NamedTuple
 
 from netling.tables.columns.marks import AMONG_VALUES, PADDING
+from netling.tables.columns.names import name_key
+from netling.tables.columns.schema import Schema
 from netling.tables.files.grid import TextRow, is_comment
 
 PROSE = re.compile(r"[^\W\d]{2},? [^\W\d]+,? [^\W\d]{2}|\w: |^[©*†{]|^\(?\d\) ")
@@ -28,10 +31,18 @@ class Row:
         self.filled = [cell for cell in self.cells if cell.strip(",;")]
         if len(set(self.filled)) == 1 and " " in self.filled[0]:  # one cell, merged across the sheet
             self.filled = self.filled[:1]
-        found = [None if cell.lower() in marks else _KIND.match(cell) for cell in self.cells]
-        self.kinds = [match.lastgroup if match else None for match in found]
-        self.text = " ".join(" ".join(self.filled).split())
-        self.key = hash(tuple(self.cells))
+        self.kinds = [_kind(cell[:100], marks) for cell in self.cells]
+        self.key = "\0".join(self.cells)
+
+    @property
+    def text(self) -> str:
+        return " ".join(" ".join(self.filled).split())
+
+
+@lru_cache(maxsize=4096)
+def _kind(cell: str, marks: frozenset[str]) -> str | None:
+    match = None if cell.lower() in marks else _KIND.match(cell)
+    return match.lastgroup if match else None
 
 
 class Evidence(NamedTuple):
@@ -65,7 +76,18 @@ class Body:
             weights[len(row.cells)][row] = _weight(row, self.rows[max(0, index - 1) : index + 2])
         self.width = width or max(weights, key=lambda width: (sum(weights[width].values()), width))
         self.core = _heavier(weights[self.width])
-        self.labels: dict[int, tuple[str, ...]] = {}  # the categories that a model knows
+        self._labels: dict[int, tuple[str, ...]] = {}  # the categories that a model knows
+        self._compared: dict[Row, Evidence] = {}
+
+    def expect(self, names: list[str], schema: Schema) -> None:
+        """A file for prediction can be too short to show its kinds, but the model knows them."""
+        self._compared.clear()
+        columns = {name_key(column.name): column for column in schema.columns}
+        for position, name in enumerate(names):
+            if column := columns.get(name_key(name)):
+                self._labels[position] = column.labels
+                if column.kind == "text" or self.kinds.get(position) not in VALUES:
+                    self.kinds[position] = "word" if column.kind == "text" else "number"
 
     @cached_property
     def kinds(self) -> dict[int, str]:
@@ -73,7 +95,7 @@ class Body:
         kinds = {}
         for position, column in enumerate(zip(*(row.kinds for row in self.core), strict=True)):
             if values := [kind for kind in reversed(column) if kind in VALUES]:
-                kinds[position] = mode(values)
+                kinds[position] = Counter(values).most_common(1)[0][0]
             if column.count("word") > len(values):
                 kinds[position] = "word"
         return kinds
@@ -83,9 +105,9 @@ class Body:
         return any(kind in VALUES for kind in self.kinds.values())
 
     @cached_property
-    def _texts(self) -> dict[int, dict[str, list[int]]]:
+    def _texts(self) -> dict[int, dict[str, list[str]]]:
         """For each column, the rows in which each of its texts stands."""
-        texts: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        texts: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         valued = [position for position, kind in self.kinds.items() if kind in VALUES]
         for row in self.rows:
             if len(row.cells) == self.width and (not valued or any(row.kinds[at] in VALUES for at in valued)):
@@ -106,14 +128,16 @@ class Body:
         return {position for position, count in counts.items() if count > 1}
 
     def compare(self, row: Row) -> Evidence:
-        found = Evidence([], [], [], [], [])
+        if row in self._compared:
+            return self._compared[row]
+        found = self._compared[row] = Evidence([], [], [], [], [])
         for position, (cell, kind) in enumerate(zip(row.cells, row.kinds, strict=True)):
             column = self.kinds.get(position)
             if not kind or not column:
                 continue
             if kind in VALUES and column in VALUES:
                 (found.values if kind == column else found.unlike).append(cell)
-            elif cell in self.labels.get(position, ()) or self._recurs(row, self._texts[position].get(cell, [])):
+            elif cell in self._labels.get(position, ()) or self._recurs(row, self._texts[position].get(cell, [])):
                 found.known.append(cell)
             elif column in VALUES:
                 found.foreign.append(cell)
@@ -121,23 +145,50 @@ class Body:
                 found.new.append(cell)
         return found
 
-    def _recurs(self, row: Row, keys: list[int]) -> bool:
+    def _recurs(self, row: Row, keys: list[str]) -> bool:
         """Copies of the first row may be repeats of the header, and prove nothing."""
         return any(key != row.key for key in keys) or (len(keys) > 1 and row.key != self.rows[0].key)
 
     def is_wide(self, row: Row) -> bool:
-        """Whether a row fills enough columns to be more than a title, a note or a detail such as `Exported,2024`."""
-        used = len(self.kinds)
-        if len(row.cells) == self.width and not row.cells[0] and len(row.filled) >= max(1, used - 1):
-            return True  # the first column often has no name
-        return 2 * len(row.filled) > used
+        """Whether a row fills enough columns to be more than a title or a note."""
+        filled = [bool(row.cells[position]) for position in self.kinds if position < len(row.cells)]
+        stub = len(row.cells) == self.width and any(filled) and filled == sorted(filled)  # the first go unnamed
+        return stub or 2 * len(row.filled) > len(self.kinds)
+
+    def is_detail(self, row: Row) -> bool:
+        """Whether a row is a comment, or a label and its value such as `Exported,2024-05-01`."""
+        found = self.compare(row)
+        if len(row.filled) != 2 or row.kinds[0] != "word" or found.known:
+            return is_comment(row.cells) and not found.values and len(found.foreign) < 2
+        narrow = len(row.cells) < self.width or len(self.kinds) > 2
+        dated = row.kinds[1] == "value" and bool(found.foreign or not found.values)
+        return row.cells[0].endswith(":") or dated or (narrow and row.kinds[1] in VALUES)
+
+    def is_plain(self, row: Row) -> bool:
+        """Whether a row is data beyond doubt."""
+        found = self.compare(row)
+        plain = len(row.cells) == self.width and found.is_data and not found.foreign
+        return plain and self.is_wide(row) and not self.is_detail(row)
+
+    def opens_table(self, index: int, words: int = 2) -> bool:
+        """Whether a row has new names and is set apart. Straight below data, it would be a bad row."""
+        row = self.rows[index]
+        found = self.compare(row)
+        before = self.compare(self.rows[index - 1])
+        if found.values or found.known or len(row.filled) < 2 or any(row.key == it.key for it in self.rows[:index]):
+            return False
+        if not row.apart and (before.values or before.known):
+            return False
+        if len(row.cells) == self.width:
+            return len(set(found.foreign)) >= words
+        return [len(below.cells) for below in self.rows[index + 1 : index + 2]] == [len(row.cells)]
 
 
 def _weight(row: Row, around: list[Row]) -> float:
     """How much a row looks like data: by the cells whose kind a neighbour shares, and by its values."""
     neighbours = [other.kinds for other in around if other is not row and len(other.kinds) == len(row.kinds)]
-    shared = [sum(a == b for a, b in zip(row.kinds, kinds, strict=True) if a) for kinds in neighbours]
-    weight = max(shared, default=0) + sum(kind in VALUES for kind in row.kinds) + 0.1
+    shared = [sum(compress(map(eq, row.kinds, kinds), row.kinds)) for kinds in neighbours]
+    weight = max(shared, default=0) + sum(map(row.kinds.count, VALUES)) + 0.1
     if is_comment(row.cells):
         return weight / 1000
     return weight / 10 if len(row.cells) == 1 and row.kinds != ["number"] else weight

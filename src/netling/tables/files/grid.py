@@ -85,6 +85,10 @@ def wrong_width(record: TextRow, width: int, origin: Origin) -> NetlingError:
     )
 
 
+def two_tables(origin: Origin, line: int) -> NetlingError:
+    return NetlingError(f"{origin.at(line)} seems to belong to a second table. Choose one. {SET_LINES}")
+
+
 def is_comment(cells: list[str]) -> bool:
     """`#1`, `#N/A` and the colour `#fa0` are cells."""
     return bool(re.match(r"#(?![\dA-Fa-f]+$|\d|[A-Z/0]+[!?]$|N/A|NV$)|```|% |%$|//", cells[0]))

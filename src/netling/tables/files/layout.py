@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 
 from netling.core.words import counted, shown
 from netling.errors import NetlingError
@@ -12,10 +12,9 @@ from netling.tables.columns.names import name_key
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
 from netling.tables.files.body import PROSE, VALUES, Body, Row
-from netling.tables.files.grid import REMARKS, SET_LINES, Extent, TextRow, is_blank, is_comment
+from netling.tables.files.grid import REMARKS, SET_LINES, Extent, TextRow, is_blank, is_comment, two_tables
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.source import check_shape
-from netling.tables.files.tidying import opens_table, two_tables
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _UNIT = re.compile(
@@ -39,12 +38,12 @@ def find_layout(
     top, header = _find_top(rows, len(head) - len(data), body, origin, options, expected)
     end, headings = top, None
     if header:
-        if expected:
-            _learn_kinds(body, rows[top], expected)
+        if expected and len(rows[top].cells) == body.width:
+            body.expect(rows[top].cells, expected)
         end = len(head) - len(data) if first_line else top + 1
-        while not first_line and end < len(rows) and _describes(rows[end], body, is_last=end == len(rows) - 1):
+        while not first_line and end + 1 < len(rows) and _describes(rows[end], rows[end + 1], body):
             end += 1
-        above = rows[top - 1 : top] if top and not rows[top].apart else []
+        above = [rows[at - 1] for at in takewhile(lambda at: not rows[at].apart, range(top, max(0, top - 3), -1))]
         headings = _headings(rows[top], rows[end:], body, origin)
         headings = _joined(headings, rows[top], above + rows[top + 1 : end], origin, notes)
     elif options.header is None:
@@ -77,85 +76,83 @@ def _find_top(
     for index in reversed(range(0 if options.header is False and options.first_line else first)):
         if _could_name(rows[index], body, first - index):
             candidates.insert(0, index)
-        elif candidates and _is_plain(rows[index], body):
+        elif candidates and body.is_plain(rows[index]):
             break  # the end of another table
-    top = max(candidates, key=lambda index: _merit(rows, index, candidates[0], body, origin), default=first)
+    top = max(candidates, key=lambda index: _merit(rows, index, candidates, body, origin), default=first)
     if options.first_line:
         return top, bool(candidates)
     header = _is_header(rows[top], body, origin, expected) if options.header is None else options.header
     if header or options.skip_rows is not None:
         return top, header
-    top = top if len(rows[top].cells) == body.width else first
-    for index in reversed(range(top)):  # nearly empty or damaged rows are data too
-        row, found = rows[index], body.compare(rows[index])
+    return _with_odd_data(top if len(rows[top].cells) == body.width else first, body), False
+
+
+def _with_odd_data(top: int, body: Body) -> int:
+    """Without a header, nearly empty or damaged rows on top are data too."""
+    for index in reversed(range(top)):
+        row = body.rows[index]
+        found = body.compare(row)
         whole = len(row.cells) == body.width
-        if _is_detail(row, body) and (not whole or not found.values or row.cells[0].endswith(":")):
+        if body.is_detail(row) and (not whole or not found.values or row.cells[0].endswith(":")):
             break
         if not (found.is_data and len(row.cells) > 1) and (found.foreign or not whole):
             break
         if found.is_data or row.filled != row.cells[:1] or not row.kinds[0]:  # or else it may be a title
             top = index
-    return top, False
+    return top
 
 
 def _first_data(body: Body, origin: Origin) -> int:
     """The first row that is plainly data, in the largest table."""
     rows = body.rows
-    whole = [index for index, row in enumerate(rows) if len(row.cells) == body.width and body.is_wide(row)]
-    data = [index for index in whole if _is_plain(rows[index], body)] if body.has_values or body.categorical else []
+    data = [index for index, row in enumerate(rows) if body.is_plain(row) and (body.has_values or body.categorical)]
     data = [index for index in data[:3] if not _counts_off(rows[index], body)] + data[3:]
     if not data:
-        return next((index for index in whole if not _is_detail(rows[index], body)), 0)
+        whole = (at for at, row in enumerate(rows) if len(row.cells) == body.width and body.is_wide(row))
+        return next((index for index in whole if not body.is_detail(rows[index])), 0)
     tables = [[data[0]]]
-    for before, index in pairwise(data):
-        if any(opens_table(body, between) for between in range(before + 1, index) if between in whole):
+    for count, (before, index) in enumerate(pairwise(data)):
+        # One word is enough below a few details of the export that only look like data.
+        if any(body.opens_table(between, 1 if count < 2 else 2) for between in range(before + 1, index)):
             tables.append([])
         tables[-1].append(index)
     largest = max(reversed(tables), key=len)
-    above = [index for index in range(largest[0]) if index in data or rows[index].kinds[0] in VALUES]
-    if len(above) > max(5, len(largest) / 2) and any(opens_table(body, at) for at in range(above[-1], largest[0])):
+    other = [index for index in range(largest[0]) if rows[index].kinds[0] in VALUES]  # of any width
+    large = len(other) > max(5, len(largest) / 2) and any(map(body.opens_table, range(other[-1], largest[0])))
+    if large or data.index(largest[0]) > 3:
         raise two_tables(origin, rows[largest[0]].line)
     return largest[0]
 
 
-def _is_plain(row: Row, body: Body) -> bool:
-    if len(row.cells) != body.width or not body.is_wide(row) or _is_detail(row, body):
-        return False
-    return (found := body.compare(row)).is_data and not found.foreign
-
-
-def _is_detail(row: Row, body: Body) -> bool:
-    """Whether a row is a comment, or a label and its value such as `Exported,2024-05-01`."""
-    found = body.compare(row)
-    if len(row.filled) != 2 or row.kinds[0] != "word" or found.known:
-        return is_comment(row.cells) and not found.values and len(found.foreign) < 2
-    narrow = len(row.cells) < body.width or len(body.kinds) > 2
-    dated = row.kinds[1] == "value" and bool(found.foreign or not found.values)
-    return row.cells[0].endswith(":") or dated or (narrow and row.kinds[1] in VALUES)
-
-
 def _could_name(row: Row, body: Body, distance: int) -> bool:
-    if is_comment(row.cells) and (distance > 3 or len(row.cells) - (row.cells[0] == "#") > body.width):
+    # Names may stand in one of the last comments, as `# x y` or `#x,y`.
+    if is_comment(row.cells) and (
+        distance > 3 or body.width not in (len(row.cells), len(row.cells) - row.cells.count("#"))
+    ):
         return False
-    if not body.is_wide(row) or _is_detail(row, body) or (is_comment(row.cells) and len(row.cells) < body.width):
+    if not body.is_wide(row) or body.is_detail(row):
         return False
     found = body.compare(row)
-    return not body.has_values or bool(found.foreign or found.unlike) or _counts_off(row, body)
+    return bool(found.foreign or found.unlike) or not found.is_data or _counts_off(row, body)
 
 
-def _merit(rows: list[Row], index: int, highest: int, body: Body, origin: Origin) -> tuple[float, ...]:
+def _merit(rows: list[Row], index: int, candidates: list[int], body: Body, origin: Origin) -> tuple[float, ...]:
     """Names fit the body's width, fill it and differ. Of equal rows, the lower ones describe the upper."""
     row = rows[index]
     extra = [cell for cell in row.cells[body.width :] if cell.strip(",;") and not REMARKS.fullmatch(cell)]
     fits = len(row.cells) >= body.width and len(extra) <= (row.cells[0] == "#")
-    units = index > highest and 3 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled) >= len(row.filled)
+    units = index > candidates[0] and 3 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled) >= len(row.filled)
     values = [] if _counts_off(row, body) else body.compare(row).values
     names = [cell for cell in row.cells[: body.width] if cell and cell not in values]
     count = len(names) + len(set(names)) + 2 * (not row.cells[0]) if body.width > 1 else 1
     sentence = is_comment(row.cells) or any(cell.startswith(" ") for cell in row.written[1:2])
-    # Where spaces separate, or nothing does, any title can have as many cells as the table.
-    lower = index if origin.separator == " " or (body.width == 1 and body.has_values and row.apart) else 0
-    return fits, not units, count, not sentence, row.apart and len(body.compare(row).foreign) > 1, lower
+    unbroken = not any(body.compare(other).values for other in rows[index + 1 : candidates[-1]])
+    far = index > candidates[0] + 1
+    set_apart = row.apart and (far or len(body.compare(row).foreign) > 1 or (body.width == 1 and body.has_values))
+    # A title can have as many words as the table has columns, and details come in pairs.
+    paired = body.width == len(body.compare(row).foreign) == 2 and far and row.key != rows[index - 1].key
+    lower = origin.separator == " " or (paired and not any(map(PROSE.search, row.cells)))
+    return fits, not units, count, not sentence, unbroken, set_apart, index if lower else 0
 
 
 def _row_of_names(rows: list[Row], expected: Schema) -> int | None:
@@ -166,16 +163,6 @@ def _row_of_names(rows: list[Row], expected: Schema) -> int | None:
         keys = {name_key(name) for name in expected.order}  # numbers as names could be chance values
         needed = max(1, len(keys) - len(expected.targets))
     return next((at for at, row in enumerate(rows) if len(keys.intersection(map(name_key, row.cells))) >= needed), None)
-
-
-def _learn_kinds(body: Body, names: Row, expected: Schema) -> None:
-    """A file for prediction can be too short to show its kinds, but the model knows them."""
-    columns = {name_key(column.name): column for column in expected.columns}
-    for position, cell in enumerate(names.cells if len(names.cells) == body.width else ()):
-        if column := columns.get(name_key(cell)):
-            body.labels[position] = column.labels
-            if column.kind == "text" or body.kinds.get(position) not in VALUES:
-                body.kinds[position] = "word" if column.kind == "text" else "number"
 
 
 def _is_header(row: Row, body: Body, origin: Origin, expected: Schema | None) -> bool:
@@ -220,16 +207,16 @@ def _evenly_rising(values: list[str]) -> bool:
     return min(steps) > 0 and max(steps) < 1.5 * min(steps)
 
 
-def _describes(row: Row, body: Body, *, is_last: bool) -> bool:
+def _describes(row: Row, below: Row, body: Body) -> bool:
     """Whether a row below the names has units, types, numbering or questions, and nothing that could be data."""
     found = body.compare(row)
     numbers = [cell.strip("()[]") for cell in row.filled]
-    if len(numbers) > 2 and numbers == [str(number + 1) for number in range(len(numbers))] and not is_last:
+    if len(numbers) > 2 and numbers == [str(number + 1) for number in range(len(numbers))]:
         fractions = len(numbers) > 4 and all("." in other.text for other in body.core if other is not row)
         return numbers != row.filled or fractions or (len(found.values) < len(numbers) and not found.known)
     if not any(row.kinds):
         return body.width > 1 and bool(re.fullmatch(r"[-–=_ ]+", row.text))
-    if is_last or row.key == body.rows[0].key or 2 * len(found.known) > len(found.foreign) + len(found.new):
+    if row.key in (below.key, body.rows[0].key) or 2 * len(found.known) > len(found.foreign) + len(found.new):
         return False
     if all(map(_UNIT.fullmatch, row.filled)) and found.foreign + found.unlike + found.new:
         return True
@@ -273,10 +260,11 @@ def _joined(headings: list[str], names: Row, others: list[Row], origin: Origin, 
         # An upper name stands only above the first column of its group.
         parts = list(accumulate(row.cells, lambda left, cell: str(cell or left))) if upper else row.cells
         counts = Counter(heading.strip() for heading in headings)
+        repeats = any(name and count > 1 for name, count in counts.items())
         joined = list(headings)
         for position, (heading, part) in enumerate(zip(headings, parts, strict=True)):
             if not heading.strip():
-                joined[position] = row.cells[position] if upper and position else heading
+                joined[position] = row.cells[position] if repeats or (upper and position) else heading
             elif counts[heading.strip()] > 1 and part != heading:
                 joined[position] = f"{part} {heading}" if upper else f"{heading} {part}"
         if len(set(joined)) > len(set(headings)) or joined.count("") < headings.count(""):

@@ -64,8 +64,10 @@ def _score(data: bytes, separator: str, start: int, options: ReadOptions) -> flo
     head = [record for record in head_of(readable(), options) if record.line >= (options.first_line or 0)]
     if all(len(record.cells) == 1 for record in head) or (body := Body(head, ())).width == 1:
         return 0
-    last = body.core[-1].kinds
-    if separator == " " and ("number" not in last or 2 * sum(kind in VALUES for kind in last) <= len(last)):
+    last = body.core[-1]
+    numeric = 2 * sum(kind in VALUES for kind in last.kinds) > body.width
+    even = body.width > 2 and len(head) > 3 and all(len(row.cells) == body.width for row in body.rows)
+    if separator == " " and not ("number" in last.kinds and (numeric or (even and not _UNSPLIT.search(last.key)))):
         return 0  # words with spaces between them are one value
     score = 0.0
     for row in body.rows[max(0, body.rows.index(body.core[0]) - 1) : body.rows.index(body.core[-1]) + 1]:

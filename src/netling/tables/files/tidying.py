@@ -7,12 +7,11 @@ from dataclasses import replace
 import polars as pl
 
 from netling.core.words import counted, shown
-from netling.errors import NetlingError
 from netling.tables.columns.cells import Origin
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.numbers import parse_numbers
-from netling.tables.files.body import PROSE, VALUES, Body, Row
-from netling.tables.files.grid import MAX_NOTES, SET_LINES, Grid, TextRow, is_comment, wrong_width
+from netling.tables.files.body import PROSE, Body, Row
+from netling.tables.files.grid import MAX_NOTES, SET_LINES, Grid, TextRow, two_tables, wrong_width
 from netling.tables.files.options import ReadOptions
 
 _NOTHING = r"^[\s,;\x1a]*$|^\s*:?[-=_]{3,}:?\s*$"  # stray separators, or a ruled line
@@ -60,29 +59,11 @@ def without_filler(grid: Grid, origin: Origin, options: ReadOptions, notes: Note
     return _without(grid, (grid.lines >= below[0].line).arg_true()) if below else grid
 
 
-def opens_table(body: Body, index: int) -> bool:
-    """Whether a row has new names and is set apart. Straight below data, it would be a bad row."""
-    row, before = body.rows[index], body.rows[index - 1]
-    found = body.compare(row)
-    if found.is_data or len(row.filled) < 2 or any(other.key == row.key for other in body.rows[:index]):
-        return False
-    if not row.apart and (body.compare(before).values or body.compare(before).known):
-        return False
-    if len(row.cells) != body.width:
-        return not any(kind in VALUES for kind in row.kinds)
-    few = index < 8 and bool(found.foreign)  # one word will do below a few details of the export
-    return not found.values and not found.known and (few or len(set(found.foreign + found.new)) > 1)
-
-
-def two_tables(origin: Origin, line: int) -> NetlingError:
-    return NetlingError(f"{origin.at(line)} seems to belong to a second table. Choose one. {SET_LINES}")
-
-
 def _notes_below(grid: Grid, gaps: set[int], origin: Origin, options: ReadOptions) -> list[Row]:
     """The rows from the first one that is plainly a note, if no data follow but those of a smaller table."""
     height, width = grid.cells.shape
     count = min(MAX_NOTES, max(4, 10_000 // width))
-    sample = sorted({*range(min(count, height)), *range(max(0, height - count), height)})
+    sample = sorted({*range(min(count // 2, height)), *range(max(0, height - count), height)})
     texts = ([str(cell) if cell is not None else "" for cell in row] for row in grid.cells[sample].iter_rows())
     records = [TextRow(line, cells) for line, cells in zip(grid.lines[sample], texts, strict=True)]
     records = [record._replace(apart=record.line in gaps) for record in sorted([*records, *grid.ragged])]
@@ -92,8 +73,10 @@ def _notes_below(grid: Grid, gaps: set[int], origin: Origin, options: ReadOption
     for index in range(max(1, len(rows) - count - len(grid.ragged)), len(rows)):
         row = rows[index]
         total = len(row.cells) == width and _is_summary(row, body, grid)
-        if not total and opens_table(body, index):
-            if len(rows) - index > max(4, (grid.lines < row.line).sum()):
+        if not total and body.opens_table(index):
+            above = (grid.lines < row.line).sum()
+            alike = min(8, 1 + above / 4) if len(row.cells) == width else 0  # rows that would fit this table too
+            if len(rows) - index > max(4, above) or sum(map(body.is_plain, rows[index:])) > alike:
                 raise two_tables(origin, row.line)
             return rows[start or index :]
         if total or (start is None and _is_note(row, body)):
@@ -109,7 +92,7 @@ def _is_note(row: Row, body: Body) -> bool:
         return row.cells[0][0] == "©" or row.cells[0] in found.foreign + found.new
     if found.is_data:
         return False
-    prose = any(map(PROSE.search, found.foreign + found.new)) or is_comment(row.cells)
+    prose = any(map(PROSE.search, found.foreign + found.new)) or row.cells[0].startswith(("# ", "```"))
     if len(row.cells) != body.width:
         return prose or row.apart or (not found.values + found.unlike and (len(row.filled) == 1 or bool(found.foreign)))
     if len(row.filled) > 1 or row.kinds[0] != "word" or len(body.kinds) == 1:
