@@ -89,6 +89,7 @@ def test_no_row_is_lost_without_a_header(read, text, rows):
         ("1st,2nd\n1,2\n", ["1st", "2nd"]),
         ("10m wind,2m temp\n1,2\n", ["10m wind", "2m temp"]),
         (",a,b\n0,u,v\n1,w,z\n", ["column_1", "a", "b"]),
+        ("n k x\nAl u NA\nBo v 1\nCy u 2\nDi v 4\n", ["n", "k", "x"]),
         (",x\n0,5\n1,6\n", ["column_1", "x"]),
         ("x,y\n1,5,2\n2,6,3\n3,7,1\n", ["column_1", "x", "y"]),
         ('"length\n(mm)",y\n1,2\n', ["length (mm)", "y"]),

@@ -139,19 +139,20 @@ def _could_name(row: Row, body: Body, distance: int) -> bool:
 def _merit(rows: list[Row], index: int, candidates: list[int], body: Body, origin: Origin) -> tuple[float, ...]:
     """Names fit the body's width, fill it and differ. Of equal rows, the lower ones describe the upper."""
     row = rows[index]
+    found = body.compare(row)
     extra = [cell for cell in row.cells[body.width :] if cell.strip(",;") and not REMARKS.fullmatch(cell)]
     fits = len(row.cells) >= body.width and len(extra) <= (row.cells[0] == "#")
     units = index > candidates[0] and 3 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled) >= len(row.filled)
-    values = [] if _counts_off(row, body) else body.compare(row).values
-    names = [cell for cell in row.cells[: body.width] if cell and cell not in values]
+    values = [] if _counts_off(row, body) else found.values
+    names = [cell for cell in row.cells[: body.width] if cell not in values and cell not in AMONG_WORDS]
     count = len(names) + len(set(names)) + 2 * (not row.cells[0]) if body.width > 1 else 1
     sentence = is_comment(row.cells) or any(cell.startswith(" ") for cell in row.written[1:2])
     unbroken = not any(body.compare(other).values for other in rows[index + 1 : candidates[-1]])
     far = index > candidates[0] + 1
-    set_apart = row.apart and (far or len(body.compare(row).foreign) > 1 or (body.width == 1 and body.has_values))
+    set_apart = row.apart and (far or len(found.foreign) > 1 or (body.width == 1 and body.has_values))
     # A title can have as many words as the table has columns, and details come in pairs.
-    paired = body.width == len(body.compare(row).foreign) == 2 and far and row.key != rows[index - 1].key
-    lower = origin.separator == " " or (paired and not any(map(PROSE.search, row.cells)))
+    paired = body.width == len(found.foreign) == 2 and far and row.key != rows[index - 1].key
+    lower = bool(found.foreign) if origin.separator == " " else paired and not any(map(PROSE.search, row.cells))
     return fits, not units, count, not sentence, unbroken, set_apart, index if lower else 0
 
 
