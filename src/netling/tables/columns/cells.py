@@ -50,6 +50,15 @@ class Cells:
         """From a value for each of `text` to one for each row, where it matters how often they occur."""
         return values if self.codes is None else values.gather(self.codes)
 
+    def sample(self, most: int) -> pl.Series:
+        """The text of rows that have some, evenly spread."""
+        if self.codes is None:
+            present = self.text.drop_nulls()
+            return present.gather_every(len(present) // most + 1)
+        codes = self.codes.to_numpy()
+        codes = codes[self.text.is_not_null().to_numpy()[codes]] if self.text.has_nulls() else codes
+        return self.text.gather(codes[:: len(codes) // most + 1])
+
     def holding(self, text: pl.Series) -> "Cells":
         return replace(self, text=text)
 

@@ -127,7 +127,7 @@ def _coded(column: "nw.Series[Any]") -> Coded | None:
         import polars as pl
 
         distinct = native.alias("").unique(maintain_order=True).drop_nulls().cast(pl.String)
-        codes = native.alias("").cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        codes = native.alias("").cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         texts = distinct.to_list()
     else:
         return None

@@ -20,6 +20,7 @@ from netling.tables.columns.schema import FRACTION, HOURS_IN, Column, Convention
 
 Typed = tuple[pl.Series, Column]
 
+_WORD = r"^[A-Za-z][ -#%-~]*$"  # a letter first and no currency sign, so surely no number
 _FEW = 12  # distinct values that can be the codes of categories rather than measurements
 
 
@@ -124,8 +125,7 @@ class ColumnReader:
             return self._as_text(cells, wanted)
         filled = cells.holding(only_where(cells.text, ~self._is_mark(cells.text)))
         if kind is None:
-            present = filled.by_row(filled.text).drop_nulls()
-            sample = present.gather_every(len(present) // 200 + 1)
+            sample = filled.sample(200)
             with_digits = sample.str.contains(r"\d").sum()
             if not with_digits:
                 return self._as_text(cells, None)
@@ -138,6 +138,8 @@ class ColumnReader:
             filled.refuse_any(filled.unread(hours), "not a time such as 18:30", could_be_text=self.training)
             self.notes.gather("Times and durations, read as hours", shown(cells.name))
             return self._finish(cells, hours, Column(cells.name, kind))
+        if kind is None and filled.text.str.contains(_WORD).all():
+            return self._as_text(cells, None)
         return self._as_numbers(cells, filled, wanted) or self._as_text(cells, None)
 
     def _is_mark(self, text: pl.Series) -> pl.Series:
@@ -149,7 +151,7 @@ class ColumnReader:
         if wanted and not self.training:
             return self._finish(cells, read_categories(cells, wanted.labels, self.missing, self.notes), wanted)
         values = find_categories(cells, self.case, self.missing, self.notes)
-        labels = tuple(values.drop_nulls().unique(maintain_order=True).head(MAX_CATEGORIES))
+        labels = tuple(values.drop_nulls().unique(maintain_order=True).head(MAX_CATEGORIES).to_list())
         return self._finish(cells, values, Column(cells.name, "text", labels))
 
     def _as_dates(self, cells: Cells, filled: Cells) -> Typed:

@@ -56,10 +56,11 @@ def _slot(column: "pl.Series") -> Slot:
     low, high = float(values.min()), float(values.max())
     sample = values[:: -(-len(values) // SAMPLE)]
     with np.errstate(over="ignore", invalid="ignore"):  # Slot refuses what overflows
-        lower, center, upper = np.quantile(sample, [0.25, 0.5, 0.75])
+        # NumPy sorts with vector instructions, so sorting first is faster than letting it select.
+        lower, center, upper = np.quantile(np.sort(sample), [0.25, 0.5, 0.75])
         # Quartiles ignore outliers, but they all but coincide in a column that is mostly one value.
         distances = np.abs(sample - center)
-        scale = max((upper - lower) / 1.35, np.minimum(distances, np.quantile(distances, 0.99)).mean())
+        scale = max((upper - lower) / 1.35, np.minimum(distances, np.quantile(np.sort(distances), 0.99)).mean())
     return Slot(column.name, kind, low, high, float(center), float(scale or high - low or 1), origin=origin)
 
 
