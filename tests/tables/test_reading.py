@@ -267,3 +267,16 @@ def test_long_frames_are_read_as_their_file(seed):
     for frame in (pd.DataFrame(columns), pl.DataFrame(columns)):
         with pytest.raises(nl.NetlingError, match="'much' in row 650"):
             reference.predict(frame)
+
+
+def test_another_unit_is_refused_by_naming_that_of_training():
+    with pytest.raises(nl.NetlingError, match=r"'1 year' .* not a number in 'months'"):
+        trained(pd.DataFrame({"term": ["36 months", "60 months"] * 20, "y": N})).predict([["1 year"]])
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+def test_a_long_column_of_gaps_is_missing_for_every_kind(kind):
+    model = trained(
+        csv({"a": ["p", "q"] * 20, "b": [f"${n}" for n in N], "c": ["2024-01-31", "2024-02-01"] * 20, "y": N})
+    )
+    assert np.isnan(model.read(pl.DataFrame({name: pl.Series([None] * 600, dtype=kind) for name in "abc"}))).all()

@@ -121,15 +121,17 @@ def as_text(values: NDArray[Any]) -> NDArray[np.object_]:
     values = values.astype(object, copy=False)
     if (types := _types(values)) == {bool}:
         return np.fromiter(map({False: "false", True: "true"}.get, values.tolist()), object)
+    if types - {str} and not any(issubclass(kind, numbers.Number | np.generic) for kind in types):
+        return np.fromiter((None if item is None else str(item) for item in values.tolist()), object)
     return values if types <= {str} else np.fromiter(map(_spelled, values), object)
 
 
 def _spelled(item: object) -> str | None:
     if item is None:
         return None
-    if isinstance(item, bool | np.bool_):
+    if isinstance(item, (bool, np.bool_)):
         return str(item).lower()
-    if isinstance(item, float | np.floating):
+    if isinstance(item, (float, np.floating)):
         return None if item != item else str(item).removesuffix(".0")
     return str(item)
 

@@ -73,7 +73,9 @@ def read_dates(cells: Cells, given: str | None, fallback: str | None) -> Dates:
     """Read by the `given` order of day and month, else by the column's evidence, else by the `fallback`."""
     distinct = cells.text.drop_nulls().unique()
     parts = distinct.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
-    readings = {order: _midnights(parts["1"], order) for order in ("dmy", "mdy")}
+    day_first = _midnights(parts["1"], "dmy")
+    year_first = parts["1"].str.contains(r"^\d{4}").all()  # then the order plays no part
+    readings = {"dmy": day_first, "mdy": day_first if year_first else _midnights(parts["1"], "mdy")}
 
     def for_each_row(values: pl.Series) -> pl.Series:
         return cells.text.replace_strict(distinct, values, default=None, return_dtype=values.dtype)

@@ -123,6 +123,8 @@ def _coded(column: "nw.Series[Any]") -> Coded | None:
         except TypeError:  # lists among the text
             return None
         texts = distinct.tolist()
+        if set(map(type, texts)) != {str}:
+            return None
     elif column.implementation.is_polars() and not polars_would_hang():
         import polars as pl
 
@@ -130,8 +132,6 @@ def _coded(column: "nw.Series[Any]") -> Coded | None:
         codes = native.alias("").cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         texts = distinct.to_list()
     else:
-        return None
-    if set(map(type, texts)) != {str}:
         return None
     if (codes < 0).any():
         codes = np.where(codes < 0, len(texts), codes)

@@ -34,7 +34,7 @@ def _meaning(label: str) -> object:
 
 def respellings(found: Collection[str], known: Sequence[str], missing: Sequence[str]) -> dict[str, str | None]:
     """For each text that is not a `known` label: the one label that it fits, None for a gap, or else a new label."""
-    others = set(found) - (set(known) - set(missing))
+    others = set(found).difference(known) | set(missing).intersection(found)
     numbers = marks_as_numbers(missing)
     labels: dict[str, str | None] = dict.fromkeys(others)
     strangers = {}

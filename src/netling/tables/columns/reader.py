@@ -16,7 +16,7 @@ from netling.tables.columns.labels import MAX_CATEGORIES
 from netling.tables.columns.marks import AMONG_VALUES, PADDING, marks_as_numbers, note_probable_mark
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.numbers import Numbers, has_leading_zeros, plain_numbers, read_numbers, split_units
-from netling.tables.columns.schema import FRACTION, HOURS_IN, Column, Conventions, Schema
+from netling.tables.columns.schema import DAYS_IF_DURATION, FRACTION, HOURS_IN, Column, Conventions, Schema
 
 Typed = tuple[pl.Series, Column]
 
@@ -180,7 +180,11 @@ class ColumnReader:
             values = (values / 100).zip_with(had_unit, values.cast(pl.Float64))
         elif trained in HOURS_IN:
             values = values.cast(pl.Float64).fill_null(read_times(bare.text) / HOURS_IN[trained])
-        fault = f"not a number with --decimal '{self.decimal.given}'" if self.decimal.given else "not a number"
+        fault = (
+            f"not a number in {shown(trained)}" if trained not in ("", FRACTION, DAYS_IF_DURATION) else "not a number"
+        )
+        if self.decimal.given:
+            fault += f" with --decimal '{self.decimal.given}'"
         filled.refuse_any(bare.unread(values), fault, could_be_text=wanted is None)
         if had_unit.any() and trained != FRACTION:
             self.notes.gather("Read without their unit", f"{shown(cells.name)} ({unit})")
