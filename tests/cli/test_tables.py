@@ -249,3 +249,9 @@ def test_a_full_disk_behind_standard_output_is_a_short_error(model):
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
     assert "No space left" in done.stderr
+
+
+def test_draw_tells_how_it_read_its_data(netling, model, tmp_path):
+    (tmp_path / "titled.csv").write_text("Penguins of the Palmer Archipelago\n" + PENGUINS.read_text())
+    result = netling("draw", model, "--data", tmp_path / "titled.csv", "-o", tmp_path / "picture.png")
+    assert "Skipped above the table" in result.stderr
