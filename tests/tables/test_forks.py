@@ -92,6 +92,7 @@ def test_a_child_gets_refusals_and_warnings_and_may_fork_again(model):
 def test_a_child_fits_the_same_model():
     X = pd.DataFrame(COLUMNS)
     y = pl.DataFrame({"u": N, "v": N % 7})
+    y = pl.concat([y[:300], y[300:]], rechunk=False)  # in pieces, which Polars would join on its threads
     labels = pl.Series("label", ["p", "q"] * 300)
     held_out = pl.DataFrame(COLUMNS)
 
@@ -104,6 +105,13 @@ def test_a_child_fits_the_same_model():
     assert in_fork(work) == expected
 
 
+def test_a_plain_net_takes_a_polars_frame_in_a_child():
+    frame = pl.DataFrame({"a": N / 600, "b": N % 2}).select(pl.all() * 1)
+    net = nl.Network([2, 2, 1], seed=0)
+    expected = net.predict(frame).tolist()
+    assert in_fork(lambda: net.predict(frame).tolist()) == expected
+
+
 def test_what_cannot_run_is_refused_with_the_remedy(model, tmp_path):
     class Local(nl.Regressor):
         """No other process can import it."""
@@ -113,10 +121,12 @@ def test_what_cannot_run_is_refused_with_the_remedy(model, tmp_path):
 
     runs = sweep()
     frame = pl.DataFrame(COLUMNS)
+    nested = frame.with_columns(pair=pl.struct("kind", "size"))
     for work in (
         lambda: read_table(b"x,y\n1,2\n"),
         lambda: write_frame(frame, tmp_path / "out.csv"),
         lambda: model.predict(frame.lazy()),
+        lambda: model.predict(nested),
         lambda: Local().fit(frame, N),
         runs.to_frame,
         lambda: runs.save(tmp_path / "runs.csv"),

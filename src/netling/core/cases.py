@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from netling.core.architecture import RANGES, Architecture, Array
+from netling.core.forks import polars_would_hang
 from netling.errors import NetlingError
 
 MAX_ROWS = 2**31 - 1
@@ -18,7 +19,7 @@ _FLOAT32 = _DTYPES["float32"]
 def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
     """`values` as an array of real numbers, of any shape and precision."""
     try:
-        array = np.asarray(values)
+        array = _as_array(values)
         if array.dtype.kind == "O":
             array = array.astype(np.float64)
     except (ValueError, TypeError, OverflowError) as error:
@@ -28,6 +29,13 @@ def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
     if isinstance(values, np.ndarray) and array is not values and np.ma.is_masked(values):
         raise NetlingError(f"{name} has masked values. Fill them in, or use nl.Classifier or nl.Regressor.")
     return array
+
+
+def _as_array(values: Any) -> NDArray[Any]:
+    """Polars converts a whole frame on its threads, but not a single column."""
+    if type(values).__module__ == "polars.dataframe.frame" and polars_would_hang():
+        return np.column_stack([column.to_numpy() for column in values])
+    return np.asarray(values)
 
 
 def _why_not_numbers(name: str, values: Any, cause: object) -> str:

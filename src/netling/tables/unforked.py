@@ -3,6 +3,8 @@
 The interpreter starts on first need, takes one call at a time through a pipe, and ends when its caller does.
 """
 
+import copyreg
+import io
 import os
 import pickle
 import signal
@@ -50,7 +52,7 @@ def with_polars(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
     if not polars_would_hang():
         return function(*args, **kwargs)
     try:
-        reply = _ask(pickle.dumps((function, args, kwargs)))
+        reply = _ask(_pickled((function, args, kwargs)))
     except (OSError, EOFError, pickle.PicklingError, AttributeError, TypeError) as error:
         raise _refusal(error) from error
     result: T
@@ -60,6 +62,20 @@ def with_polars(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
     if failure:
         raise failure
     return result
+
+
+def _pickled(request: object) -> bytes:
+    """Polars would pickle its own objects on its threads, so they go as lists."""
+    import polars as pl
+
+    content = io.BytesIO()
+    pickler = pickle.Pickler(content)
+    pickler.dispatch_table = copyreg.dispatch_table | {
+        pl.Series: lambda series: (pl.Series, (series.name, series.to_list())),
+        pl.DataFrame: lambda frame: (pl.DataFrame, (frame.get_columns(),)),
+    }
+    pickler.dump(request)
+    return content.getvalue()
 
 
 def _ask(request: bytes) -> bytes:

@@ -106,6 +106,8 @@ def _of_data_frame(X: Any) -> Frame:
         if dtype in (nw.String, nw.Categorical, nw.Enum) and len(column) > MANY and (coded := _coded(column)):
             columns[name] = coded
             continue
+        if dtype.is_nested() and frame.implementation.is_polars():
+            require_polars(f"The nested column {shown(name)}")
         values = column.to_numpy()
         if values.ndim > 1:  # lists of one length, which are no numbers
             values = np.fromiter(map(str, values), object)
