@@ -69,3 +69,11 @@ def test_the_sensor_example(linked_sizes, tool, tmp_path, monkeypatch):
     tool("gcc", "-std=c99", "main.c", "-o", "main", "-lm", cwd=tmp_path)
     expected = names["sensor"].predict(np.array([[2300, 21.5, None, "B"]], object))[0]
     assert float(tool(str(tmp_path / "main"), cwd=tmp_path)) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_precise_kind(agrees):
+    X = np.random.default_rng(0).uniform(1, 3, (80, 3))
+    y = np.column_stack([X[:, 0] * X[:, 1] / X[:, 2], np.log(X.sum(axis=1))])
+    estimator = nl.Regressor(random_state=0, epochs=60).fit(X, y)
+    assert estimator.model_.dtype == "float64"
+    agrees(estimator, X, estimator.predict(X))

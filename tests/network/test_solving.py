@@ -1,3 +1,6 @@
+import itertools
+import time
+
 import numpy as np
 import pytest
 
@@ -80,3 +83,86 @@ def test_an_impossible_task_is_said_to_be_unsolved():
 def test_many_rows_are_taken_in_batches():
     X, y = datasets.circles(5000, noise=0.03)
     assert nl.solve([2, 8, 1], X, y, seed=0).solved
+
+
+def formula(X):
+    a, b, c, d, e = X.T
+    return np.column_stack([1000 * a * b / (1 + c) + 50 * d, 1e-3 * np.sin(2 * a + b), np.sqrt(1 + c * c + d) + e * a])
+
+
+def points(rows, seed=0):
+    return np.random.default_rng(seed).uniform(size=(rows, 5))
+
+
+def true_error(run, function, X):
+    return np.sqrt(np.mean((run.network.predict(X) - function(X)) ** 2, axis=0))
+
+
+def assert_near_the_truth(run, true):
+    assert (run.expected_error / 3 < true).all()
+    assert (true < 3 * run.expected_error).all()
+
+
+def test_few_points_of_a_formula_give_a_smooth_fit_and_its_error():
+    X, new = points(64), points(1000, seed=1)
+    run = nl.solve([5, 30, 3], X, formula(X), seed=0, snapshots=50)
+    true = true_error(run, formula, new)
+    assert run.network.architecture == nl.Network([5, 30, 3], output="linear", dtype=np.float64).architecture
+    assert (true < 0.01 * formula(new).std(axis=0)).all()
+    assert_near_the_truth(run, true)
+    assert np.array_equal(run.snapshots[run.epochs], run.network.parameters)
+
+
+@pytest.mark.parametrize("margin", [None, 1e-9])
+def test_a_close_fit_of_many_points_says_how_good_each_output_is(margin):
+    def two(X):
+        return formula(X)[:, :2]
+
+    run = nl.solve([5, 4, 2], points(300), two(points(300)), margin=margin, seed=0)
+    assert run.outcome == ("not solved" if margin else "fitted")
+    assert_near_the_truth(run, true_error(run, two, points(1000, seed=1)))
+    assert f"{run.expected_error[0]:.2g}, {run.expected_error[1]:.2g} on new points" in repr(run)
+    assert "misses" not in repr(run)
+
+
+def test_noise_is_not_followed_unless_a_margin_asks_for_it():
+    random = np.random.default_rng(0)
+    X = np.linspace(-2, 2, 25)[:, None]
+    y = np.sin(X) + random.normal(0, 0.1, X.shape)
+    run = nl.solve([1, 20, 1], X, y, seed=0)
+    assert true_error(run, np.sin, X + 0.08) < 0.07
+    assert_near_the_truth(run, 0.1)
+    assert np.abs(nl.solve([1, 20, 1], X, y, margin=0.05, seed=0).network.predict(X) - y).max() < 0.05
+
+
+def test_copies_of_rows_do_not_flatter_the_expected_error():
+    def first(X):
+        return formula(X)[:, :1]
+
+    X = np.repeat(points(30), 4, axis=0)
+    run = nl.solve([5, 8, 1], X, first(X), seed=0)
+    assert_near_the_truth(run, true_error(run, first, points(1000, seed=1)))
+
+
+def test_a_net_far_larger_than_its_cases_is_smooth_too():
+    X = np.linspace(-2, 2, 15)[:, None]
+    run = nl.solve([1, 100, 100, 1], X, np.sin(X), activation="tanh", seed=0)
+    assert run.network.sizes == (1, 100, 100, 1)
+    assert true_error(run, np.sin, X[1:] - 0.14) < 0.003
+
+
+def test_amounts_that_only_the_race_can_fit_get_an_expected_error_too():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 1))
+    y = np.clip(1 / (1 + np.exp(-X)) + random.normal(0, 0.05, X.shape), 0, 1)
+    assert_near_the_truth(nl.solve([1, 1], X, y, loss="cross_entropy", seed=0), 0.05)
+
+
+@pytest.mark.parametrize("y", [[0, 1, 1, 0], [0.3, 4, 2, 0.1]])
+def test_without_a_time_limit_the_clock_has_no_say(y, monkeypatch):
+    X = datasets.xor()[0]
+    usual = nl.solve([2, 1], X, y, seed=1)
+    for clock in ("monotonic", "perf_counter"):
+        monkeypatch.setattr(time, clock, itertools.count(time.monotonic(), 100).__next__)
+    loaded = nl.solve([2, 1], X, y, seed=1)
+    assert (loaded.choice, loaded.network.parameters.tolist()) == (usual.choice, usual.network.parameters.tolist())

@@ -162,6 +162,9 @@ class Cases:
     def take(self, rows: NDArray[np.intp] | slice) -> "Cases":
         return Cases(self.inputs[rows], self.targets[rows], None if self.weights is None else self.weights[rows])
 
+    def only(self, output: int) -> "Cases":
+        return Cases(self.inputs, self.targets[:, [output]], self.weights)
+
     def copy(self) -> "Cases":
         return copy.deepcopy(self)
 

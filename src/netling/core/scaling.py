@@ -25,6 +25,13 @@ def fold_inputs(
     return folded
 
 
+def spread_of(columns: Array) -> Array64:
+    """Their standard deviations: just 0 for a constant, and right where the squares would vanish."""
+    spans = np.ptp(columns.astype(np.float64), axis=0)
+    units = np.ldexp(1.0, np.frexp(spans)[1])  # powers of 2, which round nothing
+    return np.where(spans > 0, (columns / units).std(axis=0) * units, 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """The net sees (x − shift) × factor, and learns (y − middle) / spread."""
@@ -39,17 +46,16 @@ class Scaling:
         """Inputs get mean 0 and sd 1 or, if not `centred`, the range 0 … 1. A constant input gets no say."""
         X, y = cases.inputs, cases.targets
         low, span = X.min(axis=0).astype(np.float64), np.ptp(X.astype(np.float64), axis=0)
-        shift, width = (X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)) if centred else (low, span)
+        shift, width = (X.mean(axis=0, dtype=np.float64), spread_of(X)) if centred else (low, span)
         factor = np.divide(1, width, out=np.zeros_like(width), where=span > 0)
         if architecture.output != "linear":
             return cls(shift, factor, np.zeros(y.shape[1]), np.ones(y.shape[1]))
-        return cls(shift, factor, y.mean(axis=0, dtype=np.float64), y.std(axis=0, dtype=np.float64))
+        return cls(shift, factor, y.mean(axis=0, dtype=np.float64), spread_of(y))
 
     def apply(self, cases: Cases) -> Cases:
         targets = (cases.targets - self.middle) / np.where(self.spread > 0, self.spread, 1)
-        return Cases(
-            ((cases.inputs - self.shift) * self.factor).astype(np.float32), targets.astype(np.float32), cases.weights
-        )
+        inputs = (cases.inputs - self.shift) * self.factor
+        return Cases(inputs.astype(cases.inputs.dtype), targets.astype(cases.inputs.dtype), cases.weights)
 
     def fold(self, architecture: Architecture, parameters: Array) -> Array:
         """The parameters of the net that does the same in the user's units."""
@@ -58,4 +64,4 @@ class Scaling:
         weights[-1][:] *= self.spread
         biases[-1][:] = biases[-1] * self.spread + self.middle
         with np.errstate(over="ignore"):
-            return folded.astype(np.float32)
+            return folded.astype(architecture.dtype)

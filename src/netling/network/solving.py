@@ -1,25 +1,45 @@
 """`solve`: a trained net, with no rate to choose."""
 
+import math
+import time
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from netling.core import checks
-from netling.core.architecture import Architecture
+from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases, as_numbers, as_rows
-from netling.core.history import Outcome
-from netling.core.optimizers import label
+from netling.core.history import History, Outcome
+from netling.core.optimizers import LevenbergMarquardt, label
+from netling.core.scaling import Scaling, spread_of
 from netling.core.state import State
+from netling.core.words import listed
 from netling.engine import predictor
 from netling.errors import NetlingError
 from netling.network import Network, Run
+from netling.training.fits import Fit
 from netling.training.loop import snapshot_epochs
-from netling.training.race import Race, contenders_for
+from netling.training.race import SECOND, USUAL_SECONDS, Finish, Race, contenders_for
+from netling.training.smoothing import Goal, Smoother
 
 CLASS_MARGIN = 0.4
 PRECISION = 1e-4  # the margin for amounts, in standard deviations of the target
+ROUGH = 0.02  # an expected error of this many standard deviations calls for advice
+FOLDS, TESTED_ROWS = 5, 40  # a race's winner is tested on as many folds as hold so many rows
+USUAL_REMEDY = "Try more hidden units, a longer time_limit or, if the targets are noisy, a wider margin."
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `solve` that do not shape the net."""
+
+    margin: float | None
+    snapshots: int | list[int] | None
+    time_limit: float | None
+    seed: int
 
 
 def solve(
@@ -33,25 +53,25 @@ def solve(
     margin: float | None = None,
     sample_weight: ArrayLike | None = None,
     snapshots: int | Iterable[int] | None = None,
-    time_limit: float = 10.0,
+    time_limit: float | None = None,
     seed: int | None = None,
 ) -> Run:
-    """Fit a net of these sizes to the cases, by racing fresh starts, rules and rates.
+    """Fit a net of these sizes to the cases, from fresh starts. It takes and gives the user's own units.
 
-    Returns the winner's run. Its net takes and gives the user's own units, and `run.choice` says what won.
-    If no net came within the margin, the outcome is "not solved" and the net is the best one found.
-    With several linear outputs, the race and `run.losses` weigh each by its own spread.
-    This fits the given cases as closely as it can. For noisy data, use `Classifier` or `Regressor`.
+    For classes, rules and rates race until a net is within the margin; if none is, the outcome is "not solved".
+    For amounts, Bayesian regularization finds a smooth float64 net, and `run.expected_error` has each output's
+    root mean squared error on new points. Outside the default margin, the outcome is then "fitted".
+    `run.choice` says what won. With several linear outputs, `run.losses` weighs each by its own spread.
 
     Args:
         output: By default logistic for targets of 0 and 1, softmax for one class among several, tanh for
             targets of −1 and 1, and otherwise linear.
         loss: By default cross_entropy for classes with a logistic or softmax output, and otherwise squared.
         margin: How close every output must come. By default 0.4 for classes, and for amounts a ten-thousandth
-            of their standard deviation.
+            of their standard deviation, where that takes no smoothness.
         snapshots: As in `Network.train`, for the winner.
-        time_limit: About the most seconds to race. A race that no longer gains ends sooner.
-        seed: The same seed gives the same winner, unless the time limit ends the race.
+        time_limit: About the most seconds to take. By default the limit is counted work, of about ten seconds.
+        seed: The same seed gives the same winner, unless a time limit ends the work.
     """
     shape = Architecture.of(sizes, activation)
     output = output or _output_for(shape, X, y, sample_weight, loss)
@@ -62,36 +82,159 @@ def solve(
     architecture = replace(shape, output=output, loss=loss)
     snapshot_epochs(snapshots, 0, architecture.parameter_count)
 
-    # The race aims a little inside the margin, since folding the scaling back rounds the weights.
-    spread = cases.targets.std(axis=0, dtype=np.float64)
-    if margin is None and not classes:
-        margins = np.maximum(PRECISION * spread, 8 * np.spacing(np.abs(cases.targets).max(axis=0)))
-    else:
-        margins = np.full(len(spread), CLASS_MARGIN if margin is None else checks.positive("margin", margin))
-    scale = np.where(spread > 0, spread, margins) if output == "linear" else 1
-    aim = float(np.clip((margins / scale).min() * (0.99 if classes else 0.7), 1e-12, 1e12))
+    request = Request(
+        None if margin is None else checks.positive("margin", margin),
+        snapshots,
+        None if time_limit is None else checks.positive("time_limit", time_limit),
+        checks.seed(seed),
+    )
+    if classes:
+        return _solve_classes(architecture, cases, request)
+    exact = replace(architecture, dtype="float64")
+    return _solve_amounts(exact, Cases.of(exact, X, y, sample_weight), request)
 
-    time_limit = checks.positive("time_limit", time_limit)
-    race = Race(contenders_for(architecture, cases, aim, time_limit), checks.seed(seed), time_limit)
+
+def _solve_classes(architecture: Architecture, cases: Cases, request: Request) -> Run:
+    margins = np.full(architecture.sizes[-1], request.margin or CLASS_MARGIN)
+    # The race aims a little inside the margin, since folding the scaling back rounds the weights.
+    fit, best = _race(architecture, cases, _aim(architecture, cases, 0.99 * margins), request)
+    run = _in_users_units(fit, best.contender.scaling, architecture)
+    misses = _misses(run, cases)
+    wrong = int((misses >= margins).any(axis=1).sum())
+    if not wrong:
+        return _concluded(run, Outcome.SOLVED)
+    found = f"The best net misses {wrong:,} of {len(misses):,} cases by {margins[0]:.2g} or more."
+    if best.solved:
+        remedy = "Float32 weights cannot hold this precision so far from 0. Centre X and y, or widen the margin."
+    else:
+        remedy = _remedy(architecture)
+    return _concluded(run, Outcome.NOT_SOLVED, f"{found} {remedy}")
+
+
+def _solve_amounts(architecture: Architecture, cases: Cases, request: Request) -> Run:
+    spread = spread_of(cases.targets)
+    margins = np.maximum(PRECISION * spread, 8 * np.spacing(np.abs(cases.targets).max(axis=0)))
+    if request.margin:
+        margins[:] = request.margin
+    run = _fit_amounts(architecture, cases, _aim(architecture, cases, 0.9 * margins), request)
+    misses = _misses(run, cases)
+    assert run.expected_error is not None
+    shares = run.expected_error / np.where(spread > 0, spread, np.inf)
+    on_cases = _root_mean_square(misses, cases)
+    advice = (
+        f"That is {listed([f'{100 * share:.3g}%' for share in _rounded(shares)], 10)} of the standard deviation; "
+        f"on the given cases it is {listed([f'{error:.2g}' for error in on_cases], 10)}."
+    )
+    outcome = Outcome.SOLVED if (misses < margins).all() else Outcome.NOT_SOLVED if request.margin else Outcome.FITTED
+    worst = shares.argmax()
+    if outcome == Outcome.NOT_SOLVED:
+        advice += f" The largest miss, {misses.max():.2g}, is beyond the margin. {_remedy(architecture)}"
+    elif shares[worst] > ROUGH and run.expected_error[worst] > 2 * on_cases[worst]:
+        advice += " More cases would help most."
+    elif shares[worst] > ROUGH:
+        advice += f" {_remedy(architecture, 'Unless that is noise, more hidden units may help.')}"
+    return _concluded(run, outcome, advice)
+
+
+def _fit_amounts(architecture: Architecture, cases: Cases, aim: float, request: Request) -> Run:
+    """Under Bayesian regularization. Where that cannot afford the whole task, the race gets its chance too."""
+    scaling = Scaling.of(architecture, cases, centred=True)
+    seconds = request.time_limit or USUAL_SECONDS
+    deadline = time.monotonic() + (request.time_limit or math.inf)
+    scaled = _without_copies(scaling.apply(cases))
+    smoother = Smoother(architecture, scaled, request.seed, SECOND * seconds)
+    must_race = smoother.cramped or bool(request.margin and smoother.sampled)
+    fits = []
+    if architecture.loss == "squared" and (smoother.affordable or not must_race):
+        share = seconds / 2 if must_race and request.time_limit else 0  # that is kept for the race
+        fit = smoother.run(Goal(aim, bool(request.margin), request.snapshots, deadline - share))
+        choice = f"{label(LevenbergMarquardt())} won {_rivals(smoother.starts)}, under Bayesian regularization"
+        fits.append(Fit(fit.state, replace(fit.history, choice=choice)))
+    if not fits or (must_race and (smoother.sampled or not fits[0].history.solved)):
+        left = None if request.time_limit is None else max(deadline - time.monotonic(), 1e-3)
+        fits.append(_race_amounts(architecture, scaled, aim, replace(request, time_limit=left)))
+    runs = [_in_users_units(fit, scaling, architecture) for fit in fits]
+    missed = [bool(request.margin and _misses(run, cases).max() >= request.margin) for run in runs]
+    return runs[min(range(len(fits)), key=lambda place: (missed[place], fits[place].expected_error))]
+
+
+def _without_copies(cases: Cases) -> Cases:
+    """A copy only adds to its row's weight. As a row of its own, it would vouch for the fit at its twin."""
+    rows = np.hstack([cases.inputs, cases.targets])
+    _, firsts, twins = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    if len(firsts) == len(cases):
+        return cases
+    return replace(cases.take(firsts), weights=np.bincount(twins.ravel(), cases.weights).astype(rows.dtype))
+
+
+def _race(architecture: Architecture, cases: Cases, aim: float, request: Request) -> tuple[Fit, Finish]:
+    race = Race(
+        contenders_for(architecture, cases, aim, request.time_limit or USUAL_SECONDS), request.seed, request.time_limit
+    )
     best = race.run()
-    scaling = best.contender.scaling
-    state, history = best.setting.replay(best.contender.cases, best.seed, snapshots)
-    parameters = scaling.fold(architecture, state.parameters)
-    outputs, finite = predictor(architecture)(parameters, cases.inputs)
-    if not finite:
-        raise NetlingError("The weights for data of this size overflow float32. Scale X and y nearer to 1.")
-    misses = np.abs(outputs - cases.targets)
-    solved = bool((misses < margins).all())
-    rivals = f"among {race.starts:,} starts" if race.starts > 1 else "with the first start"
+    state, history = best.setting.replay(best.contender.cases, best.seed, request.snapshots)
+    choice = f"{label(history.optimizer)} {'won' if best.solved else 'did best'} {_rivals(race.starts)}"
+    return Fit(state, replace(history, choice=choice)), best
+
+
+def _race_amounts(architecture: Architecture, cases: Cases, aim: float, request: Request) -> Fit:
+    """For standardized cases, in float32 for speed. The winner is trained again without some rows, to test it."""
+    fast = replace(architecture, dtype="float32")
+    fit, best = _race(fast, Cases.of(fast, cases.inputs, cases.targets, cases.weights), aim, request)
+    run = _in_users_units(fit, best.contender.scaling, architecture)
+    seen = best.contender.cases
+    folds = np.random.default_rng(request.seed).permutation(len(seen)) % FOLDS
+    tested = np.flatnonzero(folds < math.ceil(FOLDS * TESTED_ROWS / len(seen)))
+    misses = seen.targets.astype(np.float64)  # those of the mean, should there be no other row to learn from
+    for fold in np.unique(folds[tested]) if len(seen) > 1 else ():
+        state, _ = best.setting.replay(seen.take(np.flatnonzero(folds != fold)), best.seed)
+        misses[folds == fold] -= predictor(fast)(state.parameters, seen.inputs[folds == fold])[0]
+    expected = _root_mean_square(misses[tested], seen.take(tested)) * best.contender.scaling.spread
+    fields: dict[str, Any] = {**vars(run), "expected_error": expected}
+    return Fit(fields.pop("network").state, History(**fields))
+
+
+def _aim(architecture: Architecture, cases: Cases, margins: Array64) -> float:
+    """The one margin for scaled targets that keeps every output within its own."""
+    spread = spread_of(cases.targets)
+    scale = np.where(spread > 0, spread, margins) if architecture.output == "linear" else 1
+    return float(np.clip((margins / scale).min(), 1e-12, 1e12))
+
+
+def _in_users_units(fit: Fit, scaling: Scaling, architecture: Architecture) -> Run:
+    history = fit.history
     history = replace(
         history,
-        outcome=Outcome.SOLVED if solved else Outcome.NOT_SOLVED,
         losses=history.losses * np.mean(scaling.spread**2),
         snapshots={epoch: scaling.fold(architecture, kept) for epoch, kept in history.snapshots.items()},
-        choice=f"{label(history.optimizer)} {'won' if solved else 'did best'} {rivals}",
-        advice="" if solved else _why_not(architecture, misses, margins, classes, best.solved),
+        expected_error=None if history.expected_error is None else history.expected_error * scaling.spread,
     )
-    return Run(**vars(history), network=Network.of(State(architecture, parameters, best.seed)))
+    state = State(architecture, scaling.fold(architecture, fit.state.parameters), fit.state.seed)
+    return Run(**vars(history), network=Network.of(state))
+
+
+def _misses(run: Run, cases: Cases) -> Array:
+    architecture = run.network.architecture
+    outputs, finite = predictor(architecture)(run.network.parameters, cases.inputs)
+    if not finite:
+        raise NetlingError(f"The weights for such data overflow {architecture.dtype}. Scale X and y nearer to 1.")
+    return np.asarray(np.abs(outputs - cases.targets))
+
+
+def _root_mean_square(misses: Array | Array64, cases: Cases) -> Array64:
+    return np.asarray(np.sqrt(np.average(np.square(misses), axis=0, weights=cases.weights)))
+
+
+def _rounded(numbers: Array64) -> list[float]:
+    return [float(f"{number:.2g}") for number in numbers]
+
+
+def _rivals(starts: int) -> str:
+    return f"among {starts:,} starts" if starts > 1 else "with the first start"
+
+
+def _concluded(run: Run, outcome: Outcome, advice: str = "") -> Run:
+    return replace(run, outcome=outcome, advice=advice)
 
 
 def _output_for(shape: Architecture, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, loss: str | None) -> str:
@@ -104,14 +247,7 @@ def _output_for(shape: Architecture, X: ArrayLike, y: ArrayLike, weights: ArrayL
     return "tanh" if np.isin(targets, (-1, 1)).all() else "linear"
 
 
-def _why_not(architecture: Architecture, misses: np.ndarray, margins: np.ndarray, classes: bool, rounded: bool) -> str:
-    wrong = int((misses >= margins).any(axis=1).sum())
-    found = f"The best net misses {wrong:,} of {len(misses):,} cases by {margins.min():.2g} or more"
-    found += (
-        "." if classes else f"; its root mean squared error is {np.sqrt(np.mean(np.square(misses, dtype=float))):.3g}."
-    )
-    if rounded:
-        return f"{found} Float32 weights cannot hold this precision so far from 0. Centre X and y, or widen the margin."
+def _remedy(architecture: Architecture, usual: str = USUAL_REMEDY) -> str:
     if set(architecture.hidden) <= {"linear"}:
-        return f"{found} Without a hidden layer that bends, a net can only draw a plane. Add one."
-    return f"{found} Try more hidden units, a longer time_limit or, if the targets are noisy, a wider margin."
+        return "Without a hidden layer that bends, a net can only draw a plane. Add one."
+    return usual

@@ -29,7 +29,7 @@ CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
 
 def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Array:
     """(rows, features), from what `standardize` gives."""
-    features = np.empty((len(values), sum(map(len, blocks))), np.float32)
+    features = np.empty((len(values), sum(map(len, blocks))), values.dtype)
     step = max(1, CHUNK // 8 // features.shape[1])
     for first in range(0, len(values), step):
         rows = slice(first, first + step)
@@ -117,6 +117,11 @@ class TableModel:
         return [member for ensemble in self.ensembles for member in ensemble.members]
 
     @property
+    def dtype(self) -> str:
+        """That of all its nets, and so of their features."""
+        return self.ensembles[0].members[0].state.architecture.dtype if self.ensembles else "float32"
+
+    @property
     def classes_(self) -> NDArray[Any]:
         return np.array(self.classes, dtype=object if any(isinstance(label, str) for label in self.classes) else None)
 
@@ -157,7 +162,8 @@ class TableModel:
 
     def compute(self, rows: Values, features_of: Callable[..., Values], outputs_of: Callable[..., Values]) -> Values:
         """The whole computation. Exports are made by running it on symbols in place of `rows`."""
-        values, absent = standardize(self.slots, rows)
+        dtype = self.dtype if isinstance(rows, np.ndarray) else "float32"  # which is all that exports have
+        values, absent = standardize(self.slots, rows, dtype)
         mean = np.zeros((len(rows), len(self.middle)))
         for ensemble in self.ensembles:
             features = features_of(ensemble.blocks, values, absent)

@@ -65,6 +65,7 @@ def unpack(contents: Contents) -> TableModel:
         _require(all(block.fits(len(slots)) for block in blocks), "features")
         shapes = {(net.sizes[0], net.sizes[-1]) for net in (member.state.architecture for member in members)}
         _require(shapes == {(ensemble.features, outputs)}, "nets")
+    _require(len({member.state.architecture.dtype for each in ensembles for member in each.members}) <= 1, "nets")
     weights = [member.weight for ensemble in ensembles for member in ensemble.members]
     _require(not weights or math.isclose(sum(weights), 1, rel_tol=1e-4), "weights")
     ignored = {name: str(reason) for name, reason in settings["ignored"].items()}

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from netling.core.architecture import Architecture, Array64
 from netling.core.cases import Cases
 from netling.core.history import Outcome
+from netling.core.initializers import FanIn, starting_parameters
 from netling.core.optimizers import BayesianRegularization
 from netling.core.plan import Plan
 from netling.core.state import State
 from netling.core.threads import Poll, carry_on
-from netling.training.levenberg import LevenbergTrainer, NormalEquations, Point
+from netling.training.levenberg import LevenbergTrainer, NormalEquations, Point, work_per_step
 
 FIRST_DECAY = 1e-3  # times the mean squared miss at the start
 LEAST_DECAY, MOST_DECAY = 1e-14, 1e4  # times the squares of the targets, summed around their means
@@ -21,7 +22,23 @@ MOST_CHANGE = 3  # the factor by which a decay may change at a time, for the sam
 FIRST_CEILING, TIGHTENING = 1e-2, 0.85  # σ² on its way to a given noise: as a share of the variance, and per epoch
 WIDEST_PRECISION = 1e4  # between the weights of two outputs
 WINDOW, SETTLED = 20, 1.01  # the fit has converged once so many epochs' errors lie within this factor
+OPTIMISM = 0.9  # measured: the share by which leaving one out understates the error of a fit through every point
 PROBE = 0.1  # the share of a step over which its bend is measured
+
+
+def work_per_epoch(architecture: Architecture, rows: int) -> float:
+    """In the units of `work_per_step`. The rule inverts the curvature and, with several outputs, needs leverages."""
+    passes = 2 if architecture.sizes[-1] > 1 else 1
+    return passes * work_per_step(architecture, rows) + architecture.parameter_count**3 + 1e7
+
+
+def starting_state(architecture: Architecture, seed: int) -> State:
+    """For standardized cases: hidden units that bend here and there, and an output that does not use them yet."""
+    gain = 2 if set(architecture.hidden) <= {"logistic"} else 0.8  # a logistic unit is that much flatter
+    parameters = starting_parameters(architecture, FanIn(gain, bias_sd=0.5), [seed])[0]
+    for last in architecture.split(parameters):
+        last[-1][:] *= 0.1
+    return State(architecture, parameters, seed)
 
 
 def decay_groups(architecture: Architecture) -> NDArray[np.intp]:
@@ -86,6 +103,8 @@ class BayesianTrainer(LevenbergTrainer):
         """Each output's root mean squared error on new cases: that of leaving out each target in turn.
 
         For the net linearized at its weights this needs no refitting: each miss grows by 1 / (1 − its leverage).
+        A few misses then decide the sum, so it is averaged with what the posterior's variances say. Both are too
+        low where the fit follows the targets closely, since the hidden units have seen every one of them.
         """
         error, misses = self._measure(self._state.parameters, self._cases)
         with np.errstate(all="ignore"):
@@ -97,9 +116,16 @@ class BayesianTrainer(LevenbergTrainer):
         settled = self._weighted(misses) - np.concatenate([J @ newton for _, J in self._jacobians()]).reshape(
             misses.shape
         )
-        left_out = settled / np.maximum(1 - self._leverages(factor), 1e-12)
+        leverages = self._leverages(factor)
         self._kept = []
-        squares = np.maximum(np.square(left_out).sum(axis=0) / self._precisions, self._squares(misses))
+        growth = 1 / np.maximum(1 - leverages, 1e-12)
+        squares = np.square(settled * growth).sum(axis=0)
+        if self._state.architecture.hidden:
+            objective = self._objective(Point(self._state.parameters, error, misses)) / self._scale(self._cases)
+            noises = self._noises(misses, leverages.sum(axis=0)) * self._precisions
+            variances = 2 * objective / misses.size * noises / noises.max() * growth.sum(axis=0)
+            squares = np.sqrt(squares * variances) * (1 + OPTIMISM * leverages.mean(axis=0) ** 2) ** 2
+        squares = np.maximum(squares / self._precisions, self._squares(misses))
         return np.asarray(np.sqrt(squares / self._row_weights.sum()))
 
     def _step(self, error: float, misses: Array64, poll: Poll) -> Point | None:
@@ -140,10 +166,9 @@ class BayesianTrainer(LevenbergTrainer):
     def _apply_evidence_rule(self, equations: NormalEquations, point: Point) -> None:
         factor, decays = self._posterior(equations)
         determined = np.clip(1 - decays * np.einsum("ij,ij->j", factor, factor), 0, 1)  # each weight's share of γ
-        rows, outputs = point.misses.shape
+        outputs = point.misses.shape[1]
         by_output = self._leverages(factor).sum(axis=0) if outputs > 1 else determined.sum()
-        variances = self._squares(point.misses) / np.maximum(rows - by_output, 1e-3)
-        variances = np.clip(variances, 1e-30 * self._variance, self._ceiling())
+        variances = np.minimum(self._noises(point.misses, by_output), self._ceiling())
         if outputs > 1:
             self._precisions = np.minimum(variances.max() / variances, WIDEST_PRECISION)
             self._roots = np.sqrt(np.outer(self._row_weights, self._precisions))
@@ -154,6 +179,11 @@ class BayesianTrainer(LevenbergTrainer):
         if determined[wanted > before * MOST_CHANGE].sum() > 0.1:
             self._unsettled = self.epoch
         self._set_decays(np.clip(wanted, before / MOST_CHANGE, before * MOST_CHANGE))
+
+    def _noises(self, misses: Array64, determined: Array64) -> Array64:
+        """Each output's σ², given its γ."""
+        variances: Array64 = self._squares(misses) / np.maximum(len(misses) - determined, 1e-3)
+        return np.asarray(np.maximum(variances, 1e-30 * self._variance))
 
     def _ceiling(self) -> float:
         """On σ². It falls slowly, so that the fit is as smooth as it can be all the way."""

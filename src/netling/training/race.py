@@ -26,6 +26,7 @@ FIRST_EPOCHS, MOST_EPOCHS = 250, 8000
 FULL_BATCH_ROWS, BATCH = 1024, 128  # more rows than these are taken in batches
 POPULATION, KEPT = 16, 4  # nets in a population that runs in lanes, and how many of them run again
 SECOND = 2e10  # about the work that a second holds. Plans go by work, so that a seed gives one result.
+USUAL_SECONDS = 10.0  # of work, where the user sets no time limit
 PATIENCE = 3  # rounds without a gain of 1% before giving up
 
 
@@ -96,8 +97,9 @@ def _population_size(contender: Contender) -> int:
 
 
 class Race:
-    def __init__(self, contenders: list[Contender], seed: int, time_limit: float) -> None:
-        self._contenders, self._seed, self._deadline = contenders, seed, time.monotonic() + time_limit
+    def __init__(self, contenders: list[Contender], seed: int, time_limit: float | None) -> None:
+        self._contenders, self._seed = contenders, seed
+        self._deadline = None if time_limit is None else time.monotonic() + time_limit
         self._work = 0.0
         self.starts = 0
 
@@ -106,8 +108,7 @@ class Race:
         waiting, before = self._contenders[1:], math.inf
         while True:
             for contender in waiting:
-                # Twice its time, since the winner must also be trained again for its record.
-                if best.solved or time.monotonic() + 2 * contender.seconds > self._deadline:
+                if best.solved or not self._has_time_for(contender):
                     return best
                 finish = self._train(contender)
                 best = finish if finish.solved or finish.error < best.error else best
@@ -118,6 +119,13 @@ class Race:
             if self._work > SECOND / 2:
                 del self._contenders[max(2, (len(self._contenders) + 1) // 2) :]
             waiting = self._contenders
+
+    def _has_time_for(self, contender: Contender) -> bool:
+        """Twice over, since the winner must also be trained again for its record."""
+        if self._deadline is not None:
+            return time.monotonic() + 2 * contender.seconds <= self._deadline
+        work = contender.work() * contender.setting.plan.epochs * _population_size(contender)
+        return self._work + 2 * work <= SECOND * USUAL_SECONDS
 
     def _train(self, contender: Contender) -> Finish:
         setting, size = contender.setting, _population_size(contender)

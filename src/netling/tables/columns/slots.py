@@ -114,11 +114,11 @@ def surprises(slots: Sequence[Slot], columns: "Mapping[str, Any] | pl.DataFrame"
     return notes
 
 
-def standardize(slots: Sequence[Slot], rows: Values) -> tuple[Values, Values]:
-    """What feature blocks take: float32 values without gaps, and 1 where there was a gap."""
+def standardize(slots: Sequence[Slot], rows: Values, dtype: str = "float32") -> tuple[Values, Values]:
+    """What feature blocks take: values without gaps, and 1 where there was a gap."""
     gap = np.isnan(rows)
     values = np.minimum(np.maximum((rows - _each(slots, "center")) / _each(slots, "scale"), -FARTHEST), FARTHEST)
-    return np.where(gap, _each(slots, "fill"), values).astype(np.float32), gap.astype(np.float32)
+    return np.where(gap, _each(slots, "fill"), values).astype(dtype), gap.astype(dtype)
 
 
 def _each(slots: Sequence[Slot], field: str) -> Array64:

@@ -9,9 +9,10 @@ import numpy as np
 
 from netling.core.architecture import Array
 from netling.core.model import Slot
-from netling.tables.features.blocks import Block, Gaps, OneHot, Ramps, Softened, Waves
+from netling.tables.features.blocks import Block, Gaps, OneHot, Plain, Ramps, Softened, Waves
 
 SOFT_LIMIT = 3.0
+OUTLIER = 6.0  # a standardized value beyond this
 MOST_ONE_HOT = 64  # categories of a column that get a feature of their own
 SAMPLE = 50_000  # rows that bins are placed by
 NARROWEST = 1e-4  # a ramp's width, as a share of its place: an export's float32 input must resolve it
@@ -44,6 +45,16 @@ def plain_blocks(slots: Sequence[Slot], values: Array | None, absent: Array, roo
         *_block(Gaps, ((at,) for at in np.flatnonzero(absent.any(axis=0)))),
         *_block(Waves, (wave for at, slot in enumerate(slots) for wave in _cycles(at, slot, values))),
         *_block(OneHot, one_hot),
+    ]
+
+
+def smooth_blocks(slots: Sequence[Slot], values: Array, absent: Array, room: int) -> list[Block]:
+    """The plain blocks, but only numbers with outliers are softened: a bend would be one more thing to undo."""
+    reach = np.abs(values).max(axis=0)
+    return [
+        *_block(Plain, ((at,) for at in numeric_places(slots) if reach[at] <= OUTLIER)),
+        *_block(Softened, ((at, SOFT_LIMIT) for at in numeric_places(slots) if reach[at] > OUTLIER)),
+        *(block for block in plain_blocks(slots, values, absent, room) if not isinstance(block, Softened)),
     ]
 
 

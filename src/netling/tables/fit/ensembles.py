@@ -16,7 +16,8 @@ from netling.core.threads import Halt, Poll, cores, map_on_threads
 from netling.engine import measure, predictor, work_per_row
 from netling.equations.random import random_bits
 from netling.tables.examples import Indices
-from netling.tables.fit.recipe import FOLDS, MANY_ROWS, MemberKind, Recipe
+from netling.tables.fit.precise import train_precise
+from netling.tables.fit.recipe import FOLDS, LEAST_SHARE, MANY_ROWS, MemberKind, Recipe
 from netling.tables.fit.training_set import Split, TrainingSet
 from netling.tables.model import Ensemble, Member
 from netling.training.loop import train_in_stages
@@ -25,14 +26,13 @@ CHECKPOINTS = 36
 PATIENCE, WORSE = 6, 1.03  # a net stops after so many checkpoints that err so many times as much as its best
 SMOOTHING = 0.8  # a checkpoint's weights are a running average, which steadies those taken at a high rate
 WORK_A_SECOND = 2e10  # of one core, on the safe side
-LEAST_SHARE = 0.03  # an ensemble with less of the answer is not worth its time in every prediction
 CAUTION = 5  # pulls the blend toward equal shares, as strongly as so many rows on which no two ensembles err alike
 
 
 def train_ensembles(
     data: TrainingSet, recipe: Recipe, deadline: float, progress: Callable[[float], None]
 ) -> tuple[Ensemble, ...]:
-    """One for each kind of member that has time to train and earns a share of the answer."""
+    """One for each kind of member that has time to train and earns a share of the answer, or the precise kind alone."""
     kinds = recipe.kinds(data.given_rows)
     ensembles: list[Ensemble] = []
     residuals = []
@@ -46,9 +46,13 @@ def train_ensembles(
         )
         ensembles.append(ensemble)
         residuals.append(missed)
+    shares = blend(residuals).tolist()
+    blended = np.sum([share * missed for share, missed in zip(shares, residuals, strict=True)], axis=0)
+    if precise := train_precise(data, recipe, blended, deadline, progress):
+        return (precise,)
     return tuple(
         Ensemble(ensemble.blocks, tuple(replace(member, weight=share * member.weight) for member in ensemble.members))
-        for ensemble, share in zip(ensembles, blend(residuals).tolist(), strict=True)
+        for ensemble, share in zip(ensembles, shares, strict=True)
         if share > 0
     )
 

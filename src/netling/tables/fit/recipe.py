@@ -20,6 +20,7 @@ from netling.errors import NetlingError
 
 FOLDS = 5
 MANY_ROWS = 100_000  # from here on a single split serves, since more data beats more nets
+LEAST_SHARE = 0.03  # a part of the model with less of the answer is not worth its time in predictions
 AMPLE_ROWS = 10_000  # beyond these, epochs fall with the square root of the rows
 
 

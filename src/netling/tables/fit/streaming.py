@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
 from netling.core.cases import Cases
+from netling.core.embedding import embed
 from netling.core.model import Slot
-from netling.core.optimizers import Adam
+from netling.core.optimizers import Adam, LevenbergMarquardt
 from netling.core.plan import Plan
-from netling.core.state import State
+from netling.core.state import Damping, State
 from netling.core.storage import checked_array
 from netling.errors import NetlingError
 from netling.tables.columns.slots import kind_of, read_slot, read_slots, standardize, survey
@@ -27,6 +28,7 @@ from netling.training.loop import train_through
 BATCH = 32
 YEAR = 365.25  # the scale of dates, which must stay put as their waves are measured in it
 FRESH_RATE, SETTLED_RATE = 0.005, 0.0005  # a model that `fit` has finished should only be nudged
+SETTLED_DAMPING = 100.0  # the same for the precise kind
 MOST_CATEGORIES = 256  # of a column, up to which new ones are taken in
 
 
@@ -94,9 +96,9 @@ def learn_batch(
         stream = Stream(stream.inputs.add(rows, None), stream.answers.add(answers, examples.weights))
         model = _rescaled(model, stream)
     with np.errstate(over="ignore"):
-        values, absent = standardize(model.slots, rows)
-    targets = net_targets(model, examples.answers)
-    weights = None if examples.weights is None else examples.weights.astype(np.float32)
+        values, absent = standardize(model.slots, rows, model.dtype)
+    targets = net_targets(model, examples.answers, model.dtype)
+    weights = None if examples.weights is None else examples.weights.astype(model.dtype)
     plan = Plan(Adam(FRESH_RATE if stream else SETTLED_RATE), 1, BATCH, weight_decay=0.01)
     ensembles = []
     for ensemble in model.ensembles:
@@ -109,6 +111,11 @@ def learn_batch(
 
 def _trained(member: Member, cases: Cases, plan: Plan, threads: int | None) -> Member:
     state = copy.deepcopy(member.state)
+    if (
+        state.architecture.dtype == "float64"
+    ):  # Adam's steps do not shrink with the error, and would spoil a precise fit
+        plan = Plan(LevenbergMarquardt(), 1)
+        state.optimizer_state = Damping(SETTLED_DAMPING / len(cases))
     history = train_through(state, cases, plan, threads)
     return replace(member, state=state, losses=np.append(member.losses, history.losses))
 
@@ -179,6 +186,7 @@ def _with_new_categories(model: TableModel, examples: Examples, empty: NDArray[n
 def _widened(member: Member, inputs: int) -> Member:
     state = member.state
     first, *rest = state.architecture.sizes
-    parameters = np.insert(state.parameters, first * rest[0], np.zeros(inputs * rest[0]))
     architecture = replace(state.architecture, sizes=(first + inputs, *rest))
+    parameters = np.zeros(architecture.parameter_count, architecture.dtype)
+    embed(state.architecture, state.parameters, architecture, parameters)
     return replace(member, state=State(architecture, parameters, state.seed, state.epochs))

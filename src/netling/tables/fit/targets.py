@@ -57,11 +57,11 @@ class Targets:
         return TableModel(slots, ensembles, self.names, self.classes, middle, spread, **details)
 
 
-def net_targets(units: Targets | TableModel, answers: NDArray[Any]) -> Array:
+def net_targets(units: Targets | TableModel, answers: NDArray[Any], dtype: str = "float32") -> Array:
     """What nets should put out for these class numbers, (rows,), or amounts, (rows, targets)."""
     if units.classes:
-        return np.asarray(answers[:, None] == np.arange(len(units.classes))[-len(units.middle) :], np.float32)
-    return np.asarray((answers - units.middle) / np.where(units.spread > 0, units.spread, 1), np.float32)
+        return np.asarray(answers[:, None] == np.arange(len(units.classes))[-len(units.middle) :], dtype)
+    return np.asarray((answers - units.middle) / np.where(units.spread > 0, units.spread, 1), dtype)
 
 
 def ideal_answers(examples: Examples) -> Array64:

@@ -1,10 +1,12 @@
 """A table's rows as nets need them: standardized, split into folds, and encoded for each kind of member."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from netling.core.architecture import Array
+from netling.core.cases import Cases, as_dtype
 from netling.core.model import Slot
 from netling.errors import NetlingError
 from netling.tables.columns.slots import read_slots, standardize
@@ -42,6 +44,7 @@ class TrainingSet:
         self.weights = _weights(parts)
         self.everything = Split(slice(self.rows), slice(self.rows, None) if len(parts) > 1 else None)
         self._slots = slots
+        self._parts = parts
         self._values, self._absent = _standardized(slots, parts)
         self._guides = main_directions(self.net_targets[: self.rows])
         self._room = min(FEATURE_ROOM, FEATURE_VALUES // self.rows)
@@ -75,6 +78,22 @@ class TrainingSet:
         if self._target_means is not None:
             features[: self.rows, -self._target_means.shape[1] :] = self._target_means
         return blocks, features
+
+    def smooth_blocks(self) -> tuple[Block, ...]:
+        """The features of the precise kind. There are none if a column has too many categories for them."""
+        if self._target_blocks:
+            return ()
+        values, absent = self._values[: self.rows], self._absent[: self.rows]
+        return tuple(encoding.smooth_blocks(self._slots, values, absent, self._room))
+
+    def exact_cases(self, blocks: Sequence[Block], rows: Indices) -> Cases:
+        """Some rows to train on, or some that every net holds out, read afresh in float64."""
+        examples = self._parts[0].take(rows) if rows[0] < self.rows else self._parts[1].take(rows - self.rows)
+        with np.errstate(over="ignore"):
+            values, absent = standardize(self._slots, read_slots(self._slots, examples.inputs), "float64")
+        weights = None if self.weights is None else as_dtype(self.weights[rows], "float64")
+        targets = net_targets(self.targets, examples.answers, "float64")
+        return Cases(make_features(blocks, values, absent), targets, weights)
 
 
 def _split(examples: Examples, validation: Examples | None, seed: int) -> tuple[list[Examples], Indices]:
