@@ -148,6 +148,10 @@ class Architecture:
         weights = tuple(parameters[layer.weights].reshape(layer.inputs, layer.units) for layer in self.layers)
         return weights, tuple(parameters[layer.biases] for layer in self.layers)
 
+    def for_each_parameter(self, by_layer: NDArray[Any]) -> NDArray[Any]:
+        """From a number for each layer, along the last axis, to one for each of its parameters."""
+        return by_layer.repeat([layer.biases.stop - layer.weights.start for layer in self.layers], axis=-1)
+
     def is_weight(self) -> NDArray[np.bool_]:
         """Which parameters are weights; the others are biases."""
         marks = np.ones(self.parameter_count, bool)

@@ -1,7 +1,7 @@
 """Users' inputs, targets and weights, checked and laid out as the engine needs them."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -124,6 +124,7 @@ class Cases:
     inputs: Array
     targets: Array
     weights: Array | None = None
+    sets: int = 1  # in a sweep, so many sets of equally many rows may lie end to end
 
     @classmethod
     def of(cls, architecture: Architecture, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -147,17 +148,46 @@ class Cases:
         return cls(inputs, targets, weights)
 
     @classmethod
-    def of_pair(cls, architecture: Architecture, name: str, pair: Any) -> Self:
+    def of_sets(
+        cls, architecture: Architecture, sets: int, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """The same where X, y or both may have a first axis of `sets`."""
+        inputs, targets = as_numbers("X", X), as_numbers("y", y)
+        rows = inputs.shape[1] if inputs.ndim == 3 else len(as_rows("X", inputs, architecture.sizes[0]))
+        own_targets = targets.ndim == 3 or targets.shape == (sets, rows) != (rows, architecture.sizes[-1])
+        if inputs.ndim != 3 and not own_targets:
+            return cls.of(architecture, X, y, sample_weight)
+        inputs = inputs if inputs.ndim == 3 else np.broadcast_to(inputs, (sets, *inputs.shape))
+        targets = targets if own_targets else np.broadcast_to(targets, (sets, *targets.shape))
+        if len(inputs) != sets or len(targets) != sets:
+            found = len(inputs) if len(inputs) != sets else len(targets)
+            raise NetlingError(f"There are {found:,} data sets for {sets:,} seeds. Give one for each, or one for all.")
+        first = cls.of(
+            architecture, inputs[0], targets[0], sample_weight
+        )  # refuses wrong shapes in the terms of one set
+        weights = None if sample_weight is None else np.tile(as_numbers("sample_weight", sample_weight), sets)
+        try:
+            joined = cls.of(architecture, inputs.reshape(sets * rows, -1), targets.reshape(sets * rows, -1), weights)
+        except NetlingError as error:
+            raise NetlingError(f"In the data sets of {rows:,} rows, end to end: {error}") from None
+        return replace(joined, weights=None if first.weights is None else np.tile(first.weights, sets), sets=sets)
+
+    @classmethod
+    def of_pair(cls, architecture: Architecture, name: str, pair: Any, sets: int | None = None) -> Self:
         """The same for a second set, given as (X, y) or (X, y, sample_weight)."""
         if not isinstance(pair, tuple | list) or len(pair) not in (2, 3):
             raise NetlingError(f"{name} must be a pair (X, y).")
         try:
-            return cls.of(architecture, *pair)
+            return cls.of(architecture, *pair) if sets is None else cls.of_sets(architecture, sets, *pair)
         except NetlingError as error:
             raise NetlingError(f"In {name}: {error}") from None
 
     def __len__(self) -> int:
-        return len(self.inputs)
+        return len(self.inputs) // self.sets
+
+    def one(self, number: int) -> "Cases":
+        """That set, or the only one."""
+        return self if self.sets == 1 else self.take(slice(number * len(self), (number + 1) * len(self)))
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Cases":
         return Cases(self.inputs[rows], self.targets[rows], None if self.weights is None else self.weights[rows])

@@ -134,8 +134,7 @@ class Plan:
                 f"{counted(len(rates), 'rate')} given for {counted(len(architecture.layers), 'layer')} of weights. "
                 "Give one number, or one for each."
             )
-        counts = [layer.biases.stop - layer.weights.start for layer in architecture.layers]
-        return np.repeat(np.array(rates, architecture.dtype), counts)
+        return architecture.for_each_parameter(np.array(rates, architecture.dtype))
 
     def decays(self, architecture: Architecture) -> Array | None:
         """Each parameter's weight decay, or None if there is none. Biases do not decay."""

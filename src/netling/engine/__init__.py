@@ -12,14 +12,16 @@ from netling.engine.backends import (
     predictor,
     work_per_row,
 )
-from netling.engine.lanes import Population, Results, fits_lanes
+from netling.engine.lanes import Population, Recording, Results, Variations, fits_lanes
 from netling.engine.trainer import Trainer
 
 __all__ = [
     "Jacobian",
     "Population",
+    "Recording",
     "Results",
     "Trainer",
+    "Variations",
     "compile_training",
     "fits_lanes",
     "input_jacobian",

@@ -87,7 +87,7 @@ def batching(cases: Cases, plan: Plan | None) -> dict[str, Any]:
     size = plan.rows_per_batch(count) if plan else count
     fields: dict[str, Any] = {"count": count, "batch_size": size, "drawing": SHUFFLED if size < count else IN_ORDER}
     if plan and plan.balanced:
-        labels = cases.classes()
+        labels = cases.one(0).classes()
         starts = np.concatenate([[0], np.bincount(labels).cumsum()])
         members = np.argsort(labels, kind="stable")
         fields |= {"drawing": BALANCED, "classes": len(starts) - 1, "members": members, "class_starts": starts}

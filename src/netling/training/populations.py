@@ -14,7 +14,7 @@ from netling.core.optimizers import Adam, label
 from netling.core.plan import Plan
 from netling.core.state import State
 from netling.core.threads import Poll, carry_on
-from netling.engine import Population, Results, fits_lanes, measure
+from netling.engine import Population, Results, Variations, fits_lanes, measure
 from netling.training import loop
 from netling.training.advice import advise
 
@@ -31,7 +31,8 @@ class Setting:
 
     @property
     def label(self) -> str:
-        return ", ".join([str(self.architecture), label(self.plan.optimizer), *([str(self.init)] if self.init else [])])
+        decay = self.plan.weight_decay and f"decay {self.plan.weight_decay:g}"
+        return ", ".join(map(str, filter(None, [self.architecture, label(self.plan.optimizer), decay, self.init])))
 
     def in_lanes(self, cases: Cases) -> bool:
         return fits_lanes(self.architecture, self.plan, len(cases))
@@ -57,23 +58,28 @@ class Setting:
         results.errors[results.outcomes == Outcome.DIVERGED.code] = np.nan
         return results
 
-    def errors(self, cases: Cases, parameters: Array) -> NDArray[np.float64]:
-        """Each net's error on some cases."""
-        if not self.in_lanes(cases):
-            return np.array([measure(self.architecture, row, cases, threads=1).error for row in parameters])
-        no_training = Plan(Adam(), epochs=0)
-        return (
-            Population(self.architecture, cases, no_training, parameters, np.zeros(len(parameters), np.int64))
-            .run()
-            .errors
-        )
+    def errors(self, cases: Cases, parameters: Array, sets: NDArray[np.intp] | None = None) -> NDArray[np.float64]:
+        """Each net's error on some cases or, if those hold several sets, on its own."""
+        seeds = np.zeros(len(parameters), np.int64)
+        if self.in_lanes(cases):
+            no_training = Plan(Adam(), epochs=0)
+            return Population(self.architecture, cases, no_training, parameters, seeds, Variations(sets)).run().errors
+        pairs = zip(parameters, seeds if sets is None else sets, strict=True)
+        return np.array([measure(self.architecture, row, cases.one(own), threads=1).error for row, own in pairs])
 
-    def replay(self, cases: Cases, seed: int, snapshots: int | Iterable[int] | None = None) -> tuple[State, History]:
+    def start(self, seed: int, given: Array | None = None) -> Array:
+        """One net's first weights: those given, or else the seed's."""
+        parameters = starting_parameters(self.architecture, self.init, [seed])[0] if given is None else given.copy()
+        self.plan.tie(self.architecture, parameters)
+        return parameters
+
+    def replay(
+        self, cases: Cases, seed: int, snapshots: int | Iterable[int] | None = None, start: Array | None = None
+    ) -> tuple[State, History]:
         """Train one seed again, on the same engine and so with the same result, and keep the record."""
         architecture, plan = self.architecture, self.plan
         wanted = loop.snapshot_epochs(snapshots, plan.epochs, architecture.parameter_count)
-        starts = starting_parameters(architecture, self.init, [seed])
-        plan.tie(architecture, starts)
+        starts = self.start(seed, start)[None]
         if not self.in_lanes(cases):
             state = State(architecture, starts[0], seed)
             return state, loop.train(state, cases, plan, loop.Hooks(snapshots=wanted))

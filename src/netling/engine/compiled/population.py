@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.core.architecture import Architecture, Array
+from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
 from netling.core.plan import Plan
-from netling.core.state import OptimizerState
 from netling.core.threads import Poll, carry_on
 from netling.engine.backends import work_per_row
 from netling.engine.compiled.setup import new_rows, new_updater
@@ -25,23 +24,36 @@ BLOCK = 64  # rows taken through the nets at a time
 
 
 class LaneTraining:
-    """`results` has the arrays of `lanes.Results`, with the starting parameters."""
+    """Behind `lanes.Population`, whose results, with the starting parameters, and variations it takes by name."""
 
     def __init__(
-        self, architecture: Architecture, cases: Cases, plan: Plan, seeds: NDArray[np.int64], results: dict[str, Any]
+        self,
+        architecture: Architecture,
+        cases: Cases,
+        plan: Plan,
+        seeds: NDArray[np.int64],
+        results: dict[str, Any],
+        variations: dict[str, Any],
     ) -> None:
         count = architecture.parameter_count
         rows = new_rows(cases, plan)
-        self._plan = plan
+        self._epochs = plan.epochs
         self._vectors = aligned_zeros(3, count)  # w, m and v
         gradient = aligned_zeros(count)
         self._halt = np.zeros(1, np.int64)
-        self._updater = new_updater(architecture, plan, len(cases), self._vectors, gradient, LANES)
+        own = {
+            name: np.ascontiguousarray(values, np.int64 if name == "sets" else np.float32)
+            for name, values in variations.items()
+            if values is not None
+        }
+        room = {name: np.zeros(count, np.float32) for name in own.keys() & {"rates", "decays", "free"}}
+        self._updater = new_updater(architecture, plan, len(cases), self._vectors, gradient, LANES, **room)
         self._work = (work_per_row(architecture) + WORK_PER_STEP / LANES / rows.batch_size) * len(cases)
         self._work *= (plan.epochs + 1) * max(len(seeds), LANES)
         capacity = min(rows.batch_size, BLOCK)
         self._fields: dict[str, Any] = {
             **results,
+            **own,
             "count": len(seeds),
             "seeds": np.ascontiguousarray(seeds, np.int64),
             "rows": rows,
@@ -65,14 +77,28 @@ class LaneTraining:
             lambda _: many_nets.run(job), 1, lambda: self._halt.fill(1), poll if self._work > WORTH_POLLING else None
         )
 
-    def record(self, snapshot_epochs: Sequence[int]) -> tuple[NDArray[np.float64], dict[int, Array], OptimizerState]:
-        wanted = [epoch for epoch in snapshot_epochs if epoch <= self._plan.epochs]
-        curve = np.empty(self._plan.epochs + 1)
-        snapshots = np.empty((len(wanted) + 1, self._updater.size), np.float32)
-        self._fields |= {"curve": curve, "snapshots": snapshots, "snapshot_epochs": np.array([*wanted, -1], np.int64)}
-        self.run()
-        epochs = int(self._fields["epochs"][0])
+    def keep(
+        self,
+        epochs: Sequence[int],
+        test: Cases | None,
+        curves: Array64 | None,
+        test_curves: Array64 | None,
+        snapshots: Array | None,
+        losses: Array64 | None = None,
+    ) -> None:
+        self._fields |= {
+            "points": len(epochs),
+            "point_epochs": np.array([*epochs, self._epochs + 1], np.int64),
+            "next_point": self._epochs + 1,
+            "taken": np.zeros(LANES, np.int64),
+            "test": None if test_curves is None or test is None else new_rows(test),
+            "curves": curves,
+            "test_curves": test_curves,
+            "snapshots": snapshots,
+            "losses": losses,
+        }
+
+    def first_state(self) -> tuple[Array, Array, float, float]:
+        """The rule's m, v and totals in the first lane."""
         m, v = self._vectors[1:, :, 0].copy()
-        kept = {epoch: row for epoch, row in zip(wanted, snapshots, strict=False) if epoch < epochs}
-        totals = self._updater.m_total[0], self._updater.v_total[0]
-        return curve[:epochs], kept, OptimizerState(self._plan.optimizer.tag, m, v, *totals)
+        return m, v, self._updater.m_total[0], self._updater.v_total[0]

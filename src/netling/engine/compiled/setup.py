@@ -1,5 +1,7 @@
 """Filling the records that both engines read, from checked settings."""
 
+from typing import Any
+
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import Cases
 from netling.core.plan import Plan
@@ -13,7 +15,9 @@ from netling.engine.simd.pointers import aligned_zeros
 
 def new_rows(cases: Cases, plan: Plan | None = None) -> Rows:
     """Without a plan, the cases are one batch."""
-    return Rows(inputs=cases.inputs, targets=cases.targets, weights=cases.weights, **batching(cases, plan))
+    in_lanes = aligned_zeros(len(cases), cases.inputs.shape[1] + cases.targets.shape[1]) if cases.sets > 1 else None
+    fields = batching(cases, plan)
+    return Rows(inputs=cases.inputs, targets=cases.targets, weights=cases.weights, in_lanes=in_lanes, **fields)
 
 
 def _as_vectors(values: Array | None, size: int, width: int) -> Array | None:
@@ -29,14 +33,15 @@ def _as_vectors(values: Array | None, size: int, width: int) -> Array | None:
 
 
 def new_updater(
-    architecture: Architecture, plan: Plan, rows: int, vectors: Array, gradients: Array, width: int
+    architecture: Architecture, plan: Plan, rows: int, vectors: Array, gradients: Array, width: int, **instead: Any
 ) -> Updater:
     """`vectors` are those of w, m and v, in which a parameter takes up `width` numbers."""
     w, m, v = vectors
-    fields = update_settings(architecture, plan, rows)
+    fields = update_settings(architecture, plan, rows) | instead
     for name in ("free", "decays", "rates"):
         fields[name] = _as_vectors(fields[name], len(w), width)
     fields["rule"] = number_of(fields["rule"])
-    fields["full_rate"] = (fields["full_rate"],) * LANES
+    for name in ("full_rate", "beta1", "beta2", "epsilon"):
+        fields[name] = (fields[name],) * LANES
     fields["tied"] = 0 if fields["followers"] is None else len(fields["followers"])
     return Updater(size=len(w), width=width, parameters=w, m=m, v=v, gradients=gradients, parts=1, **fields)

@@ -4,7 +4,8 @@ import numpy as np
 
 from netling.engine.epochs import draw_rows
 from netling.engine.kernels.workspace import VectorWorkspace
-from netling.engine.simd.pointers import Floats, Ints
+from netling.engine.simd.cpu import LANES
+from netling.engine.simd.pointers import Floats, Ints, Vectors, as_floats
 from netling.engine.simd.records import Record
 from netling.engine.simd.system import prefetch
 from netling.engine.simd.vectors import everywhere
@@ -16,6 +17,7 @@ class Rows(Record):
     inputs: Floats  # (count, inputs)
     targets: Floats  # (count, outputs)
     weights: Floats  # (count,), or none
+    in_lanes: Vectors  # where the tables hold a set for each net: (count, inputs + outputs), each lane's set
     batch_size: int
     drawing: int
     classes: int  # for balanced batches: how many classes there are,
@@ -43,11 +45,26 @@ class Rows(Record):
         prefetch(self.inputs + ((row + 1) * net.units(0) - 1))
         prefetch(self.targets + row * net.units(net.depth))
 
-    def load_everywhere(self, net: VectorWorkspace, case: int, row: int) -> None:
-        """Load one row into all lanes."""
-        inputs, outputs, x, cases = net.units(0), net.units(net.depth), net.outputs(0), net.cases
-        for unit in range(inputs):
-            x[unit * cases + case] = everywhere(self.inputs[row * inputs + unit])
-        for unit in range(outputs):
-            net.targets[unit * cases + case] = everywhere(self.targets[row * outputs + unit])
-        net.case_weights[case] = everywhere(self.weights[row] if self.weights else 1)
+    def fill_lane(self, net: VectorWorkspace, lane: int, which: int) -> None:
+        """Copy one of the sets into a lane, so that each pass can load whole vectors."""
+        inputs, outputs = net.units(0), net.units(net.depth)
+        for row in range(self.count):
+            out, own = as_floats(self.in_lanes + row * (inputs + outputs)) + lane, which * self.count + row
+            for unit in range(inputs):
+                out[unit * LANES] = self.inputs[own * inputs + unit]
+            for unit in range(outputs):
+                out[(inputs + unit) * LANES] = self.targets[own * outputs + unit]
+
+    def load_everywhere(self, net: VectorWorkspace, first: int) -> None:
+        """Load the rows from `first` on as the cases, each into all lanes."""
+        inputs, outputs, cases = net.units(0), net.units(net.depth), net.cases
+        x, t, own = net.outputs(0), net.targets, self.in_lanes
+        for case in range(cases):
+            row = first + case
+            for unit in range(inputs):
+                at = row * (inputs + outputs) + unit
+                x[unit * cases + case] = own[at] if own else everywhere(self.inputs[row * inputs + unit])
+            for unit in range(outputs):
+                at = row * (inputs + outputs) + inputs + unit
+                t[unit * cases + case] = own[at] if own else everywhere(self.targets[row * outputs + unit])
+            net.case_weights[case] = everywhere(self.weights[row] if self.weights else 1)

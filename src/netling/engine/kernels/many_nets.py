@@ -46,13 +46,25 @@ class ManyNets(Record):
     occupants: Ints  # (lanes,): which net is in each
     entered: Ints  # (lanes,): the clock when it came
     halt: Ints
-    # To record a single net; otherwise none.
-    curve: Doubles
-    snapshot_epochs: Ints  # rising, and ending beyond the last epoch
+    # What differs between the nets, as in `lanes.Variations`; or none.
+    sets: Ints
+    rules: Floats
+    rates: Floats
+    decays: Floats
+    free: Floats
+    # What to record, as in `lanes.Recording`; or none.
+    points: int
+    point_epochs: Ints  # rising, and ending beyond the last epoch
+    taken: Ints  # (lanes,): how many points each has passed
+    test: Rows
+    curves: Doubles
+    test_curves: Doubles
     snapshots: Floats
+    losses: Doubles  # of a single net: the error met during each epoch
 
     clock: int  # counts epochs
     deadline: int  # the clock when the next net runs out of epochs
+    next_point: int  # the clock when the next net reaches a point to record
     admitted: int
     running: int
     steps: Vector  # updates made so far are these,
@@ -64,6 +76,36 @@ class ManyNets(Record):
         for at in range(self.updater.size):
             out[at] = as_floats(source + at)[lane]
 
+    def copy_in(self, source: Floats, lane: int, out: Vectors) -> None:
+        """The row of the net that is being admitted, if there are such rows."""
+        if source:
+            own = source + self.admitted * self.updater.size
+            for at in range(self.updater.size):
+                as_floats(out + at)[lane] = own[at]
+
+    def mean_error(self, rows: Rows, lane: int) -> float:
+        return float(lane_of(self.error, lane) / (rows.count if self.mean else 1))
+
+    def is_due(self, lane: int) -> bool:
+        return self.occupants[lane] != VACANT and self.entered[lane] + self.point_epochs[self.taken[lane]] == self.clock
+
+    def keep_errors(self, rows: Rows, out: Doubles) -> None:
+        for lane in range(LANES):
+            if self.is_due(lane):
+                out[self.occupants[lane] * self.points + self.taken[lane]] = self.mean_error(rows, lane)
+
+    def pass_point(self) -> None:
+        """Keep the weights of the nets that are due, and find when the next will be."""
+        self.next_point = self.clock + self.last_epoch + 1
+        for lane in range(LANES):
+            if self.is_due(lane):
+                if self.snapshots:
+                    place = self.occupants[lane] * self.points + self.taken[lane]
+                    self.copy_out(self.updater.parameters, lane, self.snapshots + place * self.updater.size)
+                self.taken[lane] += 1
+            if self.occupants[lane] != VACANT:
+                self.next_point = min(self.next_point, self.entered[lane] + self.point_epochs[self.taken[lane]])
+
     def retire(self, lane: int, outcome: int) -> None:
         for at in range(self.updater.size):  # an overflow in the rule's state freezes a weight, unseen in the error
             if not math.isfinite(lane_of(self.updater.v[at], lane)):
@@ -72,7 +114,7 @@ class ManyNets(Record):
         source = self.previous if outcome == DIVERGED else self.updater.parameters
         self.copy_out(source, lane, self.parameters + net * self.updater.size)
         self.outcomes[net], self.epochs[net] = outcome, self.clock - self.entered[lane]
-        self.errors[net] = lane_of(self.error, lane) / (self.rows.count if self.mean else 1)
+        self.errors[net] = self.mean_error(self.rows, lane)
         self.occupants[lane] = VACANT
         self.running -= 1
 
@@ -83,6 +125,23 @@ class ManyNets(Record):
                 for case in range(count):
                     as_floats(self.net.keys + case)[lane] = dropout_key(seed, epoch, np.uint64(first + case))
 
+    def vary(self, lane: int) -> None:
+        updater = self.updater
+        if self.rules:
+            own = self.rules + 4 * self.admitted
+            updater.full_rate = with_lane(updater.full_rate, lane, own[0])
+            updater.beta1 = with_lane(updater.beta1, lane, own[1])
+            updater.beta2 = with_lane(updater.beta2, lane, own[2])
+            updater.epsilon = with_lane(updater.epsilon, lane, own[3])
+        self.copy_in(self.rates, lane, updater.rates)
+        self.copy_in(self.decays, lane, updater.decays)
+        self.copy_in(self.free, lane, updater.free)
+        if self.rows.in_lanes:
+            self.rows.fill_lane(self.net, lane, self.sets[self.admitted])
+            self.net.held_first = NOTHING
+        if self.test_curves and self.test.in_lanes:
+            self.test.fill_lane(self.net, lane, self.sets[self.admitted])
+
     def admit(self, lane: int) -> None:
         updater, start = self.updater, self.parameters + self.admitted * self.updater.size
         for at in range(updater.size):
@@ -90,31 +149,35 @@ class ManyNets(Record):
             as_floats(updater.m + at)[lane] = as_floats(updater.v + at)[lane] = 0
         updater.m_total, updater.v_total = with_lane(updater.m_total, lane, 0), with_lane(updater.v_total, lane, 0)
         self.steps, self.carried_steps = with_lane(self.steps, lane, 0), with_lane(self.carried_steps, lane, 0)
+        self.vary(lane)
         self.occupants[lane], self.entered[lane] = self.admitted, self.clock
+        if self.points:
+            self.taken[lane] = 0
+            self.next_point = min(self.next_point, self.clock + self.point_epochs[0])
         self.admitted += 1
         self.running += 1
 
 
 @routine(backpropagate)
-def _pass(job: ManyNets, first: int, last: int, learning: bool) -> None:
+def _pass(job: ManyNets, rows: Rows, first: int, last: int, learning: bool) -> None:
     """Take some places of the epoch through all the nets."""
-    rows, net = job.rows, job.net
+    net = job.net
     drawn = learning and rows.drawing != IN_ORDER
     error = miss = everywhere(0)
     net.adding = False
     net.dropout = job.dropout if learning else 0.0
     while first < last and not read_flag(job.halt):
         count = min(net.capacity, last - first)
-        if drawn or net.held_first != first:
+        if drawn or net.held_first != first or net.cases != count:
             net.held_first = NOTHING if drawn else first
             net.cases = count
-            for case in range(count):
-                if drawn:
+            if drawn:
+                for case in range(count):
                     for lane in range(LANES):
                         net.picks[lane] = job.orders[lane * rows.count + first + case]
                     rows.load_picked(net, case)
-                else:
-                    rows.load_everywhere(net, case, first + case)
+            else:
+                rows.load_everywhere(net, first)
         if net.dropout:
             job.draw_keys(first, count)
         backpropagate(net, learning)
@@ -168,10 +231,14 @@ def _drawn_epoch(job: ManyNets) -> Vector:
     for lane in range(LANES):
         net = job.occupants[lane]
         if net != VACANT and rows.drawing != IN_ORDER:
-            rows.draw(job.seeds[net], job.clock - job.entered[lane], job.orders + lane * rows.count)
+            order = job.orders + lane * rows.count
+            rows.draw(job.seeds[net], job.clock - job.entered[lane], order)
+            if rows.in_lanes:
+                for place in range(rows.count):
+                    order[place] += job.sets[net] * rows.count
     for first in range(0, rows.count, rows.batch_size):
         last = min(first + rows.batch_size, rows.count)
-        _pass(job, first, last, True)
+        _pass(job, rows, first, last, True)
         if read_flag(job.halt):
             break
         _retire_finished(job, False)
@@ -195,17 +262,24 @@ def run(job: ManyNets) -> None:
     mode = flush_denormals()
     rows = job.rows
     whole = rows.drawing == IN_ORDER and not job.dropout
-    taken = 0  # snapshots
     while not read_flag(job.halt):
         if job.running < LANES:
             _fill_vacancies(job)
-        if job.snapshots and job.snapshot_epochs[taken] == job.clock:
-            job.copy_out(job.updater.parameters, 0, job.snapshots + taken * job.updater.size)
-            taken += 1
-        if whole or job.margin or job.clock == job.deadline:  # if whole, this pass also gives the gradient
-            _pass(job, 0, rows.count, whole)
-            if _retire_finished(job, True) and job.until_first:
-                break
+        due = job.points > 0 and job.clock == job.next_point
+        if due and job.test_curves:
+            job.net.held_first = NOTHING
+            _pass(job, job.test, 0, job.test.count, False)
+            job.net.held_first = NOTHING
+            job.keep_errors(job.test, job.test_curves)
+        may_end = whole or job.margin > 0 or job.clock == job.deadline
+        if may_end or (due and job.curves):
+            _pass(job, rows, 0, rows.count, whole)  # if whole, this pass also gives the gradient
+        if due:
+            if job.curves:
+                job.keep_errors(rows, job.curves)
+            job.pass_point()
+        if may_end and _retire_finished(job, True) and job.until_first:
+            break
         if job.running == 0:
             if job.admitted == job.count:
                 break
@@ -215,7 +289,7 @@ def run(job: ManyNets) -> None:
             _learn(job, rows.count)
         else:
             loss = _drawn_epoch(job)
-        if job.curve:
-            job.curve[job.clock] = lane_of(loss, 0) / (rows.count if job.mean else 1)
+        if job.losses:
+            job.losses[job.clock] = lane_of(loss, 0) / (rows.count if job.mean else 1)
         job.clock += 1
     restore_float_mode(mode)

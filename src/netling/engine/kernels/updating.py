@@ -30,9 +30,9 @@ class Updater(Record):
     width: int  # numbers that one parameter takes up: 1, or a vector's lanes
     rule: int
     needs_length: bool
-    beta1: float
-    beta2: float
-    epsilon: float
+    beta1: Vector
+    beta2: Vector
+    epsilon: Vector
     steps: float  # the schedule: how many updates there will be,
     warmup: float  # how many of them raise the rate,
     final: float  # and the share of the rate at the end
@@ -76,13 +76,13 @@ class Updater(Record):
         if self.tied:
             self.gather_tied()
         self.rate = self.full_rate * rate_share(done, self.steps, self.warmup, self.final)
-        self.m_total = average(self.m_total, everywhere(1), everywhere(self.beta1))
-        self.v_total = average(self.v_total, everywhere(1), everywhere(self.beta2))
+        self.m_total = average(self.m_total, everywhere(1), self.beta1)
+        self.v_total = average(self.v_total, everywhere(1), self.beta2)
 
 
 @inline
 def _apply(updater: Updater, rule: int, first: int, last: int) -> None:
-    beta1, beta2, epsilon = everywhere(updater.beta1), everywhere(updater.beta2), everywhere(updater.epsilon)
+    beta1, beta2, epsilon = updater.beta1, updater.beta2, updater.epsilon
     rate, m_total, v_total, length = updater.rate, updater.m_total, updater.v_total, updater.length
     w, m, v = updater.parameters, updater.m, updater.v
     free, decays, rates = updater.free, updater.decays, updater.rates

@@ -157,7 +157,7 @@ def lane_of(x: Vector, lane: int) -> Any:
 
 
 @primitive(vector(vector, types.intp, types.float32), lambda out, x, i, v: out.builder.insert_element(x, v, i))
-def with_lane(x: Vector, lane: int, number: float) -> Vector:
+def with_lane(x: Vector, lane: int, number: Any) -> Vector:
     """`x` with one lane replaced."""
 
 

@@ -2,26 +2,30 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from netling.core import checks
 from netling.core.architecture import Architecture, Function
-from netling.core.cases import Cases
+from netling.core.cases import Cases, as_numbers, finite
 from netling.core.files import PathLike
 from netling.core.initializers import Initializer, starting_parameters
-from netling.core.optimizers import Decay, Optimizer, Rate, named, rate_of, with_rate
+from netling.core.optimizers import Decay, Optimizer, Rate, named
 from netling.core.plan import Plan
 from netling.core.progress import progress_bar
 from netling.errors import NetlingError
-from netling.network.sweeps.experiment import MAX_RESULT_BYTES, Experiment, most_seeds
+from netling.network.sweeps.experiment import MAX_RESULT_BYTES, Experiment, Kept
+from netling.network.sweeps.grid import Rules, SettingGrid
 from netling.network.sweeps.results import Summary, Sweep
 from netling.network.sweeps.running import carry_out
-from netling.training.populations import Seeds, Setting
+from netling.training.populations import Seeds
 
 __all__ = ["Summary", "Sweep", "sweep"]
+
+MAX_POINTS = 1_000_000
 
 
 def sweep(
@@ -33,6 +37,7 @@ def sweep(
     optimizer: Optimizer | Sequence[Optimizer] | None = None,
     rates: Sequence[Rate] | None = None,
     init: Initializer | Sequence[Initializer | None] | None = None,
+    starts: ArrayLike | None = None,
     activation: Function | Sequence[Function] = "logistic",
     output: Function = "logistic",
     loss: Function = "squared",
@@ -46,74 +51,131 @@ def sweep(
     margin: float | None = None,
     balanced: bool = False,
     sample_weight: ArrayLike | None = None,
-    weight_decay: float = 0.0,
+    weight_decay: float | Sequence[float] = 0.0,
     schedule: Decay | None = None,
     fixed: ArrayLike | None = None,
     tied: ArrayLike | None = None,
     test: tuple[ArrayLike, ...] | None = None,
+    record: int | Iterable[int] | None = None,
+    snapshots: bool = False,
     out: PathLike | None = None,
     executor: Any = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Sweep:
-    """Train a net for every seed and every distinct combination of `sizes`, `optimizer`, `rates` and `init`.
+    """Train a net for every seed and every distinct combination of `sizes`, `init`, `optimizer`, `rates` and
+    `weight_decay`, each of which may be a list.
 
     Options that are not listed here mean what they do in `Network` and `Network.train`.
 
     Args:
         sizes: Layer sizes such as [6, 2, 1], or a list of such lists.
+        X: Like y, either one data set for all, or with a first axis that has one for each seed.
         seeds: The seeds, or a number n for 0 … n − 1. A seed starts from the same weights as in `Network`.
         optimizer: One, or a list. By default Adam at rate 0.03.
-        rates: Each optimizer that has a rate is tried with each of these in place of its own.
-        init: One, or a list.
-        test: (X, y) of other cases, for `runs.test_losses`.
+        rates: Each optimizer that has a rate is tried with each of these in place of its own. Each is a
+            number, or one for each layer.
+        starts: Each seed's starting parameters, (seeds, parameters), in place of `init`.
+        fixed: One mask for all, or (seeds, parameters).
+        test: (X, y) of other cases, for `runs.test_losses`. They too may have a set for each seed.
+        record: Keep each net's training and test error every so many epochs, or at the listed ones.
+        snapshots: Keep its parameters at those epochs too.
         out: A .csv or .parquet file for the results. Finished work is kept beside it as it comes in, and the
             same call carries on from there.
         executor: A Dask client or a `concurrent.futures` executor to do the work, in place of local threads.
     """
     several = np.iterable(sizes) and not isinstance(sizes, str) and all(map(np.iterable, sizes))
     shapes: list[Any] = _listed("sizes", sizes) if several else [sizes]
-    architectures = [
-        Architecture.of(shape, activation, output, loss, reduction, skip, bias, dropout, dtype) for shape in shapes
-    ]
+    options = (activation, output, loss, reduction, skip, bias, dropout, dtype)
+    architectures = tuple(dict.fromkeys(Architecture.of(shape, *options) for shape in shapes))
+    first = architectures[0]
     if len({(each.sizes[0], each.sizes[-1]) for each in architectures}) > 1:
         raise NetlingError("All sizes of a sweep need the same number of inputs and of outputs, as they share X and y.")
-    cases = Cases.of(architectures[0], X, y, sample_weight)
-    if balanced:
-        cases.classes()
-    plans = [
-        Plan(rule, epochs, batch_size, balanced, margin, weight_decay, schedule, fixed, tied)
-        for rule in _optimizers(named("adam") if optimizer is None else optimizer, rates)
-    ]
-    distinct: dict[object, Setting] = {}
-    for architecture, start, plan in itertools.product(architectures, _listed("init", init), plans):
-        plan.check(architecture, len(cases))  # what can be refused is refused now, and not after hours
-        starting_parameters(architecture, start, [])
-        distinct[architecture, start, plan.optimizer] = Setting(architecture, start, plan)
-    settings = tuple(distinct.values())
-    held_out = None if test is None else Cases.of_pair(architectures[0], "test", test)
-    experiment = Experiment(settings, _seeds(seeds, most_seeds(settings)), cases, held_out)
-    with progress_bar(f"Training {len(experiment):,} nets", progress) as report:
-        return carry_out(
-            experiment, out, executor, None if threads is None else checks.whole("threads", threads, 1), report
+    inits = _listed("init", init)
+    for each in inits:
+        starting_parameters(first, each, [])  # refuses what is no initializer
+    if starts is not None and inits != [None]:
+        raise NetlingError("starts takes the place of init. Give only one of them.")
+    optimizers = _listed("optimizer", named("adam") if optimizer is None else optimizer)
+    for each in {type(each): each for each in optimizers}.values():
+        Plan(each, schedule=schedule)  # refuses what is no optimizer, or has no rate to lower
+    decays = tuple(
+        dict.fromkeys(checks.not_negative("weight_decay", each) for each in _listed("weight_decay", weight_decay))
+    )
+    masked = fixed is not None and as_numbers("fixed", fixed).ndim == 2
+    plan = Plan(
+        optimizers[0], epochs, batch_size, balanced, margin, max(decays), schedule, None if masked else fixed, tied
+    )
+    grid = SettingGrid(architectures, tuple(dict.fromkeys(inits)), Rules.of(optimizers, rates), decays, plan)
+
+    widest = max(each.parameter_count for each in architectures)
+    kept = Kept(
+        widest, first.dtype, test is not None, _curve_epochs(record, plan.epochs), checks.flag("snapshots", snapshots)
+    )
+    if snapshots and record is None:
+        raise NetlingError(
+            "snapshots=True keeps the weights at the epochs of record. Give that too, such as record=10."
         )
+    numbers = _seeds(seeds, MAX_RESULT_BYTES // (len(grid) * kept.bytes))
+    cases = Cases.of_sets(first, len(numbers), X, y, sample_weight)
+    held_out = None if test is None else Cases.of_pair(first, "test", test, len(numbers))
+    _check_plans(grid, cases)
+    masks = _for_each_seed("fixed", fixed, len(numbers), architectures) if masked else None
+    if masks is not None and not np.isin(masks, (0, 1)).all():
+        raise NetlingError("fixed needs True or False for each parameter.")
+    if starts is not None:
+        starts = finite("starts", _for_each_seed("starts", starts, len(numbers), architectures), first.dtype)
+    experiment = Experiment(grid, numbers, cases, held_out, starts, masks, kept)
+    threads = None if threads is None else checks.whole("threads", threads, 1)
+    with progress_bar(f"Training {len(experiment):,} nets", progress) as report:
+        return carry_out(experiment, out, executor, threads, report)
 
 
 def _listed(name: str, given: object) -> list[Any]:
-    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    items = (
+        list(given) if isinstance(given, Iterable) and np.iterable(given) and not isinstance(given, str) else [given]
+    )
     if not items:
         raise NetlingError(f"{name} is empty. Give at least one.")
     return items
 
 
-def _optimizers(given: Optimizer | Sequence[Optimizer], rates: Sequence[Rate] | None) -> list[Optimizer]:
-    optimizers = [Plan(each).optimizer for each in _listed("optimizer", given)]
-    if rates is None:
-        return optimizers
-    if not any(map(rate_of, optimizers)):
-        raise NetlingError("None of these optimizers has a rate. Leave the rates out.")
-    tried = _listed("rates", rates)
-    return [with_rate(each, rate) if rate_of(each) else each for each in optimizers for rate in tried]
+def _check_plans(grid: SettingGrid, cases: Cases) -> None:
+    """What can be refused is refused now, and not after hours."""
+    for architecture, run in itertools.product(grid.architectures, grid.rules.runs()):
+        replace(grid.plan, optimizer=grid.rules[run.start]).check(architecture, len(cases))
+        if grid.rules.rates.shape[1] not in (1, len(architecture.layers)):
+            raise NetlingError(f"A {architecture} net needs one rate, or one for each of its layers of weights.")
+    if grid.plan.balanced:
+        cases.one(0).classes()
+        if (cases.targets.reshape(cases.sets, -1) != cases.one(0).targets.reshape(-1)).any():
+            raise NetlingError("balanced=True needs the same y for all seeds. Leave it out, or use sample_weight.")
+
+
+def _for_each_seed(name: str, given: Any, seeds: int, architectures: Sequence[Architecture]) -> NDArray[Any]:
+    """(seeds, parameters), from that or from one row for all."""
+    rows = as_numbers(name, given)
+    for architecture in architectures:
+        shape = (seeds, architecture.parameter_count)
+        if rows.shape not in (shape, shape[1:]):
+            raise NetlingError(
+                f"{name} needs a row for each seed, with a value for each parameter of {architecture}: the shape "
+                f"{shape}; found {rows.shape}."
+            )
+    return np.broadcast_to(rows, shape)
+
+
+def _curve_epochs(record: int | Iterable[int] | None, epochs: int) -> tuple[int, ...]:
+    if record is None:
+        return ()
+    chosen: Sequence[int]
+    if isinstance(record, Iterable):
+        chosen = sorted({checks.whole("Each epoch in record", epoch, 0, epochs) for epoch in _listed("record", record)})
+    else:
+        chosen = range(0, epochs + 1, checks.whole("record, the epochs between two points,", record, 1))
+    if len(chosen) > MAX_POINTS:
+        raise NetlingError(f"A curve has at most {MAX_POINTS:,} points. Record less often.")
+    return tuple(chosen)
 
 
 def _seeds(given: int | Iterable[int], most: int) -> Seeds:

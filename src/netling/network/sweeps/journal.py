@@ -9,8 +9,8 @@ from netling.core import storage
 from netling.core.files import PathLike, check_output
 from netling.core.forks import require_polars
 from netling.errors import NetlingError
-from netling.network.sweeps.experiment import Chunk, Experiment
-from netling.network.sweeps.results import OUTCOMES, Columns, Sweep, check_width, names_csv
+from netling.network.sweeps.experiment import Chunk, Columns, Experiment
+from netling.network.sweeps.results import OUTCOMES, Sweep, check_width, column_names, names_csv
 
 
 class Journal:
@@ -35,14 +35,13 @@ class Journal:
                 raise self._foreign(self._path)
             if not np.array_equal(frame["seed"].cast(pl.Int64), np.resize(self._experiment.seeds, len(frame))):
                 raise self._foreign(self._path)
-            numbers = pl.Float32 if self._experiment.dtype == "float32" else pl.Float64
-            return {
-                "endings": frame["outcome"].cast(pl.Enum(OUTCOMES)).to_physical().to_numpy().astype(np.int8),
-                "epochs": frame["epochs"].cast(pl.Int64).to_numpy(writable=True),
-                "losses": frame["loss"].cast(pl.Float64).to_numpy(writable=True),
-                "test_losses": frame["test_loss" if self._experiment.test else "loss"].cast(pl.Float64).to_numpy(),
-                "parameters": frame.select(pl.col(r"^p\d+$").cast(numbers)).to_numpy(order="c", writable=True),
-            }
+            columns = self._experiment.kept.blank(len(frame))
+            columns["endings"][:] = frame["outcome"].cast(pl.Enum(OUTCOMES)).to_physical().to_numpy()
+            columns["epochs"][:] = frame["epochs"].cast(pl.Int64).to_numpy()
+            for result, names in column_names(self._experiment.kept).items():
+                kind = pl.Float32 if columns[result].dtype == np.float32 else pl.Float64
+                columns[result].reshape(len(frame), -1)[:] = frame.select(names).cast(kind).to_numpy()
+            return columns
         except (pl.exceptions.PolarsError, OSError):
             raise self._foreign(self._path) from None
 

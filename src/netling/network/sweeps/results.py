@@ -1,7 +1,7 @@
 """What a sweep found."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from netling.console import printable
 from netling.core import checks
+from netling.core.architecture import Array64
 from netling.core.files import PathLike, atomic_write
 from netling.core.forks import require_polars
 from netling.core.history import Outcome
-from netling.core.optimizers import label, rate_of
-from netling.core.words import aligned
+from netling.core.optimizers import label
+from netling.core.words import aligned, counted, listed
 from netling.errors import NetlingError
 from netling.network import Network, Run
-from netling.network.sweeps.experiment import Experiment
+from netling.network.sweeps.experiment import Columns, Experiment, Kept
 from netling.training.populations import Seeds, Setting
 
 if TYPE_CHECKING:
@@ -26,9 +27,8 @@ if TYPE_CHECKING:
 
 OUTCOMES = [outcome.value for outcome in Outcome if outcome.code <= Outcome.CONVERGED.code]  # that a sweep has
 MAX_COLUMNS = 10_000
+MOST_LINES, BEST_LINES = 40, 10  # of a larger grid, only the best settings are printed
 _Z = 1.959964  # standard deviations that cover 95%
-
-Columns = dict[str, NDArray[Any]]  # endings, epochs, losses, test_losses and parameters, each with a row per net
 
 
 @dataclass(frozen=True)
@@ -52,19 +52,26 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     return (middle - reach if successes else 0.0), (middle + reach if successes < trials else 1.0)
 
 
-def _median(values: NDArray[Any]) -> float | None:
-    kept = values[np.isfinite(values)]
-    return float(np.median(kept)) if len(kept) else None
+def _medians(values: Array64) -> list[float | None]:
+    """Of each row's finite values."""
+    ordered = np.sort(np.where(np.isfinite(values), values, np.nan), axis=1)  # NaN comes last
+    counts = np.isfinite(ordered).sum(axis=1, keepdims=True)
+    middles = np.take_along_axis(ordered, np.hstack([(counts - 1) // 2, counts // 2]), axis=1).mean(axis=1)
+    return [None if math.isnan(middle) else middle for middle in middles.tolist()]
 
 
-def blank_columns(experiment: Experiment) -> Columns:
-    return {
-        "endings": np.zeros(len(experiment), np.int8),
-        "epochs": np.zeros(len(experiment), np.int64),
-        "losses": np.full(len(experiment), np.nan),
-        "test_losses": np.full(len(experiment), np.nan),
-        "parameters": np.full((len(experiment), experiment.widest), np.nan, experiment.dtype),
+def column_names(kept: Kept) -> dict[str, list[str]]:
+    """The columns of a frame that hold each of the float results."""
+    parameters = [f"p{at}" for at in range(kept.parameters)]
+    names = {
+        "losses": ["loss"],
+        "test_losses": ["test_loss"],
+        "curves": [f"loss_{epoch}" for epoch in kept.curve_epochs],
+        "test_curves": [f"test_loss_{epoch}" for epoch in kept.curve_epochs],
+        "parameters": parameters,
+        "snapshots": [f"{name}_{epoch}" for epoch in kept.curve_epochs if kept.snapshots for name in parameters],
     }
+    return {result: each for result, each in names.items() if result in kept.shapes()}
 
 
 class Sweep:
@@ -75,20 +82,36 @@ class Sweep:
         losses: Its error at its final weights; NaN if it diverged.
         test_losses: The same on the test set, or None without one.
         parameters: Its final parameters, (nets, parameters). Smaller nets of a grid are padded with NaN.
+        curves: With `record`, its error at each of `curve_epochs`, (nets, points); otherwise None. After a net has
+            ended, its final error.
+        test_curves: The same on the test set.
+        snapshots: If asked for, its parameters at those epochs, (nets, points, parameters).
         resumed: How many nets were taken from an earlier call's files.
     """
 
     def __init__(self, experiment: Experiment, columns: Columns, resumed: int = 0) -> None:
-        self._experiment, self._endings, self.resumed = experiment, columns["endings"], resumed
+        self._experiment, self._columns, self.resumed = experiment, columns, resumed
+        self._endings = columns["endings"]
         self.epochs, self.losses, self.parameters = columns["epochs"], columns["losses"], columns["parameters"]
-        self.test_losses = columns["test_losses"] if experiment.test else None
+        self.test_losses = columns.get("test_losses")
+        self.curve_epochs = np.array(experiment.kept.curve_epochs, int)
+        self.curves, self.test_curves = columns.get("curves"), columns.get("test_curves")
+        self.snapshots = columns.get("snapshots")
 
     def __len__(self) -> int:
         return len(self._experiment)
 
     @property
-    def settings(self) -> tuple[Setting, ...]:
+    def settings(self) -> Sequence[Setting]:
         return self._experiment.settings
+
+    @property
+    def varied(self) -> dict[str, NDArray[Any]]:
+        """Each net's value of every setting that varies, under the frame's names. `rule` is the optimizer's kind."""
+        columns, setting = self._experiment.settings.columns(), self.setting
+        if "rate_1" in columns:
+            del columns["rate"]
+        return {name: values[setting] for name, values in columns.items() if len(np.unique(values)) > 1}
 
     @property
     def setting(self) -> NDArray[np.intp]:
@@ -113,25 +136,49 @@ class Sweep:
         return int(np.nan_to_num(self.losses, nan=np.inf).argmin())
 
     def summary(self) -> list[Summary]:
-        count, summaries = len(self._experiment.seeds), []
-        for number, setting in enumerate(self.settings):
-            rows = slice(number * count, (number + 1) * count)
-            solved = self._endings[rows] == Outcome.SOLVED.code
-            successes = int(solved.sum())
-            summaries.append(
-                Summary(
-                    label=setting.label,
-                    nets=count,
-                    solved=successes,
-                    share=successes / count,
-                    interval=wilson_interval(successes, count),
-                    median_epochs=_median(self.epochs[rows][solved]),
-                    diverged=int((self._endings[rows] == Outcome.DIVERGED.code).sum()),
-                    median_loss=_median(self.losses[rows]),
-                    median_test_loss=None if self.test_losses is None else _median(self.test_losses[rows]),
-                )
+        return self._summaries(np.arange(len(self.settings)))
+
+    def _by_setting(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values.reshape(len(self.settings), -1)
+
+    def _summaries(self, numbers: NDArray[np.intp]) -> list[Summary]:
+        count = len(self._experiment.seeds)
+        solved = self._by_setting(self.solved)[numbers]
+        successes = solved.sum(axis=1).tolist()
+        diverged = (self._by_setting(self._endings)[numbers] == Outcome.DIVERGED.code).sum(axis=1).tolist()
+        epochs = _medians(np.where(solved, self._by_setting(self.epochs)[numbers], np.nan))
+        losses = _medians(self._by_setting(self.losses)[numbers])
+        tests = None if self.test_losses is None else _medians(self._by_setting(self.test_losses)[numbers])
+        return [
+            Summary(
+                label=self.settings[number].label,
+                nets=count,
+                solved=successes[at],
+                share=successes[at] / count,
+                interval=wilson_interval(successes[at], count),
+                median_epochs=epochs[at],
+                diverged=diverged[at],
+                median_loss=losses[at],
+                median_test_loss=tests[at] if tests else None,
             )
-        return summaries
+            for at, number in enumerate(numbers.tolist())
+        ]
+
+    def _overview(self) -> tuple[list[str], NDArray[np.intp]]:
+        """Lines about a large grid as a whole, and its best settings."""
+        outcomes = zip(OUTCOMES, np.bincount(self._endings).tolist(), strict=False)
+        shares = ", ".join(f"{count / len(self):.1%} {outcome}" for outcome, count in outcomes if count)
+        lines = [f"{len(self.settings):,} settings of {counted(len(self._experiment.seeds), 'seed')}: {shares}."]
+        for name, values in self.varied.items():
+            distinct = np.unique(values if values.dtype.kind == "U" else values[~np.isnan(values)])
+            span = listed(distinct) if values.dtype.kind == "U" else f"{distinct[0]:g} to {distinct[-1]:g}"
+            lines.append(f"  {name}: {counted(len(distinct), 'value')}, {span}")
+        solved = self._by_setting(self.solved)
+        losses = np.median(self._by_setting(np.nan_to_num(self.losses, nan=np.inf)), axis=1)
+        epochs = np.where(solved, self._by_setting(self.epochs), 0).sum(axis=1)
+        order = np.lexsort((losses, epochs, -solved.sum(axis=1)))
+        basis = "the share solved and how soon" if solved.any() else "median loss"
+        return [*lines, f"The best by {basis}; summary() and to_frame() have them all:"], order[:BEST_LINES]
 
     def __repr__(self) -> str:
         """The summary as a table."""
@@ -157,42 +204,42 @@ class Sweep:
             }
         if test:
             columns["Per test row"] = lambda row: loss(row.median_test_loss, test_rows)
-        lines = [list(columns), *([cell(row) for cell in columns.values()] for row in self.summary())]
-        return printable("\n".join(aligned(lines)))
+        count = len(self.settings)
+        opening, shown = self._overview() if count > MOST_LINES else ([], np.arange(count))
+        lines = [list(columns), *([cell(row) for cell in columns.values()] for row in self._summaries(shown))]
+        return printable("\n".join([*opening, *aligned(lines)]))
 
     def replay(self, net: int, snapshots: int | Iterable[int] | None = None) -> Run:
         """Train the net of one row again, with the same result, and this time keep its curve and snapshots."""
-        setting, seed = divmod(
-            checks.whole("The net's row", net, -len(self), len(self) - 1), len(self._experiment.seeds)
-        )
-        state, history = self.settings[setting].replay(
-            self._experiment.cases, int(self._experiment.seeds[seed]), snapshots
-        )
+        own = self._experiment.net(checks.whole("The net's row", net, -len(self), len(self) - 1) % len(self))
+        state, history = own.setting.replay(own.cases, own.seed, snapshots, own.start)
         return Run(**vars(history), network=Network.of(state))
 
     def to_frame(self, parameters: bool = True) -> "pl.DataFrame":
-        """A Polars data frame with a row for each net. Its parameters are the columns p0, p1, …"""
+        """A Polars data frame with a row for each net. Its parameters are the columns p0, p1, …
+
+        What was recorded at epoch 10 is in loss_10, test_loss_10 and p0_10, p1_10, …
+        """
         import polars as pl
 
         require_polars("A table of a sweep's results")
         if parameters:
             check_width(self._experiment)
-        settings = pl.DataFrame(
-            {
-                "sizes": [str(each.architecture) for each in self.settings],
-                "optimizer": [label(each.plan.optimizer) for each in self.settings],
-                "rate": pl.Series([rate_of(each.plan.optimizer) for each in self.settings], dtype=pl.Float64),
-                "init": [str(each.init or "default") for each in self.settings],
-            }
-        ).cast({pl.String: pl.Categorical})
+        grid = self._experiment.settings
+        described = grid.columns()
+        labels = np.array([label(grid.rules[row]) for row in range(grid.shape[2])])
+        optimizers = labels[np.unravel_index(np.arange(len(grid)), grid.shape)[2]]
+        described = {"sizes": described.pop("sizes"), "optimizer": optimizers, **described}
+        del described["rule"]  # the label says it
+        settings = pl.DataFrame(described, nan_to_null=True).cast({pl.String: pl.Categorical})
         results = {
             "seed": self.seeds,
             "outcome": pl.Series(OUTCOMES, dtype=pl.Enum(OUTCOMES)).gather(self._endings),
             "epochs": self.epochs,
-            "loss": self.losses,
-            **({} if self.test_losses is None else {"test_loss": self.test_losses}),
-            **({f"p{at}": column for at, column in enumerate(self.parameters.T)} if parameters else {}),
         }
+        for result, names in column_names(self._experiment.kept).items():
+            if parameters or result not in ("parameters", "snapshots"):
+                results.update(zip(names, self._columns[result].reshape(len(self), -1).T, strict=True))
         return settings[self.setting].hstack(pl.DataFrame(results, nan_to_null=True))
 
     def save(self, path: PathLike) -> None:
@@ -217,8 +264,10 @@ def names_csv(path: PathLike) -> bool:
 
 
 def check_width(experiment: Experiment) -> None:
-    if experiment.widest > MAX_COLUMNS:
+    shapes = experiment.kept.shapes()
+    count = sum(math.prod(shape) for shape in shapes.values() if shape)
+    if count > MAX_COLUMNS:
         raise NetlingError(
-            f"A table holds up to {MAX_COLUMNS:,} parameters per net, and these nets have {experiment.widest:,}. "
-            "Use runs.to_frame(parameters=False) and runs.parameters."
+            f"A table holds up to {MAX_COLUMNS:,} parameters and recorded values per net, and these nets have "
+            f"{count:,}. Record less, or use runs.to_frame(parameters=False) and runs.parameters."
         )

@@ -4,31 +4,17 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
-
-from netling.core.cases import Cases
 from netling.core.files import PathLike
 from netling.core.threads import Halt, Poll, as_finished, carry_on, cores
 from netling.errors import NetlingError
-from netling.network.sweeps.experiment import Chunk, Experiment
+from netling.network.sweeps.chunks import train_chunk
+from netling.network.sweeps.experiment import Chunk, Columns, Experiment
 from netling.network.sweeps.journal import Journal
-from netling.network.sweeps.results import Columns, Sweep, blank_columns
-from netling.training.populations import Seeds, Setting
-
-Data = tuple[Cases, Cases | None]
+from netling.network.sweeps.results import Sweep
 
 
-def train_chunk(setting: Setting, data: Data, seeds: Seeds, poll: Poll = carry_on) -> Columns:
-    cases, test = data
-    outcomes, epochs, errors, parameters = setting.train(cases, seeds, poll)
-    columns: Columns = {"endings": outcomes, "epochs": epochs, "losses": errors, "parameters": parameters}
-    if test:
-        columns["test_losses"] = np.where(np.isnan(errors), np.nan, setting.errors(test, parameters))
-    return columns
-
-
-def _same(data: Data) -> Data:
-    return data
+def _same(experiment: Experiment) -> Experiment:
+    return experiment
 
 
 def carry_out(
@@ -41,7 +27,7 @@ def carry_out(
         if whole := journal.whole():
             return Sweep(experiment, whole, resumed=len(experiment))
         journal.start()
-    columns, done = blank_columns(experiment), 0
+    columns, done = experiment.kept.blank(len(experiment)), 0
 
     def enter(chunk: Chunk, results: Columns) -> None:
         nonlocal done
@@ -74,8 +60,8 @@ def carry_out(
 def _run_here(
     experiment: Experiment, chunks: list[Chunk], threads: int, keep: Callable[[Chunk, Columns], None]
 ) -> None:
-    for setting in experiment.settings:  # any compiling happens here, where Ctrl-C can stop it
-        setting.lasting(0).train(experiment.cases, experiment.seeds[:1])
+    for family in experiment.settings.families():  # any compiling happens here, where Ctrl-C can stop it
+        experiment.settings[family.start].lasting(0).train(experiment.cases.one(0), experiment.seeds[:1])
     halt = Halt()
     with ThreadPoolExecutor(threads) as pool:
         try:
@@ -91,17 +77,11 @@ def _run_on(
     keep: Callable[[Chunk, Columns], None],
     poll: Poll = carry_on,
 ) -> None:
-    data: Any = (experiment.cases, experiment.test)
+    data: Any = experiment
     if not isinstance(executor, Executor):
         # As the result of a task, the data travels once, and unlike scattered data it outlives a lost worker.
         data, executor = executor.submit(_same, data, pure=False), executor.get_executor(pure=False)
-    tasks = (
-        (
-            chunk,
-            executor.submit(train_chunk, experiment.settings[chunk.setting], data, experiment.seeds_of(chunk), poll),
-        )
-        for chunk in chunks
-    )
+    tasks = ((chunk, executor.submit(train_chunk, data, chunk, poll)) for chunk in chunks)
     try:
         as_finished(tasks, keep)
     except BrokenExecutor as error:
