@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+import scipy.special
 from hypothesis import given
 from hypothesis import strategies as st
 from open_nets import slopes
@@ -14,6 +15,7 @@ from netling.core.formula import Formula, activation_formula
 
 UNARY = [np.tanh, np.sin, np.cos, np.abs, np.negative, np.square, np.sign, np.floor, lambda x: x**3]
 UNARY += [lambda x: np.exp(np.clip(x, -3, 3)), lambda x: np.log(1.5 + np.sin(x)), lambda x: np.log1p(x * x)]
+UNARY += [np.ceil, lambda x: np.tan(np.tanh(x)), lambda x: np.log2(2 + x * x) + np.log10(3 + np.sin(x))]
 UNARY += [lambda x: np.sqrt(1 + x * x), lambda x: (2 + np.cos(x)) ** -1.5, lambda x: 2.0 ** np.tanh(x)]
 UNARY += [lambda x: x * (x > 0.1), lambda x: ((x > 0.1) & ~(x >= 0.9) | (x < -2.1)).astype(int) * x]
 BINARY = [np.add, np.subtract, np.multiply, np.minimum, np.maximum, np.logaddexp, lambda a, b: a / (2 + b * b)]
@@ -58,7 +60,11 @@ def test_waves_are_precise_over_many_turns(function):
         (lambda z: np.log(np.exp(z) + 1), [0, math.log(2), 500], [0, 0.5, 1]),
         (lambda z: 1 / (1 + np.exp(-z)), [0, 0.5, 1], [0, 0.25, 0]),
         (lambda z: z / (1 + np.exp(-z)), [0, 0, 500], [0, 0.5, 1]),
-        (lambda z: np.maximum(0, z), [0, 0, 500], [0, 0, 1]),
+        (lambda z: np.maximum(0, z), [0, 0, 500], [0, 0.5, 1]),
+        (lambda z: np.maximum(z, 0) + np.log1p(np.exp(-abs(z))), [0, math.log(2), 500], [0, 0.5, 1]),
+        (lambda z: scipy.special.expit(z), [0, 0.5, 1], [0, 0.25, 0]),
+        (lambda z: (z, np.ones(z.shape)), [-500, 0, 500], [1, 1, 1]),
+        (lambda z: (z > -1) + (z > 1), [0, 1, 1], [0, 0, 0]),
         (lambda z: np.sqrt(z * z), [500, 0, 500], [-1, 0, 1]),
         (lambda z: np.where(z > 0, np.log(z), 0), [0, 0, math.log(500)], [0, 0, 1 / 500]),
         (lambda z: np.maximum(np.log(np.abs(z)), -9), [math.log(500), -9, math.log(500)], [-1 / 500, 0, 1 / 500]),
@@ -122,11 +128,13 @@ def masking(z):
         (lambda z: math.exp(z), "math module"),
         (lambda z: np.arccosh(z), "uses np.arccosh"),
         (lambda z: z - np.mean(z), "uses np.mean"),
+        (lambda z: z - z.mean(), r"uses \.mean"),
+        (lambda z: scipy.special.erf(z), "uses erf"),
         (lambda z: z * np.ones(3), "each number by itself"),
         (lambda z: z + np.random.default_rng().normal(), "random numbers"),
         (lambda z: z.astype(int), "np.floor"),
         (lambda z: None, "must return its value"),
-        (lambda y, t: y, r"Cannot compile f\(z\).*missing 1 required"),
+        (lambda y, t: y, r"as f\(z\).*missing 1 required"),
     ],
 )
 def test_what_cannot_be_compiled_is_named(function, message):

@@ -4,8 +4,10 @@ A function is run once on symbols. What remains is a `Formula`: a list of NumPy 
 saved, exported and compiled, and that no longer depends on the function.
 """
 
+import functools
 import inspect
 import math
+import textwrap
 import traceback
 import warnings
 import zlib
@@ -62,12 +64,15 @@ class Formula:
     def __str__(self) -> str:
         return self.name
 
-    def __call__(self, *inputs: Values) -> tuple[Values, ...]:
-        values = self.values(*inputs)
+    def __call__(self, *inputs: Values, **instead: Callable[..., Values]) -> tuple[Values, ...]:
+        values = self.values(*inputs, **instead)
         return tuple(values[place] for place in self.results)
 
     def values(self, *inputs: Values, **instead: Callable[..., Values]) -> list[Values]:
-        """Of the inputs and of each line. It runs on whatever NumPy's functions do: arrays, symbols, registers."""
+        """Of the inputs and of each line. It runs on whatever NumPy's functions do: arrays, symbols, registers.
+
+        `instead` gives other functions for some operations.
+        """
         values = list(inputs)
         for operation, *operands in self.lines:
             if operation == "constant":
@@ -139,7 +144,7 @@ def rule_formula(function: Callable[..., Any]) -> Formula:
 
 
 def _record(function: Callable[..., Any], arguments: str, results: tuple[int, ...]) -> Formula:
-    name = getattr(function, "__name__", "f")
+    name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
     name = name if _is_name(name) else "f"
     has_step = arguments.endswith("step")
 
@@ -149,7 +154,9 @@ def _record(function: Callable[..., Any], arguments: str, results: tuple[int, ..
         except Exception as error:
             raise NetlingError(_why_not(error, f"{name}({arguments})")) from None
         found = tuple(found) if isinstance(found, tuple | list) else (found,)
-        if len(found) not in results or not all(isinstance(each, Symbol | np.number | int | float) for each in found):
+        if len(found) not in results or not all(
+            isinstance(each, Symbol | np.ndarray | np.number | int | float) for each in found
+        ):
             wanted = "the new w, m and v" if has_step else "its value, or its value and its slope"
             raise NetlingError(f"{name}({arguments}) must return {wanted}.")
         return found
@@ -158,7 +165,20 @@ def _record(function: Callable[..., Any], arguments: str, results: tuple[int, ..
     formula = _trace(call, inputs, name)
     if formula != _trace(call, inputs, name):
         raise NetlingError(f"{name} is recorded once, so it cannot draw random numbers or keep a state of its own.")
-    return formula
+    guarded = {"log": functools.partial(_guarded, np.log), "log1p": functools.partial(_guarded, np.log1p)}
+    return _trace(lambda *given: formula(*given, **guarded), inputs, name)
+
+
+def _guarded(log: np.ufunc, operand: Values) -> Values:
+    """Softplus, log1p(exp(x)) or log(1 + exp(x)), would overflow where it has long equalled x."""
+    terms = [operand.node] if isinstance(operand, Symbol) else []
+    if log is np.log:
+        terms = [each for term in terms if term.operation == "add" for each in term.operands]
+        terms = [term for term in terms if term.operation != "constant" or term.array[0] != 1]
+    if [term.operation for term in terms] != ["exp"]:
+        return log(operand)
+    x: Values = Symbol(terms[0].operands[0])
+    return np.where(x > 40, x, log(operand))
 
 
 def _is_library(file: str) -> bool:
@@ -166,18 +186,23 @@ def _is_library(file: str) -> bool:
 
 
 def _why_not(error: Exception, call: str) -> str:
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not _is_library(frame.filename)]
-    cause = f"it uses {error.feature}" if isinstance(error, RecordingError) else f"{type(error).__name__}: {error}"
+    theirs = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_library(frame.filename)]
+    if isinstance(error, RecordingError):
+        cause = f"it uses {error.feature}"
+    elif isinstance(error, AttributeError) and isinstance(error.obj, Symbol):
+        cause = f"it uses .{error.name}"
+    else:
+        cause = f"{type(error).__name__}: {error}".rstrip(".")
+        if not theirs:  # it was not even entered
+            return f"Netling calls this function as {call}, which gives {cause}."
     place = ""
     if theirs:
-        frame = next((each for each in reversed(theirs) if each.filename == theirs[0].filename), theirs[0])
-        place = f" In line {frame.lineno} of {Path(frame.filename).name}" + (
-            f", `{frame.line}`:" if frame.line else ":"
-        )
+        frame = [each for each in theirs if each.filename == theirs[0].filename][-1]
+        line = f", `{textwrap.shorten(frame.line, 80, placeholder=' …')}`" if frame.line else ""
+        place = f" in line {frame.lineno} of {Path(frame.filename).name}{line}"
     return (
-        f"Cannot compile {call}.{place or ' The cause:'} {cause.rstrip('.')}. It must treat each number by itself, "
-        f"with + - * / **, comparisons, & | ~, and NumPy's {', '.join(ELEMENTWISE_NAMES)}. For a branch, use np.where."
+        f"Cannot compile {call}{place}: {cause}. It must treat each number by itself (Netling adds up a loss), with "
+        f"+ - * / **, comparisons, & | ~, and NumPy's {', '.join(ELEMENTWISE_NAMES)}. For a branch, use np.where."
     )
 
 
@@ -247,10 +272,12 @@ def _with_slope(formula: Formula) -> Formula:
                 partials = zip(_PARTIALS[operation](values[place], *given), operands, strict=True)
                 slopes[place] = sum(partial * slopes[operand] for partial, operand in partials if operand in slopes)
             elif operation in ("where", "minimum", "maximum"):  # the slope of whichever operand is taken
-                first = (
-                    given[0] if operation == "where" else (np.less if operation == "minimum" else np.greater)(*given)
-                )
-                slopes[place] = np.where(first, *(slopes.get(operand, 0.0) for operand in operands[-2:]))
+                first, second = (slopes.get(operand, 0.0) for operand in operands[-2:])
+                if operation == "where":
+                    slopes[place] = np.where(given[0], first, second)
+                else:  # where they meet, the mean of the two, as for abs
+                    taken = np.less(*given) if operation == "minimum" else np.greater(*given)
+                    slopes[place] = np.where(taken, first, np.where(np.equal(*given), (first + second) / 2, second))
         slope = slopes.get(formula.results[0], 0.0)
         # Where exp overflows on the way to a level value, as in 1 / (1 + exp(−z)), the chain rule gives 0 × ∞.
         return values[formula.results[0]], np.where(np.isnan(slope), 0.0, slope)

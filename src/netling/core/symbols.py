@@ -53,11 +53,11 @@ class Symbol(NDArrayOperatorsMixin):
         raise RecordingError("an assignment to some of its values")
 
     def __array__(self, *_: Any, **__: Any) -> Values:
-        raise RecordingError("a function that needs real arrays")
+        raise RecordingError("a function that needs real arrays, such as np.asarray")
 
     def __getitem__(self, key: Any) -> "Symbol":
         if not (isinstance(key, tuple) and len(key) == 2 and isinstance(key[0], slice) and key[0] == slice(None)):
-            raise RecordingError("an index other than [:, columns]")
+            raise RecordingError("an index or a mask")
         everything = np.arange(self.node.width)
         columns = everything[key[1]]
         if columns.ndim != 1:
@@ -78,14 +78,14 @@ class Symbol(NDArrayOperatorsMixin):
 
     def sum(self, axis: int | None = None, keepdims: bool = False) -> "Symbol":
         if axis not in (1, -1) or not keepdims:
-            raise RecordingError("a sum other than sum(axis=1, keepdims=True)")
+            raise RecordingError("a sum over its values")
         return Symbol(Node("sum", (as_node(self),), 1, name="total"))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Values, **options: Any) -> Values:
         (out,) = options.pop("out", (None,))
         name = ufunc.__name__
         if method != "__call__" or options or not (name in ELEMENTWISE or name in _REWRITTEN):
-            raise RecordingError(f"np.{name}")
+            raise RecordingError(f"np.{name}" if hasattr(np, name) else name)
         result = _elementwise(name, operands) if name in ELEMENTWISE else _REWRITTEN[name](*operands)
         if isinstance(out, Symbol):
             out.node = result.node
@@ -133,6 +133,8 @@ def _is_neutral(operation: str, node: Node, other: Node) -> bool:
 
 
 def _elementwise(name: str, values: Sequence[Values]) -> Symbol:
+    if name == "add" and all(isinstance(value, Symbol) and value.dtype is np.bool_ for value in values):
+        name = "logical_or"  # as in NumPy
     precision = np.bool_ if name in LOGIC else _precision(values)
     operands = [as_node(value, precision) for value in values]
     if name in _NEUTRAL and _is_neutral(name, operands[1], operands[0]):
@@ -141,17 +143,7 @@ def _elementwise(name: str, values: Sequence[Values]) -> Symbol:
         return Symbol(operands[1])
     if name in ("minimum", "maximum") and operands[0].operation == "constant":
         operands.reverse()  # compiled code lets a NaN through only from the first
-    result = _combine(name, operands, np.bool_ if name in COMPARISONS else precision)
-    x = _softplus_of(name, operands[0])  # as written, it would overflow where it has long equalled x
-    return result if x is None else _where(x > 40, x, result)
-
-
-def _softplus_of(name: str, operand: Node) -> Any:
-    """The symbol x, if this is log1p(exp(x)) or log(1 + exp(x))."""
-    terms = [operand] if name == "log1p" else []
-    if name == "log" and operand.operation == "add":
-        terms = [term for term in operand.operands if term.operation != "constant" or any(term.array != 1)]
-    return Symbol(terms[0].operands[0]) if [term.operation for term in terms] == ["exp"] else None
+    return _combine(name, operands, np.bool_ if name in COMPARISONS else precision)
 
 
 def _where(condition: Values, yes: Values, no: Values) -> Symbol:
@@ -203,6 +195,12 @@ _REWRITTEN: dict[str, Callable[..., Values]] = {
     "logaddexp": _logaddexp,
     "sinh": lambda x: (np.exp(x) - np.exp(-x)) / 2,
     "cosh": lambda x: (np.exp(x) + np.exp(-x)) / 2,
+    "expit": lambda x: 1 / (1 + np.exp(-x)),
+    "tan": lambda x: np.sin(x) / np.cos(x),
+    "ceil": lambda x: -np.floor(-x),
+    "log2": lambda x: np.log(x) / math.log(2),
+    "log10": lambda x: np.log(x) / math.log(10),
+    "full_like": lambda x, fill_value, dtype=None: fill_value,
     "fabs": np.absolute,
     "positive": lambda x: x,
     "reciprocal": lambda x: 1 / x,
@@ -214,6 +212,6 @@ _REWRITTEN: dict[str, Callable[..., Values]] = {
     "invert": np.logical_not,
 }
 ELEMENTWISE_NAMES = (
-    *("where", "minimum", "maximum", "clip", "abs", "sign", "heaviside", "floor", "sqrt", "square"),
-    *("exp", "expm1", "log", "log1p", "logaddexp", "tanh", "sinh", "cosh", "sin", "cos"),
+    *("where", "minimum", "maximum", "clip", "abs", "sign", "heaviside", "floor", "ceil", "sqrt", "square"),
+    *("exp", "expm1", "log", "log1p", "log2", "log10", "logaddexp", "tanh", "sinh", "cosh", "sin", "cos", "tan"),
 )
