@@ -219,7 +219,7 @@ def test_a_sheet_with_a_title_groups_and_a_note(read, upper):
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         sheet = book.add_worksheet()
-        for cells, text in {"A1:F1": "Pump", "B2:C2": "Inlet", "D2:E2": "Outlet", "A10:F10": "Checked twice"}.items():
+        for cells, text in {"A1:F1": "Pump", "B2:C2": "Inlet", "D2:E2": "Outlet", "A10:F10": "Checked"}.items():
             if upper == "merged":
                 sheet.merge_range(cells, text)
             else:
@@ -232,6 +232,23 @@ def test_a_sheet_with_a_title_groups_and_a_note(read, upper):
     assert table.lines.to_list() == [4, 5, 6, 7, 8, 9]
     assert read(content.getvalue(), expected=table.schema).frame.equals(table.frame)
     assert read(content.getvalue(), data_lines="5-6").lines.to_list() == [5, 6]
+
+
+@pytest.mark.parametrize(
+    "rows", [[[1, 2], [5, 3]], [["x", "y"], ["u", "v"], ["w", "z"]], [["x", "y"], [], [1, 2], [5, 3]]]
+)
+def test_a_merged_title_is_never_the_names(read, rows):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("A1:F2", "Report")
+        for line, row in enumerate(rows, 2):
+            sheet.write_row(line, 0, row)
+            if not row:
+                sheet.merge_range(line, 0, line, 1, "Percent")
+    table = read(content.getvalue())
+    assert table.frame.shape == (2, 2)
+    assert "row 1 ('Report')" in " ".join(table.notes)
 
 
 def test_cases_on_alternate_lines_are_refused(refusal):

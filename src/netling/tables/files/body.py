@@ -29,8 +29,6 @@ class Row:
         self.line, self.written, self.apart = record
         self.cells = [cell.strip(PADDING) for cell in record.cells]
         self.filled = [cell for cell in self.cells if cell.strip(",;")]
-        if len(set(self.filled)) == 1 and " " in self.filled[0]:  # one cell, merged across the sheet
-            self.filled = self.filled[:1]
         self.kinds = [_kind(cell[:100], marks) for cell in self.cells]
         self.key = "\0".join(self.cells)
 

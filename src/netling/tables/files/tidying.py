@@ -95,7 +95,7 @@ def _is_note(row: Row, body: Body) -> bool:
     prose = any(map(PROSE.search, found.foreign + found.new)) or row.cells[0].startswith(("# ", "```"))
     if len(row.cells) != body.width:
         return prose or row.apart or (not found.values + found.unlike and (len(row.filled) == 1 or bool(found.foreign)))
-    if len(row.filled) > 1 or row.kinds[0] != "word" or len(body.kinds) == 1:
+    if len(row.filled) > 1 or "word" not in row.kinds[: min(body.kinds, default=0) + 1] or len(body.kinds) == 1:
         return row.apart and prose and bool(found.foreign)
     return prose or (bool(found.foreign) + row.apart + (body.width > 2) >= 2)
 

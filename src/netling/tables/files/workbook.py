@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks, as text. A merged cell gives its value to every cell that it covers."""
+"""Excel and OpenDocument workbooks, as text. A merged cell in the table gives its value to all that it covers."""
 
 import io
 import zipfile
@@ -106,7 +106,9 @@ def _cells(sheet: CalamineSheet, start: tuple[int, int], merged: Sequence[Span])
     for first, last in merged:
         top, left = np.subtract(first, start)
         bottom, right = np.subtract(last, start)
-        if 0 <= top < sheet.height and 0 <= left < sheet.width:
+        inside = 0 <= top < sheet.height and 0 <= left < sheet.width
+        # Alone in its row, a wide cell is a title or a note, and stays one cell.
+        if inside and (left == right or sum(value is not None for value in values[top]) > 1):
             values[top : bottom + 1, left : right + 1] = values[top, left]
     names = position_names(sheet.width)
     cells = pl.DataFrame([_as_text(column).alias(name) for name, column in zip(names, values.T, strict=True)])
