@@ -16,15 +16,14 @@ from netling.core.files import PathLike
 from netling.core.history import History
 from netling.core.initializers import Initializer, starting_parameters
 from netling.core.model import Interface
-from netling.core.optimizers import Adam, Decay, Optimizer, label
+from netling.core.optimizers import Adam, Decay, Optimizer
 from netling.core.plan import Plan
 from netling.core.progress import progress_bar
 from netling.core.state import State
 from netling.engine import input_jacobian, layer_outputs, measure, predictor
 from netling.equations import Values
 from netling.errors import NetlingError
-from netling.training import loop
-from netling.training.rates import choose_plan
+from netling.training import loop, unaided
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -248,7 +247,8 @@ class Network:
         Args:
             X: Inputs, (rows, inputs).
             y: Targets, (rows, outputs). For a softmax output, class numbers of shape (rows,) do too.
-            optimizer: The training rule. None tries several rules and rates on copies, and takes the best.
+            optimizer: The training rule. With None, trials choose rule and rate as the run goes, a trapped net
+                starts afresh, and it ends with the best weights it had. `run.choice` tells what happened.
             epochs: The most passes through the rows.
             batch_size: Rows per update, reshuffled each epoch. None is the whole set.
             margin: Stop, solved, once every output is closer than this to its target.
@@ -291,18 +291,15 @@ class Network:
             cases, held_out = cases.copy(), held_out and held_out.copy()
         self._state.architecture = architecture  # only now, as a refused call changes nothing
         plan.tie(architecture, self.parameters)
-        if optimizer is None:
-            plan = choose_plan(self._state, cases, plan, threads)
-        choice = "" if optimizer else f"{label(plan.optimizer)} did best in trials"
 
         def run(history: History) -> Run:
-            fields: dict[str, Any] = {**vars(history), "choice": choice}
-            return Run(**fields, network=self)
+            return Run(**vars(history), network=self)
 
         with progress_bar("Training", progress) as report:
             tell = None if callback is None else lambda history: callback(run(history))
             hooks = loop.Hooks(held_out, wanted, tell, report)
-            return run(loop.train(self._state, cases, plan, hooks, threads))
+            train = unaided.train if optimizer is None else loop.train
+            return run(train(self._state, cases, plan, hooks, threads))
 
     # The next four meet `core.model.Model`, for exports and pictures.
     @property

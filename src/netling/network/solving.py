@@ -19,7 +19,7 @@ from netling.core.state import State
 from netling.core.words import listed
 from netling.engine import predictor
 from netling.errors import NetlingError
-from netling.network import Network, Run
+from netling.network import Network, Run, sizing
 from netling.training.fits import Fit
 from netling.training.loop import snapshot_epochs
 from netling.training.race import SECOND, USUAL_SECONDS, Finish, Race, contenders_for
@@ -40,10 +40,11 @@ class Request:
     snapshots: int | list[int] | None
     time_limit: float | None
     seed: int
+    seconds: float = USUAL_SECONDS  # of work, where there is no time limit
 
 
 def solve(
-    sizes: Sequence[int],
+    sizes: Sequence[int | None],
     X: ArrayLike,
     y: ArrayLike,
     *,
@@ -64,6 +65,7 @@ def solve(
     `run.choice` says what won. With several linear outputs, `run.losses` weighs each by its own spread.
 
     Args:
+        sizes: As in `Network`. None for a hidden layer finds the fewest units that do, which may be none.
         output: By default logistic for targets of 0 and 1, softmax for one class among several, tanh for
             targets of −1 and 1, and otherwise linear.
         loss: By default cross_entropy for classes with a logistic or softmax output, and otherwise squared.
@@ -73,7 +75,7 @@ def solve(
         time_limit: About the most seconds to take. By default the limit is counted work, of about ten seconds.
         seed: The same seed gives the same winner, unless a time limit ends the work.
     """
-    shape = Architecture.of(sizes, activation)
+    shape = Architecture.of(sizing.narrowest(sizes), activation)
     output = output or _output_for(shape, X, y, sample_weight, loss)
     snapshots = list(snapshots) if isinstance(snapshots, Iterable) else snapshots
     cases = Cases.of(replace(shape, output=output), X, y, sample_weight)
@@ -88,10 +90,17 @@ def solve(
         None if time_limit is None else checks.positive("time_limit", time_limit),
         checks.seed(seed),
     )
-    if classes:
-        return _solve_classes(architecture, cases, request)
-    exact = replace(architecture, dtype="float64")
-    return _solve_amounts(exact, Cases.of(exact, X, y, sample_weight), request)
+    if not classes:
+        architecture = replace(architecture, dtype="float64")
+        cases = Cases.of(architecture, X, y, sample_weight)
+    fit = _solve_classes if classes else _solve_amounts
+    if not sizing.is_open(sizes):
+        return fit(architecture, cases, request)
+
+    def attempt(candidate: Architecture, seconds: float) -> Run:
+        return fit(candidate, cases, replace(request, time_limit=None, seconds=seconds))
+
+    return sizing.smallest(sizes, architecture, len(cases), attempt, request.time_limit)
 
 
 def _solve_classes(architecture: Architecture, cases: Cases, request: Request) -> Run:
@@ -139,7 +148,7 @@ def _solve_amounts(architecture: Architecture, cases: Cases, request: Request) -
 def _fit_amounts(architecture: Architecture, cases: Cases, aim: float, request: Request) -> Run:
     """Under Bayesian regularization. Where that cannot afford the whole task, the race gets its chance too."""
     scaling = Scaling.of(architecture, cases, centred=True)
-    seconds = request.time_limit or USUAL_SECONDS
+    seconds = request.time_limit or request.seconds
     deadline = time.monotonic() + (request.time_limit or math.inf)
     scaled = _without_copies(scaling.apply(cases))
     smoother = Smoother(architecture, scaled, request.seed, SECOND * seconds)
@@ -168,9 +177,8 @@ def _without_copies(cases: Cases) -> Cases:
 
 
 def _race(architecture: Architecture, cases: Cases, aim: float, request: Request) -> tuple[Fit, Finish]:
-    race = Race(
-        contenders_for(architecture, cases, aim, request.time_limit or USUAL_SECONDS), request.seed, request.time_limit
-    )
+    contenders = contenders_for(architecture, cases, aim, request.time_limit or request.seconds)
+    race = Race(contenders, request.seed, request.time_limit, SECOND * request.seconds)
     best = race.run()
     state, history = best.setting.replay(best.contender.cases, best.seed, request.snapshots)
     choice = f"{label(history.optimizer)} {'won' if best.solved else 'did best'} {_rivals(race.starts)}"

@@ -21,7 +21,7 @@ from netling.playground.data import Data
 from netling.playground.settings import Method, NetSettings
 from netling.training.levenberg import work_per_step
 from netling.training.loop import train_in_stages
-from netling.training.rates import best_optimizer
+from netling.training.rates import Trials
 
 UNEXPLAINED = 0.001  # the share of an amount's variance that may be left, where there is no known noise
 RUNAWAY = 1e12  # an error per row that no run comes back from
@@ -232,4 +232,4 @@ def plan_for(method: Method, start: State, cases: Cases) -> Plan:
     # A deep net gets only a short trial, in which a rate that will later wreck it still looks best.
     rates = RATES[method.rule][: len(RATES[method.rule]) - max(len(architecture.hidden) - 1, 0) // 2]
     optimizers = [named(method.rule, rate) for rate in rates]
-    return replace(plan, optimizer=best_optimizer(optimizers, start, cases, trial, threads=1))
+    return replace(plan, optimizer=Trials(start, cases, trial, threads=1).best(optimizers))

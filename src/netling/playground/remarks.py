@@ -1,6 +1,5 @@
 """A sentence or two on how the run is going, and what to try."""
 
-import bisect
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,7 @@ from netling.core.history import Outcome
 from netling.core.optimizers import rate_of
 from netling.playground import limits
 from netling.playground.lesson import MARGIN, Lesson
-from netling.training.advice import advise
-
-PATIENCE = 300  # epochs before a run is called stuck
+from netling.training.advice import PATIENCE, Course, not_learning, overfitting
 
 
 class Remark(NamedTuple):
@@ -50,22 +47,19 @@ def remark_on(lesson: Lesson) -> Remark:
 
 def _trouble(lesson: Lesson) -> Remark | None:
     now, moments = lesson.now, lesson.moments
-    earlier = moments[bisect.bisect_left(moments, now.epoch // 2, key=lambda moment: moment.epoch)]
-    if now.test_loss is not None and now.epoch >= PATIENCE // 3 and now.loss < earlier.loss:
-        best = min(moments, key=lambda moment: moment.test_loss or 0)
-        if best.epoch and now.loss < 0.8 * best.loss and now.test_loss > 1.3 * (best.test_loss or 0) + 0.02:
-            return Remark(
-                "warning",
-                "Overfitting",
-                f"The test error was lowest at epoch {best.epoch:,}. Try weight decay, or fewer units.",
-            )
+    course = Course(
+        now.state,
+        lesson.cases,
+        np.array([moment.epoch for moment in moments]),
+        np.array([moment.loss for moment in moments]),
+        None if now.test_loss is None else np.array([moment.test_loss for moment in moments], float),
+        lesson.method.rate if lesson.plan and rate_of(lesson.plan.optimizer) else None,
+        lesson.method.decay,
+        short_of_goal=True,
+        validation_name="test",
+    )
+    trouble = overfitting(course) if now.epoch >= PATIENCE // 3 else None
     # Early on, only a run that has gone badly wrong is worth a word.
-    if now.loss > 2 * moments[0].loss or (now.epoch >= PATIENCE and now.loss > 0.99 * earlier.loss):
-        advice = advise(now.state, lesson.cases, Outcome.OUT_OF_EPOCHS, np.array([moments[0].loss, now.loss]))
-        if advice:
-            return Remark("warning", "Not learning", advice.replace(", or use nl.solve", ""))
-        if set(lesson.architecture.hidden) <= {"linear"}:
-            limit = "Without hidden units that bend, the net is linear in its inputs."
-            return Remark("warning", "Stuck", f"{limit} Add such a layer, or extra features.")
-        return Remark("warning", "Stuck", "The error has stopped falling. Reset, add units, or try another rate.")
-    return None
+    if not trouble and (now.loss > 2 * moments[0].loss or (now.epoch >= PATIENCE and now.loss > 0.99 * course.halfway)):
+        trouble = not_learning(course)
+    return Remark("warning", *trouble) if trouble else None

@@ -2,7 +2,8 @@
 
 import bisect
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,7 +32,7 @@ def train_in_stages(
     validation: Cases | None = None,
     threads: int | None = None,
     poll: Callable[[int], None] = lambda epoch: None,
-) -> Iterator[History]:
+) -> Generator[History]:
     """Carry out a plan on `state`, and yield the history so far at each pause and at the end.
 
     `pauses` are rising epochs of the plan, each read when it is needed. They do not change the weights. Until the
@@ -80,6 +81,12 @@ class Hooks:
     callback: Callable[[History], object] | None = None  # after each epoch; True stops the run
     progress: Callable[[float], None] = lambda share: None  # told now and then how far the run is
 
+    def pauses(self, epochs: int) -> Sequence[int]:
+        return range(1, epochs) if self.callback else self.snapshots[1:]
+
+    def report(self, epoch: int, epochs: int) -> None:
+        self.progress(epoch / max(epochs, 1))
+
 
 def snapshot_epochs(snapshots: int | Iterable[int] | None, epochs: int, parameters: int) -> Sequence[int]:
     """From the option of `Network.train` to rising epochs that start at 0."""
@@ -97,29 +104,38 @@ def snapshot_epochs(snapshots: int | Iterable[int] | None, epochs: int, paramete
 
 def train(state: State, cases: Cases, plan: Plan, hooks: Hooks, threads: int | None = None) -> History:
     """Carry out a plan for a user: with the hooks, and with advice in the end."""
+    stages = train_in_stages(
+        state,
+        cases,
+        plan,
+        hooks.pauses(plan.epochs),
+        validation=hooks.validation,
+        threads=threads,
+        poll=lambda epoch: hooks.report(epoch, plan.epochs),
+    )
+    history = follow(state, stages, plan.epochs, hooks)
+    return replace(history, advice=advise(state, cases, plan, history))
+
+
+def follow(state: State, stages: Generator[History], epochs: int, hooks: Hooks) -> History:
+    """Serve the hooks at each pause of a run that has not yet begun."""
     wanted = hooks.snapshots
     snapshots = {0: state.parameters.copy()} if wanted else {}
-    pauses = range(1, plan.epochs) if hooks.callback else wanted[1:]
-
-    def report(epoch: int) -> None:
-        hooks.progress(epoch / max(plan.epochs, 1))
-
     done = 0
-    for history in train_in_stages(
-        state, cases, plan, pauses, validation=hooks.validation, threads=threads, poll=report
-    ):
-        outcome = history.outcome
-        report(history.epochs)
-        if hooks.callback and history.epochs > done:
-            answer = hooks.callback(replace(history, snapshots=snapshots))
-            state.check()
-            if outcome == Outcome.RUNNING and isinstance(answer, bool | np.bool_) and answer:
-                outcome = Outcome.STOPPED
-                break
-        done = history.epochs
-        if wanted and wanted[bisect.bisect(wanted, done) - 1] == done:
-            snapshots[done] = state.parameters.copy()
+    with closing(stages):
+        for history in stages:
+            outcome = history.outcome
+            hooks.report(history.epochs, epochs)
+            if hooks.callback and history.epochs > done:
+                answer = hooks.callback(replace(history, snapshots=snapshots))
+                state.check()
+                if outcome == Outcome.RUNNING and isinstance(answer, bool | np.bool_) and answer:
+                    outcome = Outcome.STOPPED
+                    break
+            done = history.epochs
+            if wanted and wanted[bisect.bisect(wanted, done) - 1] == done:
+                snapshots[done] = state.parameters.copy()
     if wanted:
         snapshots = {epoch: kept for epoch, kept in snapshots.items() if epoch < history.epochs}
         snapshots[history.epochs] = state.parameters.copy()
-    return replace(history, outcome=outcome, snapshots=snapshots, advice=advise(state, cases, outcome, history.losses))
+    return replace(history, outcome=outcome, snapshots=snapshots)

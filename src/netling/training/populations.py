@@ -34,6 +34,9 @@ class Setting:
         decay = self.plan.weight_decay and f"decay {self.plan.weight_decay:g}"
         return ", ".join(map(str, filter(None, [self.architecture, label(self.plan.optimizer), decay, self.init])))
 
+    def starts(self, seeds: Seeds) -> Array:
+        return starting_parameters(self.architecture, self.init, seeds)
+
     def in_lanes(self, cases: Cases) -> bool:
         return fits_lanes(self.architecture, self.plan, len(cases))
 
@@ -41,7 +44,7 @@ class Setting:
         self, cases: Cases, seeds: Seeds, poll: Poll = carry_on, until_first: bool = False, threads: int | None = 1
     ) -> Results:
         """Train a net for each seed, by default on one core, or only `until_first` one is solved."""
-        starts = starting_parameters(self.architecture, self.init, seeds)
+        starts = self.starts(seeds)
         if self.in_lanes(cases):
             results = Population(self.architecture, cases, self.plan, starts, seeds).run(poll, until_first)
         else:
@@ -69,7 +72,7 @@ class Setting:
 
     def start(self, seed: int, given: Array | None = None) -> Array:
         """One net's first weights: those given, or else the seed's."""
-        parameters = starting_parameters(self.architecture, self.init, [seed])[0] if given is None else given.copy()
+        parameters = self.starts(np.array([seed]))[0] if given is None else given.copy()
         self.plan.tie(self.architecture, parameters)
         return parameters
 
@@ -91,9 +94,8 @@ class Setting:
             state.optimizer_state = optimizer_state
         if wanted:
             kept[len(losses)] = state.parameters.copy()
-        advice = advise(state, cases, outcome, losses)
-        rows = loop.summed_rows(state, cases)
-        return state, History(outcome, plan.optimizer, losses, None, rows, snapshots=kept, advice=advice)
+        history = History(outcome, plan.optimizer, losses, None, loop.summed_rows(state, cases), snapshots=kept)
+        return state, replace(history, advice=advise(state, cases, plan, history))
 
     def lasting(self, epochs: int) -> "Setting":
         return replace(self, plan=replace(self.plan, epochs=epochs))

@@ -17,6 +17,7 @@ from netling.core.initializers import FanIn
 from netling.core.optimizers import Adam, Decay, LevenbergMarquardt, Optimizer, Rprop
 from netling.core.plan import Plan
 from netling.core.scaling import Scaling
+from netling.core.threads import Poll, carry_on
 from netling.engine import work_per_row
 from netling.equations.random import random_bits
 from netling.training.levenberg import work_per_step
@@ -38,6 +39,7 @@ class Contender:
     leaders: Seeds = field(default_factory=lambda: np.zeros(0, np.int64))
     error: float = math.inf  # of its best net in the latest population
     seconds: float = 0  # that the next population should take
+    most_epochs: int = MOST_EPOCHS
 
     def work(self) -> float:
         """Of one net's epoch."""
@@ -45,6 +47,10 @@ class Contender:
         if isinstance(self.setting.plan.optimizer, LevenbergMarquardt):
             return work_per_step(architecture, rows)
         return work_per_row(architecture) * (rows + 4)
+
+    def population_work(self) -> float:
+        """Of the next population."""
+        return self.work() * self.setting.plan.epochs * _population_size(self)
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,14 @@ class Finish:
     solved: bool
 
 
+def gain_of(architecture: Architecture) -> float:
+    """How large its steps and starts should be. A logistic unit is three times as flat as the others."""
+    return 1 if set(architecture.hidden) <= {"logistic"} else 1 / 3
+
+
 def contenders_for(architecture: Architecture, cases: Cases, margin: float, time_limit: float) -> list[Contender]:
     """In the order in which they most often win."""
-    gain = 1 if set(architecture.hidden) <= {"logistic"} else 1 / 3  # a logistic unit is that much flatter
+    gain = gain_of(architecture)
     rates = [gain * rate for rate in (0.3, 0.1, 0.03, 0.01)]
     narrow, wide = FanIn(), FanIn(gain=2 + 2 * gain, bias_sd=0.5 + gain)
     batched = len(cases) > FULL_BATCH_ROWS
@@ -97,10 +108,23 @@ def _population_size(contender: Contender) -> int:
 
 
 class Race:
-    def __init__(self, contenders: list[Contender], seed: int, time_limit: float | None) -> None:
+    """It ends with a winner, when it no longer gains, or at the time limit or, without one, the work limit."""
+
+    def __init__(
+        self,
+        contenders: list[Contender],
+        seed: int,
+        time_limit: float | None = None,
+        work_limit: float = SECOND * USUAL_SECONDS,
+        threads: int | None = None,
+        poll: Poll = carry_on,
+    ) -> None:
+        self._work_limit = work_limit
+        self._threads = threads
+        self._poll = poll
         self._contenders, self._seed = contenders, seed
         self._deadline = None if time_limit is None else time.monotonic() + time_limit
-        self._work = 0.0
+        self.work = 0.0
         self.starts = 0
 
     def run(self) -> Finish:
@@ -113,10 +137,10 @@ class Race:
                 finish = self._train(contender)
                 best = finish if finish.solved or finish.error < best.error else best
             idle_rounds, before = 0 if best.error < 0.99 * before else idle_rounds + 1, best.error
-            if idle_rounds >= PATIENCE and self._work > SECOND:
+            if idle_rounds >= PATIENCE and self.work > SECOND:
                 return best
             self._contenders.sort(key=lambda contender: contender.error)
-            if self._work > SECOND / 2:
+            if self.work > SECOND / 2:
                 del self._contenders[max(2, (len(self._contenders) + 1) // 2) :]
             waiting = self._contenders
 
@@ -124,8 +148,7 @@ class Race:
         """Twice over, since the winner must also be trained again for its record."""
         if self._deadline is not None:
             return time.monotonic() + 2 * contender.seconds <= self._deadline
-        work = contender.work() * contender.setting.plan.epochs * _population_size(contender)
-        return self._work + 2 * work <= SECOND * USUAL_SECONDS
+        return self.work + 2 * contender.population_work() <= self._work_limit
 
     def _train(self, contender: Contender) -> Finish:
         setting, size = contender.setting, _population_size(contender)
@@ -135,15 +158,15 @@ class Race:
         )
         self.starts += len(numbers)
         began = time.perf_counter()
-        results = setting.train(contender.cases, seeds, until_first=True, threads=None)
-        self._work += (contender.work() * (results.epochs.max() + 1)) * size + 1e-4 * SECOND
+        results = setting.train(contender.cases, seeds, self._poll, until_first=True, threads=self._threads)
+        self.work += (contender.work() * (results.epochs.max() + 1)) * size + 1e-4 * SECOND
         errors = np.nan_to_num(results.errors, nan=math.inf)
         order = np.lexsort((errors, results.outcomes != Outcome.SOLVED.code))
         error, epochs = float(errors[order[0]]), setting.plan.epochs
         # A net that has had all the epochs it will get, or gained nothing from the last ones, is stuck.
-        moving = epochs < MOST_EPOCHS and error < 0.9 * contender.error and results.epochs[order[0]] == epochs
+        moving = epochs < contender.most_epochs and error < 0.9 * contender.error and results.epochs[order[0]] == epochs
         contender.leaders, contender.error = seeds[order[: KEPT if moving else 0]], error
-        contender.setting = setting.lasting(min(2 * epochs, MOST_EPOCHS))
+        contender.setting = setting.lasting(min(2 * epochs, contender.most_epochs))
         contender.seconds = (time.perf_counter() - began) * contender.setting.plan.epochs / epochs
         return Finish(
             contender, setting, int(seeds[order[0]]), error, results.outcomes[order[0]] == Outcome.SOLVED.code

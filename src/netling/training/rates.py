@@ -1,59 +1,82 @@
-"""Choosing a rule and a rate for `Network.train`, by trying several on copies of the net."""
+"""Choosing a rule and a rate by trials: copies of the net train a little with each, from where it stands."""
 
-import copy
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-
-import numpy as np
+from typing import NamedTuple
 
 from netling.core.cases import Cases
 from netling.core.history import Outcome
-from netling.core.optimizers import Adam, Decay, LevenbergMarquardt, Optimizer, Rprop
+from netling.core.optimizers import Optimizer, rate_of, with_rate
 from netling.core.plan import Plan
 from netling.core.state import State
-from netling.engine import measure, work_per_row
-from netling.training.levenberg import work_per_step
+from netling.core.threads import Poll, carry_on
+from netling.engine import measure
 from netling.training.loop import train_through
 
-RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
-CHEAP = 2e8  # work of a trial that nobody notices
-TRIAL_SHARE = 1 / 10  # of the real run's work, for each trial of a dearer one
-MOST_LEVENBERG_WORK = 5e6  # for one step
+LOWEST_RATE, HIGHEST_RATE = 1e-9, 1e4
 
 
-def choose_plan(state: State, cases: Cases, plan: Plan, threads: int | None) -> Plan:
-    """`plan` with the optimizer that gets furthest from the state's present weights."""
-    architecture, rows = state.architecture, len(cases)
-    whole = plan.rows_per_batch(rows) == rows and not plan.balanced
-    optimizers: list[Optimizer] = [Adam(rate, beta2=0.95) for rate in RATES]
-    if whole and not plan.schedule and not plan.weight_decay:  # both are defined by a rate
-        optimizers.append(Rprop())
-        if architecture.output == "linear" and work_per_step(architecture, rows) < MOST_LEVENBERG_WORK:
-            optimizers.append(LevenbergMarquardt())
-    if not whole:  # at a steady rate the noise of small batches never settles
-        plan = replace(plan, schedule=plan.schedule or Decay())
-
-    epochs = min(plan.epochs, max(plan.epochs * TRIAL_SHARE, CHEAP / (work_per_row(architecture) * rows)))
-    if 0 < epochs < 1 and not plan.balanced:
-        cases = cases.take(np.random.default_rng(state.seed).permutation(rows)[: math.ceil(epochs * rows)])
-    best = best_optimizer(optimizers, state, cases, replace(plan, epochs=math.ceil(epochs)), threads)
-    return replace(plan, optimizer=best)
+def twin(state: State) -> State:
+    """A copy to train. The optimizer's state can be shared, since a trainer takes its own copy of that."""
+    return replace(state, parameters=state.parameters.copy())
 
 
-def best_optimizer(
-    optimizers: Iterable[Optimizer], state: State, cases: Cases, plan: Plan, threads: int | None
-) -> Optimizer:
-    """Carries out the plan with each of them, on a copy of the state."""
-    architecture = state.architecture
+class Standing(NamedTuple):
+    """How a trial ended. The lesser is the better: solved soonest, then the lowest error."""
 
-    def standing(optimizer: Optimizer) -> tuple[float, float]:
-        """Solved soonest, then the lowest error."""
-        twin = copy.deepcopy(state)
-        history = train_through(twin, cases, replace(plan, optimizer=optimizer), threads)
-        error = measure(architecture, twin.parameters, cases, threads=threads).error
+    solved_at: float
+    error: float
+
+
+class Trials:
+    """Carries out one plan under different optimizers, each on a copy of the state and only once."""
+
+    def __init__(self, state: State, cases: Cases, plan: Plan, threads: int | None, poll: Poll = carry_on) -> None:
+        self._state, self._cases, self._plan = state, cases, plan
+        self._threads, self._poll = threads, poll
+        self._standings: dict[Optimizer, Standing] = {}
+
+    def standing(self, optimizer: Optimizer) -> Standing:
+        if optimizer not in self._standings:
+            self._standings[optimizer] = self._try(optimizer)
+        return self._standings[optimizer]
+
+    def best(self, optimizers: Iterable[Optimizer]) -> Optimizer:
+        return min(optimizers, key=self.standing)
+
+    def beats(self, optimizer: Optimizer, rival: Optimizer, share: float) -> bool:
+        """Whether it is solved sooner than the rival, or else has less than this share of its error."""
+        solved_at, error = self.standing(rival)
+        return self.standing(optimizer) < Standing(solved_at, share * error)
+
+    def climb(self, optimizer: Optimizer, factor: float, steps: int) -> Optimizer:
+        """Multiply the rate by `factor`, or else divide it, for as long as that helps, up to so many times."""
+        for change in (factor, 1 / factor):
+            best = optimizer
+            for _ in range(steps):
+                rival = scaled(best, change)
+                overflows = change < 1 and self.standing(best).error == math.inf
+                if not (self.standing(rival) < self.standing(best) or overflows):
+                    break
+                best = rival
+            if best != optimizer:
+                break
+        return best
+
+    def _try(self, optimizer: Optimizer) -> Standing:
+        state = twin(self._state)
+        plan = replace(self._plan, optimizer=optimizer, schedule=self._plan.schedule if rate_of(optimizer) else None)
+        history = train_through(state, self._cases, plan, self._threads, lambda epoch: self._poll())
+        error = measure(state.architecture, state.parameters, self._cases, threads=self._threads).error
         if history.outcome == Outcome.DIVERGED or math.isnan(error):
-            return math.inf, math.inf
-        return history.epochs if history.solved else math.inf, error
+            return Standing(math.inf, math.inf)
+        return Standing(history.epochs if history.solved else math.inf, error)
 
-    return min(optimizers, key=standing)
+
+def scaled(optimizer: Optimizer, factor: float) -> Optimizer:
+    """With so many times its rate, if it has one, rounded to two digits."""
+    rate = rate_of(optimizer)
+    if rate is None:
+        return optimizer
+    return with_rate(optimizer, float(f"{min(max(rate * factor, LOWEST_RATE), HIGHEST_RATE):.2g}"))

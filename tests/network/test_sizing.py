@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+import netling as nl
+from netling import datasets
+
+
+@pytest.mark.parametrize(
+    ("sizes", "data", "fewest"),
+    [
+        ([2, None, 1], datasets.xor(), (2, 2, 1)),
+        ([6, None, 1], datasets.symmetry(), (6, 2, 1)),
+        ([2, None, 1], (datasets.xor()[0], [[0], [0], [0], [1]]), (2, 1)),
+        ([2, None, None, 1], datasets.xor(), (2, 1, 2, 1)),  # the sum of the bits, then a band of it
+        ([2, 3, None, 1], datasets.xor(), (2, 3, 1)),
+    ],
+)
+def test_none_becomes_the_fewest_units_that_solve_the_task(sizes, data, fewest):
+    run = nl.solve(sizes, *data, seed=0)
+    assert (run.network.sizes, run.solved) == (fewest, True)
+    assert np.abs(run.network.predict(data[0]) - data[1]).max() < 0.4
+    assert run.choice.startswith("-".join(map(str, fewest)))
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_amounts_get_as_many_units_as_made_them(noise):
+    x = np.linspace(-3, 3, 120)
+    y = np.tanh(3 * x - 4) - np.tanh(2 * x + 3) + noise * np.random.default_rng(0).normal(size=len(x))
+    assert nl.solve([1, None, 1], x, y, activation="tanh", seed=0).network.sizes == (1, 2, 1)
+
+
+def test_only_hidden_layers_are_open():
+    with pytest.raises(nl.NetlingError, match="hidden layer"):
+        nl.solve([None, 2, 1], *datasets.xor())
