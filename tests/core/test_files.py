@@ -66,8 +66,12 @@ def test_a_loop_of_links_is_refused(tmp_path, attempt, name):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [(".", "is a folder"), ("gone/x", "does not exist"), ("old.csv/x", "does not exist"), ("x" * 300, "Cannot write")],
-    ids=["folder", "no folder", "file as folder", "long"],
+    [
+        (".", "is a folder"),
+        ("gone/x", "does not exist"),
+        ("old.csv/x", "does not exist"),
+        pytest.param("x" * 300, "too long", marks=posix_only, id="long"),
+    ],
 )
 def test_impossible_names_are_refused(old, attempt, name, message):
     with pytest.raises(nl.NetlingError, match=message):

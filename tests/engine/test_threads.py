@@ -6,6 +6,7 @@ import pytest
 
 import netling as nl
 from netling.engine.compiled import training
+from netling.engine.compiled.threads import run_kernel
 from netling.engine.kernels import one_net
 
 
@@ -27,3 +28,16 @@ def test_ctrl_c_before_the_leader_starts_lets_the_helpers_go(monkeypatch):
     time.sleep(0.1)
     assert threading.active_count() <= threads
     assert np.array_equal(net.parameters, before)
+
+
+def test_an_error_on_the_leading_thread_lets_the_helpers_go():
+    halted, released = threading.Event(), []
+
+    def kernel(thread):
+        if thread == 0:
+            raise MemoryError
+        released.append(halted.wait(20))
+
+    with pytest.raises(MemoryError):
+        run_kernel(kernel, 2, halted.set, poll=lambda: None)
+    assert released == [True]

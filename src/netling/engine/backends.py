@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from netling.console import uninterrupted
 from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
 from netling.engine import arrays
@@ -28,7 +29,8 @@ def backend(architecture: Architecture) -> Any:
 
 @functools.cache
 def _compiled() -> Any:
-    from netling.engine import compiled
+    with uninterrupted():
+        from netling.engine import compiled
 
     return compiled
 

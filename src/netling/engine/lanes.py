@@ -1,11 +1,13 @@
 """Many nets of one shape at once, a net in each SIMD lane. Only the compiled back end does this."""
 
+import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from netling.console import uninterrupted
 from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
 from netling.core.history import Outcome
@@ -13,6 +15,9 @@ from netling.core.optimizers import LevenbergMarquardt
 from netling.core.plan import Plan
 from netling.core.state import OptimizerState
 from netling.core.threads import Poll, carry_on
+
+if TYPE_CHECKING:
+    from netling.engine.compiled.population import LaneTraining
 from netling.engine.backends import is_compiled
 
 MOST_PARAMETERS = 300  # beyond these a net fills the vectors well on its own
@@ -64,6 +69,13 @@ class Recording(NamedTuple):
     snapshots: Array | None = None
 
 
+@functools.cache
+def _lane_training() -> "type[LaneTraining]":
+    with uninterrupted():
+        from netling.engine.compiled.population import LaneTraining
+    return LaneTraining
+
+
 class Population:
     """Nets of one shape and one plan, for which `fits_lanes` holds. Each has its own start and seed."""
 
@@ -77,12 +89,12 @@ class Population:
         variations: Variations = Variations(),  # noqa: B008
         recording: Recording = Recording(),  # noqa: B008
     ) -> None:
-        from netling.engine.compiled.population import LaneTraining
-
         self.results = Results.blank(starts)
         plan.tie(architecture, self.results.parameters)
         self._plan = plan
-        self._training = LaneTraining(architecture, cases, plan, seeds, self.results._asdict(), variations._asdict())
+        self._training = _lane_training()(
+            architecture, cases, plan, seeds, self.results._asdict(), variations._asdict()
+        )
         if len(recording.epochs):
             self._training.keep(*recording)
 

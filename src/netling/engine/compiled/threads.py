@@ -34,6 +34,7 @@ def run_kernel(
             kernel(number)
         except Exception as error:
             errors.append(error)
+            halt()  # or the others would wait for this one
         finally:
             done.set()
 

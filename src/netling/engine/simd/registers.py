@@ -12,6 +12,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from netling.console import uninterrupted
 from netling.engine.simd.cpu import IS_X86
 
 CONVENTION = "x86_regcallcc" if IS_X86 else "fastcc"  # whichever passes the most vectors in registers
@@ -108,6 +109,7 @@ _serials = itertools.count()
 
 
 @functools.cache
+@uninterrupted()
 @global_compiler_lock  # type: ignore[untyped-decorator]
 def _compiled(formula: Callable[..., Any], inputs: int, results: int, lanes: int) -> tuple[int, Any]:
     name = f"netling.formula.{next(_serials)}"
