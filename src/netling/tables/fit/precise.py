@@ -17,7 +17,7 @@ from netling.core.cases import Cases
 from netling.core.optimizers import BayesianRegularization
 from netling.core.plan import Plan
 from netling.core.state import State
-from netling.core.threads import Halt, Poll, cores, map_on_threads, one_blas_thread
+from netling.core.threads import Halt, cores, map_on_threads, one_blas_thread
 from netling.engine import predictor
 from netling.equations.random import random_bits
 from netling.tables.examples import Indices
@@ -31,10 +31,10 @@ from netling.training.loop import train_in_stages
 
 MOST_FEATURES, MOST_TARGETS, MOST_ROWS = 32, 16, 8000  # of more rows, a sample is trained on
 SHAPES = ((4, 3, 2), (1, 1, 1), (6, 2, 1), (4, 3, 2), (3, 3, 1))  # the proportions of the hidden layers, for each start
-EPOCHS, WORK = 220, 2.5e11  # of a start; and of all, which allows fewer starts as the rows grow
+EPOCHS, WORK = 220, 2e11  # of a start; and of all, which allows fewer starts as the rows grow
 TRIAL_PARAMETERS, TRIAL_STAGES, TRIAL_ROWS, TRIAL_TARGETS = 110, 8, 1000, 3
 STAGE = 10  # epochs between two looks at the error and the clock
-CLEAR_WIN, WIN = 0.6, 0.95  # the trial's error as a share of the rival's: on the first two folds, or over all
+CLEAR_WIN, WIN = 0.6, 0.95  # the trial's error as a share of the rival's: on the first folds, or over all
 PROMISING = 1.7  # the factor by which its error falls after the first stage; on noisy tables, seldom over 1.3
 ENOUGH_ROWS = 100  # held out, to believe a narrow loss
 EXACT = 1e-6  # an error of so few standard deviations counts as none
@@ -86,7 +86,7 @@ class Fitter:
             hopeless = not np.mean(logs) < (0 if seen >= ENOUGH_ROWS else 2 / math.sqrt(seen))
             if hopeless or time.monotonic() > self._deadline:
                 return False
-            if len(logs) > 1 and max(logs) < math.log(CLEAR_WIN):
+            if (len(logs) > 1 or seen >= 5 * ENOUGH_ROWS) and max(logs) < math.log(CLEAR_WIN):
                 return True
         doubt = np.std(logs, ddof=1) / math.sqrt(len(logs)) if len(logs) > 1 else 1 / math.sqrt(seen)
         return bool(np.mean(logs) + doubt < math.log(WIN))
@@ -115,39 +115,48 @@ class Fitter:
         return squares
 
     def train_all(self, progress: Callable[[float], None]) -> list[list[Fit]]:
-        """Each target's own nets, from several starts, on all rows."""
+        """Each target's own nets, from several starts. With many rows, they start on a sample and the best goes on."""
         cases = self._training(self._data.everything, MOST_ROWS)
-        targets = cases.targets.shape[1]
+        sample = cases if len(cases) < 2 * TRIAL_ROWS else self._training(self._data.everything, TRIAL_ROWS)
         shapes = [self._architecture(shape, _parameters_for(cases)) for shape in SHAPES]
-        starts = int(np.clip(WORK / (targets * EPOCHS * work_per_epoch(shapes[0], len(cases))), 2, len(shapes)))
-        jobs = list(itertools.product(range(starts), range(targets)))
-        shares = dict.fromkeys(jobs, 0.0)
+        targets = cases.targets.shape[1]
+        count = int(np.clip(WORK / (targets * EPOCHS * work_per_epoch(shapes[0], len(sample))), 2, len(shapes)))
+        starts = [[starting_state(shapes[n], self._seed(n)) for n in range(count)] for _ in range(targets)]
+        if sample is cases:
+            return self._train_each(starts, cases, EPOCHS, progress)
+        by_target = self._train_each(starts, sample, EPOCHS // 2, lambda share: progress(share / 3))
+        best = [[min(fits, key=lambda fit: fit.expected_error).state] for fits in by_target]
+        return self._train_each(best, cases, 2 * EPOCHS // 3, lambda share: progress((1 + 2 * share) / 3))
+
+    def _train_each(
+        self, by_target: list[list[State]], cases: Cases, epochs: int, progress: Callable[[float], None]
+    ) -> list[list[Fit]]:
+        """Side by side on threads. Every target's first start comes first, in case the time runs out."""
+        targets = len(by_target)
+        states = [state for starts in zip(*by_target, strict=True) for state in starts]
+        shares = np.zeros(len(states))
         halt = Halt()
 
-        def train(job: tuple[int, int]) -> Fit:
-            start, target = job
-            state = starting_state(shapes[start], self._seed(start))
-            return self._train(state, cases.only(target), halt.poll, lambda share: shares.update({job: share}))
+        def train(job: int) -> Fit:
+            def watch(share: float) -> None:
+                halt.poll()
+                shares[job] = share
 
-        threads = min(self._recipe.threads or cores(), len(jobs))
-        nets = map_on_threads(train, jobs, threads, halt.set, lambda: progress(sum(shares.values()) / len(jobs)))
-        return [nets[target::targets] for target in range(targets)]
+            return self._train(states[job], cases.only(job % targets), self._recipe.epochs or epochs, watch)
 
-    def _train(self, state: State, cases: Cases, poll: Poll, progress: Callable[[float], None]) -> Fit:
-        epochs = self._recipe.epochs or EPOCHS
+        threads = min(self._recipe.threads or cores(), len(states))
+        fits = map_on_threads(train, range(len(states)), threads, halt.set, lambda: progress(float(shares.mean())))
+        return [fits[target::targets] for target in range(targets)]
+
+    def _train(self, state: State, cases: Cases, epochs: int, watch: Callable[[float], None]) -> Fit:
         plan = Plan(BayesianRegularization(), epochs if time.monotonic() < self._deadline else 0, margin=EXACT / 10)
-        stage = STAGE if self._recipe.time_limit else 3 * STAGE
-
-        def watch(epoch: int) -> None:
-            poll()
-            progress(epoch / epochs)
-
+        pauses = range(1, epochs, STAGE if self._recipe.time_limit else 4 * STAGE)
         expected = {}
-        for history in train_in_stages(state, cases, plan, range(1, epochs, stage), poll=watch):
+        for history in train_in_stages(state, cases, plan, pauses, poll=lambda epoch: watch(epoch / epochs)):
             expected[history.epochs] = 0.5 * Fit(state, history).expected_error ** 2
             if time.monotonic() > self._deadline:
                 break
-        progress(1)
+        watch(1)
         # It trains on all rows, so the error that it expects on others takes the place of a held-out one.
         by_epoch = np.interp(np.arange(history.epochs) + 1, list(expected), list(expected.values()))
         return Fit(state, replace(history, validation_losses=by_epoch))
