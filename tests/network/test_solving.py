@@ -118,7 +118,7 @@ def test_a_close_fit_of_many_points_says_how_good_each_output_is(margin):
     def two(X):
         return formula(X)[:, :2]
 
-    run = nl.solve([5, 4, 2], points(300), two(points(300)), margin=margin, seed=0)
+    run = nl.solve([5, 4, 2], points(200), two(points(200)), margin=margin, seed=0)
     assert run.outcome == ("not solved" if margin else "fitted")
     assert_near_the_truth(run, true_error(run, two, points(1000, seed=1)))
     assert f"{run.expected_error[0]:.2g}, {run.expected_error[1]:.2g} on new points" in repr(run)
@@ -142,6 +142,13 @@ def test_copies_of_rows_do_not_flatter_the_expected_error():
     X = np.repeat(points(30), 4, axis=0)
     run = nl.solve([5, 8, 1], X, first(X), seed=0)
     assert_near_the_truth(run, true_error(run, first, points(1000, seed=1)))
+
+
+def test_amounts_too_small_for_float32_are_not_taken_for_a_class():
+    X = np.linspace(1, 2, 20)[:, None]
+    run = nl.solve([1, 3, 1], X * 1e-170, X**2 * 1e-170, seed=0)
+    np.testing.assert_allclose(run.network.predict(X * 1e-170) * 1e170, X**2, atol=1e-3)
+    assert 0 < run.expected_error[0] < 1e-173
 
 
 def test_a_net_far_larger_than_its_cases_is_smooth_too():

@@ -79,7 +79,8 @@ def solve(
     output = output or _output_for(shape, X, y, sample_weight, loss)
     snapshots = list(snapshots) if isinstance(snapshots, Iterable) else snapshots
     cases = Cases.of(replace(shape, output=output), X, y, sample_weight)
-    classes = bool(np.isin(cases.targets, (0, 1)).all() or np.isin(cases.targets, (-1, 1)).all())
+    exact = Cases.of(replace(shape, output=output, dtype="float64"), X, y, sample_weight)
+    classes = bool(np.isin(exact.targets, (0, 1)).all() or np.isin(exact.targets, (-1, 1)).all())
     loss = loss or ("cross_entropy" if classes and output in ("logistic", "softmax") else "squared")
     architecture = replace(shape, output=output, loss=loss)
     snapshot_epochs(snapshots, 0, architecture.parameter_count)
@@ -92,7 +93,7 @@ def solve(
     )
     if not classes:
         architecture = replace(architecture, dtype="float64")
-        cases = Cases.of(architecture, X, y, sample_weight)
+        cases = exact
     fit = _solve_classes if classes else _solve_amounts
     if not sizing.is_open(sizes):
         return fit(architecture, cases, request)
@@ -128,8 +129,10 @@ def _solve_amounts(architecture: Architecture, cases: Cases, request: Request) -
     run = _fit_amounts(architecture, cases, _aim(architecture, cases, 0.9 * margins), request)
     misses = _misses(run, cases)
     assert run.expected_error is not None
-    shares = run.expected_error / np.where(spread > 0, spread, np.inf)
-    on_cases = _root_mean_square(misses, cases)
+    units = np.where(spread > 0, spread, 1)  # in which no square vanishes
+    on_cases = _root_mean_square(misses / units, cases) * units
+    expected = np.maximum(run.expected_error, on_cases)  # the estimate may have seen only a sample
+    shares = expected / np.where(spread > 0, spread, np.inf)
     advice = (
         f"That is {listed([f'{100 * share:.3g}%' for share in _rounded(shares)], 10)} of the standard deviation; "
         f"on the given cases it is {listed([f'{error:.2g}' for error in on_cases], 10)}."
@@ -138,11 +141,11 @@ def _solve_amounts(architecture: Architecture, cases: Cases, request: Request) -
     worst = shares.argmax()
     if outcome == Outcome.NOT_SOLVED:
         advice += f" The largest miss, {misses.max():.2g}, is beyond the margin. {_remedy(architecture)}"
-    elif shares[worst] > ROUGH and run.expected_error[worst] > 2 * on_cases[worst]:
+    elif shares[worst] > ROUGH and expected[worst] > 2 * on_cases[worst]:
         advice += " More cases would help most."
     elif shares[worst] > ROUGH:
         advice += f" {_remedy(architecture, 'Unless that is noise, more hidden units may help.')}"
-    return _concluded(run, outcome, advice)
+    return _concluded(replace(run, expected_error=expected), outcome, advice)
 
 
 def _fit_amounts(architecture: Architecture, cases: Cases, aim: float, request: Request) -> Run:
@@ -249,7 +252,7 @@ def _output_for(shape: Architecture, X: ArrayLike, y: ArrayLike, weights: ArrayL
     rows, several = len(as_rows("X", X, shape.sizes[0])), shape.sizes[-1] > 1
     if several and as_numbers("y", y).shape in ((rows,), (rows, 1)):  # class numbers
         return "softmax"
-    targets = Cases.of(replace(shape, output="linear"), X, y, weights).targets
+    targets = Cases.of(replace(shape, output="linear", dtype="float64"), X, y, weights).targets
     if np.isin(targets, (0, 1)).all() or loss == "cross_entropy":
         return "softmax" if several and np.allclose(targets.sum(axis=1), 1) else "logistic"
     return "tanh" if np.isin(targets, (-1, 1)).all() else "linear"

@@ -118,7 +118,7 @@ def _best(fits: list[Fit], insists: bool) -> Fit:
 
 
 def _is_enough(fit: Fit, goal: Goal) -> bool:
-    return fit.history.solved and fit.expected_error < goal.margin
+    return fit.history.solved and bool(np.all(np.asarray(fit.history.expected_error) < goal.margin))
 
 
 def _affordable(architecture: Architecture, rows: int, work: float) -> tuple[Architecture, int]:
