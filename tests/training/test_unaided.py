@@ -29,6 +29,11 @@ def test_the_classic_tasks_are_solved(sizes, data, activation):
     assert sum(np.abs(net.predict(X) - y).max() < 0.5 for net in nets) >= 49
 
 
+@pytest.mark.parametrize("seed", [106, 316, 336])
+def test_a_brief_dip_of_the_error_does_not_hide_a_trap(seed):
+    assert nl.Network([4, 4, 1], seed=seed).train(*datasets.parity(4), **HALVES).solved
+
+
 def test_a_trap_is_left_and_the_record_agrees_with_the_weights():
     net, (X, y) = trapped(), SYMMETRY
     run = net.train(X, y, snapshots=1, validation=(X[:20], y[:20]), **HALVES)
@@ -77,6 +82,13 @@ def test_a_run_that_is_ended_just_after_a_restart_goes_back(interrupted):
     except KeyboardInterrupt:
         assert interrupted
     assert net.error(*SYMMETRY) <= 4
+
+
+def test_a_stopped_run_keeps_its_best_point_too():
+    X, y = datasets.spirals()
+    for last in range(150, 160):
+        run = nl.Network([2, 8, 8, 1], "tanh", seed=0).train(X, y, callback=lambda run, last=last: run.epochs == last)
+        assert run.network.error(X, y) <= run.losses.min() * (1 + 1e-5)
 
 
 def test_a_callbacks_edits_are_never_undone():
@@ -146,6 +158,8 @@ def test_advice_names_a_rate_only_to_one_who_chose_it():
     for optimizer, named in [(None, False), (nl.Rprop(), False), (nl.Adam(0.1), True)]:
         advice = trapped().train(*SYMMETRY, optimizer, epochs=20).advice
         assert ("saturated" in advice, "lower rate" in advice) == (True, named)
+    for scale in (1, 100):
+        assert ("Scale the inputs" in trapped().train(SYMMETRY[0] * scale, SYMMETRY[1], epochs=2).advice) == (scale > 1)
     assert "linear in its inputs" in nl.Network([2, 1], seed=0).train(*datasets.xor(), margin=0.4).advice
 
 

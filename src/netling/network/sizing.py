@@ -76,7 +76,8 @@ def smallest(
     exact = run.solved
     if run.outcome == Outcome.NOT_SOLVED:
         best = min(runs.values(), key=lambda run: run.losses[-1] if run.epochs else math.inf)
-        return replace(best, choice=f"No width up to {units} solved it. In {best.network.architecture}, {best.choice}")
+        choice = f"No width up to {units} solved it. In {best.network.architecture}, {best.choice}"
+        return replace(best, choice=choice)
 
     def suffices(shape: Sizes) -> bool:
         return run_of(shape).solved if exact else _error(run_of(shape)) <= CLOSE * lowest

@@ -16,6 +16,7 @@ from netling.engine import layer_outputs, measure
 
 PATIENCE = 300  # epochs before a run is called stuck
 _SAMPLE = 256  # rows looked at
+_LARGE_INPUT = 10
 _VANISHED = 1e-3  # the first layer's gradient as a share of the last one's
 
 
@@ -124,7 +125,9 @@ def _fault(course: Course) -> str:
     outputs = layer_outputs(architecture, parameters, cases.inputs)
     if not np.abs(outputs[-1] - cases.targets).max() > 0.25:
         return ""
-    remedy = "Start a new net with a lower rate." if course.rate else "Scale the inputs nearer to 1, in a new net."
+    remedy = "Start a new net with a lower rate." if course.rate else "Try more units, or another start."
+    if np.abs(cases.inputs).max() > _LARGE_INPUT:
+        remedy = f"Scale the inputs nearer to 1, and start a new net{' with a lower rate' if course.rate else ''}."
     for layer, name in enumerate(architecture.activations, 1):
         if name == "relu" and not outputs[layer].any():
             return (

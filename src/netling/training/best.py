@@ -75,15 +75,19 @@ class Best:
     def better_than_now(self, retrace: bool) -> Point | None:
         """Only with `retrace` does it take the time to go back into a stage."""
         best, parameters = self.point, self._state.parameters
-        if retrace and self._dip and self._dip.error < (1 - 1e-6) * self.error:
+        if best is None and self._dip is None:
+            return None
+        if self._latest and np.array_equal(self._latest.parameters, parameters):
+            error = self._latest.error
+        else:
+            error = self._error_of(parameters)
+        if retrace and self._dip and self._dip.error < (1 - 1e-6) * min(self.error, error):
             first_epoch, state, plan = self._dip.stage
             next(train_in_stages(state, self._cases, plan, [self._dip.epochs], threads=self._threads))
             dip = Point(self._error_of(state.parameters), first_epoch + self._dip.epochs, state.parameters)
             best = dip if dip.error < self.error else best
         if best is None:
             return None
-        measured = self._latest and np.array_equal(self._latest.parameters, parameters)
-        error = self._latest.error if self._latest and measured else self._error_of(parameters)
         # Under weight decay, smaller weights may make up for a higher error.
         if error <= best.error or error + self._penalty(parameters) <= best.error + self._penalty(best.parameters):
             return None

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
+from netling.core.architecture import Array
 from netling.core.cases import Cases
 from netling.core.history import Outcome
 from netling.core.optimizers import Optimizer, rate_of, with_rate
@@ -14,6 +17,7 @@ from netling.core.threads import Poll, carry_on
 from netling.engine import measure
 from netling.training.loop import train_through
 
+MEASURED_ROWS = 2048  # about the most on which trials are compared
 LOWEST_RATE, HIGHEST_RATE = 1e-9, 1e4
 
 
@@ -35,6 +39,9 @@ class Trials:
     def __init__(self, state: State, cases: Cases, plan: Plan, threads: int | None, poll: Poll = carry_on) -> None:
         self._state, self._cases, self._plan = state, cases, plan
         self._threads, self._poll = threads, poll
+        spread = np.arange(0, len(cases), max(1, len(cases) // MEASURED_ROWS))
+        self._measured = cases if len(spread) == len(cases) else cases.take(spread)
+        self.rows_met = len(cases) * plan.epochs  # by each trial
         self._standings: dict[Optimizer, Standing] = {}
 
     def standing(self, optimizer: Optimizer) -> Standing:
@@ -64,11 +71,14 @@ class Trials:
                 break
         return best
 
+    def error_of(self, parameters: Array) -> float:
+        return measure(self._state.architecture, parameters, self._measured, threads=self._threads).error
+
     def _try(self, optimizer: Optimizer) -> Standing:
         state = twin(self._state)
         plan = replace(self._plan, optimizer=optimizer, schedule=self._plan.schedule if rate_of(optimizer) else None)
         history = train_through(state, self._cases, plan, self._threads, lambda epoch: self._poll())
-        error = measure(state.architecture, state.parameters, self._cases, threads=self._threads).error
+        error = self.error_of(state.parameters)
         if history.outcome == Outcome.DIVERGED or math.isnan(error):
             return Standing(math.inf, math.inf)
         return Standing(history.epochs if history.solved else math.inf, error)

@@ -9,18 +9,19 @@ from netling.core.cases import Cases
 from netling.core.initializers import FanIn
 from netling.core.optimizers import Adam, GradientDescent, LevenbergMarquardt, Optimizer, Rprop
 from netling.core.plan import Plan
-from netling.core.scaling import Scaling, fold_inputs
+from netling.core.scaling import Scaling
 from netling.core.state import State
 from netling.training.populations import Seeds, Setting
 from netling.training.race import FIRST_EPOCHS, Contender, gain_of
 
 MOST_EPOCHS = 1000  # more starts are worth more than longer ones
+SCALED_ROWS = 1024  # enough to tell the data's range
 SHAKEN = 0.2  # the share of its weights that a shaken net keeps
 
 
 @dataclass(frozen=True, eq=False)
 class Restart(Setting):
-    """A setting whose starts suit the inputs' range, keep what is fixed, and may keep a share of the rest."""
+    """A setting whose starts suit the data's range, keep what is fixed, and may keep a share of the rest."""
 
     present: Array
     kept: float
@@ -30,7 +31,7 @@ class Restart(Setting):
         starts = super().starts(seeds)
         if self.architecture.bias:  # without biases, nothing can take up the shift
             for start in starts:
-                start[:] = fold_inputs(self.architecture, start, self.scaling.shift, self.scaling.factor)
+                start[:] = self.scaling.fold(self.architecture, start)
         starts += self.kept * self.present
         return constrained(self.architecture, self.plan, starts, self.present)
 
@@ -66,7 +67,7 @@ def restarts_for(state: State, cases: Cases, plan: Plan, rules: set[type]) -> li
         (descent, small, 0),
         (slow, narrow, 0),
     ]
-    scaling = Scaling.of(architecture, cases, centred=True)
+    scaling = Scaling.of(architecture, cases.take(slice(None, None, -(-len(cases) // SCALED_ROWS))), centred=True)
     most = min(plan.epochs, MOST_EPOCHS)
     contenders = []
     for optimizer, init, kept in entries:

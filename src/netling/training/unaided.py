@@ -1,7 +1,7 @@
 """`train` with no optimizer.
 
-The run is cut into stages. Between them, trials on copies choose the rule and the rate, idle units
-start afresh if the error falls slowly, and if the net is trapped a race looks for a better start. Only the net's
+The run is cut into stages. Between them, trials on copies choose the rule and the rate, idle units start afresh
+if the error falls slowly, and a race looks for a better start if the net is trapped. Only the net's
 own epochs are recorded. Every decision goes by counted work and none by the hooks, so a seed gives one result.
 """
 
@@ -35,21 +35,22 @@ from netling.training import loop
 from netling.training.advice import advise, plainly_wrong
 from netling.training.best import Best
 from netling.training.levenberg import work_per_step
-from netling.training.race import SECOND, Race, gain_of
+from netling.training.race import FIRST_EPOCHS, SECOND, Race, gain_of
 from netling.training.rates import Trials, scaled
 from netling.training.renewal import renew
 from netling.training.restarts import Restart, constrained, descents, restarts_for
 
-STAGES = 8
-JUDGED = 2  # trials come before every second stage
+STAGES = 12
+JUDGED = 4  # trials come before every fourth stage
 LONG_STAGE = 400  # epochs. A longer run gets more stages, which grow as it goes.
 FEWEST_UPDATES = 50  # in a stage
 TRIAL_SHARE = 1 / 2  # of a stage
 TRIAL_UPDATES, TRIAL_ROWS = 32, 256  # a trial that cannot afford so many updates takes fewer rows, down to these
-WARMUP = 0.1  # of a trial, and of a stage that follows a change
-SLOW, FLAT, WRECKED = 0.5, 0.9, 2.0  # a stage's error as a share of the last one's
+WARMUP = 0.1  # of a trial and of the first stage; later stages get half of it
+SLOW, FLAT, DEAD_FLAT, WRECKED = 0.5, 0.9, 0.995, 2.0  # a stage's error as a share of the last one's
 JOLT = 20  # the most by which renewing units may multiply the error
 FAVOUR = 0.5  # of Adam's error in a trial, for another rule to count as better: Adam gains more later on
+CAUTION = 0.25  # the power of a run's length by which its best rate falls
 BETTER = 0.9  # of the present rule's error in a trial, for another to take over
 DECAYING_RATE = 1e-3  # the least under weight decay, which a lower rate would switch off
 NEARLY_EXACT = 1e-4  # of the targets' variance
@@ -69,7 +70,7 @@ def train(state: State, cases: Cases, plan: Plan, hooks: loop.Hooks, threads: in
 
 
 class Pilot:
-    """Steers one run. See the top of this file."""
+    """Steers one run, and remembers what it did."""
 
     def __init__(self, state: State, cases: Cases, plan: Plan, hooks: loop.Hooks, threads: int | None) -> None:
         architecture, rows = state.architecture, len(cases)
@@ -108,9 +109,9 @@ class Pilot:
                 if outcome not in (Outcome.RUNNING, Outcome.SOLVED):
                     self._finish(retrace=True)
                 yield from self._show(outcome)
-        except BaseException:  # the callback has stopped the run, or Ctrl-C has
+        except BaseException as ending:  # GeneratorExit if the callback has stopped the run. Ctrl-C must be quick.
             if outcome == Outcome.RUNNING:
-                self._finish(retrace=False)
+                self._finish(retrace=isinstance(ending, GeneratorExit))
             raise
 
     def story(self) -> str:
@@ -232,8 +233,10 @@ class Pilot:
             best = adam
         if not first and not trials.beats(best, held, BETTER):
             return
-        self._adam = scaled(adam, 1 / share)
-        self._rule = scaled(best, 1 / share)
+        factor = 1 / share
+        if first and not self._whole and self._plan.epochs:  # among noisy steps, a longer run wants a lower rate
+            factor = min(1, trials.rows_met / (len(self._cases) * self._plan.epochs)) ** CAUTION
+        self._adam, self._rule = scaled(adam, factor), scaled(best, factor)
 
     def _trials(self, epochs: float) -> Trials:
         """Of about so many epochs' work. Each lets its rate fall to 0, or the noise would count against high rates."""
@@ -257,7 +260,7 @@ class Pilot:
         """Those that may compete now."""
         plan, architecture, cases = self._plan, self._state.architecture, self._cases
         rules: set[type] = {Adam, GradientDescent}
-        if not self._steady or plan.schedule or plan.weight_decay:  # the last two are defined by a rate
+        if not self._steady or plan.schedule or plan.weight_decay:  # noise misleads the others, and they have no rate
             return rules
         rules.add(Rprop)
         if architecture.output != "linear" or work_per_step(architecture, len(cases)) > LEVENBERG_WORK:
@@ -283,13 +286,13 @@ class Pilot:
             return Outcome.OUT_OF_EPOCHS
         before = self._level
         self._level = _level(stage.losses) if stage.outcome == Outcome.OUT_OF_EPOCHS else error
-        wrecked = self._level > WRECKED * before and not self._plan.weight_decay
+        wrecked = self._level > WRECKED * max(before, self._best.error) and not self._plan.weight_decay
         if stage.outcome == Outcome.DIVERGED or wrecked:
             lower = scaled(self._adam, 1 / 3)
             if not stage.epochs and (lower == self._adam or not math.isfinite(error)):
                 return Outcome.DIVERGED
             self._rule = self._adam = lower
-            self._level = before
+            self._level = self._best.error
             if self._best.point:
                 self._move_to(self._best.point.parameters)
             self._state.optimizer_state = None
@@ -298,7 +301,8 @@ class Pilot:
         if not self._edited:
             aim = self._plan.margin or plainly_wrong(self._cases)
             late = self._plan.margin and 2 * self._done >= self._plan.epochs
-            if (converged or late or self._level > FLAT * before) and miss >= aim > 0 and self._restart(aim):
+            flat = self._level > (FLAT if self._plan.margin or self._toy else DEAD_FLAT) * before
+            if (converged or late or flat) and miss >= aim > 0 and self._restart(aim):
                 return Outcome.RUNNING
             if not converged and self._level > SLOW * before:
                 self._renew(error)
@@ -331,7 +335,9 @@ class Pilot:
         state, cases = self._state, self._cases
         left = self._plan.epochs - self._done
         plan = replace(self._plan, epochs=left, margin=aim, schedule=None)
-        while left * self._updates >= 2 * FEWEST_UPDATES:
+        if left * self._updates < 2 * FEWEST_UPDATES:
+            return False
+        while self._work * min(left, FIRST_EPOCHS) <= self._allowance:
             contenders = restarts_for(state, cases, plan, self._rules())
             if contenders[0].population_work() > self._allowance:
                 break
@@ -342,8 +348,10 @@ class Pilot:
             # Lanes add their sums in another order, so the winner has to prove itself on the net's own engine.
             start = replace(state, parameters=finish.setting.starts(np.array([finish.seed]))[0], optimizer_state=None)
             booked = replace(finish.setting.plan, margin=self._plan.margin)
-            standing = Trials(start, cases, booked, self._threads, self._poll).standing(booked.optimizer)
-            if standing.solved_at < math.inf or standing.error < SLOW * self._best.error:
+            trials = Trials(start, cases, booked, self._threads, self._poll)
+            standing = trials.standing(booked.optimizer)
+            trapped = trials.error_of(state.parameters)
+            if standing.solved_at < math.inf or standing.error < SLOW * trapped:
                 self._move_to(start.parameters)
                 state.optimizer_state = None
                 self._booked, self._rule, self._level = booked, booked.optimizer, math.inf
