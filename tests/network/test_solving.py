@@ -118,7 +118,7 @@ def test_a_close_fit_of_many_points_says_how_good_each_output_is(margin):
     def two(X):
         return formula(X)[:, :2]
 
-    run = nl.solve([5, 4, 2], points(200), two(points(200)), margin=margin, seed=0)
+    run = nl.solve([5, 4, 2], points(300), two(points(300)), margin=margin, seed=0)
     assert run.outcome == ("not solved" if margin else "fitted")
     assert_near_the_truth(run, true_error(run, two, points(1000, seed=1)))
     assert f"{run.expected_error[0]:.2g}, {run.expected_error[1]:.2g} on new points" in repr(run)

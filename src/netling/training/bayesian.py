@@ -22,7 +22,7 @@ MOST_CHANGE = 3  # the factor by which a decay may change at a time, for the sam
 FIRST_CEILING, TIGHTENING = 1e-2, 0.85  # σ² on its way to a given noise: as a share of the variance, and per epoch
 WIDEST_PRECISION = 1e4  # between the weights of two outputs
 WINDOW, SETTLED = 20, 1.01  # the fit has converged once so many epochs' errors lie within this factor
-OPTIMISM = 0.9  # measured: the share by which leaving one out understates the error of a fit through every point
+OPTIMISM = 0.8  # measured: the share by which leaving one out understates the error of a fit through every point
 PROBE = 0.1  # the share of a step over which its bend is measured
 
 
@@ -124,7 +124,7 @@ class BayesianTrainer(LevenbergTrainer):
             objective = self._objective(Point(self._state.parameters, error, misses)) / self._scale(self._cases)
             noises = self._noises(misses, leverages.sum(axis=0)) * self._precisions
             variances = 2 * objective / misses.size * noises / noises.max() * growth.sum(axis=0)
-            squares = np.sqrt(squares * variances) * (1 + OPTIMISM * leverages.mean(axis=0) ** 2) ** 2
+            squares = np.sqrt(squares * variances) * (1 + OPTIMISM * leverages.mean(axis=0)) ** 2
         squares = np.maximum(squares / self._precisions, self._squares(misses))
         return np.asarray(np.sqrt(squares / self._row_weights.sum()))
 
