@@ -8,6 +8,8 @@ UV := .venv-uv/bin/uv
 PYTEST := -m pytest --numprocesses=2 --dist=worksteal
 # Some machines pin OpenBLAS to an old kernel, which would slow the peers.
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+# Modules are compiled as they are first imported, which is a small part of them. Every test process gains from that.
+unexport PYTHONDONTWRITEBYTECODE
 ARM_TESTS := tests/equations tests/core tests/engine tests/training tests/network tests/cli/test_sweep.py
 
 .PHONY: demo test test-oldest test-arm lint bench pictures
@@ -42,7 +44,7 @@ $(VENV)/ready: EXTRAS = [dev]
 .venv-bench/ready: EXTRAS = [bench]
 $(VENV)/ready .venv-demo/ready .venv-bench/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --editable ".$(EXTRAS)"
+	$(@D)/bin/python -m pip install --quiet --no-compile --editable ".$(EXTRAS)"
 	touch $@
 
 # uv does what pip cannot: it installs the lowest versions, and another machine's wheels.
