@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -42,6 +43,10 @@ class _BlasLimit:
         self._inside = 0
 
     @functools.cached_property
+    def _can_limit(self) -> bool:
+        return find_spec("threadpoolctl") is not None
+
+    @functools.cached_property
     def _blas(self) -> Any:
         from threadpoolctl import ThreadpoolController
 
@@ -49,6 +54,9 @@ class _BlasLimit:
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
+        if not self._can_limit:  # the NumPy back end runs with nothing but NumPy
+            yield
+            return
         with self._lock:
             if not self._inside:
                 self._limit = self._blas.limit(limits=1)
