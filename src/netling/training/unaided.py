@@ -58,6 +58,7 @@ NEARLY_EXACT = 1e-4  # of the targets' variance
 # Work, in the units of `engine.work_per_row`.
 UPDATE_WORK = 6000  # of even the smallest update
 TRIAL_WORK = 2e6  # of setting a trial up, so a shorter one saves nothing
+FIRST_TRIAL_WORK = SECOND / 10  # the most, so that even a very long run soon begins
 TOY_WORK = 2e4  # of an epoch of a task so small that nobody notices a wide search
 LEVENBERG_WORK = 5e6  # the most for one step
 
@@ -190,6 +191,7 @@ class Pilot:
         left = total - done
         epochs = min(-(-total // STAGES), max(LONG_STAGE, done // 2))
         trial_epochs = TRIAL_SHARE * min(total / STAGES, epochs)
+        trial_epochs = min(trial_epochs, max(FIRST_TRIAL_WORK / self._work, done / 4))
         warm = schedule.warmup * total if schedule else 0
         epochs = max(epochs, -(-FEWEST_UPDATES // self._updates), int(warm) + 1 - done)
         epochs = left if 2 * left < 3 * epochs else epochs
