@@ -18,7 +18,7 @@ from netling.core.optimizers import Adam, Decay, LevenbergMarquardt, Optimizer, 
 from netling.core.plan import Plan
 from netling.core.scaling import Scaling
 from netling.core.threads import Poll, carry_on
-from netling.engine import work_per_row
+from netling.engine import is_compiled, work_per_row
 from netling.equations.random import random_bits
 from netling.training.levenberg import work_per_step
 from netling.training.populations import Seeds, Setting
@@ -28,6 +28,7 @@ FULL_BATCH_ROWS, BATCH = 1024, 128  # more rows than these are taken in batches
 POPULATION, KEPT = 16, 4  # nets in a population that runs in lanes, and how many of them run again
 SECOND = 2e10  # about the work that a second holds. Plans go by work, so that a seed gives one result.
 USUAL_SECONDS = 10.0  # of work, where the user sets no time limit
+NUMPY_EPOCH = 5e5  # the work of Python's own share of an epoch, without the compiled engine
 PATIENCE = 3  # rounds without a gain of 1% before giving up
 
 
@@ -40,13 +41,14 @@ class Contender:
     error: float = math.inf  # of its best net in the latest population
     seconds: float = 0  # that the next population should take
     most_epochs: int = MOST_EPOCHS
+    overhead: float = 0  # work that each epoch is charged besides its arithmetic
 
     def work(self) -> float:
         """Of one net's epoch."""
         architecture, rows = self.setting.architecture, len(self.cases)
         if isinstance(self.setting.plan.optimizer, LevenbergMarquardt):
             return work_per_step(architecture, rows)
-        return work_per_row(architecture) * (rows + 4)
+        return work_per_row(architecture) * (rows + 4) + self.overhead
 
     def population_work(self) -> float:
         """Of the next population."""
@@ -97,6 +99,7 @@ def contenders_for(architecture: Architecture, cases: Cases, margin: float, time
         if isinstance(optimizer, Adam) and (batched or architecture.output == "linear"):  # these need to settle
             plan = replace(plan, batch_size=BATCH if batched else None, schedule=Decay(warmup=0.05))
         contender = Contender(Setting(architecture, init, plan), scalings[centred], scaled[centred])
+        contender.overhead = 0 if is_compiled(architecture) else NUMPY_EPOCH
         affordable = int(SECOND * time_limit / (8 * len(entries)) / (contender.work() * _population_size(contender)))
         contender.setting = contender.setting.lasting(max(1, min(FIRST_EPOCHS, affordable)))
         contenders.append(contender)
