@@ -69,6 +69,7 @@ def test_what_is_not_data_is_skipped_and_reported(read, text, reported):
         ("21,5;40,2;1\n22,5;41,2;0\n", 2),
         ("p,x,s\ne,x,y\np,b,s\n", 3),
         ("5,6\n", 1),
+        ("B,M,\nC,,\nB,M,\n,F,2\n,F,\nD,,2\n,M,\n,M,\n", 8),
         (",No,\n,,4300\nb,Yes,\nb,Yes,\nb,No,40\n", 5),
     ],
 )

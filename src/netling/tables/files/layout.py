@@ -184,7 +184,9 @@ def _is_header(row: Row, body: Body, origin: Origin, expected: Schema | None) ->
         labels = {label for column in expected.columns for label in column.labels}
         if not expected.header or 2 * sum(cell in labels for cell in row.filled) >= len(row.filled):
             return False
-    return 2 * len(found.known) < len(row.filled)
+    below = [other.cells for other in body.rows if other.line > row.line and other.key != row.key]
+    again = sum(any(cells[at : at + 1] == [cell] for cells in below) for at, cell in enumerate(row.cells) if cell)
+    return 2 * again < len(row.filled)
 
 
 def _counts_off(row: Row, body: Body) -> bool:
