@@ -23,6 +23,30 @@ def test_the_spirals_are_those_of_lang_and_witbrock():
     np.testing.assert_allclose(X[y[:, 0] == 0], -arm, atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("person", "relation", "relatives"),
+    [
+        ("Colin", "father", {"James"}),
+        ("Colin", "aunt", {"Margaret", "Jennifer"}),
+        ("Sophia", "uncle", {"Emilio", "Tomaso"}),
+        ("Charles", "niece", {"Charlotte"}),
+        ("Francesca", "daughter", {"Angela"}),
+        ("Lucia", "brother", {"Emilio"}),
+        ("Gina", "husband", {"Emilio"}),
+        ("Margaret", "sister", set()),
+    ],
+)
+def test_relatives(person, relation, relatives):
+    X, y = datasets.family_trees()
+    asked = X[:, datasets.PEOPLE.index(person)] * X[:, 24 + datasets.RELATIONS.index(relation)]
+    assert {datasets.PEOPLE[place] for place in np.flatnonzero(asked @ y)} == relatives
+
+
+def test_112_facts_in_104_questions():
+    X, y = datasets.family_trees()
+    assert (X.shape, y.sum(), np.sum(y.sum(axis=1) == 2)) == ((104, 36), 112, 8)
+
+
 @pytest.mark.parametrize("task", datasets.BY_NAME.values())
 def test_every_task_is_a_repeatable_pair_of_float32_tables(task):
     (X, y), (again, _) = task(), task()

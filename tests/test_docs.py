@@ -27,7 +27,7 @@ def test_the_examples_run(page, netling, tmp_path, monkeypatch):
                 assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *sorted(ROOT.glob("examples/*.md"))], ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
     for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"#]+)', page.read_text("utf-8")):
         assert (page.parent / link).exists(), link

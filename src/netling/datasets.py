@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from netling.core import checks
 from netling.core.architecture import Array
@@ -12,6 +12,31 @@ Dataset = tuple[Array, Array]
 
 MAX_BITS = 22
 MAX_CASES = 10_000_000
+
+# The two family trees have the same shape, and both lists name the people in the same order, eldest generation first.
+_ENGLISH = (
+    *("Christopher", "Penelope", "Andrew", "Christine"),
+    *("Margaret", "Arthur", "Victoria", "James", "Jennifer", "Charles"),
+    *("Colin", "Charlotte"),
+)
+_ITALIAN = (
+    *("Roberto", "Maria", "Pierro", "Francesca"),
+    *("Gina", "Emilio", "Lucia", "Marco", "Angela", "Tomaso"),
+    *("Alfonso", "Sophia"),
+)
+PEOPLE = _ENGLISH + _ITALIAN
+RELATIONS = (
+    *("father", "mother", "husband", "wife", "son", "daughter"),
+    *("uncle", "aunt", "brother", "sister", "nephew", "niece"),
+)
+TRAITS = {
+    "nationality": (0,) * 12 + (1,) * 12,
+    "generation": (0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 2, 2) * 2,
+    "branch": (-1, -1, 1, 1, -1, -1, -1, 1, 1, 1, 0, 0) * 2,
+    "sex": (0, 1, 0, 1, 1, 0, 1, 0, 1, 0, 0, 1) * 2,  # 1 for a woman
+}
+# A husband, his wife, and their son and daughter if they have them.
+_HOUSEHOLDS = ((0, 1, 5, 6), (2, 3, 7, 8), (7, 6, 10, 11), (5, 4), (9, 8))
 
 
 def _dataset(inputs: ArrayLike, targets: ArrayLike) -> Dataset:
@@ -104,6 +129,34 @@ def sine(cases: int = 100, noise: float = 0.0, seed: int = 0) -> Dataset:
     return _dataset(x, random.normal(np.sin(x), noise))
 
 
+def _relatives() -> NDArray[np.bool_]:
+    """(person, relation, other person): whether the other is that relative of the person."""
+    spouse, parent, sibling = np.zeros((3, len(PEOPLE), len(PEOPLE)), bool)
+    for household in _HOUSEHOLDS:
+        for tree in (0, len(_ENGLISH)):
+            couple, children = np.add(household[:2], tree), np.add(household[2:], tree).astype(int)
+            spouse[couple, couple[::-1]] = sibling[children, children[::-1]] = True
+            parent[np.ix_(children, couple)] = True
+    parents_sibling = parent @ sibling
+    elder = parents_sibling | parents_sibling @ spouse  # uncles and aunts, by marriage too
+    woman = np.array(TRAITS["sex"], bool)
+    ties = (parent, spouse, parent.T, elder, sibling, elder.T)  # each makes two of the RELATIONS
+    return np.stack([tie & sex for tie in ties for sex in (~woman, woman)], axis=1)
+
+
+def family_trees() -> Dataset:
+    """Who is Colin's aunt? The 104 questions about two families that have an answer.
+
+    One of the 24 PEOPLE and one of the 12 RELATIONS are on in the inputs, and each such relative in the targets
+    (Rumelhart, Hinton and Williams, 1986).
+    """
+    known = _relatives()
+    person, relation = np.nonzero(known.any(axis=2))
+    X = np.hstack([np.eye(len(PEOPLE))[person], np.eye(len(RELATIONS))[relation]])
+    return _dataset(X, known[person, relation])
+
+
 BY_NAME: dict[str, Callable[..., Dataset]] = {
-    task.__name__: task for task in (xor, symmetry, parity, encoder, colors, spirals, circles, moons, blobs, sine)
+    task.__name__: task
+    for task in (xor, symmetry, parity, encoder, colors, spirals, circles, moons, blobs, sine, family_trees)
 }

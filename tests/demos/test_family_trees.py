@@ -3,31 +3,8 @@ import pytest
 
 import netling as nl
 from netling import demos
+from netling.datasets import PEOPLE
 from netling.demos import family_trees
-from netling.demos.family_trees import PEOPLE, RELATIONS
-
-
-@pytest.mark.parametrize(
-    ("person", "relation", "relatives"),
-    [
-        ("Colin", "father", {"James"}),
-        ("Colin", "aunt", {"Margaret", "Jennifer"}),
-        ("Sophia", "uncle", {"Emilio", "Tomaso"}),
-        ("Charles", "niece", {"Charlotte"}),
-        ("Francesca", "daughter", {"Angela"}),
-        ("Lucia", "brother", {"Emilio"}),
-        ("Gina", "husband", {"Emilio"}),
-        ("Margaret", "sister", set()),
-    ],
-)
-def test_relatives(person, relation, relatives):
-    found = family_trees.answers()[PEOPLE.index(person), RELATIONS.index(relation)]
-    assert {PEOPLE[place] for place in np.flatnonzero(found)} == relatives
-
-
-def test_112_facts_in_104_questions():
-    X, y = family_trees.questions()
-    assert (X.shape, y.sum(), np.sum(y.sum(axis=1) == 2)) == ((104, 36), 112, 8)
 
 
 def test_the_net_is_block_diagonal_and_fits_its_questions(monkeypatch):
@@ -38,7 +15,7 @@ def test_the_net_is_block_diagonal_and_fits_its_questions(monkeypatch):
     assert not first[24:, :6].any()
     assert first[:24, :6].all()
     assert facts["fitted"].count(100) >= 3
-    X, y = family_trees.questions()
+    X, y = nl.datasets.family_trees()
     right = (np.abs(transcript.trial.net.predict(X) - y) < 0.5).all(axis=1)
     assert right[family_trees.held_out(facts["seed"])].sum() == facts["held_out_correct"][facts["seed"]]
     drawn = dict(transcript.pictures())["-codes.png"].axes[0]

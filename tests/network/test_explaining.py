@@ -1,5 +1,6 @@
 import math
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -141,3 +142,11 @@ def test_a_large_or_saturated_net_is_explained_briefly():
 def test_one_case_at_a_time():
     with pytest.raises(nl.NetlingError, match="One case"):
         nl.Network([2, 1], seed=0).explain(*nl.datasets.xor())
+
+
+def test_it_is_a_string_that_a_notebook_shows_without_quotes():
+    text = nl.Network([2, 1], seed=0).explain([1, 0], 1)
+    shown = []
+    text._repr_pretty_(SimpleNamespace(text=shown.append), False)
+    assert isinstance(text, str)
+    assert "".join(shown).splitlines()[:3] == ["Input x = (1, 0), target t = (1)", "", "Forward"]

@@ -19,11 +19,6 @@ PATCHES = [np.pad(KERNEL, ((top, 4 - top), (left, 4 - left))).ravel() for top, l
 GROUPS = np.concatenate([np.transpose(PATCHES).ravel(), [10] * 25, [11] * 25, [12]])  # 0 is outside the patch
 
 
-class OnPatches(nl.Uniform):
-    def draw(self, architecture, bits):
-        return super().draw(architecture, bits) * (GROUPS > 0)
-
-
 def test_the_books_weights_solve_xor():
     net = nl.Network([2, 1, 1], skip=True)
     net.parameters = [-6.4, -6.4, 2.2, -4.2, -4.2, -9.4, 6.3]
@@ -39,6 +34,7 @@ def test_xor_with_one_hidden_unit():
 
 @pytest.mark.parametrize(("optimizer", "share"), [(nl.Adam(0.1), 1), (nl.GradientDescent(0.1, 0.9), 1 / 3)])
 def test_t_against_c(optimizer, share):
-    options = {"init": OnPatches(0.3), "tied": GROUPS, "fixed": GROUPS == 0, "epochs": 10_000, "margin": 0.4}
+    starts = np.random.default_rng(0).uniform(-0.3, 0.3, (96, len(GROUPS))) * (GROUPS > 0)
+    options = {"starts": starts, "tied": GROUPS, "fixed": GROUPS == 0, "epochs": 10_000, "margin": 0.4}
     runs = nl.sweep([49, 25, 1], IMAGES, IS_T, seeds=96, optimizer=optimizer, **options)
     assert runs.solved.mean() == pytest.approx(share, abs=0.07)

@@ -181,3 +181,13 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(netling, tmp_
 def test_bad_sweeps_are_refused(options, message):
     with pytest.raises(nl.NetlingError, match=message):
         sweep(**options)
+
+
+def test_a_rows_network_is_its_replays_and_its_own():
+    runs = nl.sweep([[2, 2, 1], [2, 5, 1]], *nl.datasets.xor(), seeds=[4, 9], epochs=20)
+    for row in (1, -2):
+        net, replayed = runs.network(row), runs.replay(row).network
+        assert (repr(net), net.state.epochs) == (repr(replayed), 20)
+        np.testing.assert_array_equal(net.parameters, replayed.parameters)
+        net.parameters[:] = 0
+        assert runs.parameters[row, :9].all()

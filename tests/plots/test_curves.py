@@ -65,3 +65,16 @@ def test_refusals():
         plots.outputs(run, X)
     with pytest.raises(nl.NetlingError, match="one run, a list"):
         plots.errors([])
+
+
+def test_a_hand_made_list_does_for_a_run(xor_run, readable):
+    def drawn(runs):
+        return [line.get_ydata().tolist() for line in plots.errors(runs).axes[0].lines]
+
+    assert drawn([3, 2, 1.5]) == drawn(np.array([3, 2, 1.5])) == drawn(iter([3, 2, 1.5])) == [[3, 2, 1.5]]
+    assert drawn([[3, 2], [1]]) == drawn({"a": (3, 2), "b": [np.float32(1)]}) == [[3, 2], [1]]
+    assert drawn([xor_run, [1, 2]]) == [xor_run.losses.tolist(), [1, 2]]
+    assert "$share$" in readable(plots.errors([1, 10, np.inf, np.nan], log=True, label="$share$"))
+    for wrong in (["a"], [[[1]]], {"a": []}, {"a": None}, 3):
+        with pytest.raises(nl.NetlingError, match="list of errors"):
+            plots.errors(wrong)

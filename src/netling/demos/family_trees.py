@@ -8,35 +8,10 @@ from netling.core.architecture import Array
 from netling.core.plan import Plan
 from netling.core.progress import progress_bar
 from netling.core.words import counted, listed
-from netling.datasets import Dataset
+from netling.datasets import PEOPLE, RELATIONS, TRAITS, family_trees
 from netling.demos import Options
 from netling.demos.procedure import Procedure, Trial
 from netling.demos.transcript import Pictures, Transcript, graph_pictures
-
-# The two trees have the same shape, and both lists name the people in the same order, eldest generation first.
-ENGLISH = (
-    *("Christopher", "Penelope", "Andrew", "Christine"),
-    *("Margaret", "Arthur", "Victoria", "James", "Jennifer", "Charles"),
-    *("Colin", "Charlotte"),
-)
-ITALIAN = (
-    *("Roberto", "Maria", "Pierro", "Francesca"),
-    *("Gina", "Emilio", "Lucia", "Marco", "Angela", "Tomaso"),
-    *("Alfonso", "Sophia"),
-)
-PEOPLE = ENGLISH + ITALIAN
-RELATIONS = (
-    *("father", "mother", "husband", "wife", "son", "daughter"),
-    *("uncle", "aunt", "brother", "sister", "nephew", "niece"),
-)
-TRAITS = {
-    "nationality": (0,) * 12 + (1,) * 12,
-    "generation": (0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 2, 2) * 2,
-    "branch": (-1, -1, 1, 1, -1, -1, -1, 1, 1, 1, 0, 0) * 2,
-    "sex": (0, 1, 0, 1, 1, 0, 1, 0, 1, 0, 0, 1) * 2,  # 1 for a woman
-}
-# A husband, his wife, and their son and daughter if they have them.
-_HOUSEHOLDS = ((0, 1, 5, 6), (2, 3, 7, 8), (7, 6, 10, 11), (5, 4), (9, 8))
 
 PLAN = Plan(nl.UnitGradient(0.4), 10_000, weight_decay=0.008, schedule=nl.Decay())
 PROCEDURE = Procedure((12, 12, 6), PLAN, loss="cross_entropy", init=nl.Uniform(1))
@@ -44,32 +19,8 @@ PROCEDURE = Procedure((12, 12, 6), PLAN, loss="cross_entropy", init=nl.Uniform(1
 PAPER = Procedure((12, 12, 6), Plan(nl.GradientDescent(0.01, 0.9), 1500, weight_decay=0.2), init=nl.Uniform(0.3))
 SEEDS = 20
 HELD_OUT = 4
-
-
-def answers() -> NDArray[np.bool_]:
-    """(person, relation, other person): whether the other is that relative of the person."""
-    spouse, parent, sibling = np.zeros((3, len(PEOPLE), len(PEOPLE)), bool)
-    for household in _HOUSEHOLDS:
-        for tree in (0, len(ENGLISH)):
-            couple, children = np.add(household[:2], tree), np.add(household[2:], tree).astype(int)
-            spouse[couple, couple[::-1]] = sibling[children, children[::-1]] = True
-            parent[np.ix_(children, couple)] = True
-    parents_sibling = parent @ sibling
-    elder = parents_sibling | parents_sibling @ spouse  # uncles and aunts, by marriage too
-    woman = np.array(TRAITS["sex"], bool)
-    ties = (parent, spouse, parent.T, elder, sibling, elder.T)  # each makes two of the RELATIONS
-    return np.stack([tie & sex for tie in ties for sex in (~woman, woman)], axis=1)
-
-
-def questions() -> Dataset:
-    """One row for each question that has an answer: a person and a relation in, the relatives out."""
-    known = answers()
-    person, relation = np.nonzero(known.any(axis=2))
-    X = np.hstack([np.eye(len(PEOPLE))[person], np.eye(len(RELATIONS))[relation]])
-    return X.astype(np.float32), known[person, relation].astype(np.float32)
-
-
-X, Y = questions()
+FAMILY = len(PEOPLE) // 2
+X, Y = family_trees()
 
 
 def held_out(seed: int) -> NDArray[np.bool_]:
@@ -116,7 +67,7 @@ def run(options: Options) -> Transcript:
     half = procedure.hidden[0] // 2
     transcript = Transcript(
         shown,
-        f"Who is Colin's aunt? Two families of {len(ENGLISH)} give {Y.sum():.0f} facts in {len(X)} questions.",
+        f"Who is Colin's aunt? Two families of {FAMILY} give {Y.sum():.0f} facts in {len(X)} questions.",
         f"Its first layer is block-diagonal: {counted(half, 'unit')} {'see' if half > 1 else 'sees'} only the person, "
         f"and {procedure.hidden[0] - half} only the relation. Each seed trains for "
         f"{counted(shown.run.epochs, 'epoch')} on {taught} questions, and is then asked the other {HELD_OUT}. "
@@ -176,7 +127,7 @@ def _pictures(trial: Trial) -> Pictures:
     ax = canvas.axes_or_new(None, 7.4, 3.3)
     heatmaps.heat_map(ax, codes(net).T, [f"unit {unit + 1}" for unit in range(net.sizes[1] // 2)], PEOPLE)
     for place in np.flatnonzero(np.diff(TRAITS["generation"])) + 1:
-        ax.axvline(place + 0.5, color=colors.INK if place == len(ENGLISH) else "white", linewidth=2)
+        ax.axvline(place + 0.5, color=colors.INK if place == FAMILY else "white", linewidth=2)
     canvas.title(ax, "Each person's code: English left, Italian right, by generation", canvas.NORMAL)
     yield "-codes.png", canvas.figure_of(ax)
     yield "-error.png", nl.plots.errors(trial.run, log=True)

@@ -209,9 +209,9 @@ class Network:
 
     def explain(self, x: ArrayLike, target: ArrayLike) -> str:
         """One case's forward and backward pass as text: the chain rule with this net's numbers filled in."""
-        from netling.network.explaining import explain
+        from netling.network.explaining import Explanation, explain
 
-        return printable(explain(self.architecture, self.parameters, x, target))
+        return Explanation(printable(explain(self.architecture, self.parameters, x, target)))
 
     def _repr_svg_(self) -> str:
         from netling.plots.graph import notebook_svg

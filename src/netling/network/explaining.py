@@ -5,6 +5,7 @@ The numbers come from running `equations/backprop.py` itself; this file only wri
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,13 @@ from netling.errors import NetlingError
 
 MOST_UNITS = 8  # written out for each layer
 MOST_TERMS = 8  # written out for each sum
+
+
+class Explanation(str):
+    """Text that a notebook shows line by line, where it would show a plain string in quotes."""
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,10 +14,12 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis, YAxis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from netling.core.files import PathLike, atomic_write
 from netling.errors import NetlingError
@@ -83,6 +85,7 @@ def dress(ax: Axes, x: str = "", y: str = "", boxed: bool = False) -> None:
     """Axis labels and quiet lines."""
     for side, spine in ax.spines.items():
         spine.set(color=MUTED, linewidth=0.7, visible=boxed or side in ("left", "bottom"))
+    ax.tick_params(which="minor", color=MUTED, labelcolor=INK, labelsize=SMALL)
     ax.tick_params(color=MUTED, labelcolor=INK, labelsize=SMALL, length=3, width=0.7)
     ax.set_xlabel(x, color=INK, size=NORMAL, **LITERAL)
     ax.set_ylabel(y, color=INK, size=NORMAL, **LITERAL)
@@ -95,6 +98,17 @@ def bare(ax: Axes) -> None:
 
 def round_ticks(integer: bool = False) -> MaxNLocator:
     return MaxNLocator(5, steps=[1, 2, 5, 10], integer=integer)
+
+
+def label_powers(axis: Axis) -> None:
+    """Plain numbers on a logarithmic axis. Where it spans too little to hold two powers of ten, at 2 and 5 too."""
+
+    def between(value: float, _: object) -> str:
+        low, high = sorted(axis.get_view_interval())
+        is_round = f"{value:e}"[0] in "25" or high < 4 * low
+        return f"{value:g}" if high < 100 * low and is_round else ""
+
+    axis.set(major_formatter="{x:g}", minor_formatter=FuncFormatter(between))
 
 
 def name_ticks(axis: Axis, names: Sequence[str] | None, count: int) -> None:
@@ -127,9 +141,18 @@ def legend(ax: Axes, handles: Sequence[Artist], labels: Iterable[str], outside: 
         text.set(text=label, **LITERAL)
 
 
-def colorbar(ax: Axes, colors: ScalarMappable, label: str = "") -> None:
-    bar = ax.figure.colorbar(colors, cax=ax.inset_axes((1.04, 0, 0.04, 1)), ticks=round_ticks())
+def legend_above(ax: Axes, handles: Sequence[Artist], labels: Iterable[str]) -> None:
+    """In one line, for axes that have no empty corner."""
+    legend(ax, handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=len(handles), borderaxespad=0)
+
+
+def colorbar(ax: Axes, colors: ScalarMappable, label: str = "") -> Colorbar:
+    log = isinstance(colors.norm, LogNorm)
+    bar = ax.figure.colorbar(colors, cax=ax.inset_axes((1.04, 0, 0.04, 1)), ticks=None if log else round_ticks())
+    if log:
+        label_powers(bar.ax.yaxis)
     dress(bar.ax, y=label, boxed=True)
+    return bar
 
 
 def format_of(path: PathLike) -> str:

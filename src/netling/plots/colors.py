@@ -1,11 +1,13 @@
 """The one look of every picture. The colors stay apart under the common kinds of color blindness."""
 
 import colorsys
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize, to_hex, to_rgb
 from matplotlib.typing import ColorType
+from numpy.typing import NDArray
 
 INK, MUTED, FAINT = "#222222", "#666666", "#dddddd"
 POSITIVE, NEGATIVE = "#0072b2", "#d55e00"  # Okabe and Ito's blue and vermilion
@@ -32,6 +34,15 @@ def series_colors(count: int) -> list[str]:
 def class_colors(count: int) -> list[str]:
     """Purple and yellow for two classes, and a color each for more."""
     return [PURPLE, YELLOW] if count == 2 else series_colors(count)
+
+
+def spanning(values: NDArray[Any], may_be_log: bool = True) -> Normalize:
+    """A color scale for finite values. It is logarithmic if none is negative and they span over a factor of 30."""
+    positive = values[values > 0]
+    if may_be_log and len(positive) and values.min() >= 0 and positive.max() > 30 * positive.min():
+        return LogNorm(positive.min(), positive.max())
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0, 1)
+    return Normalize(low, high if high > low else low + (abs(low) or 1))
 
 
 def sign_color(value: float) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 from numpy.typing import ArrayLike
 
 from netling.core import checks
+from netling.core.cases import as_numbers
 from netling.core.history import History
 from netling.core.model import Net
 from netling.errors import NetlingError
@@ -21,7 +21,6 @@ from netling.plots.words import pattern, plain
 
 MOST_IN_LEGEND = 12
 MOST_LABELS = 16
-LONGEST_TITLE = 80  # of a sweep, which spells out its settings; the figure widens to hold it
 DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 
 
@@ -35,33 +34,39 @@ class NetRun(Protocol):
     def network_at(self, epoch: int) -> Net: ...
 
 
-def errors(
-    runs: History | Iterable[History] | Mapping[str, History], *, log: bool = False, ax: Axes | None = None
-) -> Figure:
-    """The error by epoch, of one run, several, or a dict that names them.
+Errors = History | ArrayLike  # a run, or a number for each epoch
 
-    Validation curves are dashed. With any, all errors are shown per row, so that sets of different sizes compare.
+
+def errors(
+    runs: Errors | Iterable[Errors] | Mapping[str, Errors],
+    *,
+    log: bool = False,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """The error by epoch, of one run, several, or a dict that names them. A list of numbers does for a run.
+
+    Validation curves are dashed. With any, the runs' errors are shown per row, so that sets of different sizes
+    compare. `label` names the vertical axis.
     """
-    if isinstance(runs, History):
-        runs = {"training": runs}
-    named = runs.items() if isinstance(runs, Mapping) else ((f"run {n}", run) for n, run in enumerate(runs, 1))
-    labelled = [(plain(name), run) for name, run in named]
-    if not labelled or not all(isinstance(run, History) for _, run in labelled):
-        raise NetlingError("runs must be what net.train returns: one run, a list of them, or a dict with names.")
-    validated = any(run.validation_losses is not None for _, run in labelled)
+    labelled = _labelled(runs)
+    validated = any(isinstance(run, History) and run.validation_losses is not None for _, run in labelled)
     ax = canvas.axes_or_new(ax)
     lines: list[Line2D] = []
     for place, ((_, run), color) in enumerate(zip(labelled, series_colors(len(labelled)), strict=True)):
-        losses, validation = run.per_row() if validated else (run.losses, None)
-        jagged = np.abs(np.diff(losses)).sum() > 6 * losses.max(initial=0)  # a thick line would blot that
+        if isinstance(run, History):
+            losses, validation = run.per_row() if validated else (run.losses, None)
+        else:
+            losses, validation = run, None
+        jagged = np.abs(np.diff(losses)).sum() > 6 * np.abs(losses).max(initial=0)  # a thick line would blot that
         width = 0.7 if jagged else 1.6 if len(labelled) < 8 else 1
-        dot = "." if run.epochs == 1 else ""
+        dot = "." if len(losses) == 1 else ""
         # Dashes let a curve show through another that it coincides with.
         dashes = DASHES[place if len(labelled) <= len(DASHES) and not validated else 0]
         lines += ax.plot(losses, color=color, linewidth=width, linestyle=dashes, marker=dot)
         if validation is not None:  # measured after each epoch, where the training error is met during it
             shade = NEGATIVE if len(labelled) == 1 else color
-            ax.plot(np.arange(run.epochs) + 1, validation, color=shade, linestyle="--", linewidth=1.4, marker=dot)
+            ax.plot(np.arange(len(losses)) + 1, validation, color=shade, linestyle="--", linewidth=1.4, marker=dot)
     names = [name for name, _ in labelled]
     if len(lines) > MOST_IN_LEGEND:
         lines, names = [], []
@@ -70,13 +75,34 @@ def errors(
         names.append("validation")
     if len(lines) > 1:
         canvas.legend(ax, lines, names, outside=len(lines) > 4, loc="best")
-    by_epoch(ax, "error per row" if validated else "error E")
-    if log:
-        ax.set_yscale("log")
-        ax.yaxis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=NullFormatter())
-    else:
-        from_zero(ax)
+    by_epoch(ax, error_label(validated) if label is None else plain(label))
+    error_scale(ax, log)
     return canvas.figure_of(ax)
+
+
+def _labelled(runs: Any) -> list[tuple[str, History | Numbers]]:
+    if isinstance(runs, Mapping):
+        named = dict(runs)
+    elif isinstance(runs, History):
+        named = {"training": runs}
+    else:
+        items = list(runs) if np.iterable(runs) else []
+        is_one_curve = bool(items) and not isinstance(items[0], History) and not np.iterable(items[0])
+        named = {"training": items} if is_one_curve else {f"run {n}": run for n, run in enumerate(items, 1)}
+    if not named:
+        raise NetlingError(
+            "runs must be what net.train returns, or a list of errors: one run, a list of them, or a dict with names. "
+            "For a sweep, use sweep_curves."
+        )
+    return [(plain(name), run if isinstance(run, History) else _by_hand(run)) for name, run in named.items()]
+
+
+def _by_hand(errors: Any) -> Numbers:
+    """What overflowed is left as a gap."""
+    curve = as_numbers("A list of errors", errors).astype(float)
+    if curve.ndim != 1 or not len(curve):
+        raise NetlingError(f"A list of errors needs one number for each epoch; found the shape {curve.shape}.")
+    return np.where(np.isfinite(curve), curve, np.nan)
 
 
 def learning_curves(curves: Sequence[tuple[Numbers, Numbers]], kept: int, title: str) -> Figure:
@@ -94,33 +120,6 @@ def learning_curves(curves: Sequence[tuple[Numbers, Numbers]], kept: int, title:
     by_epoch(ax, "error per row")
     ax.set_ylim(bottom=0)
     canvas.title(ax, title, canvas.NORMAL)
-    return canvas.figure_of(ax)
-
-
-def share_solved(sweeps: Any, *, ax: Axes | None = None) -> Figure:
-    """The share of nets solved by each epoch: a line for each setting of a sweep, or of a dict that names sweeps."""
-    named = sweeps if isinstance(sweeps, Mapping) else {"": sweeps}
-    if not named or not all(hasattr(runs, "settings") for runs in named.values()):
-        raise NetlingError("There is no sweep to draw. Give what nl.sweep returns, or a dict of those.")
-    last = max(int(runs.epochs.max(initial=1)) for runs in named.values())
-    curves = []  # each a label, epochs, and the share solved by then
-    for name, runs in named.items():
-        title = plain(name, LONGEST_TITLE)
-        for place, setting in enumerate(runs.settings):
-            own = np.asarray(runs.setting) == place
-            label = title if name and len(runs.settings) == 1 else f"{title} {setting.label}".strip()
-            epochs, counts = np.unique(runs.epochs[own & runs.solved], return_counts=True)
-            curves.append((label, [0, *epochs, last], np.cumsum([0, *counts, 0]) / max(own.sum(), 1)))
-    ax = canvas.axes_or_new(ax, 5.6 + 0.07 * max(len(label) for label, _, _ in curves))
-    lines: list[Line2D] = []
-    for place, ((_, steps, share), color) in enumerate(zip(curves, series_colors(len(curves)), strict=True)):
-        dashes = DASHES[place // 6 % len(DASHES)]
-        lines += ax.step(steps, share, where="post", color=color, linewidth=1.7, linestyle=dashes)
-    ranked = np.argsort([-share[-1] for _, _, share in curves], kind="stable")[:18]
-    canvas.legend(ax, [lines[place] for place in ranked], [curves[place][0] for place in ranked], outside=True)
-    by_epoch(ax, "nets solved")
-    ax.set_ylim(-0.01, 1.01)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
     return canvas.figure_of(ax)
 
 
@@ -174,6 +173,18 @@ def by_epoch(ax: Axes, label: str) -> None:
     ax.xaxis.set(major_locator=canvas.round_ticks(integer=True), major_formatter="{x:,.0f}")
     ax.grid(axis="y", color=FAINT, linewidth=0.6)
     ax.set_axisbelow(True)
+
+
+def error_label(per_row: bool) -> str:
+    return "error per row" if per_row else "error E"
+
+
+def error_scale(ax: Axes, log: bool) -> None:
+    if log:
+        ax.set_yscale("log")
+        canvas.label_powers(ax.yaxis)
+    else:
+        from_zero(ax)
 
 
 def from_zero(ax: Axes) -> None:

@@ -1,7 +1,7 @@
 """A model and its cases, in the one form that pictures are drawn from."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -156,6 +156,20 @@ def first_net(model: Any, inputs: Names = None, outputs: Names = None) -> tuple[
     if interface.is_table and outputs is None:
         outputs = (interface.classes or interface.targets)[-net.architecture.sizes[-1] :]
     return net, inputs, outputs
+
+
+def as_sweep(runs: Any) -> Any:
+    if not hasattr(runs, "settings"):
+        raise NetlingError("There is no sweep to draw. Give what nl.sweep returns.")
+    return runs
+
+
+def named_nets(nets: Any) -> list[tuple[str, Net]]:
+    """One net, which has no name, or a dict that names several."""
+    named = nets if isinstance(nets, Mapping) else {"": nets}
+    if not named:
+        raise NetlingError("There is no net to draw. Give one, or a dict with names.")
+    return [(plain(name), as_net(net)) for name, net in named.items()]
 
 
 def as_net(model: Any) -> Net:

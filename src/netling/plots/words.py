@@ -1,5 +1,6 @@
 """Names and numbers as they appear in pictures."""
 
+import math
 import numbers
 import re
 from collections.abc import Iterable, Sequence
@@ -59,6 +60,18 @@ def short(value: float) -> str:
 def amount(value: float) -> str:
     """A value of the user's data, to four digits or in whole units."""
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value + 0.0:.4g}"
+
+
+def setting_name(key: str) -> str:
+    """A key of a sweep's `varied`, in words."""
+    return re.sub(r"rate_(\d+)", r"layer \1's rate", key).replace("_", " ")
+
+
+def setting_value(value: str | float) -> str:
+    """NaN stands for a number that this setting's rule does not have."""
+    if isinstance(value, str):
+        return plain(value)
+    return "none" if math.isnan(value) else amount(value)
 
 
 def pattern(case: Sequence[float]) -> str:

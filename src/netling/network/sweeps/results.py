@@ -16,6 +16,8 @@ from netling.core.files import PathLike, atomic_write
 from netling.core.forks import require_polars
 from netling.core.history import Outcome
 from netling.core.optimizers import label
+from netling.core.state import State
+from netling.core.statistics import medians, wilson_interval
 from netling.core.words import aligned, counted, listed
 from netling.errors import NetlingError
 from netling.network import Network, Run
@@ -28,7 +30,6 @@ if TYPE_CHECKING:
 OUTCOMES = [outcome.value for outcome in Outcome if outcome.code <= Outcome.CONVERGED.code]  # that a sweep has
 MAX_COLUMNS = 10_000
 MOST_LINES, BEST_LINES = 40, 10  # of a larger grid, only the best settings are printed
-_Z = 1.959964  # standard deviations that cover 95%
 
 
 @dataclass(frozen=True)
@@ -46,18 +47,8 @@ class Summary:
     median_test_loss: float | None
 
 
-def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    middle = (successes + _Z**2 / 2) / (trials + _Z**2)
-    reach = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4) / (trials + _Z**2)
-    return (middle - reach if successes else 0.0), (middle + reach if successes < trials else 1.0)
-
-
 def _medians(values: Array64) -> list[float | None]:
-    """Of each row's finite values."""
-    ordered = np.sort(np.where(np.isfinite(values), values, np.nan), axis=1)  # NaN comes last
-    counts = np.isfinite(ordered).sum(axis=1, keepdims=True)
-    middles = np.take_along_axis(ordered, np.hstack([(counts - 1) // 2, counts // 2]), axis=1).mean(axis=1)
-    return [None if math.isnan(middle) else middle for middle in middles.tolist()]
+    return [None if math.isnan(middle) else middle for middle in medians(values).tolist()]
 
 
 def column_names(kept: Kept) -> dict[str, list[str]]:
@@ -135,6 +126,14 @@ class Sweep:
         """The row of the net with the lowest final loss. `losses.argmin()` would pick a diverged one's NaN."""
         return int(np.nan_to_num(self.losses, nan=np.inf).argmin())
 
+    @property
+    def summed_rows(self) -> tuple[int, int]:
+        """How many rows' errors add up to a training error, and to a test error."""
+        cases, test = self._experiment.cases, self._experiment.test
+        if self.settings[0].architecture.reduction == "mean":
+            return 1, 1
+        return len(cases), len(test) if test else 1
+
     def summary(self) -> list[Summary]:
         return self._summaries(np.arange(len(self.settings)))
 
@@ -182,10 +181,8 @@ class Sweep:
 
     def __repr__(self) -> str:
         """The summary as a table."""
-        cases, test = self._experiment.cases, self._experiment.test
-        rows = test_rows = 1
-        if test and self.settings[0].architecture.reduction == "sum":  # sums over sets of unequal size do not compare
-            rows, test_rows = len(cases), len(test)
+        test = self._experiment.test
+        rows, test_rows = self.summed_rows if test else (1, 1)  # sums over sets of unequal size do not compare
 
         def loss(median: float | None, rows: int) -> str:
             return "" if median is None else f"{median / rows:.4g}"
@@ -209,9 +206,20 @@ class Sweep:
         lines = [list(columns), *([cell(row) for cell in columns.values()] for row in self._summaries(shown))]
         return printable("\n".join([*opening, *aligned(lines)]))
 
+    def _row(self, net: int) -> int:
+        return checks.whole("The net's row", net, -len(self), len(self) - 1) % len(self)
+
+    def network(self, net: int) -> Network:
+        """A new net with the final weights of one row. Only `replay` also gives its optimizer's state."""
+        row = self._row(net)
+        own = self._experiment.net(row)
+        architecture = own.setting.architecture
+        parameters = self.parameters[row, : architecture.parameter_count].copy()
+        return Network.of(State(architecture, parameters, own.seed, int(self.epochs[row])))
+
     def replay(self, net: int, snapshots: int | Iterable[int] | None = None) -> Run:
         """Train the net of one row again, with the same result, and this time keep its curve and snapshots."""
-        own = self._experiment.net(checks.whole("The net's row", net, -len(self), len(self) - 1) % len(self))
+        own = self._experiment.net(self._row(net))
         state, history = own.setting.replay(own.cases, own.seed, snapshots, own.start)
         return Run(**vars(history), network=Network.of(state))
 
