@@ -65,6 +65,11 @@ def test_waves_are_precise_over_many_turns(function):
         (lambda z: scipy.special.expit(z), [0, 0.5, 1], [0, 0.25, 0]),
         (lambda z: (z, np.ones(z.shape)), [-500, 0, 500], [1, 1, 1]),
         (lambda z: (z > -1) + (z > 1), [0, 1, 1], [0, 0, 0]),
+        (lambda z: np.logaddexp(0, z), [0, math.log(2), 500], [0, 0.5, 1]),
+        (lambda z: z + 1 / (1 + np.exp(-z)), [-500, 0.5, 501], [1, 1.25, 1]),
+        (lambda z: z + np.maximum(z - 400, 0) ** 1.5, [-500, 0, 1500], [1, 1, 16]),
+        (lambda z: (z + 1) * (1 + np.sqrt(np.maximum(z - 400, 0))), [-499, 1, 5511], [1, 1, 36.05]),
+        (lambda z: np.sign(z) ** 101, [-1, 0, 1], [0, 0, 0]),
         (lambda z: np.sqrt(z * z), [500, 0, 500], [-1, 0, 1]),
         (lambda z: np.where(z > 0, np.log(z), 0), [0, 0, math.log(500)], [0, 0, 1 / 500]),
         (lambda z: np.maximum(np.log(np.abs(z)), -9), [math.log(500), -9, math.log(500)], [-1 / 500, 0, 1 / 500]),
@@ -74,6 +79,11 @@ def test_the_usual_spellings_hold_at_0_and_far_out(function, values, expected):
     net = unit(function)
     assert net.predict([-500, 0, 500]).ravel() == pytest.approx(values, rel=1e-5)
     assert net.jacobian([-500, 0, 500]).ravel() == pytest.approx(expected, rel=1e-5)
+
+
+def test_logaddexp_keeps_its_small_values():
+    z = np.array([-30.0, -20, -10])
+    assert unit(lambda z: np.logaddexp(0, z)).predict(z).ravel() == pytest.approx(np.logaddexp(0, z), rel=1e-5, abs=0)
 
 
 def test_a_logarithm_below_0_is_not_a_number():
@@ -133,6 +143,8 @@ def masking(z):
         (lambda z: z * np.ones(3), "each number by itself"),
         (lambda z: z + np.random.default_rng().normal(), "random numbers"),
         (lambda z: z.astype(int), "np.floor"),
+        (lambda z: np.where(z > 0, z, np.nan), "constants is NaN"),
+        (lambda z: sum(np.sin(k * z) for k in range(1, 60)), "100 times, slopes included; found 118"),
         (lambda z: None, "must return its value"),
         (lambda y, t: y, r"as f\(z\).*missing 1 required"),
     ],
@@ -140,6 +152,25 @@ def masking(z):
 def test_what_cannot_be_compiled_is_named(function, message):
     with pytest.raises(nl.NetlingError, match=message):
         unit(function)
+
+
+def test_a_formula_serves_only_in_the_role_that_it_was_recorded_for():
+    shape = nl.Network([1, 1], output=np.sin, loss=lambda y, t: abs(y - t)).architecture
+    assert nl.Network([1, 1], output=shape.output, loss=shape.loss).architecture == shape
+    for misuse in (
+        lambda: unit(shape.loss),
+        lambda: nl.Network([1, 1], loss=shape.output),
+        lambda: nl.Rule(shape.loss),
+    ):
+        with pytest.raises(nl.NetlingError, match="not recorded as"):
+            misuse()
+
+
+def test_the_formulas_of_a_net_are_limited_together_and_equal_ones_count_once():
+    costly = [Formula(f"f{number}", 1, (("tanh", 0),) * 100, (1, 1)) for number in range(11)]
+    assert len(nl.Network([1] * 13, costly[0]).weights) == 12
+    with pytest.raises(nl.NetlingError, match="found 1,100"):
+        nl.Network([1] * 13, costly)
 
 
 def test_a_rule_must_return_three_values():
@@ -160,6 +191,7 @@ def test_a_rule_must_return_three_values():
         {"lines": [["where", 0, 0, 0]]},
         {"lines": [["less", 0, 0]]},
         {"lines": [["negative", 0]] * 5000},
+        {"lines": [["log1p", 0]] * 101},
         {"results": [0, 2]},
         {"results": [0]},
         {"inputs": 2},

@@ -6,12 +6,15 @@ from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
+import open_nets
 import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
 import netling as nl
 from netling import engine
+from netling.core.optimizers import rate_of, with_rate
+from netling.engine.compiled import population  # noqa: F401  (imported now, so that its buffers get guards)
 from netling.engine.simd import pointers
 from netling.engine.simd.cpu import LANES
 
@@ -48,28 +51,50 @@ def guarded():
     assert all((guard.view(np.uint32) == POISON.view(np.uint32)).all() for guard in guards)
 
 
+def signum(w, g, m, v, decay, step):
+    return w - step.rate * (np.sign(m + g / (step.length + 1)) + decay * w), 0.9 * m + g, v
+
+
 @given(
     sizes=st.lists(st.integers(1, 10) | st.integers(1, 90), min_size=2, max_size=4),
     rows=st.integers(1, 40) | st.integers(1, 400),
     batch_size=st.none() | st.integers(1, 200),
-    end=st.sampled_from(reference.ENDS),
-    optimizer=st.sampled_from([nl.Adam(0.01), nl.UnitGradient(0.01), nl.Rprop(), nl.GradientDescent(1e-4)]),
+    end=st.sampled_from([*reference.ENDS, (open_nets.softsign, open_nets.huber)]),
+    optimizer=st.sampled_from(
+        [nl.Adam(0.01), nl.UnitGradient(0.01), nl.Rprop(), nl.GradientDescent(1e-4), nl.Rule(signum)]
+    ),
+    wiring=st.fixed_dictionaries(
+        {
+            "activation": st.sampled_from(["tanh", open_nets.snake]),
+            "skip": st.booleans(),
+            "bias": st.booleans(),
+            "dropout": st.sampled_from([0, 0.2]),
+        }
+    ),
+    tied=st.booleans(),
+    own_rates=st.booleans(),
 )
-def test_no_kernel_reads_or_writes_beside_its_memory(sizes, rows, batch_size, end, optimizer):
+def test_no_kernel_reads_or_writes_beside_its_memory(sizes, rows, batch_size, end, optimizer, wiring, tied, own_rates):
     sizes[-1] += end[0] == "softmax"
+    wiring |= {"output": end[0], "loss": end[1]}
+    if own_rates and (rate := rate_of(optimizer)):
+        optimizer = with_rate(optimizer, tuple(rate / layer for layer in range(1, len(sizes))))
     sweep = nl.sweep
     with guarded() as fenced:
-        net = nl.Network(sizes, "tanh", *end, seed=0)
+        net = nl.Network(sizes, **wiring, seed=0)
         net.state.parameters = fenced(net.parameters)
         X, t = map(fenced, reference.cases_for(net, rows))
         options = {"epochs": 2, "batch_size": batch_size, "margin": 1e-9, "weight_decay": 0.01}
         options["sample_weight"] = fenced(np.linspace(1, 2, rows))
+        options["tied"] = np.arange(net.parameters.size) % (net.parameters.size // 2 + 1) if tied else None
         results = [
+            net.jacobian(X),
+            net.predict(X[-1:]),
             *net.activations(X),
             net.gradient(X, t)[1],
             net.train(X, t, optimizer, validation=(X, t), **options).losses,
         ]
-        runs = sweep(sizes, X, t, seeds=3, optimizer=optimizer, output=end[0], loss=end[1], test=(X, t), **options)
-        if end[1] == "squared" and net.parameters.size < 200:
+        runs = sweep(sizes, X, t, seeds=3, optimizer=optimizer, test=(X, t), **wiring, **options)
+        if end[1] == "squared" and net.parameters.size < 200 and not wiring["dropout"]:
             results.append(net.train(X, t, nl.LevenbergMarquardt(), epochs=1).losses)
         assert all(np.isfinite(result).all() for result in (*results, net.parameters, runs.losses, runs.test_losses))

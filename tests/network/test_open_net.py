@@ -205,6 +205,31 @@ def test_a_net_is_trained_on_in_a_process_that_never_defined_its_functions(pytho
     )
 
 
+def test_solve_takes_each_kind_of_function():
+    own = {"activation": open_nets.snake, "output": open_nets.softsign, "loss": open_nets.huber}
+    for name, function in own.items():
+        run = nl.solve([2, 4, 1], *XOR, **{name: function}, seed=0)
+        assert function.__name__ in repr(run.network)
+        assert np.abs(run.network.predict(XOR[0]) - XOR[1]).max() < 0.4
+    assert nl.solve([2, 4, 1], *XOR, output="sigmoid", seed=0).network.architecture.loss == "cross_entropy"
+
+
+def test_biases_that_are_not_there_cannot_be_set():
+    net = nl.Network([2, 2, 1], bias=False)
+    net.biases = [0, 0]
+    with pytest.raises(nl.NetlingError, match="no biases"):
+        net.biases[0] = 1
+    with pytest.raises(nl.NetlingError, match="for each layer"):
+        net.weights = 0
+
+
+def test_layers_can_change_places():
+    net = nl.Network([2, 2, 2], seed=0)
+    before = np.array(net.weights)
+    net.weights = net.weights[::-1]
+    assert np.array_equal(net.weights, before[::-1])
+
+
 def test_it_needs_nothing_but_numpy(python):
     script = """
         import sys
@@ -219,9 +244,9 @@ def test_it_needs_nothing_but_numpy(python):
         net = nl.Network([2, 4, 1], lambda z: z * z, seed=0)
         print(net.train(X, y, margin=0.4).outcome, "Forward" in net.explain(X[0], y[0]), net.predict(X).dtype)
         print(nl.solve([2, 2, 1], X, y, seed=0).outcome, nl.solve([1, 8, 1], *nl.datasets.sine(30), seed=0).outcome)
-        print("numba" in sys.modules)
+        print("numba" in sys.modules, net._repr_svg_())
     """
-    assert python(textwrap.dedent(script)).stdout == "solved True float32\nsolved solved\nFalse\n"
+    assert python(textwrap.dedent(script)).stdout == "solved True float32\nsolved solved\nFalse None\n"
 
 
 @pytest.mark.parametrize(
@@ -229,6 +254,8 @@ def test_it_needs_nothing_but_numpy(python):
     [
         ({"tied": [1, 2]}, r"shape \(9,\)"),
         ({"tied": np.arange(9) / 2}, "whole number"),
+        ({"tied": np.arange(9) > 3}, "whole number.*found bool"),
+        ({"tied": np.full(9, np.inf)}, "whole number"),
         ({"optimizer": nl.Adam((0.1, 0.1, 0.1))}, "3 rates given for 2 layers"),
         ({"reduction": "mean", "snapshots": 0}, "snapshots"),
         ({"reduction": "mean", "balanced": True, "y": [0.1, 0.2, 0.3, 0.4], "tied": [0] * 9}, "classes"),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from netling.core import checks
-from netling.core.formula import Formula, activation_formula, loss_formula
+from netling.core.formula import Formula, activation_formula, check_model_cost, loss_formula
 from netling.equations import Choice, activations, losses
 from netling.errors import NetlingError, one_of
 
@@ -76,12 +76,11 @@ class Architecture:
             hidden = [_activation("activation", activation, HIDDEN_ACTIVATIONS)] * (len(layers) - 2)
         else:
             hidden = [_activation("activation", each, HIDDEN_ACTIVATIONS) for each in activation]
-        own_loss = loss if isinstance(loss, Formula) or not callable(loss) else loss_formula(loss)
-        top = _activation("output", output, OUTPUTS)
-        return cls(layers, tuple(hidden), top, own_loss, reduction, skip, bias, dropout, _dtype_name(dtype))
+        top = _output("output", output)
+        return cls(layers, tuple(hidden), top, _loss("loss", loss), reduction, skip, bias, dropout, _dtype_name(dtype))
 
     def __post_init__(self) -> None:
-        checks.settle(self, skip=checks.flag, bias=checks.flag, dropout=checks.fraction)
+        checks.settle(self, output=_output, loss=_loss, skip=checks.flag, bias=checks.flag, dropout=checks.fraction)
         if not 2 <= len(self.sizes) <= MAX_LAYERS:
             raise NetlingError(
                 f"A net needs 2 to {MAX_LAYERS:,} layer sizes, from inputs to outputs, such as [6, 2, 1]."
@@ -96,8 +95,7 @@ class Architecture:
                 f"{len(self.hidden)} activations were given for {len(self.sizes) - 2} hidden layers. "
                 "Give one name, or one per hidden layer; the last layer's is output=."
             )
-        if not isinstance(self.loss, Formula):
-            one_of("loss", self.loss, LOSSES)
+        check_model_cost(self.functions)
         one_of("reduction", self.reduction, REDUCTIONS)
         if self.loss == "cross_entropy" and self.output not in ("logistic", "softmax"):
             raise NetlingError(
@@ -132,6 +130,10 @@ class Architecture:
         return (*self.hidden, self.output)
 
     @property
+    def functions(self) -> tuple[str | Formula, ...]:
+        return (*self.activations, self.loss)
+
+    @property
     def activation_choices(self) -> list[Choice]:
         """Each layer's activation as `netling.equations` takes it."""
         return [OUTPUTS.index(each) if isinstance(each, str) else each for each in self.activations]
@@ -162,8 +164,16 @@ class Architecture:
 
 def _activation(option: str, given: Any, names: list[str]) -> str | Formula:
     if callable(given):
-        return given if isinstance(given, Formula) else activation_formula(given)
+        return activation_formula(given)
     return one_of(option, SYNONYMS.get(given, given) if isinstance(given, str) else given, names)
+
+
+def _output(option: str, given: Any) -> str | Formula:
+    return _activation(option, given, OUTPUTS)
+
+
+def _loss(option: str, given: Any) -> str | Formula:
+    return loss_formula(given) if callable(given) else one_of(option, given, LOSSES)
 
 
 def _dtype_name(dtype: Any) -> str:

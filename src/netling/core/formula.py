@@ -11,7 +11,7 @@ import textwrap
 import traceback
 import warnings
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -25,6 +25,9 @@ from netling.equations.updates import Step
 from netling.errors import NetlingError
 
 MAX_LINES = 2000
+# Each of these compiles to dozens of instructions, and the compiler's time grows faster than their number.
+COSTLY = ("exp", "log", "log1p", "tanh", "sin", "cos")
+MAX_COSTLY, MAX_COSTLY_IN_MODEL = 100, 1000
 RULE_INPUTS = ("w", "g", "m", "v", "decay", *Step._fields)
 
 Line = tuple[Any, ...]  # ("constant", number), or the name of a NumPy function and the places of its operands
@@ -42,7 +45,9 @@ class Formula:
     def __post_init__(self) -> None:
         """Formulas come from files too, and end up as machine code. So each operand must exist and be of its kind."""
         if len(self.lines) > MAX_LINES:
-            raise NetlingError(f"A formula has {len(self.lines):,} operations, and the limit is {MAX_LINES:,}.")
+            raise NetlingError(
+                f"A formula has {len(self.lines):,} operations, and the limit is {MAX_LINES:,}, its slope's included."
+            )
         kinds = ["number"] * self.inputs
         for operation, *operands in self.lines:
             if operation == "constant":
@@ -54,12 +59,19 @@ class Formula:
             kinds.append("truth" if operation in COMPARISONS + LOGIC else "number")
         if set(_kinds_at(kinds, self.results)) != {"number"} or not _is_name(self.name):
             raise NetlingError("A formula needs a plain name, and numbers as its results.")
+        _limit_cost([self], MAX_COSTLY, "A formula")
 
     @classmethod
     def from_json(cls, data: Any, inputs: int, results: int) -> Self:
         if data["inputs"] != inputs or len(data["results"]) != results:
             raise NetlingError(f"A formula in this place needs {inputs} inputs and {results} results.")
         return cls(data["name"], inputs, tuple(map(tuple, data["lines"])), tuple(data["results"]))
+
+    def serving_as(self, role: str, inputs: int, results: int) -> Self:
+        """Itself, unless it was recorded for another role. Machine code would not notice."""
+        if (self.inputs, len(self.results)) != (inputs, results):
+            raise NetlingError(f"The formula {self.name} was not recorded as {role}. Give the function itself.")
+        return self
 
     def __str__(self) -> str:
         return self.name
@@ -91,6 +103,17 @@ class Formula:
         return place in self.results or any(place in line[1:] for line in self.lines if line[0] != "constant")
 
 
+def check_model_cost(functions: Iterable[str | Formula]) -> None:
+    """Refuse a model whose functions together would take minutes to compile."""
+    _limit_cost({each for each in functions if isinstance(each, Formula)}, MAX_COSTLY_IN_MODEL, "A model's formulas")
+
+
+def _limit_cost(formulas: Iterable[Formula], most: int, whose: str) -> None:
+    count = sum(line[0] in COSTLY for formula in formulas for line in formula.lines)
+    if count > most:
+        raise NetlingError(f"{whose} may use {', '.join(COSTLY)} {most:,} times, slopes included; found {count:,}.")
+
+
 def _is_name(name: object) -> bool:
     return isinstance(name, str) and name.isidentifier() and len(name) <= 60
 
@@ -112,6 +135,8 @@ def _operand_kinds(operation: object) -> list[str] | None:
 
 def activation_formula(function: Callable[..., Any]) -> Formula:
     """z → y, slope. The function returns y, or both."""
+    if isinstance(function, Formula):
+        return function.serving_as("an activation", inputs=1, results=2)
     given = _record(function, "z", results=(1, 2))
     derived = _with_slope(given)
     if len(given.results) == 1:
@@ -122,6 +147,8 @@ def activation_formula(function: Callable[..., Any]) -> Formula:
 
 def loss_formula(function: Callable[..., Any]) -> Formula:
     """z, y, slope, t → E, δ. The function takes y and t, and returns E, or E and ∂E/∂y."""
+    if isinstance(function, Formula):
+        return function.serving_as("a loss", inputs=4, results=2)
     given = _record(function, "y, t", results=(1, 2))
     chosen = derived = _with_slope(given)
     if len(given.results) == 2:
@@ -137,6 +164,8 @@ def loss_formula(function: Callable[..., Any]) -> Formula:
 
 def rule_formula(function: Callable[..., Any]) -> Formula:
     """RULE_INPUTS → w, m, v. The function gets the last of those as one `Step`."""
+    if isinstance(function, Formula):
+        return function.serving_as("a rule", inputs=len(RULE_INPUTS), results=3)
     return _record(function, "w, g, m, v, decay, step", results=(3,))
 
 
@@ -222,6 +251,8 @@ def _trace(function: Callable[..., Sequence[Values]], inputs: int, name: str) ->
         if node.width != 1 or node.operation not in ("constant", "cast", "where", *ELEMENTWISE):
             raise NetlingError(f"Cannot compile {name}: it must treat each number by itself, without arrays or sums.")
         if node.operation == "constant":
+            if np.isnan(node.array[0]):
+                raise NetlingError(f"Cannot compile {name}: one of its constants is NaN. Give a number there.")
             places[node] = add("constant", float(node.array[0]))
             if node.dtype is np.bool_:
                 places[node] = add("greater", places[node], add("constant", 0.0))
@@ -258,19 +289,32 @@ _PARTIALS: dict[str, Callable[..., tuple[Values, ...]]] = {
 }
 
 
+def _or_0(slope: Values) -> Values:
+    """Where a value is level, the chain rule can give 0 × ∞: for 1 / (1 + exp(−z)) far below 0, or for √max(z, 0)."""
+    return np.where(np.isnan(slope), 0.0, slope)
+
+
 def _with_slope(formula: Formula) -> Formula:
     """The formula's first result, and the slope of that along its first input."""
 
     def value_and_slope(*inputs: Values) -> tuple[Values, Values]:
         values = formula.values(*inputs, divide=lambda a, b: a * np.divide(1, b))  # one division serves the slope too
         slopes: dict[int, Values] = {0: 1.0}  # of the values that have one
+        mended = set()  # the places whose slopes need no `_or_0`
         for place, (operation, *operands) in enumerate(formula.lines, formula.inputs):
             if operation == "constant" or not slopes.keys() & operands:
                 continue
             given = [values[operand] for operand in operands]
             if operation in _PARTIALS:
                 partials = zip(_PARTIALS[operation](values[place], *given), operands, strict=True)
-                slopes[place] = sum(partial * slopes[operand] for partial, operand in partials if operand in slopes)
+                paths = [(partial, slopes[operand]) for partial, operand in partials if operand in slopes]
+                if len(paths) > 1:  # a level path must not spoil the other one
+                    slopes[place] = sum(
+                        _or_0(outer * inner) if isinstance(inner, Symbol) else outer * inner for outer, inner in paths
+                    )
+                    mended.add(place)
+                else:
+                    slopes[place] = math.prod(paths[0])
             elif operation in ("where", "minimum", "maximum"):  # the slope of whichever operand is taken
                 first, second = (slopes.get(operand, 0.0) for operand in operands[-2:])
                 if operation == "where":
@@ -278,9 +322,9 @@ def _with_slope(formula: Formula) -> Formula:
                 else:  # where they meet, the mean of the two, as for abs
                     taken = np.less(*given) if operation == "minimum" else np.greater(*given)
                     slopes[place] = np.where(taken, first, np.where(np.equal(*given), (first + second) / 2, second))
-        slope = slopes.get(formula.results[0], 0.0)
-        # Where exp overflows on the way to a level value, as in 1 / (1 + exp(−z)), the chain rule gives 0 × ∞.
-        return values[formula.results[0]], np.where(np.isnan(slope), 0.0, slope)
+        result = formula.results[0]
+        slope = slopes.get(result, 0.0)
+        return values[result], slope if result in mended else _or_0(slope)
 
     with np.errstate(all="ignore"):
         return _trace(value_and_slope, formula.inputs, formula.name)

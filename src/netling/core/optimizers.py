@@ -180,8 +180,7 @@ class Rule:
         checks.settle(self, rate=_rate, beta1=checks.fraction, beta2=checks.fraction, epsilon=checks.positive)
         if not callable(self.function):
             raise NetlingError(f"Rule needs a function of (w, g, m, v, decay, step); found {self.function!r}.")
-        if not isinstance(self.function, Formula):
-            object.__setattr__(self, "function", rule_formula(self.function))
+        object.__setattr__(self, "function", rule_formula(self.function))
 
     @property
     def tag(self) -> str:

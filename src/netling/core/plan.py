@@ -107,7 +107,9 @@ class Plan:
         if self.tied is None:
             return None
         groups = as_numbers("tied", self.tied)
-        if groups.shape != (architecture.parameter_count,) or not np.array_equal(groups, np.rint(groups)):
+        # A mask like that of `fixed` would leave the net with two weights.
+        whole = groups.dtype != bool and np.isfinite(groups).all() and np.array_equal(groups, np.rint(groups))
+        if groups.shape != (architecture.parameter_count,) or not whole:
             raise NetlingError(
                 f"tied needs a whole number for each parameter, shape ({architecture.parameter_count},); found "
                 f"{groups.dtype} of shape {groups.shape}. Start from np.arange, and edit the views from net.split."

@@ -165,17 +165,19 @@ def _take(table: Values, places: Symbol, axis: int = -1) -> Symbol:
 
 
 def _power(base: Values, exponent: Values) -> Values:
-    if isinstance(exponent, Symbol) or np.ndim(exponent) or abs(exponent) > 64:
+    if isinstance(exponent, Symbol) or np.ndim(exponent) or abs(exponent) > 2**24:
         return np.exp(exponent * np.log(base))
     if exponent < 0:
         return 1 / _power(base, -exponent)
     if exponent % 1:
         return np.sqrt(base) if exponent == 0.5 else np.exp(exponent * np.log(base))
+    if exponent > 64:
+        return _power(base * base, exponent // 2) * _power(base, exponent % 2)
     return math.prod([base] * int(exponent), start=1.0)
 
 
 def _logaddexp(a: Values, b: Values) -> Values:
-    return np.where(a - b > 40, a, b + np.log1p(np.exp(a - b)))
+    return np.maximum(a, b) + np.log1p(np.exp(-abs(a - b)))
 
 
 # NumPy's functions that are said in other words, so that no reader of a program has to know them.
@@ -202,7 +204,7 @@ _REWRITTEN: dict[str, Callable[..., Values]] = {
     "log10": lambda x: np.log(x) / math.log(10),
     "full_like": lambda x, fill_value, dtype=None: fill_value,
     "fabs": np.absolute,
-    "positive": lambda x: x,
+    "positive": Symbol.copy,
     "reciprocal": lambda x: 1 / x,
     "ones_like": lambda x, dtype=None: 1.0,
     "zeros_like": lambda x, dtype=None: 0.0,

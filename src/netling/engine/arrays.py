@@ -1,6 +1,6 @@
 """The NumPy back end: `netling.equations` and `epochs` as they stand, on whole arrays of any precision."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -147,17 +147,27 @@ class Training:
         self.vectors[:], self.totals = new, (m_total, v_total)
 
 
+@np.errstate(all="ignore")
+def _outputs(architecture: Architecture, parameters: Array, inputs: Array, layers: Iterable[int]) -> list[Array]:
+    outputs = {layer: np.empty((len(inputs), architecture.sizes[layer]), parameters.dtype) for layer in layers}
+    for rows in _blocks(architecture, len(inputs)):
+        net = workspace(architecture, parameters, inputs[rows].astype(parameters.dtype, copy=False))
+        backprop.forward(net)
+        for layer, y in outputs.items():
+            y[rows] = net.y[layer]
+    return list(outputs.values())
+
+
+def layer_outputs(architecture: Architecture, parameters: Array, inputs: Array) -> list[Array]:
+    return [inputs, *_outputs(architecture, parameters, inputs, range(1, len(architecture.sizes)))]
+
+
 class Predictor:
     def __init__(self, architecture: Architecture, layer: int) -> None:
         self._architecture, self._layer = architecture, layer
 
-    @np.errstate(all="ignore")
     def __call__(self, parameters: Array, inputs: Array, threads: int | None = None) -> tuple[Array, bool]:
-        outputs = np.empty((len(inputs), self._architecture.sizes[self._layer]), parameters.dtype)
-        for rows in _blocks(self._architecture, len(inputs)):
-            net = workspace(self._architecture, parameters, inputs[rows].astype(parameters.dtype, copy=False))
-            backprop.forward(net)
-            outputs[rows] = net.y[self._layer]
+        (outputs,) = _outputs(self._architecture, parameters, inputs, [self._layer])
         return outputs, bool(np.isfinite(inputs).all() and np.isfinite(outputs).all())
 
 

@@ -69,6 +69,8 @@ def predictor(architecture: Architecture, layer: int = -1) -> Callable[..., tupl
 
 def layer_outputs(architecture: Architecture, parameters: Array, inputs: Array) -> list[Array]:
     """The inputs, then the outputs of each layer."""
+    if not is_compiled(architecture):
+        return arrays.layer_outputs(architecture, parameters, inputs)
     layers = range(1, len(architecture.sizes))
     return [inputs, *(predictor(architecture, layer)(parameters, inputs)[0] for layer in layers)]
 

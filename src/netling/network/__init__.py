@@ -1,6 +1,7 @@
 """`Network`: one net, with everything in the user's hands."""
 
 import copy
+import importlib.util
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -213,7 +214,9 @@ class Network:
 
         return Explanation(printable(explain(self.architecture, self.parameters, x, target)))
 
-    def _repr_svg_(self) -> str:
+    def _repr_svg_(self) -> str | None:
+        if importlib.util.find_spec("matplotlib") is None:
+            return None  # a notebook then shows the repr
         from netling.plots.graph import notebook_svg
 
         return notebook_svg(self)
@@ -257,7 +260,7 @@ class Network:
             weight_decay: Each update also shrinks the weights, but not the biases, by rate × weight_decay.
             schedule: `Decay()` lowers the rate over this call.
             fixed: True for each parameter that must not change, ordered like `parameters`.
-            tied: A whole number for each parameter. Those with the same number share one weight: that of the first.
+            tied: A whole number for each parameter. Equal numbers share one weight: the first, or a fixed one.
             reduction: Sets the net's reduction, sum or mean, from this call on.
             validation: (X, y) of other cases, for `run.validation_losses`. They do not affect the weights.
             snapshots: Keep the parameters every so many epochs, or at the listed epochs, and at the start and end.
@@ -331,14 +334,20 @@ class LayerViews(tuple[Array, ...]):
     """One view for each layer. Assigning to a layer writes into its view, so `net.weights[0] *= 2` works."""
 
     def __setitem__(self, layer: int | slice, values: Any) -> None:
-        views, given = (self[layer], list(values)) if isinstance(layer, slice) else ((self[layer],), [values])
+        if not isinstance(layer, slice):
+            views, given = [self[layer]], [values]
+        elif np.iterable(values):
+            views, given = list(self[layer]), list(values)
+        else:
+            raise NetlingError(f"The new values need an array or a number for each layer; found {values!r}.")
         arrays = [as_numbers("The new values", each) for each in given]
+        if not any(view.size for view in self) and any(array.any() for array in arrays):
+            raise NetlingError("This net has no biases to set. Make it without bias=False.")
         if len(arrays) != len(views) or any(
             new.shape not in (old.shape, ()) for old, new in zip(views, arrays, strict=True)
         ):
             wanted, found = (", ".join(str(array.shape) for array in each) for each in (views, arrays))
             raise NetlingError(f"The new values need the shape {wanted}; found {found}.")
-        for view, numbers in zip(
-            views, [finite("The new values", np.atleast_1d(new), self[0].dtype.name) for new in arrays], strict=True
-        ):
+        checked = [finite("The new values", np.atleast_1d(new), self[0].dtype.name).copy() for new in arrays]
+        for view, numbers in zip(views, checked, strict=True):  # from copies, as they may be views of other layers
             view[...] = numbers

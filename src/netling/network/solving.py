@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netling.core import checks
-from netling.core.architecture import Architecture, Array, Array64
+from netling.core.architecture import Architecture, Array, Array64, Function
 from netling.core.cases import Cases, as_numbers, as_rows
 from netling.core.history import History, Outcome
 from netling.core.optimizers import LevenbergMarquardt, label
@@ -48,9 +48,9 @@ def solve(
     X: ArrayLike,
     y: ArrayLike,
     *,
-    activation: str | Sequence[str] = "logistic",
-    output: str | None = None,
-    loss: str | None = None,
+    activation: Function | Sequence[Function] = "logistic",
+    output: Function | None = None,
+    loss: Function | None = None,
     margin: float | None = None,
     sample_weight: ArrayLike | None = None,
     snapshots: int | Iterable[int] | None = None,
@@ -76,13 +76,13 @@ def solve(
         seed: The same seed gives the same winner, unless a time limit ends the work.
     """
     shape = Architecture.of(sizing.narrowest(sizes), activation)
-    output = output or _output_for(shape, X, y, sample_weight, loss)
+    shape = replace(shape, output=output or _output_for(shape, X, y, sample_weight, loss))  # type: ignore[arg-type]
     snapshots = list(snapshots) if isinstance(snapshots, Iterable) else snapshots
-    cases = Cases.of(replace(shape, output=output), X, y, sample_weight)
+    cases = Cases.of(shape, X, y, sample_weight)
     exact = Cases.of(replace(shape, output=output, dtype="float64"), X, y, sample_weight)
     classes = bool(np.isin(exact.targets, (0, 1)).all() or np.isin(exact.targets, (-1, 1)).all())
-    loss = loss or ("cross_entropy" if classes and output in ("logistic", "softmax") else "squared")
-    architecture = replace(shape, output=output, loss=loss)
+    loss = loss or ("cross_entropy" if classes and shape.output in ("logistic", "softmax") else "squared")
+    architecture = replace(shape, loss=loss)  # type: ignore[arg-type]
     snapshot_epochs(snapshots, 0, architecture.parameter_count)
 
     request = Request(
@@ -248,7 +248,9 @@ def _concluded(run: Run, outcome: Outcome, advice: str = "") -> Run:
     return replace(run, outcome=outcome, advice=advice)
 
 
-def _output_for(shape: Architecture, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, loss: str | None) -> str:
+def _output_for(
+    shape: Architecture, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, loss: Function | None
+) -> str:
     rows, several = len(as_rows("X", X, shape.sizes[0])), shape.sizes[-1] > 1
     if several and as_numbers("y", y).shape in ((rows,), (rows, 1)):  # class numbers
         return "softmax"

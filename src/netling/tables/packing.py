@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from netling.core import checks
+from netling.core.formula import check_model_cost
 from netling.core.model import Slot
 from netling.core.storage import Arrays, Contents, checked_array, pack_state, unpack_state
 from netling.tables.columns.schema import DAYS_IF_DURATION, Column, Schema
@@ -65,7 +66,9 @@ def unpack(contents: Contents) -> TableModel:
         _require(all(block.fits(len(slots)) for block in blocks), "features")
         shapes = {(net.sizes[0], net.sizes[-1]) for net in (member.state.architecture for member in members)}
         _require(shapes == {(ensemble.features, outputs)}, "nets")
-    _require(len({member.state.architecture.dtype for each in ensembles for member in each.members}) <= 1, "nets")
+    nets = [member.state.architecture for ensemble in ensembles for member in ensemble.members]
+    _require(len({net.dtype for net in nets}) <= 1, "nets")
+    check_model_cost(function for net in nets for function in net.functions)
     weights = [member.weight for ensemble in ensembles for member in ensemble.members]
     _require(not weights or math.isclose(sum(weights), 1, rel_tol=1e-4), "weights")
     ignored = {name: str(reason) for name, reason in settings["ignored"].items()}
