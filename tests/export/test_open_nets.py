@@ -17,8 +17,8 @@ def named(name, function):
 
 
 def long_chain(z):
-    for _ in range(300):
-        z = np.tanh(z)
+    for _ in range(100):
+        z = -np.tanh(-z)
     return z
 
 

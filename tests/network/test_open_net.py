@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from open_nets import slopes, twins
 
 import netling as nl
+from netling.core import storage
 from netling.equations import updates
 from netling.equations.random import dropout_key, uniform
 
@@ -212,6 +213,26 @@ def test_solve_takes_each_kind_of_function():
         assert function.__name__ in repr(run.network)
         assert np.abs(run.network.predict(XOR[0]) - XOR[1]).max() < 0.4
     assert nl.solve([2, 4, 1], *XOR, output="sigmoid", seed=0).network.architecture.loss == "cross_entropy"
+
+
+def test_a_table_model_refuses_a_function_that_it_could_not_save():
+    with pytest.raises(nl.NetlingError, match="by its name"):
+        nl.Regressor(hidden=[4], activation=np.sin).fit(*nl.datasets.sine())
+
+
+def test_a_table_models_stored_formulas_are_limited_together(tmp_path):
+    path = tmp_path / "table.netling"
+    nl.Regressor(hidden=[1] * 6, epochs=1).fit(*nl.datasets.sine()).save(path)
+    with storage.reading(path) as contents:
+        members = contents.settings["committees"][0]["members"]
+    members[:] = [members[0] | {"weight": 0.5} for _ in range(2)]
+    contents.arrays.update({name.replace("net0", "net1"): array for name, array in contents.arrays.items()})
+    costly = {"inputs": 1, "lines": [["tanh", 0]] * 100, "results": [1, 1]}
+    for member, name in zip(members, "fg", strict=True):
+        member["hidden"] = [costly | {"name": f"{name}{layer}"} for layer in range(6)]
+    storage.write(path, contents)
+    with pytest.raises(nl.NetlingError, match="found 1,200"):
+        nl.load(path)
 
 
 def test_biases_that_are_not_there_cannot_be_set():

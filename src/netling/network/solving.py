@@ -79,7 +79,7 @@ def solve(
     shape = replace(shape, output=output or _output_for(shape, X, y, sample_weight, loss))  # type: ignore[arg-type]
     snapshots = list(snapshots) if isinstance(snapshots, Iterable) else snapshots
     cases = Cases.of(shape, X, y, sample_weight)
-    exact = Cases.of(replace(shape, output=output, dtype="float64"), X, y, sample_weight)
+    exact = Cases.of(replace(shape, dtype="float64"), X, y, sample_weight)
     classes = bool(np.isin(exact.targets, (0, 1)).all() or np.isin(exact.targets, (-1, 1)).all())
     loss = loss or ("cross_entropy" if classes and shape.output in ("logistic", "softmax") else "squared")
     architecture = replace(shape, loss=loss)  # type: ignore[arg-type]
