@@ -215,6 +215,13 @@ def test_solve_takes_each_kind_of_function():
     assert nl.solve([2, 4, 1], *XOR, output="sigmoid", seed=0).network.architecture.loss == "cross_entropy"
 
 
+def test_solve_applies_a_users_loss_in_their_own_units():
+    X, y = np.zeros((12, 1)), np.array([1.0, 1, 4] * 4)
+    run = nl.solve([1, 1], X, y, loss=lambda y, t: (y / t - 1) ** 2, seed=0)
+    assert run.network.predict([0]).item() == pytest.approx((1 / y).sum() / (1 / y**2).sum(), rel=0.01)
+    assert run.losses[-1] == pytest.approx(run.network.error(X, y), rel=0.01)
+
+
 def test_a_table_model_refuses_a_function_that_it_could_not_save():
     with pytest.raises(nl.NetlingError, match="by its name"):
         nl.Regressor(hidden=[4], activation=np.sin).fit(*nl.datasets.sine())

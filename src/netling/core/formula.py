@@ -162,6 +162,16 @@ def loss_formula(function: Callable[..., Any]) -> Formula:
     return _trace(loss, 4, given.name)
 
 
+def rescaled_loss(loss: Formula, middle: float, spread: float) -> Formula:
+    """For a linear output that learns (t − middle) / spread. Like the squared loss, it shrinks by spread²."""
+
+    def rescaled(z: Values, y: Values, slope: Values, t: Values) -> tuple[Values, Values]:
+        error, delta = loss(z * spread + middle, y * spread + middle, slope, t * spread + middle)
+        return error / spread**2, delta / spread
+
+    return _trace(rescaled, 4, loss.name)
+
+
 def rule_formula(function: Callable[..., Any]) -> Formula:
     """RULE_INPUTS → w, m, v. The function gets the last of those as one `Step`."""
     if isinstance(function, Formula):

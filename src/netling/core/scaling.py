@@ -1,6 +1,6 @@
 """Training on scaled data, and folding that scaling back into the weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
+from netling.core.formula import Formula, rescaled_loss
 
 F = TypeVar("F", np.float32, np.float64)
 
@@ -32,6 +33,16 @@ def spread_of(columns: Array) -> Array64:
     return np.where(spans > 0, (columns / units).std(axis=0) * units, 0)
 
 
+def target_scale(architecture: Architecture, y: Array) -> tuple[Array64, Array64]:
+    """Each output's middle and spread."""
+    ones = np.ones(y.shape[1])
+    if architecture.output != "linear":
+        return 0 * ones, ones
+    if isinstance(architecture.loss, Formula):  # one formula serves all outputs, so they share a scale
+        return y.mean(dtype=np.float64) * ones, (spread_of(y.reshape(-1, 1)).item() or 1) * ones
+    return y.mean(axis=0, dtype=np.float64), spread_of(y)
+
+
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """The net sees (x − shift) × factor, and learns (y − middle) / spread."""
@@ -48,9 +59,13 @@ class Scaling:
         low, span = X.min(axis=0).astype(np.float64), np.ptp(X.astype(np.float64), axis=0)
         shift, width = (X.mean(axis=0, dtype=np.float64), spread_of(X)) if centred else (low, span)
         factor = np.divide(1, width, out=np.zeros_like(width), where=span > 0)
-        if architecture.output != "linear":
-            return cls(shift, factor, np.zeros(y.shape[1]), np.ones(y.shape[1]))
-        return cls(shift, factor, y.mean(axis=0, dtype=np.float64), spread_of(y))
+        return cls(shift, factor, *target_scale(architecture, y))
+
+    def adapted(self, architecture: Architecture) -> Architecture:
+        """The net to train on the scaled cases. A user's loss is meant in their own units, so it gets those."""
+        if architecture.output != "linear" or not isinstance(architecture.loss, Formula):
+            return architecture
+        return replace(architecture, loss=rescaled_loss(architecture.loss, self.middle[0], self.spread[0]))
 
     def apply(self, cases: Cases) -> Cases:
         targets = (cases.targets - self.middle) / np.where(self.spread > 0, self.spread, 1)

@@ -14,7 +14,7 @@ from netling.core.architecture import Architecture, Array, Array64, Function
 from netling.core.cases import Cases, as_numbers, as_rows
 from netling.core.history import History, Outcome
 from netling.core.optimizers import LevenbergMarquardt, label
-from netling.core.scaling import Scaling, spread_of
+from netling.core.scaling import Scaling, spread_of, target_scale
 from netling.core.state import State
 from netling.core.words import listed
 from netling.engine import predictor
@@ -164,7 +164,7 @@ def _fit_amounts(architecture: Architecture, cases: Cases, aim: float, request: 
         fits.append(Fit(fit.state, replace(fit.history, choice=choice)))
     if not fits or (must_race and (smoother.sampled or not fits[0].history.solved)):
         left = None if request.time_limit is None else max(deadline - time.monotonic(), 1e-3)
-        fits.append(_race_amounts(architecture, scaled, aim, replace(request, time_limit=left)))
+        fits.append(_race_amounts(scaling.adapted(architecture), scaled, aim, replace(request, time_limit=left)))
     runs = [_in_users_units(fit, scaling, architecture) for fit in fits]
     missed = [bool(request.margin and _misses(run, cases).max() >= request.margin) for run in runs]
     return runs[min(range(len(fits)), key=lambda place: (missed[place], fits[place].expected_error))]
@@ -207,8 +207,8 @@ def _race_amounts(architecture: Architecture, cases: Cases, aim: float, request:
 
 def _aim(architecture: Architecture, cases: Cases, margins: Array64) -> float:
     """The one margin for scaled targets that keeps every output within its own."""
-    spread = spread_of(cases.targets)
-    scale = np.where(spread > 0, spread, margins) if architecture.output == "linear" else 1
+    _, spread = target_scale(architecture, cases.targets)
+    scale = np.where(spread > 0, spread, margins)
     return float(np.clip((margins / scale).min(), 1e-12, 1e12))
 
 

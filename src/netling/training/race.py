@@ -93,12 +93,13 @@ def contenders_for(architecture: Architecture, cases: Cases, margin: float, time
         entries[place:place] = [(LevenbergMarquardt(), init, True) for init in (wide, wide, narrow, wide)]
     scalings = {centred: Scaling.of(architecture, cases, centred) for centred in (True, False)}
     scaled = {centred: scaling.apply(cases) for centred, scaling in scalings.items()}
+    adapted = scalings[True].adapted(architecture)  # both scale the targets alike
     contenders = []
     for optimizer, init, centred in entries:
         plan = Plan(optimizer, margin=margin)
         if isinstance(optimizer, Adam) and (batched or architecture.output == "linear"):  # these need to settle
             plan = replace(plan, batch_size=BATCH if batched else None, schedule=Decay(warmup=0.05))
-        contender = Contender(Setting(architecture, init, plan), scalings[centred], scaled[centred])
+        contender = Contender(Setting(adapted, init, plan), scalings[centred], scaled[centred])
         contender.overhead = 0 if is_compiled(architecture) else NUMPY_EPOCH
         affordable = int(SECOND * time_limit / (8 * len(entries)) / (contender.work() * _population_size(contender)))
         contender.setting = contender.setting.lasting(max(1, min(FIRST_EPOCHS, affordable)))

@@ -39,9 +39,7 @@ class Recipe:
             sizes = self.hidden if np.iterable(self.hidden) else [self.hidden]
             object.__setattr__(self, "hidden", tuple(sizes))
         shape = Architecture.of([1, *(self.hidden or ()), 1], self.activation)
-        if not all(
-            isinstance(each, str) for each in shape.hidden
-        ):  # its options are saved, and hold no code
+        if not all(isinstance(each, str) for each in shape.hidden):  # its options are saved, and hold no code
             raise NetlingError("A table model takes an activation by its name. For your own function, use nl.Network.")
         if self.hidden is None and self.activation != "silu":
             raise NetlingError("The activation applies to one plain net. Give its hidden sizes too.")
