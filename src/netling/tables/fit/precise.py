@@ -66,6 +66,7 @@ class Fitter:
     def __init__(self, data: TrainingSet, blocks: Sequence[Block], recipe: Recipe, deadline: float) -> None:
         self._data, self._blocks, self._recipe, self._deadline = data, blocks, recipe, deadline
         self._random = np.random.default_rng(recipe.seed)
+        self._wants_more: list[bool] = []  # for each net of the trial, whether a larger one trained longer would gain
 
     def wins_trial(self, rival: Array) -> bool:
         """One small net on a fold, and on further folds only while the result is in doubt."""
@@ -95,7 +96,9 @@ class Fitter:
         """The summed squares on the held-out rows. A small net that gains much, but not enough, calls in a full one."""
         state = starting_state(self._architecture(SHAPES[0], TRIAL_PARAMETERS), self._seed(number))
         squares = self._follow(state, training, testing, to_beat, STAGE)
-        if squares[-1] > CLEAR_WIN**2 * to_beat and squares[0] > PROMISING**2 * squares[-1]:
+        promising = squares[0] > PROMISING**2 * squares[-1]
+        self._wants_more.append(promising or squares[-1] < (CLEAR_WIN / 2) ** 2 * to_beat)
+        if promising and squares[-1] > CLEAR_WIN**2 * to_beat:
             state = starting_state(self._architecture(SHAPES[0], _parameters_for(training)), self._seed(number))
             return min(squares[-1], self._follow(state, training, testing, to_beat, 3 * STAGE)[-1])
         return squares[-1]
@@ -118,15 +121,19 @@ class Fitter:
         """Each target's own nets, from several starts. With many rows, they start on a sample and the best goes on."""
         cases = self._training(self._data.everything, MOST_ROWS)
         sample = cases if len(cases) < 2 * TRIAL_ROWS else self._training(self._data.everything, TRIAL_ROWS)
-        shapes = [self._architecture(shape, _parameters_for(cases)) for shape in SHAPES]
+        # Where the trial soon levelled off, there is noise or a kink, which more weights and epochs would only follow.
+        in_full = np.mean(self._wants_more) >= 0.5
+        epochs = EPOCHS if in_full else TRIAL_STAGES * STAGE // 2
+        parameters = _parameters_for(cases) if in_full else TRIAL_PARAMETERS
+        shapes = [self._architecture(shape, parameters) for shape in SHAPES]
         targets = cases.targets.shape[1]
-        count = int(np.clip(WORK / (targets * EPOCHS * work_per_epoch(shapes[0], len(sample))), 2, len(shapes)))
+        count = int(np.clip(WORK / (targets * epochs * work_per_epoch(shapes[0], len(sample))), 2, len(shapes)))
         starts = [[starting_state(shapes[n], self._seed(n)) for n in range(count)] for _ in range(targets)]
         if sample is cases:
-            return self._train_each(starts, cases, EPOCHS, progress)
-        by_target = self._train_each(starts, sample, EPOCHS // 2, lambda share: progress(share / 3))
+            return self._train_each(starts, cases, epochs, progress)
+        by_target = self._train_each(starts, sample, epochs // 2, lambda share: progress(share / 3))
         best = [[min(fits, key=lambda fit: fit.expected_error).state] for fits in by_target]
-        return self._train_each(best, cases, 2 * EPOCHS // 3, lambda share: progress((1 + 2 * share) / 3))
+        return self._train_each(best, cases, 2 * epochs // 3, lambda share: progress((1 + 2 * share) / 3))
 
     def _train_each(
         self, by_target: list[list[State]], cases: Cases, epochs: int, progress: Callable[[float], None]
