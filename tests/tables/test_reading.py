@@ -280,3 +280,10 @@ def test_a_long_column_of_gaps_is_missing_for_every_kind(kind):
         csv({"a": ["p", "q"] * 20, "b": [f"${n}" for n in N], "c": ["2024-01-31", "2024-02-01"] * 20, "y": N})
     )
     assert np.isnan(model.read(pl.DataFrame({name: pl.Series([None] * 600, dtype=kind) for name in "abc"}))).all()
+
+
+@pytest.mark.parametrize(("name", "text"), [("a", "caf\udce9"), ("caf\udce9", "x")])
+def test_text_with_a_broken_character_is_refused(name, text):
+    X = pd.DataFrame([[text], ["y"]] * 20, columns=pd.Index([name], dtype=object), dtype=object)
+    with pytest.raises(nl.NetlingError, match=r"caf\\udce9.*encoding"):
+        nl.Regressor(**QUICK).fit(X, N)

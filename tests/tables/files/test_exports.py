@@ -167,6 +167,18 @@ EXPORTS = {
     "a small table below": ("day,a,b\n", "{d},{a},{b}", "\nwhat,low,high\nrange,0,50\n", "day|a|b"),
     "a narrower table below": ("day,a,b\n", "{d},{a},{b}", "\nsensor,serial\n1,4711\n2,4712\n", "day|a|b"),
     "statistics below": ("n,a,b\n", "{n},{a},{b}", "Mean,3.1,4.2\nSD,1.0,2.0\n", "n|a|b"),
+    "years at odd steps": ("land,1990,2000,2005,2020\n", "L{n},{a},{b},{n},{a}", "", "land|1990|2000|2005|2020"),
+    "wavelengths": ("tree,400,450,520,700\n", "T{n},{a},{b},{b},{a}", "", "tree|400|450|520|700"),
+    "the latest year first": ("land,2023,2022,2021\n", "L{n},{a},{b},{n}", "", "land|2023|2022|2021"),
+    "a filtered pivot": ("shop,a,b\n", "S{n},{a},{b}", "Grand Total,99999,88888\n", "shop|a|b"),
+    "marks of a class": ("pupil,n,a\n", "P{n},7,{a}", "Average,7,12\nMedian,7,11\n", "pupil|n|a"),
+    "semicolons in reviews": ("review,cut\n", "Good; {k}; tree {n},{c}", "", "review|cut"),
+    "commas in messages": (
+        "cut\tmessage, as sent, whole\n",
+        "{c}\tHi, see the {k}, bye",
+        "",
+        "cut|message, as sent, whole",
+    ),
     "legend": (
         "temp,wind\n",
         "{a},{b}",
@@ -265,7 +277,9 @@ def test_cases_on_alternate_lines_are_refused(refusal):
     ]
     + [("P{n},{a},{b}", odd) for odd in ("Al,absent,absent", "Al,absent,", "Al,,", "Max,1,2", "Al,Jr,1,2", "Al,1")]
     + [("{a},{b},{n}", odd) for odd in ("ERR,ERR,ERR", "1,2,3", "oops,oops,3", "7")]
-    + [("{k},{c},{c}", odd) for odd in ("fir,maybe,never", "fir,,", "oak,yes")],
+    + [("{k},{c},{c}", odd) for odd in ("fir,maybe,never", "fir,,", "oak,yes", "Tree of heaven,not at all,never")]
+    + [("{k},{c},{a}", odd) for odd in ("fir,never,NA", "fir,never,", "g,m,", "Tree of heaven,not at all,")]
+    + [("P{n},{a},{b}", odd) for odd in ("P99,ND,BDL", "Saint Vincent and the Grenadines,,", "Average,900,900")],
 )
 def test_an_odd_row_at_either_end_is_kept_or_refused_by_its_line(read, row, odd, place, count):
     parts = [odd + "\n", lines(row, count)]

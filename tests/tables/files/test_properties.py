@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from netling.errors import NetlingError
@@ -38,6 +38,8 @@ def outcome(read, text, **arguments):
     st.sampled_from(["\n", "\r\n"]),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
+@example([["; ", " "]], ";", "\n", csv.QUOTE_MINIMAL)
+@example([['a, "b', " a"]], ",", "\n", csv.QUOTE_MINIMAL)
 def test_cells_are_what_the_csv_module_wrote(read, words, separator, ending, quoting):
     rows = [(str(number), *cells) for number, cells in enumerate(words)]
     text = io.StringIO()

@@ -173,6 +173,7 @@ def read_frame(frame: Frame, expected: Schema | None = None) -> tuple["pl.DataFr
     if expected:
         values, doubts = read_values(frame, expected)
         return frame_of([_series(values[name]).alias(name) for name in expected.names], frame.rows), expected, doubts
+    _text_series([*frame.columns])  # names can be broken too
     notes = Notes()
     typed: dict[str, Typed] = {}
     for name, given in frame.columns.items():
@@ -195,8 +196,19 @@ def _series(values: NDArray[Any] | Coded) -> "pl.Series":
     import polars as pl
 
     if isinstance(values, Coded):
-        return pl.Series(values.texts.tolist(), dtype=pl.String).gather(values.codes)
+        return _text_series(values.texts.tolist()).gather(values.codes)
     return pl.Series(values)
+
+
+def _text_series(texts: list[str | None]) -> "pl.Series":
+    import polars as pl
+
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeEncodeError as error:
+        raise NetlingError(
+            f"The text {error.object[:60]!a} has a broken character. Read the table again with its right encoding."
+        ) from error
 
 
 def _parse(
@@ -211,7 +223,7 @@ def _parse(
     columns = []
     for name in names:
         coded = Coded.of(frame.columns[name])
-        text = pl.Series(coded.texts.tolist(), dtype=pl.String)
+        text = _text_series(coded.texts.tolist())
         origin = Origin("X", mixed=has_numbers(frame.columns[name]), in_python=True)
         codes = pl.Series(coded.codes.astype(np.uint32))
         columns.append(Cells(name, text, pl.Series(np.arange(len(text))), origin, codes=codes))

@@ -58,8 +58,13 @@ class Evidence(NamedTuple):
     """Words that a column of a few repeating categories has nowhere else, and sentences among single words."""
 
     @property
+    def shared(self) -> int:
+        """How many cells agree with the body."""
+        return len(self.values) + len(self.known)
+
+    @property
     def is_data(self) -> bool:
-        return len(self.values) + len(self.known) > len(self.foreign)
+        return self.shared > len(self.foreign)
 
 
 class Body:
@@ -97,6 +102,14 @@ class Body:
             if column.count("word") > len(values):
                 kinds[position] = "word"
         return kinds
+
+    def is_typical(self, row: Row) -> bool:
+        """Whether each cell is of its column's kind. That spares most rows a closer look."""
+        return len(row.filled) > 2 and row.kinds == self._typical
+
+    @cached_property
+    def _typical(self) -> list[str | None] | None:
+        return [self.kinds.get(position) for position in range(self.width)] if self.has_values else None
 
     @property
     def has_values(self) -> bool:
@@ -164,6 +177,8 @@ class Body:
 
     def is_plain(self, row: Row) -> bool:
         """Whether a row is data beyond doubt."""
+        if self.is_typical(row):
+            return True
         found = self.compare(row)
         plain = len(row.cells) == self.width and found.is_data and not found.foreign
         return plain and self.is_wide(row) and not self.is_detail(row)
@@ -171,21 +186,24 @@ class Body:
     def opens_table(self, index: int, words: int = 2) -> bool:
         """Whether a row has new names and is set apart. Straight below data, it would be a bad row."""
         row = self.rows[index]
-        found = self.compare(row)
-        before = self.compare(self.rows[index - 1])
-        if found.values or found.known or len(row.filled) < 2 or any(row.key == it.key for it in self.rows[:index]):
+        if self.is_typical(row) or len(row.filled) < 2 or self.compare(row).shared:
             return False
-        if not row.apart and (before.values or before.known):
+        if any(row.key == other.key for other in self.rows[:index]):
+            return False
+        if not row.apart and self.compare(self.rows[index - 1]).shared:
             return False
         if len(row.cells) == self.width:
-            return len(set(found.foreign)) >= words
+            return len(set(self.compare(row).foreign)) >= words
         return [len(below.cells) for below in self.rows[index + 1 : index + 2]] == [len(row.cells)]
 
 
 def _weight(row: Row, around: list[Row]) -> float:
     """How much a row looks like data: by the cells whose kind a neighbour shares, and by its values."""
     neighbours = [other.kinds for other in around if other is not row and len(other.kinds) == len(row.kinds)]
-    shared = [sum(compress(map(eq, row.kinds, kinds), row.kinds)) for kinds in neighbours]
+    if row.kinds in neighbours:
+        shared = [len(row.kinds) - row.kinds.count(None)]
+    else:
+        shared = [sum(compress(map(eq, row.kinds, kinds), row.kinds)) for kinds in neighbours]
     weight = max(shared, default=0) + sum(map(row.kinds.count, VALUES)) + 0.1
     if is_comment(row.cells):
         return weight / 1000

@@ -78,7 +78,7 @@ def _long_decimals(head: list[TextRow], layout: Extent) -> list[str]:
     return [
         str(position)
         for position, cells in enumerate(zip(*rows, strict=True))
-        if 2 * sum(bool(_LONG_DECIMAL.fullmatch(cell)) for cell in cells) > len(cells)
+        if 2 * sum(map(bool, map(_LONG_DECIMAL.fullmatch, cells))) > len(cells)
     ]
 
 

@@ -16,6 +16,7 @@ from netling.tables.files.options import ReadOptions
 MAX_NOTES = 200  # rows below a table
 SET_LINES = "Set the table's place with --header-line and --data-lines."
 REMARKS = re.compile(r"(?i)comments?|remarks?|notes?")  # a last column that loggers leave out where it is empty
+_COMMENT = re.compile(r"#(?![\dA-Fa-f]+$|\d|[A-Z/0]+[!?]$|N/A|NV$)|```|% |%$|//")
 
 
 class TextRow(NamedTuple):
@@ -64,13 +65,14 @@ def head_of(records: Iterable[TextRow], options: ReadOptions) -> list[TextRow]:
     for record in records:
         if record.line > (options.last_line or record.line):
             break
-        if record.line >= (options.header_line or 0) and not is_blank(record.cells):
+        blank = is_blank(record.cells)
+        if record.line >= (options.header_line or 0) and not blank:
             place = above if record.line < (options.first_line or 0) else head
-            (names if record.line == options.header_line else place).append(record._replace(apart=apart))
+            (names if record.line == options.header_line else place).append(TextRow(record.line, record.cells, apart))
             if place is head:
                 rows += not is_comment(record.cells)
                 cells += len(record.cells)
-        apart = is_blank(record.cells)
+        apart = blank
         if rows >= 200 or (rows >= 12 and cells > 20_000) or len(head) >= 2_000:
             break
     return [*names, *above, *head]
@@ -91,8 +93,8 @@ def two_tables(origin: Origin, line: int) -> NetlingError:
 
 def is_comment(cells: list[str]) -> bool:
     """`#1`, `#N/A` and the colour `#fa0` are cells."""
-    return bool(re.match(r"#(?![\dA-Fa-f]+$|\d|[A-Z/0]+[!?]$|N/A|NV$)|```|% |%$|//", cells[0]))
+    return bool(_COMMENT.match(cells[0]))
 
 
 def is_blank(cells: list[str]) -> bool:
-    return not any(cell.strip() for cell in cells)
+    return not "".join(cells).strip()

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from itertools import accumulate, pairwise, takewhile
+from string import digits
 
 from netling.core.words import counted, shown
 from netling.errors import NetlingError
@@ -192,22 +193,31 @@ def _is_header(row: Row, body: Body, origin: Origin, expected: Schema | None) ->
 def _counts_off(row: Row, body: Body) -> bool:
     """Whether a row counts its columns off, as years, wavelengths or a frame's 0, 1, 2 do."""
     found = body.compare(row)
-    if found.known or not _evenly_rising(found.values):
+    steps = _steps(found.values)
+    if found.known or not steps or min(steps) <= 0 <= max(steps):
         return False
     below = [body.compare(other).values for other in body.core[-4:] if other.line > row.line]
-    if all(map(_YEAR.fullmatch, found.values)):
+    if all(map(_YEAR.fullmatch, found.values)) and (len(steps) > 1 or steps[0] > 0 or steps[0] == -1):
         return any(not _YEAR.fullmatch(value) for values in below for value in values)
     if all(map(_evenly_rising, below)):
+        return False
+    whole = row.kinds[0] == "word" and len(steps) > 2 and all(map(str.isdigit, found.values))
+    if whole and all("." in value for values in below for value in values):
+        return True
+    if not _evenly_rising(found.values):
         return False
     hinted = (bool(found.foreign) or not row.cells[0]) and (len(found.values) > 2 or found.values == ["0", "1"])
     return hinted or len(found.values) >= 6 or (found.values[:3] == ["0", "1", "2"] and "." in "".join(below[0][:2]))
 
 
+def _steps(values: list[str]) -> list[float]:
+    plain = all(re.fullmatch(r"\d{1,9}(?:\.\d+)?", value) for value in values)
+    return [float(after) - float(before) for before, after in pairwise(values)] if plain else []
+
+
 def _evenly_rising(values: list[str]) -> bool:
-    if len(values) < 2 or not all(re.fullmatch(r"\d{1,9}(?:\.\d+)?", value) for value in values):
-        return False
-    steps = [float(after) - float(before) for before, after in pairwise(values)]
-    return min(steps) > 0 and max(steps) < 1.5 * min(steps)
+    steps = _steps(values)
+    return bool(steps) and 0 < max(steps) < 1.5 * min(steps)
 
 
 def _describes(row: Row, below: Row, body: Body) -> bool:
@@ -221,6 +231,13 @@ def _describes(row: Row, below: Row, body: Body) -> bool:
         return body.width > 1 and bool(re.fullmatch(r"[-–=_ ]+", row.text))
     if row.key in (below.key, body.rows[0].key) or 2 * len(found.known) > len(found.foreign) + len(found.new):
         return False
+    label = row.cells[0]
+    asks = any(cell.endswith(("?", ":", "}")) for cell in found.foreign + found.new)
+    heads = asks or is_comment(row.cells) or (len(label) != 1 and _UNIT.fullmatch(label))
+    if body.has_values and not found.foreign + found.unlike and not heads:
+        return False  # a case whose numbers are all missing
+    if row.kinds[0] == "word" and label != label.rstrip(digits) == below.cells[0].rstrip(digits):
+        return False  # one of a series, as W9 is above W10
     if all(map(_UNIT.fullmatch, row.filled)) and found.foreign + found.unlike + found.new:
         return True
     if found.values:
@@ -231,8 +248,10 @@ def _describes(row: Row, below: Row, body: Body) -> bool:
     odd = found.foreign + found.new
     texts = [cell for at, cell in enumerate(row.cells) if body.kinds.get(at) == "word" and not _UNIT.fullmatch(cell)]
     alone = not texts and bool(found.foreign) and len(set(row.cells)) > 1
-    worded = len(odd) > 1 and (any(map(PROSE.search, odd)) or (body.has_values and len(found.new) > 1))
-    return alone or worded or len(set(found.foreign)) > 1
+    # Among text alone, rare answers can be sentences too.
+    sentences = any(map(PROSE.search, odd)) if body.has_values else all(map(PROSE.search, row.filled))
+    worded = asks or sentences or (body.has_values and len(found.new) > 1)
+    return alone or (worded and len(odd) > 1) or len(set(found.foreign)) > 1
 
 
 def _headings(names: Row, below: list[Row], body: Body, origin: Origin) -> list[str]:

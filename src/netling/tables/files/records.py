@@ -14,8 +14,9 @@ from netling.tables.files.options import ReadOptions
 
 MAX_LINE = 2**24
 
-# In order of preference: a comma is the likeliest to stand inside values.
-_SEPARATORS = ("\t", ";", "|", ",", " ")
+_SAMPLE = 40  # rows by which a separator is judged
+# With their weights, in order of preference: values hardly ever hold a tab, and often a comma or a space.
+_SEPARATORS = {"\t": 1.4, ";": 1.0, "|": 1.0, ",": 1.0, " ": 0.7}
 _WRITTEN_NUMBER = re.compile(r"[+-]?(?:\d+|\d{1,3}(?:[. ]\d{3})+),\d+|[+-]?\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?")
 _UNSPLIT = re.compile(r'[\t;|,"]|\d\s+[+-]?\d+\.\d')
 
@@ -33,7 +34,7 @@ def split_records(data: bytes, separator: str, name: str, start: int = 1, last: 
             pending.append(text.replace("\t", " ").strip() + "\n" if separator == " " else text)
             yield pending[-1]
 
-    padded = separator == " " or (b'"' in data and f'{separator} "'.encode() in data)
+    padded = separator == " " or _pads_quotes(data, separator)
     try:
         for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=padded):
             if len(pending) > 1:  # leniency is safe within a line, but an open quote would swallow rows
@@ -49,11 +50,19 @@ def split_records(data: bytes, separator: str, name: str, start: int = 1, last: 
         raise NetlingError(f"{name}, line {line}: {problem}.") from error
 
 
+def _pads_quotes(data: bytes, separator: str) -> bool:
+    """Whether a space stands between a separator and a quote that opens a cell. In `"a; "`, the quote closes one."""
+    if b'"' not in data or f'{separator} "'.encode() not in data:
+        return False
+    sign = re.escape(separator)
+    passed = rf'[^"]++|(?<![^{sign}\r\n])"[^"]*+(?:""[^"]*+)*+"|(?<!{sign} )"'
+    return bool(re.match(f'(?:{passed})*+"'.encode(), data))
+
+
 def choose_separator(data: bytes, start: int, options: ReadOptions) -> str:
     """The separator that gives the longest and cleanest body. For a single column, that is a comma."""
-    scores = {separator: _score(data, separator, start, options) for separator in _SEPARATORS}
-    best = max(scores, key=lambda separator: scores[separator])
-    return best if scores[best] else ","
+    scores = {sign: _score(data, sign, start, options) for sign in _SEPARATORS if sign.encode() in data}
+    return max(scores, key=lambda sign: scores[sign]) if any(scores.values()) else ","
 
 
 def _score(data: bytes, separator: str, start: int, options: ReadOptions) -> float:
@@ -62,11 +71,13 @@ def _score(data: bytes, separator: str, start: int, options: ReadOptions) -> flo
             yield from split_records(data, separator, "", start)
 
     head = [record for record in head_of(readable(), options) if record.line >= (options.first_line or 0)]
-    if all(len(record.cells) == 1 for record in head) or (body := Body(head, ())).width == 1:
+    widths = {len(record.cells) for record in head}
+    step = 1 + len(head) // _SAMPLE
+    if widths <= {1} or (body := Body(head[::step], ())).width == 1:
         return 0
     last = body.core[-1]
     numeric = 2 * sum(kind in VALUES for kind in last.kinds) > body.width
-    even = body.width > 2 and len(head) > 3 and all(len(row.cells) == body.width for row in body.rows)
+    even = body.width > 2 and len(head) > 3 and len(widths) == 1
     if separator == " " and not ("number" in last.kinds and (numeric or (even and not _UNSPLIT.search(last.key)))):
         return 0  # words with spaces between them are one value
     score = 0.0
@@ -75,4 +86,5 @@ def _score(data: bytes, separator: str, start: int, options: ReadOptions) -> flo
             cells = zip(row.cells[:30], row.kinds, strict=False)
             clean = [kind for cell, kind in cells if not _UNSPLIT.search(cell) or _WRITTEN_NUMBER.fullmatch(cell)]
             score += (len(clean) / min(30, body.width) + 0.25) * (3 if "number" in clean else 1)
-    return 0.8 * score if separator == " " else score  # spaces also split wherever tabs do
+    # A sign within the values of one column splits every row but the names.
+    return score * step * _SEPARATORS[separator] * (1.3 if len(widths) == 1 else 1)

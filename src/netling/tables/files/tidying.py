@@ -15,7 +15,11 @@ from netling.tables.files.grid import MAX_NOTES, SET_LINES, Grid, TextRow, two_t
 from netling.tables.files.options import ReadOptions
 
 _NOTHING = r"^[\s,;\x1a]*$|^\s*:?[-=_]{3,}:?\s*$"  # stray separators, or a ruled line
-_SUMMARY = re.compile(r"(?i)(?:grand )?(?:total[es]?|summ?[ae]?|(?:ins)?gesamt|somme|mean|average|m(?:in|ax)|sd):?")
+_SUMMARY = re.compile(
+    r"(?i)(?:(?:grand )?total[es]?|summ?[ae]?|(?:ins)?gesamt|somme|mean|average|median|m(?:in|ax)|sd|std(?:ev)?):?"
+)
+_SENTENCE = re.compile(r"\w: |^[*†#`]|^\(?\d\) |\w{4}\.$|(?: \S+){3} [a-z]+$")  # and not a long name
+_GLANCE = 40  # rows
 
 
 def empty_columns(grid: Grid) -> set[int]:
@@ -50,7 +54,11 @@ def without_filler(grid: Grid, origin: Origin, options: ReadOptions, notes: Note
         empty = pl.concat([empty, repeated])
     grid = _without(grid, empty)
 
-    below = [] if options.last_line or grid.cells.is_empty() else _notes_below(grid, gaps, origin, options)
+    below: list[Row] = []
+    if not options.last_line and not grid.cells.is_empty():
+        unbroken = not grid.ragged and not grid.lines.is_in(list(gaps)).any()
+        if not unbroken or _notes_below(grid, _GLANCE, gaps, origin, options):
+            below = _notes_below(grid, MAX_NOTES, gaps, origin, options)
     if grid.ragged and (not below or grid.ragged[0].line < below[0].line):
         raise wrong_width(grid.ragged[0], grid.cells.width, origin)
     for row in below:
@@ -59,10 +67,10 @@ def without_filler(grid: Grid, origin: Origin, options: ReadOptions, notes: Note
     return _without(grid, (grid.lines >= below[0].line).arg_true()) if below else grid
 
 
-def _notes_below(grid: Grid, gaps: set[int], origin: Origin, options: ReadOptions) -> list[Row]:
+def _notes_below(grid: Grid, most: int, gaps: set[int], origin: Origin, options: ReadOptions) -> list[Row]:
     """The rows from the first one that is plainly a note, if no data follow but those of a smaller table."""
     height, width = grid.cells.shape
-    count = min(MAX_NOTES, max(4, 10_000 // width))
+    count = min(most, max(4, 10_000 // width))
     sample = sorted({*range(min(count // 2, height)), *range(max(0, height - count), height)})
     texts = ([str(cell) if cell is not None else "" for cell in row] for row in grid.cells[sample].iter_rows())
     records = [TextRow(line, cells) for line, cells in zip(grid.lines[sample], texts, strict=True)]
@@ -72,7 +80,7 @@ def _notes_below(grid: Grid, gaps: set[int], origin: Origin, options: ReadOption
     start = None
     for index in range(max(1, len(rows) - count - len(grid.ragged)), len(rows)):
         row = rows[index]
-        total = len(row.cells) == width and _is_summary(row, body, grid)
+        total = len(row.cells) == width and _is_summary(row, body, grid, closing=bool(start))
         if not total and body.opens_table(index):
             above = (grid.lines < row.line).sum()
             alike = min(8, 1 + above / 4) if len(row.cells) == width else 0  # rows that would fit this table too
@@ -87,6 +95,8 @@ def _notes_below(grid: Grid, gaps: set[int], origin: Origin, options: ReadOption
 
 
 def _is_note(row: Row, body: Body) -> bool:
+    if body.is_typical(row):
+        return False
     found = body.compare(row)
     if row.cells[0].startswith(("©", "* ", "†")) and len(row.filled) <= 2 and not found.known:
         return row.cells[0][0] == "©" or row.cells[0] in found.foreign + found.new
@@ -97,32 +107,35 @@ def _is_note(row: Row, body: Body) -> bool:
         return prose or row.apart or (not found.values + found.unlike and (len(row.filled) == 1 or bool(found.foreign)))
     if len(row.filled) > 1 or "word" not in row.kinds[: min(body.kinds, default=0) + 1] or len(body.kinds) == 1:
         return row.apart and prose and bool(found.foreign)
-    return prose or (bool(found.foreign) + row.apart + (body.width > 2) >= 2)
+    sentence = prose and (row.apart or bool(found.foreign) or bool(_SENTENCE.search(row.text)))
+    return sentence or (bool(found.foreign) + row.apart + (body.width > 2) >= 2)
 
 
 def _continues(row: Row, body: Body) -> bool:
     """Whether a row below a supposed note shows that the table goes on."""
     found = body.compare(row)
-    if len(found.values + found.known) < 2 and any(map(PROSE.search, found.foreign + found.new)):
+    if found.shared < 2 and any(map(PROSE.search, found.foreign + found.new)):
         return False
     if len(row.cells) != body.width:
-        return found.is_data and len(found.values + found.known) > 1
+        return found.is_data and found.shared > 1
     return found.is_data or (not body.has_values and body.is_wide(row) and not PROSE.search(row.text))
 
 
-def _is_summary(row: Row, body: Body, grid: Grid) -> bool:
-    """Whether a row is labelled as a total, and its label stands among numbers or its numbers add up."""
+def _is_summary(row: Row, body: Body, grid: Grid, *, closing: bool) -> bool:
+    """Whether a row is labelled as a total or the like, and its place or its numbers bear that out."""
     label = row.filled[0] if row.filled else ""
     if not _SUMMARY.fullmatch(label) or label in (found := body.compare(row)).known:
         return False
-    if label in found.foreign or row.apart:
+    if label in found.foreign or row.apart or closing or label.lower() == "grand total":
         return True
     above = grid.cells.filter(grid.lines <= row.line)
     if above.height < 3 or label in above.to_series(row.cells.index(label)).cast(pl.String)[:-1]:
         return False
     columns = [above.to_series(at).cast(pl.String).str.strip_chars() for at, kind in enumerate(row.kinds) if kind]
     sums = (parse_numbers(column, decimal) for column in columns[1:10] for decimal in ".,")
-    return any(numbers[-1] and math.isclose(numbers[-1], numbers[:-1].sum(), rel_tol=1e-3) for numbers in sums)
+    mean = label.lower().startswith(("mean", "average"))
+    pairs = ((numbers[-1], numbers[:-1].sum() / (max(1, numbers[:-1].count()) if mean else 1)) for numbers in sums)
+    return any(given and math.isclose(given, computed, rel_tol=1e-3) for given, computed in pairs)
 
 
 def _is_empty(column: pl.Series) -> pl.Series:
