@@ -73,6 +73,14 @@ class LaneTraining:
     def run(self, poll: Poll = carry_on, until_first: bool = False) -> None:
         prepare(many_nets.run)
         job = many_nets.ManyNets(**self._fields, until_first=until_first)
+        several_sets = any(rows and rows.in_lanes for rows in (self._fields["rows"], self._fields.get("test")))
+        job.varied = bool(several_sets or job.rules or job.rates or job.decays or job.free)
+        if job.varied:
+            prepare(many_nets.vary)
+        if job.points:
+            prepare(many_nets.record)
+        if job.dropout:
+            prepare(many_nets.draw_keys)
         run_kernel(
             lambda _: many_nets.run(job), 1, lambda: self._halt.fill(1), poll if self._work > WORTH_POLLING else None
         )

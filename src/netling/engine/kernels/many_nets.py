@@ -9,7 +9,7 @@ import numpy as np
 
 from netling.engine.epochs import DIVERGED, IN_ORDER, OUT_OF_EPOCHS, SOLVED
 from netling.engine.kernels.batches import Rows
-from netling.engine.kernels.updating import Updater, apply_rule
+from netling.engine.kernels.updating import Updater, apply_rule, spread_tied
 from netling.engine.kernels.workspace import NOTHING, VectorWorkspace, backpropagate
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
@@ -47,6 +47,7 @@ class ManyNets(Record):
     entered: Ints  # (lanes,): the clock when it came
     halt: Ints
     # What differs between the nets, as in `lanes.Variations`; or none.
+    varied: bool
     sets: Ints
     rules: Floats
     rates: Floats
@@ -94,18 +95,6 @@ class ManyNets(Record):
             if self.is_due(lane):
                 out[self.occupants[lane] * self.points + self.taken[lane]] = self.mean_error(rows, lane)
 
-    def pass_point(self) -> None:
-        """Keep the weights of the nets that are due, and find when the next will be."""
-        self.next_point = self.clock + self.last_epoch + 1
-        for lane in range(LANES):
-            if self.is_due(lane):
-                if self.snapshots:
-                    place = self.occupants[lane] * self.points + self.taken[lane]
-                    self.copy_out(self.updater.parameters, lane, self.snapshots + place * self.updater.size)
-                self.taken[lane] += 1
-            if self.occupants[lane] != VACANT:
-                self.next_point = min(self.next_point, self.entered[lane] + self.point_epochs[self.taken[lane]])
-
     def retire(self, lane: int, outcome: int) -> None:
         for at in range(self.updater.size):  # an overflow in the rule's state freezes a weight, unseen in the error
             if not math.isfinite(lane_of(self.updater.v[at], lane)):
@@ -118,30 +107,6 @@ class ManyNets(Record):
         self.occupants[lane] = VACANT
         self.running -= 1
 
-    def draw_keys(self, first: int, count: int) -> None:
-        for lane in range(LANES):
-            if self.occupants[lane] != VACANT:
-                seed, epoch = self.seeds[self.occupants[lane]], self.clock - self.entered[lane]
-                for case in range(count):
-                    as_floats(self.net.keys + case)[lane] = dropout_key(seed, epoch, np.uint64(first + case))
-
-    def vary(self, lane: int) -> None:
-        updater = self.updater
-        if self.rules:
-            own = self.rules + 4 * self.admitted
-            updater.full_rate = with_lane(updater.full_rate, lane, own[0])
-            updater.beta1 = with_lane(updater.beta1, lane, own[1])
-            updater.beta2 = with_lane(updater.beta2, lane, own[2])
-            updater.epsilon = with_lane(updater.epsilon, lane, own[3])
-        self.copy_in(self.rates, lane, updater.rates)
-        self.copy_in(self.decays, lane, updater.decays)
-        self.copy_in(self.free, lane, updater.free)
-        if self.rows.in_lanes:
-            self.rows.fill_lane(self.net, lane, self.sets[self.admitted])
-            self.net.held_first = NOTHING
-        if self.test_curves and self.test.in_lanes:
-            self.test.fill_lane(self.net, lane, self.sets[self.admitted])
-
     def admit(self, lane: int) -> None:
         updater, start = self.updater, self.parameters + self.admitted * self.updater.size
         for at in range(updater.size):
@@ -149,13 +114,42 @@ class ManyNets(Record):
             as_floats(updater.m + at)[lane] = as_floats(updater.v + at)[lane] = 0
         updater.m_total, updater.v_total = with_lane(updater.m_total, lane, 0), with_lane(updater.v_total, lane, 0)
         self.steps, self.carried_steps = with_lane(self.steps, lane, 0), with_lane(self.carried_steps, lane, 0)
-        self.vary(lane)
+        if self.varied:
+            vary(self, lane)
         self.occupants[lane], self.entered[lane] = self.admitted, self.clock
         if self.points:
             self.taken[lane] = 0
             self.next_point = min(self.next_point, self.clock + self.point_epochs[0])
         self.admitted += 1
         self.running += 1
+
+
+@routine(optional=True)
+def vary(job: ManyNets, lane: int) -> None:
+    updater = job.updater
+    if job.rules:
+        own = job.rules + 4 * job.admitted
+        updater.full_rate = with_lane(updater.full_rate, lane, own[0])
+        updater.beta1 = with_lane(updater.beta1, lane, own[1])
+        updater.beta2 = with_lane(updater.beta2, lane, own[2])
+        updater.epsilon = with_lane(updater.epsilon, lane, own[3])
+    job.copy_in(job.rates, lane, updater.rates)
+    job.copy_in(job.decays, lane, updater.decays)
+    job.copy_in(job.free, lane, updater.free)
+    if job.rows.in_lanes:
+        job.rows.fill_lane(job.net, lane, job.sets[job.admitted])
+        job.net.held_first = NOTHING
+    if job.test_curves and job.test.in_lanes:
+        job.test.fill_lane(job.net, lane, job.sets[job.admitted])
+
+
+@routine(optional=True)
+def draw_keys(job: ManyNets, first: int, count: int) -> None:
+    for lane in range(LANES):
+        if job.occupants[lane] != VACANT:
+            seed, epoch = job.seeds[job.occupants[lane]], job.clock - job.entered[lane]
+            for case in range(count):
+                as_floats(job.net.keys + case)[lane] = dropout_key(seed, epoch, np.uint64(first + case))
 
 
 @routine(backpropagate)
@@ -179,12 +173,34 @@ def _pass(job: ManyNets, rows: Rows, first: int, last: int, learning: bool) -> N
             else:
                 rows.load_everywhere(net, first)
         if net.dropout:
-            job.draw_keys(first, count)
+            draw_keys(job, first, count)
         backpropagate(net, learning)
         error, miss = error + net.error, np.maximum(miss, net.miss)
         net.adding = True
         first += count
     job.error, job.miss = error, miss
+
+
+@routine(_pass, optional=True)
+def record(job: ManyNets) -> None:
+    """Keep the errors and weights of the nets that are due, and find when the next will be."""
+    if job.test_curves:
+        job.net.held_first = NOTHING
+        _pass(job, job.test, 0, job.test.count, False)
+        job.net.held_first = NOTHING
+        job.keep_errors(job.test, job.test_curves)
+    if job.curves:
+        _pass(job, job.rows, 0, job.rows.count, False)
+        job.keep_errors(job.rows, job.curves)
+    job.next_point = job.clock + job.last_epoch + 1
+    for lane in range(LANES):
+        if job.is_due(lane):
+            if job.snapshots:
+                place = job.occupants[lane] * job.points + job.taken[lane]
+                job.copy_out(job.updater.parameters, lane, job.snapshots + place * job.updater.size)
+            job.taken[lane] += 1
+        if job.occupants[lane] != VACANT:
+            job.next_point = min(job.next_point, job.entered[lane] + job.point_epochs[job.taken[lane]])
 
 
 @inline
@@ -197,7 +213,8 @@ def _learn(job: ManyNets, rows: int) -> None:
     if updater.needs_length:
         updater.length = np.sqrt(updater.squared_length())
     apply_rule(updater, 0, updater.size)
-    updater.spread_tied()
+    if updater.tied:
+        spread_tied(updater)
     carry = np.where(job.steps >= CARRY, CARRY, 0)
     job.steps, job.carried_steps = job.steps + 1 - carry, job.carried_steps + carry
 
@@ -265,21 +282,12 @@ def run(job: ManyNets) -> None:
     while not read_flag(job.halt):
         if job.running < LANES:
             _fill_vacancies(job)
-        due = job.points > 0 and job.clock == job.next_point
-        if due and job.test_curves:
-            job.net.held_first = NOTHING
-            _pass(job, job.test, 0, job.test.count, False)
-            job.net.held_first = NOTHING
-            job.keep_errors(job.test, job.test_curves)
-        may_end = whole or job.margin > 0 or job.clock == job.deadline
-        if may_end or (due and job.curves):
-            _pass(job, rows, 0, rows.count, whole)  # if whole, this pass also gives the gradient
-        if due:
-            if job.curves:
-                job.keep_errors(rows, job.curves)
-            job.pass_point()
-        if may_end and _retire_finished(job, True) and job.until_first:
-            break
+        if job.points and job.clock == job.next_point:
+            record(job)
+        if whole or job.margin or job.clock == job.deadline:  # if whole, this pass also gives the gradient
+            _pass(job, rows, 0, rows.count, whole)
+            if _retire_finished(job, True) and job.until_first:
+                break
         if job.running == 0:
             if job.admitted == job.count:
                 break

@@ -9,7 +9,7 @@ import numpy as np
 
 from netling.engine.epochs import IN_ORDER, run_epochs
 from netling.engine.kernels.batches import Rows
-from netling.engine.kernels.updating import Updater, apply_rule
+from netling.engine.kernels.updating import Updater, apply_rule, spread_tied
 from netling.engine.kernels.workspace import NOTHING, VectorWorkspace, backpropagate
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
@@ -87,7 +87,8 @@ class OneNet(Record):
         if updater.needs_length:
             updater.length = np.sqrt(everywhere(total(updater.squared_length())))
         _share(self, UPDATE, 0, updater.size)
-        updater.spread_tied()
+        if updater.tied:
+            spread_tied(updater)
 
     def measure(self, count: int) -> None:
         _share(self, MEASURE, 0, count)

@@ -57,27 +57,31 @@ class Updater(Record):
             squares = squares + g * g
         return squares
 
-    def gather_tied(self) -> None:
-        for part in range(self.parts):
-            g = as_floats(self.gradients + part * self.size)
-            for pair in range(self.tied):
-                leader, follower = g + self.leaders[pair] * self.width, g + self.followers[pair] * self.width
-                for lane in range(self.width):
-                    leader[lane] = leader[lane] + follower[lane]
-
-    def spread_tied(self) -> None:
-        w = as_floats(self.parameters)
-        for pair in range(self.tied):
-            leader, follower = w + self.leaders[pair] * self.width, w + self.followers[pair] * self.width
-            for lane in range(self.width):
-                follower[lane] = leader[lane]
-
     def begin_step(self, done: Vector) -> None:
         if self.tied:
-            self.gather_tied()
+            gather_tied(self)
         self.rate = self.full_rate * rate_share(done, self.steps, self.warmup, self.final)
         self.m_total = average(self.m_total, everywhere(1), self.beta1)
         self.v_total = average(self.v_total, everywhere(1), self.beta2)
+
+
+@routine(optional=True)
+def gather_tied(updater: Updater) -> None:
+    for part in range(updater.parts):
+        g = as_floats(updater.gradients + part * updater.size)
+        for pair in range(updater.tied):
+            leader, follower = g + updater.leaders[pair] * updater.width, g + updater.followers[pair] * updater.width
+            for lane in range(updater.width):
+                leader[lane] = leader[lane] + follower[lane]
+
+
+@routine(optional=True)
+def spread_tied(updater: Updater) -> None:
+    w = as_floats(updater.parameters)
+    for pair in range(updater.tied):
+        leader, follower = w + updater.leaders[pair] * updater.width, w + updater.followers[pair] * updater.width
+        for lane in range(updater.width):
+            follower[lane] = leader[lane]
 
 
 @inline

@@ -1,5 +1,6 @@
 """Compiling on first use."""
 
+import ctypes
 import functools
 import inspect
 import logging
@@ -26,13 +27,16 @@ def _explain_the_wait() -> None:
 
 
 class _Routine:
-    def __init__(self, body: Any, calls: Sequence[Any]) -> None:
+    def __init__(self, body: Any, calls: Sequence[Any], optional: bool) -> None:
         annotations = inspect.get_annotations(body)
         returns = annotations.pop("return")
         self.signature = (numba_type(returns) if returns else types.void)(*map(numba_type, annotations.values()))
         self.body, self.calls = body, calls
         self.symbol = f"{body.__module__}.{body.__name__}"
         self.entry: Any = None
+        self.slot = ctypes.c_void_p() if optional else None  # callers are linked to this, and it gets the address later
+        if self.slot is not None:
+            binding.add_symbol(self.symbol, ctypes.addressof(self.slot))
 
     def load(self) -> Any:
         with _lock:
@@ -45,7 +49,11 @@ class _Routine:
 
     def _link(self) -> None:
         self.result = cache.load(self.symbol) or self._compile()  # owns the machine code
-        binding.add_symbol(self.symbol, self.result.library.get_pointer_to_function(self.result.fndesc.mangled_name))
+        address = self.result.library.get_pointer_to_function(self.result.fndesc.mangled_name)
+        if self.slot is None:
+            binding.add_symbol(self.symbol, address)
+        else:
+            self.slot.value = address
         self.entry = self.result.entry_point
 
     def _compile(self) -> Any:
@@ -59,19 +67,29 @@ class _Routine:
     def emit_call(self, out: Emitter, *args: Any) -> Any:
         convention, signature = out.context.call_conv, self.signature
         kind = convention.get_function_type(signature.return_type, signature.args)
-        callee = cgutils.get_or_insert_function(out.builder.module, kind, self.symbol)
+        module = out.builder.module
+        if self.slot is None:
+            callee = cgutils.get_or_insert_function(module, kind, self.symbol)
+        else:
+            slot = module.globals.get(self.symbol) or cgutils.add_global_variable(
+                module, kind.as_pointer(), self.symbol
+            )
+            callee = out.builder.load(slot)
         return convention.call_function(out.builder, callee, signature.return_type, signature.args, args)[1]
 
 
-def routine(*calls: Callable[..., Any]) -> Callable[[F], F]:
+def routine(*calls: Callable[..., Any], optional: bool = False) -> Callable[[F], F]:
     """Compile a function once, for the types it is annotated with, when Python or a kernel first needs it.
 
     Kernels share a routine's machine code instead of compiling it again, so each must list the routines
     that it `calls`. Called from Python it releases the GIL, and takes arrays for its pointers, unchecked.
+
+    An `optional` one is not listed, so that runs without it need not wait for it. Whoever sets up a run that will
+    call it must `prepare` it.
     """
 
     def declare(body: F) -> F:
-        compiled = _Routine(body, calls)
+        compiled = _Routine(body, calls, optional)
 
         @functools.wraps(body)
         def call(*args: Any) -> Any:

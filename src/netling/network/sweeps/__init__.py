@@ -35,7 +35,7 @@ def sweep(
     *,
     seeds: int | Iterable[int] = 100,
     optimizer: Optimizer | Sequence[Optimizer] | None = None,
-    rates: Sequence[Rate] | None = None,
+    rates: Sequence[Rate] | NDArray[Any] | None = None,
     init: Initializer | Sequence[Initializer | None] | None = None,
     starts: ArrayLike | None = None,
     activation: Function | Sequence[Function] = "logistic",
