@@ -176,3 +176,42 @@ def test_advice_names_the_epoch_from_which_the_validation_error_climbs():
     run = net.train(*datasets.moons(60, 0.4), nl.Adam(0.01), validation=datasets.moons(200, 0.4, seed=1))
     assert f"lowest at epoch {run.validation_losses.argmin() + 1}," in run.advice
     assert nl.Network([2, 8, 1], seed=0).train(*MOONS, nl.Adam(0.01), validation=MOONS).advice == ""
+
+
+@pytest.mark.parametrize("optimizer", [None, nl.Adam(0.1), nl.GradientDescent(1.0)])
+def test_advice_names_where_a_users_own_function_is_undefined(optimizer):
+    def cross_entropy(y, t):
+        return -t * np.log(y) - (1 - t) * np.log(1 - y)
+
+    def advice(**functions):
+        return nl.Network([2, 8, 1], seed=0, **functions).train(*datasets.moons(), optimizer, epochs=3000).advice
+
+    assert advice(activation="tanh", loss=cross_entropy).startswith("Your loss is undefined at y = 0 for t = 0")
+    assert "undefined" not in advice(activation="tanh", loss=lambda y, t: cross_entropy(np.clip(y, 1e-7, 1 - 1e-7), t))
+    assert advice(activation=np.sqrt).startswith("Your activation is undefined at z = -1")
+
+
+def test_a_sound_function_is_not_blamed_for_a_high_rate():
+    net = nl.Network([1, 1], output="linear", loss=lambda y, t: (y - t) ** 2, seed=0)
+    assert "lower rate" in net.train(*datasets.sine(), nl.GradientDescent(10.0)).advice
+
+
+@pytest.mark.parametrize("schedule", [None, nl.Decay(0.999), nl.Decay(warmup=0.5)])
+def test_an_endless_run_on_a_hopeless_task_reaches_the_epoch_at_which_it_is_stopped(schedule):
+    net = nl.Network([2, 1, 1], seed=0)
+    run = net.train(*datasets.xor(), epochs=10**8, schedule=schedule, callback=lambda run: run.epochs == 1500)
+    assert (run.outcome, run.epochs) == ("stopped", 1500)
+
+
+def test_a_net_that_gives_the_mean_of_its_amounts_counts_as_trapped():
+    X, y = datasets.sine()
+    X, y = 1000 * X, 1000 * y + 5e4
+    for seed in range(5):
+        net = nl.Network([1, 8, 1], "tanh", "linear", seed=seed).train(X, y).network
+        assert np.abs(net.predict(X) - y).max() < 100  # the mean misses by 1,000
+
+
+def test_the_choice_tells_only_of_what_happened():
+    net = nl.Network([2, 6, 1], seed=0)
+    assert net.train(*MOONS, epochs=0).choice == ""
+    assert "idle" not in net.train(*MOONS, fixed=np.arange(25) < 18).choice

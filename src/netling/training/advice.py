@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.core.architecture import RANGES
+from netling.core.architecture import RANGES, Architecture
 from netling.core.cases import Cases
+from netling.core.formula import Formula
 from netling.core.history import Curve, History, Outcome
 from netling.core.optimizers import rate_of
 from netling.core.plan import Plan
@@ -17,6 +18,7 @@ from netling.engine import layer_outputs, measure
 PATIENCE = 300  # epochs before a run is called stuck
 _SAMPLE = 256  # rows looked at
 _LARGE_INPUT = 10
+_SUMS = (0, 1, -1, 20, -20, 100, -100)  # at which a user's own activation is tried
 _VANISHED = 1e-3  # the first layer's gradient as a share of the last one's
 
 
@@ -49,6 +51,8 @@ def advise(state: State, cases: Cases, plan: Plan, history: History, chosen: boo
     """For a call of `train`, whose optimizer was `chosen` by the user or not."""
     rate = rate_of(plan.optimizer) if chosen else None
     if history.outcome == Outcome.DIVERGED:
+        if gap := undefined(state.architecture, cases):
+            return gap
         if not _can_start(state, cases, history.losses):
             overflow = f"The error or its gradient overflows {state.architecture.dtype} before any step."
             return f"{overflow} Scale X, y and the weights nearer to 1."
@@ -67,9 +71,25 @@ def advise(state: State, cases: Cases, plan: Plan, history: History, chosen: boo
     return trouble.text if trouble else ""
 
 
-def plainly_wrong(cases: Cases) -> float:
-    """A miss that no net that has learned its task makes: half the targets' range."""
-    return (float(cases.targets.max()) - float(cases.targets.min())) / 2
+@np.errstate(all="ignore")
+def undefined(architecture: Architecture, cases: Cases) -> str:
+    """Where a user's own activation or loss gives no number, though a net may well get there at any rate."""
+    sums, barrier = np.array(_SUMS, architecture.dtype), "and training cannot pass such a point"
+    for activation in architecture.activations:
+        if isinstance(activation, Formula) and (gaps := np.isnan(activation(sums)[0])).any():
+            return f"Your activation is undefined at z = {sums[gaps.argmax()]:g}, {barrier}. Guard z with np.clip."
+    output, loss = architecture.output, architecture.loss
+    if not isinstance(loss, Formula):
+        return ""
+    limits = output(sums)[0] if isinstance(output, Formula) else RANGES.get(output, (0,))
+    y, t = np.meshgrid(np.array(limits, sums.dtype), [cases.targets.min(), cases.targets.max()])
+    gaps = ~np.isfinite(loss(y, y, 1, t)[0]) & (np.abs(y) <= 1)  # far out, any loss overflows
+    if not gaps.any():
+        return ""
+    return (
+        f"Your loss is undefined at y = {y[gaps][0]:g} for t = {t[gaps][0]:g}, {barrier}. "
+        "Keep y off that value, as np.clip(y, 1e-7, 1 - 1e-7) does for a probability."
+    )
 
 
 def overfitting(course: Course) -> Trouble | None:

@@ -71,11 +71,17 @@ def gain_of(architecture: Architecture) -> float:
     return 1 if set(architecture.hidden) <= {"logistic"} else 1 / 3
 
 
+def wide_start(architecture: Architecture) -> FanIn:
+    """One at which the units already bend within the range of standardized inputs."""
+    gain = gain_of(architecture)
+    return FanIn(gain=2 + 2 * gain, bias_sd=0.5 + gain)
+
+
 def contenders_for(architecture: Architecture, cases: Cases, margin: float, time_limit: float) -> list[Contender]:
     """In the order in which they most often win."""
     gain = gain_of(architecture)
     rates = [gain * rate for rate in (0.3, 0.1, 0.03, 0.01)]
-    narrow, wide = FanIn(), FanIn(gain=2 + 2 * gain, bias_sd=0.5 + gain)
+    narrow, wide = FanIn(), wide_start(architecture)
     batched = len(cases) > FULL_BATCH_ROWS
     if architecture.parameter_count > 3000:
         rates = [rate / 5 for rate in rates]

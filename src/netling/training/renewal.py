@@ -17,9 +17,12 @@ SPREAD = 2.0  # the standard deviation of a new unit's sums
 
 
 def renew(
-    architecture: Architecture, parameters: Array, cases: Cases, random: np.random.Generator
+    architecture: Architecture, parameters: Array, cases: Cases, random: np.random.Generator, free: Array | None = None
 ) -> tuple[Array, int]:
-    """The parameters with the idlest units of each hidden layer started afresh, and how many units those are."""
+    """The parameters with the idlest units of each hidden layer started afresh, and how many units those are.
+
+    A layer with no `free` weights is left alone.
+    """
     renewed, count = parameters.copy(), 0
     weights, biases = architecture.split(renewed)
     outputs = layer_outputs(architecture, parameters, cases.inputs)
@@ -29,7 +32,7 @@ def renew(
         return renewed, 0
     for number in range(1, len(architecture.layers)):
         layer = architecture.layers[number - 1]
-        if not 1 / SHARE <= layer.units <= WIDEST:
+        if not 1 / SHARE <= layer.units <= WIDEST or (free is not None and not free[layer.weights].any()):
             continue
         idle = _retire(architecture, renewed, number, outputs[number].astype(np.float64))
         inputs = np.hstack([outputs[source] for source in layer.sources], dtype=np.float64)

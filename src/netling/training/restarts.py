@@ -12,7 +12,7 @@ from netling.core.plan import Plan
 from netling.core.scaling import Scaling
 from netling.core.state import State
 from netling.training.populations import Seeds, Setting
-from netling.training.race import FIRST_EPOCHS, Contender, gain_of
+from netling.training.race import FIRST_EPOCHS, Contender, gain_of, wide_start
 
 MOST_EPOCHS = 1000  # more starts are worth more than longer ones
 SCALED_ROWS = 1024  # enough to tell the data's range
@@ -54,7 +54,7 @@ def restarts_for(state: State, cases: Cases, plan: Plan, rules: set[type]) -> li
     """Those that use one of these `rules`, in the order in which they most often win."""
     architecture = state.architecture
     gain = gain_of(architecture)
-    small, narrow, wide = FanIn(gain=0.25), FanIn(), FanIn(gain=2 + 2 * gain, bias_sd=0.5 + gain)
+    small, narrow, wide = FanIn(gain=0.25), FanIn(), wide_start(architecture)
     fast, brisk, slow = (Adam(float(f"{gain * rate:.1g}"), beta2=0.95) for rate in (0.3, 0.1, 0.02))
     descent, momentum = descents(architecture, plan.rows_per_batch(len(cases)))
     entries: list[tuple[Optimizer, FanIn, float]] = [

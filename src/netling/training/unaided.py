@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from netling.core.architecture import Array
+from netling.core.architecture import Architecture, Array
 from netling.core.cases import Cases
 from netling.core.history import Curve, History, Outcome
 from netling.core.optimizers import (
@@ -32,7 +32,7 @@ from netling.core.words import counted
 from netling.engine import fits_lanes, measure, work_per_row
 from netling.errors import NetlingError
 from netling.training import loop
-from netling.training.advice import advise, plainly_wrong
+from netling.training.advice import advise, undefined
 from netling.training.best import Best
 from netling.training.levenberg import work_per_step
 from netling.training.race import FIRST_EPOCHS, SECOND, Race, gain_of
@@ -53,6 +53,7 @@ FAVOUR = 0.5  # of Adam's error in a trial, for another rule to count as better:
 CAUTION = 0.25  # the power of a run's length by which its best rate falls
 BETTER = 0.9  # of the present rule's error in a trial, for another to take over
 DECAYING_RATE = 1e-3  # the least under weight decay, which a lower rate would switch off
+NEARLY_ALL = 1 - 1e-6  # `Decay` takes only shares below 1
 NEARLY_EXACT = 1e-4  # of the targets' variance
 
 # Work, in the units of `engine.work_per_row`.
@@ -67,7 +68,8 @@ def train(state: State, cases: Cases, plan: Plan, hooks: loop.Hooks, threads: in
     """Like `loop.train`, but the plan's optimizer is ignored."""
     pilot = Pilot(state, cases, plan, hooks, threads)
     history = loop.follow(state, pilot.stages(), plan.epochs, hooks)
-    return replace(history, choice=pilot.story(), advice=advise(state, cases, plan, history, chosen=False))
+    gap = undefined(state.architecture, cases) if pilot.has_diverged and not history.solved else ""
+    return replace(history, choice=pilot.story(), advice=gap or advise(state, cases, plan, history, chosen=False))
 
 
 class Pilot:
@@ -83,7 +85,7 @@ class Pilot:
         self._steady = self._whole and not architecture.dropout  # whether the same weights always meet the same error
         self._work = work_per_row(architecture) * rows + UPDATE_WORK * self._updates  # of an epoch
         self._toy = work_per_row(architecture) * rows <= TOY_WORK
-        self._allowance = self._race_allowance()
+        self._raced = 0.0  # work
         self._losses, self._validation_losses = np.empty((2, plan.epochs))
         self._done = 0  # epochs
         self._stages = 0
@@ -98,6 +100,7 @@ class Pilot:
         self._renewed = 0
         self._escape = ""  # from the latest trap
         self._kept: int | None = None
+        self.has_diverged = False
 
     def stages(self) -> Generator[History]:
         """Like `loop.train_in_stages`. However the run ends, unless solved, the net gets the best weights seen."""
@@ -116,6 +119,8 @@ class Pilot:
             raise
 
     def story(self) -> str:
+        if not self._done:
+            return ""
         first = self._first_rule or self._rule
         parts = [f"{label(first)} did best in trials"]
         if self._renewed:
@@ -204,7 +209,8 @@ class Pilot:
         if rate is None or epochs == 0:
             return replace(self._plan, optimizer=self._rule, epochs=epochs, schedule=None)
         warmup = max(warm - done, 0) / epochs if schedule else WARMUP * (1 if done == 0 else 0.5)
-        piece = Decay(to=self._share(done + epochs) / self._share(done), warmup=warmup)
+        fall = self._share(done + epochs) / self._share(done)
+        piece = Decay(to=min(fall, NEARLY_ALL), warmup=min(warmup, NEARLY_ALL))
         return replace(
             self._plan, optimizer=with_rate(self._rule, rate * self._share(done)), epochs=epochs, schedule=piece
         )
@@ -283,6 +289,7 @@ class Pilot:
         """Deal with whatever has gone wrong, and say whether the run goes on."""
         if stage.solved:
             return Outcome.SOLVED
+        self.has_diverged |= stage.outcome == Outcome.DIVERGED
         error, miss = self._best.offer(self._done)
         if self._done == self._plan.epochs:
             return Outcome.OUT_OF_EPOCHS
@@ -301,7 +308,7 @@ class Pilot:
             return Outcome.RUNNING
         converged = stage.outcome == Outcome.CONVERGED
         if not self._edited:
-            aim = self._plan.margin or plainly_wrong(self._cases)
+            aim = self._plan.margin or _plainly_wrong(self._state.architecture, self._cases)
             late = self._plan.margin and 2 * self._done >= self._plan.epochs
             flat = self._level > (FLAT if self._plan.margin or self._toy else DEAD_FLAT) * before
             if (converged or late or flat) and miss >= aim > 0 and self._restart(aim):
@@ -314,7 +321,8 @@ class Pilot:
         state = self._state
         if self._plan.epochs - self._done < self._plan.epochs / 5:  # too late for new units to find their place
             return
-        parameters, count = renew(state.architecture, state.parameters, self._sample(TRIAL_ROWS), self._random)
+        free = self._plan.free(state.architecture)
+        parameters, count = renew(state.architecture, state.parameters, self._sample(TRIAL_ROWS), self._random, free)
         if not count:
             return
         parameters = constrained(state.architecture, self._plan, parameters, state.parameters)
@@ -323,8 +331,8 @@ class Pilot:
             self._renewed += count
 
     def _race_allowance(self) -> float:
-        """The work that all races together may take."""
-        run = self._work * self._plan.epochs
+        """The work that all races so far may take. A very long run, which may be meant to be stopped, earns it."""
+        run = self._work * min(self._plan.epochs, STAGES * max(LONG_STAGE, self._done // 2))
         if not self._state.architecture.hidden:  # no unit, no trap
             return 0
         if not (self._plan.margin or self._toy):
@@ -339,16 +347,16 @@ class Pilot:
         plan = replace(self._plan, epochs=left, margin=aim, schedule=None)
         if left * self._updates < 2 * FEWEST_UPDATES:
             return False
-        while self._work * min(left, FIRST_EPOCHS) <= self._allowance:
+        while self._work * min(left, FIRST_EPOCHS) <= (allowance := self._race_allowance() - self._raced):
             contenders = restarts_for(state, cases, plan, self._rules())
-            if contenders[0].population_work() > self._allowance:
+            if contenders[0].population_work() > allowance:
                 break
             seed = int(self._random.integers(2**32))
-            race = Race(contenders, seed, work_limit=self._allowance, threads=self._threads, poll=self._poll)
+            race = Race(contenders, seed, work_limit=allowance, threads=self._threads, poll=self._poll)
             finish = race.run()
-            self._allowance -= race.work
+            self._raced += race.work
             # Lanes add their sums in another order, so the winner has to prove itself on the net's own engine.
-            start = replace(state, parameters=finish.setting.starts(np.array([finish.seed]))[0], optimizer_state=None)
+            start = replace(state, parameters=finish.setting.start(finish.seed), optimizer_state=None)
             booked = replace(finish.setting.plan, margin=self._plan.margin)
             trials = Trials(start, cases, booked, self._threads, self._poll)
             standing = trials.standing(booked.optimizer)
@@ -362,6 +370,12 @@ class Pilot:
                 self._escape = f"trapped at epoch {self._done:,}, the net {how}"
                 return True
         return False
+
+
+def _plainly_wrong(architecture: Architecture, cases: Cases) -> float:
+    """A miss that no net that has learned its task makes. With amounts, even their mean may miss by less than half."""
+    share = 1 / 4 if architecture.output == "linear" else 1 / 2
+    return share * (float(cases.targets.max()) - float(cases.targets.min()))
 
 
 def _level(losses: Curve) -> float:
