@@ -215,3 +215,17 @@ def test_the_choice_tells_only_of_what_happened():
     net = nl.Network([2, 6, 1], seed=0)
     assert net.train(*MOONS, epochs=0).choice == ""
     assert "idle" not in net.train(*MOONS, fixed=np.arange(25) < 18).choice
+
+
+@pytest.mark.parametrize("loss", ["cross_entropy", "squared"])
+def test_hardly_a_point_of_the_spirals_is_left_behind(loss):
+    X, y = datasets.spirals()
+    nets = [nl.Network([2, 16, 16, 1], "tanh", loss=loss, seed=seed) for seed in range(12)]
+    assert sum((net.train(X, y, epochs=3000).network.predict(X).round() != y).sum() for net in nets) <= 4
+
+
+def test_the_early_decay_spares_fixed_weights():
+    net = nl.Network([2, 16, 16, 1], "tanh", seed=0)
+    first = net.weights[0].copy()
+    net.train(*datasets.spirals(), fixed=np.arange(len(net.parameters)) < first.size)
+    assert np.array_equal(net.weights[0], first)

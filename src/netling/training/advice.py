@@ -92,6 +92,11 @@ def undefined(architecture: Architecture, cases: Cases) -> str:
     )
 
 
+def plainly_wrong(cases: Cases) -> float:
+    """A miss that no net that has learned its task makes: half the targets' range."""
+    return (float(cases.targets.max()) - float(cases.targets.min())) / 2
+
+
 def overfitting(course: Course) -> Trouble | None:
     losses, held_out = course.losses, course.validation_losses
     if held_out is None or not np.isfinite(held_out).all():

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from netling.core.architecture import Architecture, Array
+from netling.core.architecture import RANGES, Array
 from netling.core.cases import Cases
 from netling.core.history import Curve, History, Outcome
 from netling.core.optimizers import (
@@ -32,7 +32,7 @@ from netling.core.words import counted
 from netling.engine import fits_lanes, measure, work_per_row
 from netling.errors import NetlingError
 from netling.training import loop
-from netling.training.advice import advise, undefined
+from netling.training.advice import advise, plainly_wrong, undefined
 from netling.training.best import Best
 from netling.training.levenberg import work_per_step
 from netling.training.race import FIRST_EPOCHS, SECOND, Race, gain_of
@@ -53,6 +53,7 @@ FAVOUR = 0.5  # of Adam's error in a trial, for another rule to count as better:
 CAUTION = 0.25  # the power of a run's length by which its best rate falls
 BETTER = 0.9  # of the present rule's error in a trial, for another to take over
 DECAYING_RATE = 1e-3  # the least under weight decay, which a lower rate would switch off
+EARLY_DECAY = 0.03  # see `_early_decay`
 NEARLY_ALL = 1 - 1e-6  # `Decay` takes only shares below 1
 NEARLY_EXACT = 1e-4  # of the targets' variance
 
@@ -91,6 +92,7 @@ class Pilot:
         self._stages = 0
         self._best = Best(state, cases, plan, threads)
         self._edited = False  # by the callback
+        self._miss = math.inf  # the largest, after the last stage
         self._level = math.inf  # of the error, toward the end of the last stage
         rate = 0.003 if architecture.parameter_count > 3000 else round(0.1 * gain_of(architecture), 2)
         self._adam: Optimizer = Adam(rate, beta2=0.95)  # at the rate that suits it best
@@ -105,7 +107,7 @@ class Pilot:
     def stages(self) -> Generator[History]:
         """Like `loop.train_in_stages`. However the run ends, unless solved, the net gets the best weights seen."""
         outcome = Outcome.RUNNING
-        self._best.offer(0)
+        _, self._miss = self._best.offer(0)
         try:
             while outcome == Outcome.RUNNING:
                 plan, self._booked = self._booked or self._next_stage(), None
@@ -211,9 +213,22 @@ class Pilot:
         warmup = max(warm - done, 0) / epochs if schedule else WARMUP * (1 if done == 0 else 0.5)
         fall = self._share(done + epochs) / self._share(done)
         piece = Decay(to=min(fall, NEARLY_ALL), warmup=min(warmup, NEARLY_ALL))
-        return replace(
-            self._plan, optimizer=with_rate(self._rule, rate * self._share(done)), epochs=epochs, schedule=piece
-        )
+        rule = with_rate(self._rule, rate * self._share(done))
+        decay = self._plan.weight_decay or self._early_decay(rule, done + epochs)
+        return replace(self._plan, optimizer=rule, epochs=epochs, schedule=piece, weight_decay=decay)
+
+    def _early_decay(self, rule: Optimizer, until: int) -> float:
+        """For a stage that ends at this epoch.
+
+        At the high rates that win on full batches, Adam drives units into saturation while cases are still wrong,
+        and those cases then have no gradient. Weight decay prevents that, and the rest of the run is free of it.
+        """
+        architecture = self._state.architecture
+        early = until <= min(0.51 * self._plan.epochs, STAGES * LONG_STAGE / 2)
+        prone = self._steady and architecture.hidden and architecture.output in RANGES and not self._toy
+        if not (early and prone and isinstance(rule, Adam)) or self._miss < plainly_wrong(self._cases):
+            return 0
+        return EARLY_DECAY / max(rate_of(rule) or 0, 1)
 
     def _share(self, epoch: int) -> float:
         """Of the full rate, after so many epochs. It falls, so that the noise of the steps settles in the end."""
@@ -290,7 +305,7 @@ class Pilot:
         if stage.solved:
             return Outcome.SOLVED
         self.has_diverged |= stage.outcome == Outcome.DIVERGED
-        error, miss = self._best.offer(self._done)
+        error, self._miss = self._best.offer(self._done)
         if self._done == self._plan.epochs:
             return Outcome.OUT_OF_EPOCHS
         before = self._level
@@ -308,10 +323,11 @@ class Pilot:
             return Outcome.RUNNING
         converged = stage.outcome == Outcome.CONVERGED
         if not self._edited:
-            aim = self._plan.margin or _plainly_wrong(self._state.architecture, self._cases)
+            # A net that has converged has its epochs to spare, and even the mean of some amounts is not plainly wrong.
+            aim = self._plan.margin or plainly_wrong(self._cases) / (2 if converged else 1)
             late = self._plan.margin and 2 * self._done >= self._plan.epochs
             flat = self._level > (FLAT if self._plan.margin or self._toy else DEAD_FLAT) * before
-            if (converged or late or flat) and miss >= aim > 0 and self._restart(aim):
+            if (converged or late or flat) and self._miss >= aim > 0 and self._restart(aim):
                 return Outcome.RUNNING
             if not converged and self._level > SLOW * before:
                 self._renew(error)
@@ -370,12 +386,6 @@ class Pilot:
                 self._escape = f"trapped at epoch {self._done:,}, the net {how}"
                 return True
         return False
-
-
-def _plainly_wrong(architecture: Architecture, cases: Cases) -> float:
-    """A miss that no net that has learned its task makes. With amounts, even their mean may miss by less than half."""
-    share = 1 / 4 if architecture.output == "linear" else 1 / 2
-    return share * (float(cases.targets.max()) - float(cases.targets.min()))
 
 
 def _level(losses: Curve) -> float:
