@@ -80,3 +80,15 @@ def test_on_noise_and_steps_it_gives_up_after_a_short_trial(seed, monkeypatch):
     X = random.normal(size=(600, 5))
     y = X[:, 0] + np.floor(X[:, 1]) % 2 + random.normal(0, 0.5, 600)
     assert nl.Regressor(random_state=seed).fit(X, y).model_.dtype == "float32"
+
+
+@pytest.mark.parametrize(("noise", "hidden"), [(0.2, None), (0.02, (16,))])
+def test_an_optimizer_finds_the_optimum_of_float32_nets_too(noise, hidden):
+    X, size = points(200), np.array([1000, 0.01])
+    y = bowl(X) + np.random.default_rng(1).normal(0, noise, 200)
+    model = nl.Regressor(hidden=hidden, random_state=0).fit(X, y)
+    assert model.model_.dtype == "float32"
+    found = minimize(lambda x: model.predict([x * size])[0], [0.4, 0.5], bounds=[(0, 2), (-1, 1)])
+    np.testing.assert_allclose(found.x, [1.3, -0.2], atol=0.25)
+    assert found.fun < model.predict(points(2000, seed=1)).min() + 0.005
+    np.testing.assert_allclose(model.predict(X[:5]), model.predict(X)[:5], rtol=0, atol=1e-5 * y.std())

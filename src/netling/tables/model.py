@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netling.console import printable
-from netling.core.architecture import Array, Array64
+from netling.core.architecture import Architecture, Array, Array64
 from netling.core.files import PathLike
 from netling.core.model import Interface, Label, Slot
 from netling.core.state import State
@@ -25,6 +25,7 @@ from netling.tables.columns.slots import stack_slots, standardize, surprises
 from netling.tables.features.blocks import Block, feature_names
 
 CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
+FEW_ROWS = 20  # up to so many, amounts are computed in float64, as float32 would hide an optimizer's finite differences
 
 
 def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Array:
@@ -38,7 +39,14 @@ def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Arra
 
 
 def _run_net(state: State, features: Array) -> Array:
-    return predictor(state.architecture)(state.parameters, features, threads=1)[0]
+    """In the precision of the features, which may be above the net's own."""
+    parameters = state.parameters.astype(features.dtype, copy=False)
+    return _predictor_in(features.dtype, state.architecture)(parameters, features, threads=1)[0]
+
+
+@lru_cache(maxsize=32)
+def _predictor_in(dtype: np.dtype[Any], architecture: Architecture) -> Callable[..., tuple[Array, bool]]:
+    return predictor(replace(architecture, dtype=dtype.name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,22 +155,28 @@ class TableModel:
         """From (rows, slots) to (rows, classes) probabilities or (rows, targets) values."""
         widest = max((ensemble.features for ensemble in self.ensembles), default=1)
         step = max(256, CHUNK // widest)
+        dtype = "float64" if len(rows) <= FEW_ROWS and not self.classes else self.dtype
         if len(rows) <= step:
-            return self._answer(rows)
-        self._answer(rows[:1])  # any compiling happens here, where Ctrl-C can stop it
+            return self._answer(rows, dtype)
+        self._answer(rows[:1], dtype)  # any compiling happens here, where Ctrl-C can stop it
         parts = [rows[first : first + step] for first in range(0, len(rows), step)]
-        return np.concatenate(map_on_threads(self._answer, parts, threads or cores()))
+        return np.concatenate(map_on_threads(lambda part: self._answer(part, dtype), parts, threads or cores()))
 
-    def _answer(self, rows: Array64) -> Array64:
+    def _answer(self, rows: Array64, dtype: str) -> Array64:
         with np.errstate(all="ignore"):  # inputs that overflow are cut off; anything else shows in the answers
-            answers = np.asarray(self.compute(rows, make_features, _run_net))
+            answers = np.asarray(self.compute(rows, make_features, _run_net, dtype))
         if not np.isfinite(answers).all():
             raise NetlingError("The model's answers overflow, so it must be damaged. Train it again.")
         return answers
 
-    def compute(self, rows: Values, features_of: Callable[..., Values], outputs_of: Callable[..., Values]) -> Values:
+    def compute(
+        self,
+        rows: Values,
+        features_of: Callable[..., Values],
+        outputs_of: Callable[..., Values],
+        dtype: str = "float32",
+    ) -> Values:
         """The whole computation. Exports are made by running it on symbols in place of `rows`."""
-        dtype = self.dtype if isinstance(rows, np.ndarray) else "float32"  # which is all that exports have
         values, absent = standardize(self.slots, rows, dtype)
         mean = np.zeros((len(rows), len(self.middle)))
         for ensemble in self.ensembles:
