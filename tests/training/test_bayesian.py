@@ -86,3 +86,21 @@ def test_pauses_and_chunks_change_nothing_and_fixed_weights_stay(monkeypatch):
 def test_a_second_weight_decay_is_refused():
     with pytest.raises(nl.NetlingError, match="Leave out weight_decay"):
         nl.Network([2, 1]).train(*nl.datasets.xor(), nl.BayesianRegularization(), weight_decay=0.1)
+
+
+@pytest.mark.parametrize("size", [1e8, 1e100])
+@pytest.mark.parametrize("activation", ["relu", "linear"])
+def test_levenberg_marquardt_damps_as_much_as_huge_data_needs(size, activation):
+    X = size * np.random.default_rng(0).normal(size=(30, 2))
+    net = nl.Network([2, 4, 1], activation=activation, output="linear", dtype="float64", seed=0)
+    net.train(X, X @ [1, 2], nl.LevenbergMarquardt(), epochs=100)
+    assert rmse(net, X, X @ [1, 2]) < 1e-6 * size
+
+
+@pytest.mark.parametrize("optimizer", [nl.LevenbergMarquardt(), nl.BayesianRegularization()])
+def test_a_curvature_that_overflows_is_not_called_convergence(optimizer):
+    net = nl.Network([1, 1], output="linear", dtype="float64", seed=0)
+    net.weights[0][:] = 1e-160
+    run = net.train([[1e160], [3e160]], [5, 2], optimizer)
+    assert run.outcome == "diverged"
+    assert "Scale X" in run.advice

@@ -107,9 +107,8 @@ class BayesianTrainer(LevenbergTrainer):
         low where the fit follows the targets closely, since the hidden units have seen every one of them.
         """
         error, misses = self._measure(self._state.parameters, self._cases)
-        with np.errstate(all="ignore"):
-            equations = self._normal_equations(misses, carry_on)
-        if not np.isfinite(error + equations.curvature.trace()):
+        equations = self._normal_equations(misses, carry_on)
+        if self._overflowed or not np.isfinite(error):
             return np.full(misses.shape[1], np.inf)
         factor, _ = self._posterior(equations)
         newton = factor.T @ (factor @ equations.gradient)
@@ -123,8 +122,8 @@ class BayesianTrainer(LevenbergTrainer):
         if self._state.architecture.hidden:
             objective = self._objective(Point(self._state.parameters, error, misses)) / self._scale(self._cases)
             noises = self._noises(misses, leverages.sum(axis=0)) * self._precisions
-            variances = 2 * objective / misses.size * noises / noises.max() * growth.sum(axis=0)
-            squares = np.sqrt(squares * variances) * (1 + OPTIMISM * leverages.mean(axis=0)) ** 2
+            variances = 2 * objective / misses.size * (noises / noises.max()) * growth.sum(axis=0)
+            squares = np.sqrt(squares) * np.sqrt(variances) * (1 + OPTIMISM * leverages.mean(axis=0)) ** 2
         squares = np.maximum(squares / self._precisions, self._squares(misses))
         return np.asarray(np.sqrt(squares / self._row_weights.sum()))
 
@@ -136,7 +135,7 @@ class BayesianTrainer(LevenbergTrainer):
         damping = self._damping
         better = self._descend(equations, error, misses, poll)
         if better is None:  # the best point under these decays, but the next ones may lead on
-            if not np.isfinite(equations.curvature).all():
+            if self._overflowed:
                 return None
             self._damping = damping
             better = Point(self._state.parameters.copy(), error, misses)

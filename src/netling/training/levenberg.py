@@ -1,6 +1,7 @@
 """Levenberg–Marquardt. It has no rule for a single weight, so it stands apart from `equations/updates.py`."""
 
 import math
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from netling.core.threads import Poll, carry_on
 from netling.engine import Jacobian, predictor
 
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-15, 1e10
+MOST_GROWTH = 2**16  # of the damping between two tries, so that it cannot leap over every value that would gain
 NOISE = 1e-9  # a smaller share of the error is no gain that float32 outputs can vouch for
 CHUNK = 2**21  # entries of the Jacobian held at once
 
@@ -43,6 +45,12 @@ class NormalEquations(NamedTuple):
         np.fill_diagonal(matrix, matrix.diagonal() + damping)
         return matrix
 
+    @np.errstate(all="ignore")
+    def most_damping(self, error: float) -> float:
+        """A step promises at most |∇E|² / μ, which beyond this μ is mere noise, whatever the size of the data."""
+        enough = float(np.square(self.gradient / np.sqrt(error)).sum() / NOISE)
+        return max(MOST_DAMPING, min(enough, sys.float_info.max))
+
 
 class LevenbergTrainer:
     """The counterpart of `engine.Trainer`. An epoch is one step that lowers the error."""
@@ -65,6 +73,7 @@ class LevenbergTrainer:
         self._damping = FIRST_DAMPING
         if isinstance(state.optimizer_state, Damping):
             self._damping = min(max(state.optimizer_state.value, LEAST_DAMPING), MOST_DAMPING)
+        self._overflowed = False  # the last normal equations
         self.epoch = 0
         self.losses, self.validation_losses = np.empty((2, plan.epochs))
 
@@ -80,7 +89,7 @@ class LevenbergTrainer:
             self.losses[self.epoch] = error
             better = self._step(error, misses, poll)
             if better is None:
-                return Outcome.CONVERGED
+                return Outcome.DIVERGED if self._overflowed else Outcome.CONVERGED
             state.parameters[:], error, misses = better
             state.optimizer_state = Damping(self._damping)
             if self._validation:
@@ -97,7 +106,8 @@ class LevenbergTrainer:
         start = self._state.parameters
         before = self._objective(Point(start, error, misses))
         growth = 2
-        while self._damping <= MOST_DAMPING:
+        most = equations.most_damping(before)
+        while self._damping <= most:
             poll()
             with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
                 step, promised = self._propose(equations, misses)
@@ -108,7 +118,7 @@ class LevenbergTrainer:
                     self._damping = max(self._damping * max(1 / 3, 1 - (2 * kept - 1) ** 3), LEAST_DAMPING)
                     return tried
             self._damping *= growth
-            growth *= 2
+            growth = min(2 * growth, MOST_GROWTH)
         return None
 
     def _propose(self, equations: NormalEquations, misses: Array64) -> tuple[Array64, float]:
@@ -123,6 +133,7 @@ class LevenbergTrainer:
             parameters = parameters[self._leaders]
         return Point(parameters, *self._measure(parameters, self._cases))
 
+    @np.errstate(all="ignore")
     def _normal_equations(self, misses: Array64, poll: Poll) -> NormalEquations:
         decays, scale = self._decays[self._free], self._scale(self._cases)
         curvature, gradient = np.diag(decays / scale), decays / scale * self._state.parameters[self._free]
@@ -130,6 +141,7 @@ class LevenbergTrainer:
         for rows, J in self._jacobians(poll):
             curvature += J.T @ J
             gradient += residuals[rows].ravel() @ J
+        self._overflowed = not math.isfinite(curvature.trace())
         return NormalEquations(curvature * scale, gradient * scale)
 
     def _jacobians(self, poll: Poll = carry_on) -> Iterator[tuple[slice, Array64]]:
@@ -147,6 +159,7 @@ class LevenbergTrainer:
     def _weighted(self, misses: Array64) -> Array64:
         return misses if self._roots is None else misses * self._roots
 
+    @np.errstate(over="ignore")
     def _measure(self, parameters: Array, cases: Cases) -> tuple[float, Array64]:
         """The error, in float64 so that the last small gains still show, and y − t."""
         misses = self._predict(parameters, cases.inputs)[0].astype(np.float64) - cases.targets
