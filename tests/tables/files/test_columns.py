@@ -136,6 +136,11 @@ def test_spellings_of_one_category_are_merged(read):
     assert read(file_of("Y", "y", "N", "n")).frame["x"].n_unique() == 2
 
 
+def test_a_new_category_has_one_spelling_however_its_accents_are_stored(read):
+    schema = read("x,y\ntea,1\nmilk,2\ntea,3\n").schema
+    assert read("x,y\ncafe\u0301,1\ncaf\xe9,2\n", expected=schema).frame["x"].to_list() == ["caf\xe9"] * 2
+
+
 def test_case_that_may_carry_meaning_asks(read, refusal):
     text = file_of(*string.ascii_letters)
     assert "--case keep" in refusal(text)

@@ -168,6 +168,11 @@ EXPORTS = {
     "a narrower table below": ("day,a,b\n", "{d},{a},{b}", "\nsensor,serial\n1,4711\n2,4712\n", "day|a|b"),
     "statistics below": ("n,a,b\n", "{n},{a},{b}", "Mean,3.1,4.2\nSD,1.0,2.0\n", "n|a|b"),
     "years at odd steps": ("land,1990,2000,2005,2020\n", "L{n},{a},{b},{n},{a}", "", "land|1990|2000|2005|2020"),
+    "spaces and a tab": ("n a\tb\n", "{n} {a}\t{b}", "", "n|a|b"),
+    "spaces and decimal commas": ("Run 4\nx y z\n", "{n} 7 {n},5", "", "x|y|z"),
+    "many comments": ("# gain; 2, high\n" * 360 + "n a b\n", "{n} {a} {b}", "", "n|a|b"),
+    "many settings": ("Gain\tvery high\n" * 60 + "\nn,a,b\n", "{n},{a},{b}", "", "n|a|b"),
+    "commas in every line": ("Probe 4, Halle\nOrt;Druck, bar\n", "Ulm;{n},5", "", "Ort|Druck, bar"),
     "wavelengths": ("tree,400,450,520,700\n", "T{n},{a},{b},{b},{a}", "", "tree|400|450|520|700"),
     "the latest year first": ("land,2023,2022,2021\n", "L{n},{a},{b},{n}", "", "land|2023|2022|2021"),
     "a filtered pivot": ("shop,a,b\n", "S{n},{a},{b}", "Grand Total,99999,88888\n", "shop|a|b"),
@@ -216,6 +221,7 @@ NEED_ROWS = {
     "survey of text only",
     "text only, in groups",
     "labview",
+    "many settings",
     "types and roles",
 }
 

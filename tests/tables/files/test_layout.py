@@ -116,6 +116,12 @@ def test_skip_rows_counts_lines(read):
     assert table.lines.to_list() == [5, 6, 7]
 
 
+@pytest.mark.parametrize(("last", "rows"), [(",21,60", 6), (",21,10", 7), (",21,", 7)])
+def test_a_total_without_a_label_must_add_up_throughout(read, last, rows):
+    days = "".join(f"2024-05-0{day},{day},10\n" for day in range(1, 7))
+    assert read("day,users,visits\n" + days + last).frame.height == rows
+
+
 def test_a_category_named_total_stays(read):
     assert read("kind,x\npartial,1\nnone,2\npartial,5\ntotal,3\n").frame.height == 4
 

@@ -39,7 +39,7 @@ def respellings(found: Collection[str], known: Sequence[str], missing: Sequence[
     labels: dict[str, str | None] = dict.fromkeys(others)
     strangers = {}
     for text in others:
-        label = unguard_one(text.strip(PADDING))
+        label = unicodedata.normalize("NFC", unguard_one(text.strip(PADDING)))
         is_mark = label in missing or (label in AMONG_WORDS and label not in known)
         if not is_mark and not any(number in numbers for number in marks_as_numbers([label])):
             labels[text] = strangers[text] = label

@@ -143,7 +143,9 @@ def _merit(rows: list[Row], index: int, candidates: list[int], body: Body, origi
     found = body.compare(row)
     extra = [cell for cell in row.cells[body.width :] if cell.strip(",;") and not REMARKS.fullmatch(cell)]
     fits = len(row.cells) >= body.width and len(extra) <= (row.cells[0] == "#")
-    units = index > candidates[0] and 3 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled) >= len(row.filled)
+    below_comments = not is_comment(row.cells) and all(is_comment(rows[at].cells) for at in candidates if at < index)
+    share = sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled) / max(1, len(row.filled))
+    units = index > candidates[0] and share >= (1 if below_comments else 1 / 3)  # `n` and `v` are names too
     values = [] if _counts_off(row, body) else found.values
     names = [cell for cell in row.cells[: body.width] if cell not in values and cell not in AMONG_WORDS]
     count = len(names) + len(set(names)) + 2 * (not row.cells[0]) if body.width > 1 else 1

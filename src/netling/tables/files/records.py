@@ -9,16 +9,16 @@ from itertools import islice
 
 from netling.errors import NetlingError
 from netling.tables.files.body import VALUES, Body
-from netling.tables.files.grid import TextRow, head_of
+from netling.tables.files.grid import TextRow, head_of, is_comment
 from netling.tables.files.options import ReadOptions
 
 MAX_LINE = 2**24
 
 _SAMPLE = 40  # rows by which a separator is judged
-# With their weights, in order of preference: values hardly ever hold a tab, and often a comma or a space.
-_SEPARATORS = {"\t": 1.4, ";": 1.0, "|": 1.0, ",": 1.0, " ": 0.7}
+# In order of preference: a comma is the likeliest to stand inside values.
+_SEPARATORS = ("\t", ";", "|", ",", " ")
 _WRITTEN_NUMBER = re.compile(r"[+-]?(?:\d+|\d{1,3}(?:[. ]\d{3})+),\d+|[+-]?\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?")
-_UNSPLIT = re.compile(r'[\t;|,"]|\d\s+[+-]?\d+\.\d')
+_UNSPLIT = re.compile(r'[\t;|,"]|\d\s+[+-]?\d+\.\d|^-?\d+(?: +-?\d+)+$')
 
 
 def split_records(data: bytes, separator: str, name: str, start: int = 1, last: int | None = None) -> Iterator[TextRow]:
@@ -71,6 +71,7 @@ def _score(data: bytes, separator: str, start: int, options: ReadOptions) -> flo
             yield from split_records(data, separator, "", start)
 
     head = [record for record in head_of(readable(), options) if record.line >= (options.first_line or 0)]
+    head = [record for record in head if not is_comment(record.cells)] or head
     widths = {len(record.cells) for record in head}
     step = 1 + len(head) // _SAMPLE
     if widths <= {1} or (body := Body(head[::step], ())).width == 1:
@@ -81,10 +82,15 @@ def _score(data: bytes, separator: str, start: int, options: ReadOptions) -> flo
     if separator == " " and not ("number" in last.kinds and (numeric or (even and not _UNSPLIT.search(last.key)))):
         return 0  # words with spaces between them are one value
     score = 0.0
+    for_numbers = 10 if step > 1 and len(body.core) > 3 else 3  # a run of numbers outweighs a long list of settings
     for row in body.rows[max(0, body.rows.index(body.core[0]) - 1) : body.rows.index(body.core[-1]) + 1]:
         if len(row.cells) == body.width:
             cells = zip(row.cells[:30], row.kinds, strict=False)
             clean = [kind for cell, kind in cells if not _UNSPLIT.search(cell) or _WRITTEN_NUMBER.fullmatch(cell)]
-            score += (len(clean) / min(30, body.width) + 0.25) * (3 if "number" in clean else 1)
-    # A sign within the values of one column splits every row but the names.
-    return score * step * _SEPARATORS[separator] * (1.3 if len(widths) == 1 else 1)
+            share = len(clean) / min(30, body.width) + (0 if "\t" in row.key else 0.25)  # values hardly ever hold tabs
+            score += step * share * (for_numbers if "number" in clean else 1)
+    if (
+        len(widths) == 1 and "number" not in last.kinds
+    ):  # a sign within one column's texts splits every row but the names
+        score *= 1.3
+    return 0.8 * score if separator == " " else score  # spaces also split wherever tabs do

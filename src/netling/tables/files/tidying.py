@@ -10,7 +10,7 @@ from netling.core.words import counted, shown
 from netling.tables.columns.cells import Origin
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.numbers import parse_numbers
-from netling.tables.files.body import PROSE, Body, Row
+from netling.tables.files.body import PROSE, VALUES, Body, Row
 from netling.tables.files.grid import MAX_NOTES, SET_LINES, Grid, TextRow, two_tables, wrong_width
 from netling.tables.files.options import ReadOptions
 
@@ -122,20 +122,30 @@ def _continues(row: Row, body: Body) -> bool:
 
 
 def _is_summary(row: Row, body: Body, grid: Grid, *, closing: bool) -> bool:
-    """Whether a row is labelled as a total or the like, and its place or its numbers bear that out."""
+    """Whether a row is a total or the like, by its label and its place or else by its numbers."""
+    if row is body.rows[-1] and not row.cells[0] and "word" not in row.kinds and grid.cells.height > 5:
+        sums = _adding_up(row, grid, mean=False)
+        return len(sums) > 1 and all(sums)
     label = row.filled[0] if row.filled else ""
     if not _SUMMARY.fullmatch(label) or label in (found := body.compare(row)).known:
         return False
     if label in found.foreign or row.apart or closing or label.lower() == "grand total":
         return True
-    above = grid.cells.filter(grid.lines <= row.line)
-    if above.height < 3 or label in above.to_series(row.cells.index(label)).cast(pl.String)[:-1]:
-        return False
-    columns = [above.to_series(at).cast(pl.String).str.strip_chars() for at, kind in enumerate(row.kinds) if kind]
-    sums = (parse_numbers(column, decimal) for column in columns[1:10] for decimal in ".,")
+    labels = grid.cells.to_series(row.cells.index(label)).filter(grid.lines < row.line).cast(pl.String)
     mean = label.lower().startswith(("mean", "average"))
-    pairs = ((numbers[-1], numbers[:-1].sum() / (max(1, numbers[:-1].count()) if mean else 1)) for numbers in sums)
-    return any(given and math.isclose(given, computed, rel_tol=1e-3) for given, computed in pairs)
+    return len(labels) > 1 and label not in labels and any(_adding_up(row, grid, mean=mean))
+
+
+def _adding_up(row: Row, grid: Grid, *, mean: bool) -> list[bool]:
+    """For each of a row's first numbers, whether it is the sum or the mean of those above it."""
+
+    def adds_up(numbers: pl.Series) -> bool:
+        count = max(1, numbers[:-1].count()) if mean else 1
+        return bool(numbers[-1]) and math.isclose(numbers[-1], numbers[:-1].sum() / count, rel_tol=1e-3)
+
+    positions = [at for at, kind in enumerate(row.kinds) if kind in VALUES][:9]
+    columns = (grid.cells.to_series(at).filter(grid.lines <= row.line).cast(pl.String) for at in positions)
+    return [any(adds_up(parse_numbers(column.str.strip_chars(), sign)) for sign in ".,") for column in columns]
 
 
 def _is_empty(column: pl.Series) -> pl.Series:
