@@ -229,3 +229,11 @@ def test_the_early_decay_spares_fixed_weights():
     first = net.weights[0].copy()
     net.train(*datasets.spirals(), fixed=np.arange(len(net.parameters)) < first.size)
     assert np.array_equal(net.weights[0], first)
+
+
+def test_a_net_that_is_right_already_does_not_start_afresh():
+    net, (X, y) = nl.Network([2, 2, 1], seed=0), datasets.xor()
+    net.weights, net.biases = [[[20, 20], [20, 20]], [[20], [-20]]], [[-10, -30], [-10]]
+    before = net.activations(X)[1].round()
+    assert "trapped" not in net.train(X, y).choice
+    assert np.array_equal(net.activations(X)[1].round(), before)

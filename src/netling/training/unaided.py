@@ -310,8 +310,10 @@ class Pilot:
             return Outcome.OUT_OF_EPOCHS
         before = self._level
         self._level = _level(stage.losses) if stage.outcome == Outcome.OUT_OF_EPOCHS else error
-        wrecked = self._level > WRECKED * max(before, self._best.error) and not self._plan.weight_decay
-        if stage.outcome == Outcome.DIVERGED or wrecked:
+        wrecked = self._level > WRECKED * max(before, self._best.error)
+        if stage.epochs == self._done:  # the first stage has only the start to go by, which may be a trained net
+            wrecked = min(error, self._level) > WRECKED * self._best.error
+        if stage.outcome == Outcome.DIVERGED or (wrecked and not self._plan.weight_decay):
             lower = scaled(self._adam, 1 / 3)
             if not stage.epochs and (lower == self._adam or not math.isfinite(error)):
                 return Outcome.DIVERGED
