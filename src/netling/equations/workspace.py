@@ -64,11 +64,13 @@ class ArrayWorkspace:
         self.b = dict(enumerate(biases, 1))
         self.f = dict(enumerate(activations, 1))
 
-        def blank() -> dict[int, Matrix]:
-            return {layer: np.empty((len(inputs), self.units(layer)), inputs.dtype) for layer in self.W}
-
-        self.y = {0: inputs} | blank()
-        self.slope, self.delta = blank(), blank()
+        self.y = {0: inputs}
+        self.slope: dict[int, Matrix] = {}
+        self.delta: dict[int, Matrix] = {}
+        for layer in self.W:
+            shape = (len(inputs), self.units(layer))
+            for values in self.y, self.slope, self.delta:
+                values[layer] = np.empty(shape, inputs.dtype)
         self.z: dict[int, Matrix] = {}
         self.blame: dict[int, Matrix] = {}
         self.dW: dict[int, Matrix] = {}
