@@ -173,3 +173,33 @@ def test_without_a_time_limit_the_clock_has_no_say(y, monkeypatch):
         monkeypatch.setattr(time, clock, itertools.count(time.monotonic(), 100).__next__)
     loaded = nl.solve([2, 1], X, y, seed=1)
     assert (loaded.choice, loaded.network.parameters.tolist()) == (usual.choice, usual.network.parameters.tolist())
+
+
+def surface(X):
+    return np.sin(2 * X[:, 0]) * X[:, 1] + X[:, 0] ** 2
+
+
+@pytest.mark.parametrize(("jitter", "noise"), [(0, 1e-4), (1e-7, 0)])
+def test_repeated_measurements_do_not_vouch_for_each_other(jitter, noise):
+    random = np.random.default_rng(0)
+    X = np.repeat(random.uniform(-1, 1, (20, 2)), 4, axis=0) + random.normal(0, jitter, (80, 2))
+    run = nl.solve([2, 8, 1], X, surface(X) + random.normal(0, noise, 80), seed=0)
+    new = random.uniform(-1, 1, (2000, 2))
+    error = np.sqrt(np.mean((run.network.predict(new)[:, 0] - surface(new)) ** 2))
+    once_each = nl.solve([2, 8, 1], X[::4], surface(X[::4]), seed=0)
+    assert error / 3 < run.expected_error[0] < 3 * once_each.expected_error[0]
+
+
+def test_a_margin_holds_for_every_repeat():
+    X = np.repeat(np.random.default_rng(0).uniform(-1, 1, (20, 2)), 2, axis=0)
+    y = surface(X) + np.tile([0.04, -0.04], 20)
+    run = nl.solve([2, 8, 1], X, y, margin=0.05, seed=0)
+    assert run.solved
+    assert np.abs(run.network.predict(X)[:, 0] - y).max() < 0.05
+
+
+def test_the_unit_of_the_sample_weights_does_not_matter():
+    random = np.random.default_rng(0)
+    X, weights = random.uniform(-1, 1, (40, 2)), random.uniform(1, 3, 40)
+    usual, tiny = (nl.solve([2, 6, 1], X, surface(X), sample_weight=weights * 2.0**n, seed=0) for n in (0, -40))
+    np.testing.assert_allclose(tiny.expected_error, usual.expected_error, rtol=0.05)

@@ -27,6 +27,7 @@ from netling.training.smoothing import Goal, Smoother
 
 CLASS_MARGIN = 0.4
 PRECISION = 1e-4  # the margin for amounts, in standard deviations of the target
+SAME_POINT = 1e-4  # inputs that round alike to so many standard deviations are repeats
 ROUGH = 0.02  # an expected error of this many standard deviations calls for advice
 FOLDS, TESTED_ROWS = 5, 40  # a race's winner is tested on as many folds as hold so many rows
 USUAL_REMEDY = "Try more hidden units, a longer time_limit or, if the targets are noisy, a wider margin."
@@ -153,7 +154,9 @@ def _fit_amounts(architecture: Architecture, cases: Cases, aim: float, request: 
     scaling = Scaling.of(architecture, cases, centred=True)
     seconds = request.time_limit or request.seconds
     deadline = time.monotonic() + (request.time_limit or math.inf)
-    scaled = _without_copies(scaling.apply(cases))
+    scaled, scatter = _without_repeats(scaling.apply(cases), averaged=architecture.loss == "squared")
+    if scatter < aim:  # the margin is meant for every repeat
+        aim -= scatter
     smoother = Smoother(architecture, scaled, request.seed, SECOND * seconds)
     must_race = smoother.cramped or bool(request.margin and smoother.sampled)
     fits = []
@@ -170,13 +173,28 @@ def _fit_amounts(architecture: Architecture, cases: Cases, aim: float, request: 
     return runs[min(range(len(fits)), key=lambda place: (missed[place], fits[place].expected_error))]
 
 
-def _without_copies(cases: Cases) -> Cases:
-    """A copy only adds to its row's weight. As a row of its own, it would vouch for the fit at its twin."""
-    rows = np.hstack([cases.inputs, cases.targets])
-    _, firsts, twins = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+def _without_repeats(cases: Cases, averaged: bool) -> tuple[Cases, float]:
+    """For standardized cases: each point once, and the farthest that a target lies from the one that replaces it.
+
+    A repeat only adds to its point's weight. As a row of its own, it would vouch for the fit at its twin.
+    Repeats with other targets are `averaged`, which suits the squared error alone.
+    """
+    points = np.round(cases.inputs / SAME_POINT)
+    keys = points if averaged else np.hstack([points, cases.targets])
+    _, firsts, twins = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     if len(firsts) == len(cases):
-        return cases
-    return replace(cases.take(firsts), weights=np.bincount(twins.ravel(), cases.weights).astype(rows.dtype))
+        return cases, 0
+    twins = twins.ravel()
+    weights = np.ones(len(cases)) if cases.weights is None else cases.weights
+    totals = np.bincount(twins, weights).astype(np.float64)
+
+    def means(rows: Array) -> Array:
+        merged = rows[firsts]
+        np.add.at(merged, twins, (rows - merged[twins]) * (weights / totals[twins])[:, None])
+        return merged
+
+    targets = means(cases.targets)
+    return Cases(means(cases.inputs), targets, totals), float(np.abs(cases.targets - targets[twins]).max())
 
 
 def _race(architecture: Architecture, cases: Cases, aim: float, request: Request) -> tuple[Fit, Finish]:

@@ -87,8 +87,9 @@ class BayesianTrainer(LevenbergTrainer):
         self._noise = plan.optimizer.noise
         self._groups = np.unique(decay_groups(state.architecture)[self._free], return_inverse=True)[1]
         self._row_weights = np.ones(len(cases)) if cases.weights is None else cases.weights.astype(np.float64)
+        self._mean_weight = float(self._row_weights.mean())
         self._precisions = np.ones(cases.targets.shape[1])  # of each output, relative to the noisiest
-        self._variance = float(cases.targets.var(axis=0, dtype=np.float64).mean() or 1) * self._row_weights.mean()
+        self._variance = float(cases.targets.var(axis=0, dtype=np.float64).mean() or 1) * self._mean_weight
         self._unsettled = 0  # the last epoch at which a decay that matters was still far from its place
         self._kept: list[tuple[slice, Array64]] = []
         error, misses = self._measure(state.parameters, cases)
@@ -153,7 +154,7 @@ class BayesianTrainer(LevenbergTrainer):
     def _propose(self, equations: NormalEquations, misses: Array64) -> tuple[Array64, float]:
         """With geodesic acceleration (Transtrum and Sethna, 2012): the step bends as the narrow valley does."""
         roots = np.sqrt(self._decays[self._free])  # weights that the prior holds small also take small steps
-        damping = self._damping * roots / np.exp(np.log(roots).mean())
+        damping = self._damping * self._mean_weight * roots / np.exp(np.log(roots).sum() / len(roots))
         factor = inverse_factor(equations.damped(damping))
         step = factor.T @ (factor @ equations.gradient)
         slopes = self._weighted(self._moved(PROBE * step).misses - misses) / PROBE
