@@ -203,3 +203,7 @@ def test_the_unit_of_the_sample_weights_does_not_matter():
     X, weights = random.uniform(-1, 1, (40, 2)), random.uniform(1, 3, 40)
     usual, tiny = (nl.solve([2, 6, 1], X, surface(X), sample_weight=weights * 2.0**n, seed=0) for n in (0, -40))
     np.testing.assert_allclose(tiny.expected_error, usual.expected_error, rtol=0.05)
+
+
+def test_a_single_case_is_said_to_foretell_nothing():
+    assert "single case" in nl.solve([2, 4, 1], [[0.3, 2.0]], [7.5], seed=0).advice

@@ -104,3 +104,12 @@ def test_a_curvature_that_overflows_is_not_called_convergence(optimizer):
     run = net.train([[1e160], [3e160]], [5, 2], optimizer)
     assert run.outcome == "diverged"
     assert "Scale X" in run.advice
+
+
+@pytest.mark.parametrize("optimizer", [nl.LevenbergMarquardt(), nl.BayesianRegularization()])
+@pytest.mark.parametrize(("x_size", "y_size"), [(1e100, 1e100), (1e-100, 1), (1, 1)])
+def test_a_run_that_the_size_of_its_data_ends_says_so(optimizer, x_size, y_size):
+    X = np.linspace(-1, 1, 30)[:, None]
+    net = nl.Network([1, 4, 1], output="linear", dtype="float64", seed=0)
+    run = net.train(x_size * X, y_size * np.cos(6 * X), optimizer, epochs=100)
+    assert ("far from 1 in size" in run.advice) == (x_size != 1)

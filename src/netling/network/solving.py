@@ -142,6 +142,8 @@ def _solve_amounts(architecture: Architecture, cases: Cases, request: Request) -
     worst = shares.argmax()
     if outcome == Outcome.NOT_SOLVED:
         advice += f" The largest miss, {misses.max():.2g}, is beyond the margin. {_remedy(architecture)}"
+    elif len(cases) == 1:
+        advice += " But a single case says nothing about other points."
     elif shares[worst] > ROUGH and expected[worst] > 2 * on_cases[worst]:
         advice += " More cases would help most."
     elif shares[worst] > ROUGH:

@@ -19,6 +19,7 @@ PATIENCE = 300  # epochs before a run is called stuck
 _SAMPLE = 256  # rows looked at
 _LARGE_INPUT = 10
 _SUMS = (0, 1, -1, 20, -20, 100, -100)  # at which a user's own activation is tried
+_FAR = 1e4  # data so many times larger or smaller than 1 can end a run early
 _VANISHED = 1e-3  # the first layer's gradient as a share of the last one's
 
 
@@ -60,6 +61,8 @@ def advise(state: State, cases: Cases, plan: Plan, history: History, chosen: boo
         if rate:
             remedy = "Start a new net with a lower rate, such as a hundredth of this one, or with no optimizer."
         return f"The steps were so large that the error overflowed, so the net keeps its last finite weights. {remedy}"
+    if history.outcome == Outcome.CONVERGED and _held_up_by_scale(cases, history.losses):
+        return "No step gains any more, but X or y is far from 1 in size. Scale them, or use nl.solve, which does."
     if history.epochs < 2:
         return ""
     epochs, validation_losses = np.arange(1, history.epochs + 1), history.per_row()[1]
@@ -128,6 +131,13 @@ def not_learning(course: Course) -> Trouble | None:
         return Trouble("Stuck", "The error has stopped falling. Try less weight decay, or more units.")
     others = "another start, another rate or more units" if course.rate else "more units, or another start"
     return Trouble("Stuck", f"The error has stopped falling. Try {others}.")
+
+
+def _held_up_by_scale(cases: Cases, losses: Curve) -> bool:
+    if len(losses) and losses[-1] <= 0.1 * losses[0]:
+        return False
+    inputs, targets = np.abs(cases.inputs).max(), np.abs(cases.targets).max()
+    return bool(0 < inputs < 1 / _FAR or max(inputs, targets) > _FAR)
 
 
 def _can_start(state: State, cases: Cases, losses: Curve) -> bool:
