@@ -207,3 +207,8 @@ def test_the_unit_of_the_sample_weights_does_not_matter():
 
 def test_a_single_case_is_said_to_foretell_nothing():
     assert "single case" in nl.solve([2, 4, 1], [[0.3, 2.0]], [7.5], seed=0).advice
+
+
+def test_close_points_with_unlike_targets_are_no_repeats():
+    X = np.logspace(-3, 3, 60)[:, None]
+    assert nl.solve([1, 10, 1], X, np.log10(X), margin=0.05, seed=0).solved

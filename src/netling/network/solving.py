@@ -27,7 +27,7 @@ from netling.training.smoothing import Goal, Smoother
 
 CLASS_MARGIN = 0.4
 PRECISION = 1e-4  # the margin for amounts, in standard deviations of the target
-SAME_POINT = 1e-4  # inputs that round alike to so many standard deviations are repeats
+SAME_CASE = 1e-4  # rows that round alike to so many standard deviations are repeats
 ROUGH = 0.02  # an expected error of this many standard deviations calls for advice
 FOLDS, TESTED_ROWS = 5, 40  # a race's winner is tested on as many folds as hold so many rows
 USUAL_REMEDY = "Try more hidden units, a longer time_limit or, if the targets are noisy, a wider margin."
@@ -181,14 +181,19 @@ def _without_repeats(cases: Cases, averaged: bool) -> tuple[Cases, float]:
     A repeat only adds to its point's weight. As a row of its own, it would vouch for the fit at its twin.
     Repeats with other targets are `averaged`, which suits the squared error alone.
     """
-    points = np.round(cases.inputs / SAME_POINT)
-    keys = points if averaged else np.hstack([points, cases.targets])
+    cases, scatter = _merged(cases, cases.inputs) if averaged else (cases, 0.0)
+    cases, rounding = _merged(cases, np.round(np.hstack([cases.inputs, cases.targets]) / SAME_CASE))
+    return cases, scatter + rounding
+
+
+def _merged(cases: Cases, keys: Array) -> tuple[Cases, float]:
+    """Rows with equal keys become their weighted mean. Also gives the farthest that this moves a target."""
     _, firsts, twins = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     if len(firsts) == len(cases):
         return cases, 0
     twins = twins.ravel()
     weights = np.ones(len(cases)) if cases.weights is None else cases.weights
-    totals = np.bincount(twins, weights).astype(np.float64)
+    totals = np.bincount(twins, weights).astype(cases.inputs.dtype)
 
     def means(rows: Array) -> Array:
         merged = rows[firsts]
