@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import minimize
 
 import netling as nl
-from netling.tables.fit import precise
+from netling.tables.fit import ensembles, fitting, precise
 
 
 def bowl(X):
@@ -92,3 +92,11 @@ def test_an_optimizer_finds_the_optimum_of_float32_nets_too(noise, hidden):
     np.testing.assert_allclose(found.x, [1.3, -0.2], atol=0.25)
     assert found.fun < model.predict(points(2000, seed=1)).min() + 0.005
     np.testing.assert_allclose(model.predict(X[:5]), model.predict(X)[:5], rtol=0, atol=1e-5 * y.std())
+
+
+def test_progress_never_goes_back(monkeypatch):
+    shares = []
+    monkeypatch.setattr(fitting, "train_ensembles", lambda *given: ensembles.train_ensembles(*given[:3], shares.append))
+    assert nl.Regressor(random_state=0, epochs=60).fit(points(80), bowl(points(80))).model_.dtype == "float64"
+    assert shares == sorted(shares)
+    assert 0.75 <= shares[-1] <= 1

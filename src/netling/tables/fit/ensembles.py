@@ -16,7 +16,7 @@ from netling.core.threads import Halt, Poll, cores, map_on_threads
 from netling.engine import measure, predictor, work_per_row
 from netling.equations.random import random_bits
 from netling.tables.examples import Indices
-from netling.tables.fit.precise import train_precise
+from netling.tables.fit.precise import may_try_precise, train_precise
 from netling.tables.fit.recipe import FOLDS, LEAST_SHARE, MANY_ROWS, MemberKind, Recipe
 from netling.tables.fit.training_set import Split, TrainingSet
 from netling.tables.model import Ensemble, Member
@@ -34,6 +34,7 @@ def train_ensembles(
 ) -> tuple[Ensemble, ...]:
     """One for each kind of member that has time to train and earns a share of the answer, or the precise kind alone."""
     kinds = recipe.kinds(data.given_rows)
+    stages = len(kinds) + may_try_precise(data, recipe)
     ensembles: list[Ensemble] = []
     residuals = []
     for number, kind in enumerate(kinds):
@@ -42,13 +43,13 @@ def train_ensembles(
             break
         end = time.monotonic() + seconds
         ensemble, missed = Bag(data, kind, recipe).train(
-            number, end, lambda share: progress((len(ensembles) + share) / len(kinds))
+            number, end, lambda share: progress((len(ensembles) + share) / stages)
         )
         ensembles.append(ensemble)
         residuals.append(missed)
     shares = blend(residuals).tolist()
     blended = np.sum([share * missed for share, missed in zip(shares, residuals, strict=True)], axis=0)
-    if precise := train_precise(data, recipe, blended, deadline, progress):
+    if precise := train_precise(data, recipe, blended, deadline, lambda share: progress((len(kinds) + share) / stages)):
         return (precise,)
     return tuple(
         Ensemble(ensemble.blocks, tuple(replace(member, weight=share * member.weight) for member in ensemble.members))

@@ -42,11 +42,15 @@ LEAST_SQUARES = 1e-30  # keeps the ratios of perfect fits finite
 TOLERATED = 1.1  # times the rival's error, for any one target
 
 
+def may_try_precise(data: TrainingSet, recipe: Recipe) -> bool:
+    return not data.targets.classes and recipe.hidden is None
+
+
 def train_precise(
     data: TrainingSet, recipe: Recipe, rival: Array, deadline: float, progress: Callable[[float], None]
 ) -> Ensemble | None:
     """None unless it is affordable and beats the `rival`, which has these weighted residuals on the held-out rows."""
-    if data.targets.classes or recipe.hidden is not None or not len(rival) or time.monotonic() > deadline:
+    if not may_try_precise(data, recipe) or not len(rival) or time.monotonic() > deadline:
         return None
     blocks = data.smooth_blocks()
     if not 0 < sum(map(len, blocks)) <= MOST_FEATURES or rival.shape[1] > MOST_TARGETS:
