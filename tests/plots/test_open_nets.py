@@ -14,7 +14,7 @@ from PIL import Image
 import netling as nl
 from netling import plots
 from netling.plots import colors, layout
-from netling.plots.choosing import Request
+from netling.plots.choosing import Subject
 
 
 def a_wave_with_a_very_long_name_indeed(z):
@@ -126,4 +126,4 @@ def test_training_is_drawn_with_errors_below_zero(hidden, readable):
     low, high = plots.errors(run).axes[0].get_ylim()
     assert low <= run.losses.min() < run.losses.max() <= high < 0
     assert Image.open(io.BytesIO(plots.animate(run, X, y))).n_frames == 3
-    readable(Request(net, X, y).figure())
+    readable(Subject(net, X, y).figure())

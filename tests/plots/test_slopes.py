@@ -58,3 +58,24 @@ def test_gradients_of_a_chain_worked_by_hand(readable):
     assert texts.count("0") == 3
     assert "$a$" in texts
     assert readable(plots.gradients(cut, [[1]], [[0]])).count("0") == 3
+
+
+def test_a_net_of_one_weight_has_no_landscape():
+    with pytest.raises(nl.NetlingError, match="needs two parameters"):
+        plots.landscape(nl.Network([1, 1], bias=False), [1], [1])
+
+
+@pytest.mark.parametrize("draw", [plots.landscape, plots.gradients, lambda net, X, y: plots.arrows(net)])
+def test_a_weight_that_is_no_number_is_named(draw):
+    net = nl.Network([2, 2, 1], seed=0)
+    net.parameters[1] = np.nan
+    with pytest.raises(nl.NetlingError, match="nan at place 1"):
+        draw(net, X, y)
+
+
+def test_the_scale_of_huge_weights_is_clear_of_the_legend(readable):
+    figure = plots.landscape(nl.Network([2, 2, 1], seed=0), X, y, reach=1e9, steps=5)
+    readable(figure)
+    scale = figure.axes[0].yaxis.get_offset_text()
+    assert scale.get_text() == "1e9"
+    assert not scale.get_window_extent().overlaps(figure.axes[0].get_legend().get_window_extent())

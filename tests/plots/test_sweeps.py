@@ -126,3 +126,32 @@ def test_refusals(grid):
     }.items():
         with pytest.raises(nl.NetlingError, match=message):
             draw()
+
+
+def test_a_held_number_stands_for_the_nearest_value_alone():
+    runs = nl.sweep([[2, 2, 1], [2, 3, 1]], X, y, seeds=1, rates=[0.1, 0.10005], weight_decay=[0, 0.1], epochs=5)
+    for rate, place in [(0.1, 0), (0.10005, 1), (0.1001, 1)]:
+        shown = cells(plots.sweep_map(runs, at={"rate": rate}))
+        np.testing.assert_array_equal(shown, runs.losses.reshape(2, 2, 2)[:, place].T)
+
+
+def test_a_setting_is_held_at_the_none_that_the_refusal_offers():
+    rules = [nl.GradientDescent(1, 0.5), nl.GradientDescent(1, 0.9), nl.Adam()]
+    runs = nl.sweep([2, 2, 1], X, y, seeds=1, optimizer=rules, rates=[0.1, 0.2], weight_decay=[0, 0.1], epochs=5)
+    with pytest.raises(nl.NetlingError, match=r"Choose from 0\.5.* none"):
+        plots.sweep_map(runs, at={"momentum": 0.7})
+    shown = cells(plots.sweep_map(runs, "rate", "weight_decay", at={"momentum": "none"}))
+    np.testing.assert_array_equal(shown, runs.losses[8:].reshape(2, 2).T)
+
+
+@pytest.mark.parametrize("at", [0.1, "rate", {"rate": None}, {"rate": RATES[:2]}, {"rate": np.inf}])
+def test_at_is_a_dict_of_single_values(grid, at):
+    with pytest.raises(nl.NetlingError, match=r"must be a dict|Choose from 0\.01"):
+        plots.sweep_map(grid, at=at)
+
+
+def test_a_map_without_numbers_has_no_scale(readable):
+    runs = nl.sweep([2, 2, 1], X, y, seeds=1, rates=[0.1, 0.2], weight_decay=[0, 0.1], epochs=5)
+    figure = plots.sweep_map(runs, show="epochs")
+    assert "not solved" in readable(figure)
+    assert figure.axes[0].collections[0].colorbar is None

@@ -34,7 +34,7 @@ def draw(
     """Draw a saved model: its weights, and what it answers."""
     from netling.core.files import check_output
     from netling.plots import canvas, dot
-    from netling.plots.choosing import Request
+    from netling.plots.choosing import Subject
     from netling.tables.loading import load_plain
 
     as_dot = out.suffix.lower() in (".dot", ".gv")
@@ -46,10 +46,10 @@ def draw(
     loaded = load_plain(model)
     X, y, names = (None, None, None) if data is None else _cases(loaded, data, reading)
     held: dict[Any, object] = dict(map(_pair, at or ()))
-    request = Request(loaded, X, y, names, numbers("--input", x, "0,1"), axis, held, numbers("--limits", limits, "0,1"))
+    subject = Subject(loaded, X, y, names, numbers("--input", x, "0,1"), axis, held, numbers("--limits", limits, "0,1"))
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always", UserWarning)
-        canvas.save(dot(loaded, inputs=names) if as_dot else request.figure(picture or ()), out)
+        canvas.save(dot(loaded, inputs=names) if as_dot else subject.figure(picture or ()), out)
     if out.suffix.lower() != ".svg" and any("missing from font" in str(each.message) for each in complaints):
         note("The font lacks some characters of the names. An .svg file leaves the choice of font to its viewer.")
     note(f"Wrote {out}")

@@ -16,7 +16,7 @@ _OF_TABLES = ("graph", "weights", "surface", "curve")
 
 
 @dataclass(frozen=True)
-class Request:
+class Subject:
     """A model, and the options of the functions in `plots`."""
 
     model: Any

@@ -14,7 +14,7 @@ from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import FAINT, series_colors
 from netling.plots.curves import MOST_IN_LEGEND
-from netling.plots.view import named_nets
+from netling.plots.view import finite_parameters, named_nets
 from netling.plots.words import Names, named
 
 ACROSS = 4
@@ -27,7 +27,7 @@ def arrows(nets: Net | Mapping[str, Net], *, inputs: Names = None, ax: Axes | No
     All panels have one scale, and their circles have the radius 1.
     """
     shown = named_nets(nets)
-    matrices = [net.architecture.split(net.parameters)[0][0] for _, net in shown]
+    matrices = [net.architecture.split(finite_parameters(net))[0][0] for _, net in shown]
     count = len(matrices[0])
     if any(matrix.shape != (count, 2) for matrix in matrices) or len(shown) > MOST_NETS:
         raise NetlingError(

@@ -20,15 +20,15 @@ from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import FAINT, INK, LEVELS, MARKERS, series_colors, spanning
 from netling.plots.curves import NetRun, snapshot_epochs
-from netling.plots.view import Numbers, as_net, named_nets
+from netling.plots.view import Numbers, as_net, finite_parameters, named_nets
 
 CONTOURS = 20
 MOST_DOTS = 60  # along a path
 
 
 @dataclass(frozen=True, eq=False)
-class Plane:
-    """The parameters `origin + (a, b) @ directions`, for all a and b."""
+class Section:
+    """A plane: the parameters `origin + (a, b) @ directions`, for all a and b."""
 
     origin: Numbers
     directions: Numbers  # (2, parameters), at right angles and of length 1
@@ -61,7 +61,7 @@ def landscape(
         path = np.array([run.snapshots[epoch] for epoch in epochs], float)
     else:
         net = as_net(model)
-        path = net.parameters[None].astype(float)
+        path = finite_parameters(net)[None].astype(float)
     architecture = net.architecture
     cases = Cases.of(architecture, X, y)
     steps = checks.whole("steps", steps, 2, 1000)
@@ -92,7 +92,7 @@ def landscape(
     return canvas.figure_of(ax)
 
 
-def _of_most_movement(path: Numbers) -> Plane:
+def _of_most_movement(path: Numbers) -> Section:
     """Through the end of the path, along the principal components of its distances from there."""
     moves = path - path[-1]
     _, sizes, directions = np.linalg.svd(moves, full_matrices=False)
@@ -100,18 +100,20 @@ def _of_most_movement(path: Numbers) -> Plane:
     directions = directions[:2] * np.where(directions[:2] @ moves[0] > 0, -1, 1)[:, None]
     share = np.sum(sizes[:2] ** 2) / np.sum(sizes**2)
     note = f"The path is projected onto this plane, which holds {share:.1%} of its variance."
-    return Plane(path[-1], directions, ("main direction of the path", "second direction"), note)
+    return Section(path[-1], directions, ("main direction of the path", "second direction"), note)
 
 
-def _of_two_parameters(architecture: Architecture, parameters: Numbers, axes: Sequence[int]) -> Plane:
+def _of_two_parameters(architecture: Architecture, parameters: Numbers, axes: Sequence[int]) -> Section:
     count = len(parameters)
+    if count < 2:
+        raise NetlingError("A landscape needs two parameters, and this net has one. Give it a bias, or more units.")
     places = [checks.whole("Each of axes", place, -count, count - 1) % count for place in np.ravel(axes).tolist()]
     if len(places) != 2 or places[0] == places[1]:
         raise NetlingError(f"axes needs two different places in net.parameters, such as (0, 1); found {axes!r}.")
     directions = (np.arange(count) == np.array(places)[:, None]).astype(float)
     origin = np.where(directions.any(axis=0), 0, parameters)
     first, second = (_parameter_name(architecture, place) for place in places)
-    return Plane(origin, directions, (first, second), "The other parameters are held." if count > 2 else "")
+    return Section(origin, directions, (first, second), "The other parameters are held." if count > 2 else "")
 
 
 def _parameter_name(architecture: Architecture, place: int) -> str:
@@ -153,6 +155,7 @@ def _path(ax: Axes, track: Numbers) -> None:
         for point, marker, size in marks.values()
     ]
     canvas.legend_above(ax, points, marks)
+    ax.yaxis.get_offset_text().set(x=1, ha="right")  # on the left, a scale such as 1e9 would lie on the legend
 
 
 def gradients(nets: Net | Mapping[str, Net], X: Any, y: Any, *, ax: Axes | None = None) -> Figure:

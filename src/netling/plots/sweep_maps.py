@@ -1,5 +1,6 @@
 """A sweep as a map: a cell for each pair of values of two settings."""
 
+import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -98,19 +99,20 @@ def sweep_map(
     count = len(as_sweep(runs).settings)
     seeds = len(runs) // count
     varied = {name: values[::seeds] for name, values in runs.varied.items()}
-    chosen = _held(varied, at or {}, count)
-    x, y = _axes([name for name in varied if name not in (at or {})], x, y)
+    at = {} if at is None else at
+    chosen = _held(varied, at, count)
+    x, y = _axes([name for name in varied if name not in at], x, y)
     across, up = Side.of(varied[x][chosen]), Side.of(varied[y][chosen])
-    _check_cells(across, up, [name for name in varied if name not in (x, y, *(at or {}))])
+    _check_cells(across, up, [name for name in varied if name not in (x, y, *at)])
     if show is None:
         show = "loss" if not runs.solved.any() else "solved" if seeds > 1 else "epochs"
     measure = one_of("show", show, MEASURES) if isinstance(show, str) else ""
     values = _measured(runs, measure, show, count)[chosen]
     diverged = (runs.outcomes == Outcome.DIVERGED).reshape(count, seeds).mean(axis=1)[chosen]
 
-    def cells(where: Numbers, numbers: Numbers | float = 1.0) -> Numbers:
+    def cells(where: Numbers, levels: Numbers | float = 1.0) -> Numbers:
         grid = np.full((len(up.values), len(across.values)), np.nan)
-        grid[up.places, across.places] = np.where(where, numbers, np.nan)
+        grid[up.places, across.places] = np.where(where, levels, np.nan)
         return grid
 
     ax = canvas.axes_or_new(ax, 5.8, 5.0)
@@ -142,9 +144,10 @@ def sweep_map(
         label = (
             f"median {MEASURES.get(measure, '')}" if seeds > 1 and measure != "solved" else MEASURES.get(measure, "")
         )
-    bar = canvas.colorbar(ax, mesh, plain(label))
-    if measure == "solved":
-        bar.ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    if known.any():  # otherwise the scale would be made up
+        bar = canvas.colorbar(ax, mesh, plain(label))
+        if measure == "solved":
+            bar.ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if at:
         canvas.caption(ax, "At " + ", ".join(f"{setting_name(key)} {setting_value(at[key])}" for key in at))
     return canvas.figure_of(ax)
@@ -152,16 +155,28 @@ def sweep_map(
 
 def _held(varied: dict[str, Numbers], at: Mapping[str, Any], count: int) -> Numbers:
     """Whether each setting has the values of `at`."""
+    if not isinstance(at, Mapping):
+        raise NetlingError(f"at must be a dict, such as {{'rate': 0.1}}; found {type(at).__name__}.")
     chosen = np.ones(count, bool)
     for name, value in at.items():
         values = varied[one_of("Each key of at", name, varied)]
-        by_name = values.dtype.kind == "U" or isinstance(value, str)
-        matches = values.astype(str) == value if by_name else np.isclose(values, value, rtol=1e-3, atol=0)
+        matches = _matches(values, value)
         if not (matches & chosen).any():
             known = listed(map(setting_value, np.unique(values[chosen]).tolist()), 12)
             raise NetlingError(f"No setting has the {name} {value!r}. Choose from {known}.")
         chosen &= matches
     return chosen
+
+
+def _matches(values: Numbers, value: object) -> Numbers:
+    """A number may be given to the four digits that are shown, and then stands for the nearest value alone."""
+    if isinstance(value, str):
+        lacking = value == setting_value(np.nan) and values.dtype.kind == "f"
+        return np.asarray(np.isnan(values) if lacking else values.astype(str) == value)
+    if values.dtype.kind == "U" or not isinstance(value, numbers.Real):
+        return np.zeros(len(values), bool)
+    gaps = np.nan_to_num(np.abs(values - float(value)), nan=np.inf)
+    return np.asarray((gaps == gaps.min()) & np.isclose(values, float(value), rtol=1e-3, atol=0))
 
 
 def _axes(names: list[str], x: str | None, y: str | None) -> tuple[str, str]:

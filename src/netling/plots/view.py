@@ -150,12 +150,16 @@ def first_net(model: Any, inputs: Names = None, outputs: Names = None) -> tuple[
     if not interface.nets:
         raise NetlingError("This model holds no net, so there are no weights to draw: it always gives the same answer.")
     net = interface.nets[0]
-    finite("net.parameters", net.parameters, net.architecture.dtype)
+    finite_parameters(net)
     if interface.is_table and inputs is None:
         inputs = interface.features[0]
     if interface.is_table and outputs is None:
         outputs = (interface.classes or interface.targets)[-net.architecture.sizes[-1] :]
     return net, inputs, outputs
+
+
+def finite_parameters(net: Net | State) -> Numbers:
+    return finite("net.parameters", net.parameters, net.architecture.dtype)
 
 
 def as_sweep(runs: Any) -> Any:
