@@ -89,7 +89,8 @@ class Model(Protocol):
     def compute(self, rows: Values, features_of: Callable[..., Values], outputs_of: Callable[..., Values]) -> Values:
         """`answer` as NumPy code that also runs on symbols.
 
-        It leaves two stages to the caller: `features_of(blocks, values, absent)` and `outputs_of(state, features)`.
+        It leaves two stages to the caller: `features_of(blocks, values, absent)` and `outputs_of(states, features)`,
+        which gives each net's outputs in turn.
         """
 
 

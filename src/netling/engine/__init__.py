@@ -3,6 +3,7 @@
 This file is its only door. It trusts its callers: shapes, sizes and values are checked before they get here.
 """
 
+from netling.engine.arrays import stacked_outputs
 from netling.engine.backends import (
     Jacobian,
     compile_training,
@@ -30,5 +31,6 @@ __all__ = [
     "layer_outputs",
     "measure",
     "predictor",
+    "stacked_outputs",
     "work_per_row",
 ]

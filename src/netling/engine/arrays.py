@@ -162,6 +162,16 @@ def layer_outputs(architecture: Architecture, parameters: Array, inputs: Array) 
     return [inputs, *_outputs(architecture, parameters, inputs, range(1, len(architecture.sizes)))]
 
 
+@np.errstate(all="ignore")
+def stacked_outputs(architecture: Architecture, parameters: Array, inputs: Array) -> Array:
+    """(nets, rows, outputs) from (nets, parameters), in one pass. For few rows, and nets with no skip or softmax."""
+    weights = [parameters[:, layer.weights].reshape(-1, layer.inputs, layer.units) for layer in architecture.layers]
+    biases = [parameters[:, None, layer.biases] if architecture.bias else np.zeros(0) for layer in architecture.layers]
+    net = ArrayWorkspace(weights, biases, architecture.activation_choices, architecture.loss_choice, inputs)
+    backprop.forward(net)
+    return net.y[net.depth]
+
+
 class Predictor:
     def __init__(self, architecture: Architecture, layer: int) -> None:
         self._architecture, self._layer = architecture, layer

@@ -68,7 +68,7 @@ class ArrayWorkspace:
         self.slope: dict[int, Matrix] = {}
         self.delta: dict[int, Matrix] = {}
         for layer in self.W:
-            shape = (len(inputs), self.units(layer))
+            shape = (*self.W[layer].shape[:-2], len(inputs), self.units(layer))  # weights may be a stack of nets'
             for values in self.y, self.slope, self.delta:
                 values[layer] = np.empty(shape, inputs.dtype)
         self.z: dict[int, Matrix] = {}
@@ -108,7 +108,7 @@ class ArrayWorkspace:
         return np.hstack([self.W[each][own] for each in above]), np.hstack([self.delta[each] for each in above])
 
     def units(self, layer: int) -> int:
-        return int(self.W[layer].shape[1])
+        return int(self.W[layer].shape[-1])
 
     def activation(self, layer: int) -> Choice:
         return self.f[layer]

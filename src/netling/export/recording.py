@@ -1,7 +1,7 @@
 """A model as a program, found by running its own code on symbols. A new block or activation needs nothing here."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,8 +38,9 @@ def record(model: Model, double: bool = False) -> Program:
         _label(features.node, "features", f"Feature set {number}, for the nets that follow." if prefix else "")
         return features
 
-    def outputs_of(state: State, features: Symbol) -> Symbol:
-        return _net(state, features, str(next(net_numbers)) if len(interface.nets) > 1 else "")
+    def outputs_of(states: Sequence[State], features: Symbol) -> Iterator[Symbol]:
+        for state in states:
+            yield _net(state, features, str(next(net_numbers)) if len(interface.nets) > 1 else "")
 
     rows = input_symbol(interface.inputs)
     try:

@@ -316,7 +316,8 @@ class Network:
         return self.predict(rows)
 
     def compute(self, rows: Values, features_of: Callable[..., Values], outputs_of: Callable[..., Values]) -> Values:
-        return outputs_of(self._state, rows)
+        (outputs,) = outputs_of([self._state], rows)
+        return outputs
 
     def export(self, path: PathLike, **options: Any) -> Any:
         """Write the net as .onnx or as a C header, .h. See `netling.export.export`."""

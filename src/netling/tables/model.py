@@ -1,21 +1,21 @@
 """A trained table model: slots → features → nets → their weighted mean, in the user's units."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netling.console import printable
-from netling.core.architecture import Architecture, Array, Array64
+from netling.core.architecture import Array, Array64
 from netling.core.files import PathLike
 from netling.core.model import Interface, Label, Slot
 from netling.core.state import State
 from netling.core.threads import cores, map_on_threads
 from netling.core.words import counted
-from netling.engine import predictor
+from netling.engine import predictor, stacked_outputs
 from netling.equations import Values
 from netling.errors import NetlingError
 from netling.tables.columns.frames import are_named, as_frame, read_values
@@ -38,15 +38,20 @@ def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Arra
     return features
 
 
+def _run_nets(states: Sequence[State], features: Array) -> Iterable[Array]:
+    """In the precision of the features, which may be above the nets' own."""
+    first = states[0].architecture
+    alike = all(state.architecture == first for state in states)
+    if features.dtype != first.dtype and alike and not first.skip and first.output == "linear":
+        return stacked_outputs(first, np.array([state.parameters for state in states], features.dtype), features)
+    return (_run_net(state, features) for state in states)
+
+
 def _run_net(state: State, features: Array) -> Array:
-    """In the precision of the features, which may be above the net's own."""
-    parameters = state.parameters.astype(features.dtype, copy=False)
-    return _predictor_in(features.dtype, state.architecture)(parameters, features, threads=1)[0]
-
-
-@lru_cache(maxsize=32)
-def _predictor_in(dtype: np.dtype[Any], architecture: Architecture) -> Callable[..., tuple[Array, bool]]:
-    return predictor(replace(architecture, dtype=dtype.name))
+    architecture = state.architecture
+    if features.dtype != architecture.dtype:
+        architecture = replace(architecture, dtype=features.dtype.name)
+    return predictor(architecture)(state.parameters.astype(features.dtype, copy=False), features, threads=1)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +169,7 @@ class TableModel:
 
     def _answer(self, rows: Array64, dtype: str) -> Array64:
         with np.errstate(all="ignore"):  # inputs that overflow are cut off; anything else shows in the answers
-            answers = np.asarray(self.compute(rows, make_features, _run_net, dtype))
+            answers = np.asarray(self.compute(rows, make_features, _run_nets, dtype))
         if not np.isfinite(answers).all():
             raise NetlingError("The model's answers overflow, so it must be damaged. Train it again.")
         return answers
@@ -181,8 +186,9 @@ class TableModel:
         mean = np.zeros((len(rows), len(self.middle)))
         for ensemble in self.ensembles:
             features = features_of(ensemble.blocks, values, absent)
-            for member in ensemble.members:
-                mean += member.weight * outputs_of(member.state, features)
+            outputs = outputs_of([member.state for member in ensemble.members], features)
+            for member, output in zip(ensemble.members, outputs, strict=True):
+                mean += member.weight * output
         answers = self.middle + self.spread * mean
         if not self.classes:
             return np.maximum(answers, 0.0) if self.never_negative else answers
