@@ -15,7 +15,7 @@ from netling.training.loop import train_in_stages
 from netling.training.rates import twin
 
 
-class Point(NamedTuple):
+class Milestone(NamedTuple):
     error: float
     epoch: int
     parameters: Array
@@ -43,8 +43,8 @@ class Best:
         self._decays = plan.decays(state.architecture)
         self._stage: _Stage | None = None
         self._dip: _Dip | None = None
-        self._latest: Point | None = None
-        self.point: Point | None = None  # the best of those offered
+        self._latest: Milestone | None = None
+        self.point: Milestone | None = None  # the best of those offered
 
     @property
     def error(self) -> float:
@@ -54,7 +54,7 @@ class Best:
         """Measure the present weights, and keep them if they are the best. Returns their error and largest miss."""
         parameters = self._state.parameters.copy()
         error, miss, _ = measure(self._state.architecture, parameters, self._cases, threads=self._threads)
-        self._latest = Point(error, epoch, parameters)
+        self._latest = Milestone(error, epoch, parameters)
         if error <= self.error:
             self.point = self._latest
         return error, miss
@@ -72,7 +72,7 @@ class Best:
     def forget(self) -> None:
         self.point = self._dip = self._stage = None
 
-    def better_than_now(self, retrace: bool) -> Point | None:
+    def better_than_now(self, retrace: bool) -> Milestone | None:
         """Only with `retrace` does it take the time to go back into a stage."""
         best, parameters = self.point, self._state.parameters
         if best is None and self._dip is None:
@@ -84,7 +84,7 @@ class Best:
         if retrace and self._dip and self._dip.error < (1 - 1e-6) * min(self.error, error):
             first_epoch, state, plan = self._dip.stage
             next(train_in_stages(state, self._cases, plan, [self._dip.epochs], threads=self._threads))
-            dip = Point(self._error_of(state.parameters), first_epoch + self._dip.epochs, state.parameters)
+            dip = Milestone(self._error_of(state.parameters), first_epoch + self._dip.epochs, state.parameters)
             best = dip if dip.error < self.error else best
         if best is None:
             return None
