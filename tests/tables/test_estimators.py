@@ -33,7 +33,10 @@ def regressor():
 
 @parametrize_with_checks(
     [nl.Classifier(epochs=40), nl.Regressor(epochs=40)],
-    expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": "folds and batches are random"},
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "folds and batches are random",
+        "check_sample_weight_equivalence_on_sparse_data": "scikit-learn 1.6 runs it though the tags say not sparse",
+    },
 )
 @pytest.mark.filterwarnings("ignore:invalid value encountered in cast", "ignore:No column is usable")
 def test_scikit_learns_own_checks(estimator, check):
