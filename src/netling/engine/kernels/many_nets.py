@@ -215,8 +215,9 @@ def _learn(job: ManyNets, rows: int) -> None:
     apply_rule(updater, 0, updater.size)
     if updater.tied:
         spread_tied(updater)
-    carry = np.where(job.steps >= CARRY, CARRY, 0)
-    job.steps, job.carried_steps = job.steps + 1 - carry, job.carried_steps + carry
+    if updater.final < 1:  # only a schedule reads the count
+        carry = np.where(job.steps >= CARRY, CARRY, 0)
+        job.steps, job.carried_steps = job.steps + 1 - carry, job.carried_steps + carry
 
 
 @inline

@@ -60,7 +60,9 @@ class Updater(Record):
     def begin_step(self, done: Vector) -> None:
         if self.tied:
             gather_tied(self)
-        self.rate = self.full_rate * rate_share(done, self.steps, self.warmup, self.final)
+        self.rate = self.full_rate
+        if self.final < 1:  # there is a schedule, whose divisions a tiny net would notice
+            self.rate = self.full_rate * rate_share(done, self.steps, self.warmup, self.final)
         self.m_total = average(self.m_total, everywhere(1), self.beta1)
         self.v_total = average(self.v_total, everywhere(1), self.beta2)
 

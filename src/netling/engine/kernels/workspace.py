@@ -157,9 +157,10 @@ class VectorWorkspace(Record):
         return self.units(source) + (self.layers[layer].has_bias if source == layer - 1 else 0)
 
     def first_weight(self, layer: int, source: int) -> int:
+        """Only with skip links is `source` not the first, and then the first is the inputs."""
         own = self.layers[layer]
         return (
-            own.weights + (self.layers[source].earlier_units - self.layers[own.first_source].earlier_units) * own.units
+            own.weights if source == own.first_source else own.weights + self.layers[source].earlier_units * own.units
         )
 
     def weights(self, layer: int, source: int) -> Strided:
