@@ -8,7 +8,7 @@ from netling.core.plan import Plan
 from netling.engine.epochs import batching, update_settings
 from netling.engine.kernels.batches import Rows
 from netling.engine.kernels.binding import number_of
-from netling.engine.kernels.updating import Updater, gather_tied, spread_tied
+from netling.engine.kernels.updating import Updater, apply_with_layer_rates, gather_tied, spread_tied
 from netling.engine.simd.compiling import prepare
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import aligned_zeros
@@ -45,6 +45,8 @@ def new_updater(
     for name in ("full_rate", "beta1", "beta2", "epsilon"):
         fields[name] = (fields[name],) * LANES
     fields["tied"] = 0 if fields["followers"] is None else len(fields["followers"])
+    if fields["rates"] is not None:
+        prepare(apply_with_layer_rates)
     if fields["tied"]:
         prepare(gather_tied)
         prepare(spread_tied)

@@ -99,12 +99,21 @@ def _apply(updater: Updater, rule: int, first: int, last: int) -> None:
         w[at] = np.where(free[at] > 0, moved, w[at]) if free else moved
 
 
+@routine(optional=True)
+def apply_with_layer_rates(updater: Updater, first: int, last: int) -> None:
+    _apply(updater, updater.rule, first, last)
+
+
 @routine()
 def apply_rule(updater: Updater, first: int, last: int) -> None:
-    """Update the vectors first … last − 1."""
+    """Update the vectors first … last − 1.
+
+    The loop is compiled for each branch, and so loses what that branch rules out: layers' rates, the call, the switch.
+    """
     rule = updater.rule
-    # The loop is compiled twice: for the built-in rules with no call in it, and for a user's with no switch.
-    if 0 <= rule < BUILT_IN:
+    if updater.rates:
+        apply_with_layer_rates(updater, first, last)
+    elif 0 <= rule < BUILT_IN:
         _apply(updater, rule, first, last)
     else:
         _apply(updater, rule, first, last)
