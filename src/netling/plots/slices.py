@@ -112,7 +112,7 @@ def _read(view: ModelView, place: int, value: Any) -> float:
         return place_of(f"The value of {given.name}", str(value), view.slots[place].categories)
     try:
         if given.origin:
-            number = float((np.datetime64(str(value)) - np.datetime64(given.origin)) / np.timedelta64(1, "D"))
+            number = float((np.datetime64(str(value), "us") - np.datetime64(given.origin)) / np.timedelta64(1, "D"))
         else:
             number = float(value)
     except (TypeError, ValueError):
