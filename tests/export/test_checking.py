@@ -124,10 +124,10 @@ def test_double_is_used_where_it_makes_the_export_right(agrees, build):
     assert b"double" in to_bytes(model, "c", "mix")
 
 
-def test_times_over_decades_are_refused_with_their_resolution(build):
-    slots = [Slot("when", "date", high=9000.75, center=4500.3, scale=3333, origin="2000-01-01")]
-    with pytest.raises(nl.NetlingError, match="'when' only to 84 seconds"):
-        to_bytes(build.model([[features.Waves([0], [1 / 3333], [0])]], slots), "c", "mix")
+def test_times_within_a_second_are_refused_with_their_resolution(build):
+    slots = [Slot("when", "date", low=0.75, high=0.75001, center=0.750005, scale=3e-6, origin="2000-01-01")]
+    with pytest.raises(nl.NetlingError, match=r"'when' only to 0\.0051 seconds"):
+        to_bytes(build.plain(slots), "c", "mix")
 
 
 @pytest.mark.parametrize("size", [1e60, 1e-60])

@@ -86,8 +86,8 @@ def test_awkward_names_stay_text(printed, build, tmp_path, language):
     body = 'for (int i = -1; i <= GROSSE_OUTPUTS; i++) printf("%s|", grosse_class_name(i));'
     (tmp_path / "größe ??.h").rename(tmp_path / "renamed.h")
     assert printed(["renamed.h"], body, language).split("|") == ["", *labels, "", ""]
-    text = (tmp_path / "renamed.h").read_text(encoding="utf-8")
-    assert '/* "größe": 0 to 1 */' in text
+    text = (tmp_path / "renamed.h").read_text(encoding="ascii")
+    assert r'/* "gr\xf6\xdfe": 0 to 1 */' in text
     names = re.findall(r"#define (\w+)", text)
     assert len(names) == len(set(names)) == 3 + len(slots) + 2 * len(labels) + 2
 

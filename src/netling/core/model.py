@@ -8,12 +8,15 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from netling.core import checks
 from netling.core.architecture import RANGES, Architecture, Array, Array64
 from netling.core.state import State
 from netling.equations import Values
 from netling.errors import NetlingError, one_of
 
 Label = str | int | float | bool
+
+MANY_DECIMALS = 7  # stands for so many or more
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Slot:
     scale: float = 1.0
     categories: tuple[str, ...] = ()  # the most frequent first, or false before true
     origin: str = ""  # of a date: the midnight that is day 0, as YYYY-MM-DD
+    decimals: int | None = None  # that the training values need; older model files do not say
 
     def __post_init__(self) -> None:
         one_of("A slot's kind", self.kind, ("number", "category", "date"))
@@ -42,6 +46,8 @@ class Slot:
             raise NetlingError(f"Slot {self.name!r} lists a category twice.")
         if not np.isfinite([self.low, self.high, self.center, self.scale]).all() or self.scale <= 0:
             raise NetlingError(f"The numbers in column {self.name!r} are too large to work with. Scale them down.")
+        if self.decimals is not None:
+            checks.whole("A slot's decimals", self.decimals, 0, MANY_DECIMALS)
         if self.kind == "date":
             datetime.date.fromisoformat(self.origin)
 

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
-from netling.core.program import COMPARISONS, ELEMENTWISE, LOGIC, Node
+from netling.core.program import COMPARISONS, ELEMENTWISE, FUNCTIONS, LOGIC, Node
 from netling.equations import Values
 from netling.errors import NetlingError
 
 _NEUTRAL = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}
+_FLOAT32_ONLY = set(FUNCTIONS) - {"absolute", "floor"}  # in float64, small chips and ONNX runtimes may lack them
 
 
 class RecordingError(NetlingError):
@@ -135,7 +136,7 @@ def _is_neutral(operation: str, node: Node, other: Node) -> bool:
 def _elementwise(name: str, values: Sequence[Values]) -> Symbol:
     if name == "add" and all(isinstance(value, Symbol) and value.dtype is np.bool_ for value in values):
         name = "logical_or"  # as in NumPy
-    precision = np.bool_ if name in LOGIC else _precision(values)
+    precision = np.bool_ if name in LOGIC else np.float32 if name in _FLOAT32_ONLY else _precision(values)
     operands = [as_node(value, precision) for value in values]
     if name in _NEUTRAL and _is_neutral(name, operands[1], operands[0]):
         return Symbol(operands[0])

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netling.console import printable
 from netling.core import checks
@@ -19,12 +20,15 @@ from netling.export import describing, onnx_format
 from netling.export.c import header
 from netling.export.c.definitions import Sizes
 from netling.export.c.names import prefix_for
-from netling.export.checking import Check, compare, faithful_program
+from netling.export.checking import Check, PrecisionError, compare, faithful_program
+from netling.export.timestamps import SplitTimestamps, timestamp_places
 
 __all__ = ["TOLERANCE", "Report", "export", "format_of", "to_bytes"]
 
 FORMATS = {".onnx": "onnx", ".h": "c"}
 TOLERANCE = 1e-4  # of the output's range
+
+Rows = NDArray[Any]
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,12 +66,36 @@ def format_of(path: PathLike) -> str:
     return FORMATS[Path(path).suffix.lower()]
 
 
-def _make(model: Model, format: str, name: str, tolerance: float, checked: bool = False) -> tuple[bytes, Report]:
-    program, interface = faithful_program(model, tolerance, checked), model.interface
+def _make(model: Model, format: str, name: str, tolerance: float, rows: Rows | None = None) -> tuple[bytes, Report]:
+    """With a slot for each column if that will do, or else with two for each timestamp."""
+    try:
+        return _make_as_it_is(model, format, name, tolerance, rows)
+    except PrecisionError:
+        if not timestamp_places(model.interface) or not model.interface.nets:
+            raise
+    split = SplitTimestamps(model)
+    return _make_as_it_is(split, format, name, tolerance, None if rows is None else split.split(rows))
+
+
+def _make_as_it_is(model: Model, format: str, name: str, tolerance: float, rows: Rows | None) -> tuple[bytes, Report]:
+    # Where there are real rows, they decide on a tolerance that is stricter than usual.
+    checked = rows is not None
+    program = faithful_program(model, max(tolerance, TOLERANCE) if checked else tolerance, checked)
+    interface = model.interface
     if format == "onnx":
-        return onnx_format.spell(program, interface, name), Report(format, interface)
-    content, sizes = header.spell(program, interface, name)
-    return content, Report(format, interface, f"{prefix_for(name)}_predict", sizes)
+        content, report = onnx_format.spell(program, interface, name), Report(format, interface)
+    else:
+        content, sizes = header.spell(program, interface, name)
+        report = Report(format, interface, f"{prefix_for(name)}_predict", sizes)
+    if rows is None:
+        return content, report
+    found = compare(model, rows, content, format, name)
+    if found.share > tolerance:
+        raise PrecisionError(
+            f"{found}, in row {found.row} (counting from 0). That is above the tolerance of {tolerance:g}, so "
+            "the file was not written. Look for extreme values in that row, or raise --tolerance."
+        )
+    return content, replace(report, check=found)
 
 
 def to_bytes(model: Any, format: str, name: str, *, tolerance: float = TOLERANCE) -> bytes:
@@ -92,17 +120,7 @@ def export(model: Any, path: PathLike, *, check: Any = None, tolerance: float = 
     rows = None
     if check is not None:
         rows = model.read(check) if model.interface.inputs else np.zeros((len(check), 0))
-    # Where there are real rows, they decide on a tolerance that is stricter than usual.
-    checked = rows is not None
-    content, report = _make(model, format, name, max(tolerance, TOLERANCE) if checked else tolerance, checked)
-    if rows is not None:
-        found = compare(model, rows, content, format, name)
-        if found.share > tolerance:
-            raise NetlingError(
-                f"{found}, in row {found.row} (counting from 0). That is above the tolerance of {tolerance:g}, so "
-                f"{path} was not written. Look for extreme values in that row, or raise --tolerance."
-            )
-        report = replace(report, check=found)
+    content, report = _make(model, format, name, tolerance, rows)
     with atomic_write(path) as stream:
         stream.write(content)
     return report

@@ -28,6 +28,7 @@ from netling.errors import NetlingError
 from netling.export.c.names import prefix_for
 from netling.export.onnx_format import require
 from netling.export.recording import record
+from netling.export.timestamps import DAY, TimeOfDay
 
 PROBES = 512
 GAPS = 0.03  # the share of probe values that are missing
@@ -51,6 +52,10 @@ int main(void)
     return fclose(made) != 0;
 }
 """
+
+
+class PrecisionError(NetlingError):
+    """An export would differ from `predict` by more than the tolerance."""
 
 
 def differences(interface: Interface, answers: Array64, exported: NDArray[Any]) -> Array64:
@@ -81,10 +86,16 @@ def probe_rows(slots: Sequence[Slot]) -> Array64:
         values[::2] = np.clip(random.normal(slot.center, slot.scale, PROBES // 2), slot.low, slot.high)
         if slot.kind == "category":
             values = np.floor(share * len(slot.categories))
-        elif slot.kind == "date" and slot.low % 1 == slot.high % 1 == slot.center % 0.5 == 0:
-            values = values.round()  # dates without a time of day, which float32 holds exactly
+        elif isinstance(slot, TimeOfDay) or (slot.kind == "date" and _has_whole_days(slot)):
+            values = values.round()  # which float32 holds exactly
         rows[:, place] = np.where(random.random(PROBES) < GAPS, np.nan, values)
     return rows
+
+
+def _has_whole_days(date: Slot) -> bool:
+    if date.decimals is None:
+        return date.low % 1 == date.high % 1 == date.center % 0.5 == 0
+    return date.decimals == 0
 
 
 def _net_probes(state: State) -> tuple[Array64, Array64]:
@@ -152,7 +163,7 @@ def faithful_program(model: Model, tolerance: float, checked: bool = False) -> P
         return program
     row, output = map(int, np.unravel_index(errors.argmax(), errors.shape))
     cause = _cause(model, rows[row], output, abs(exported[row, output] - answers[row, output]))
-    raise NetlingError(f"{_too_far(errors.max(), tolerance)} {cause}")
+    raise PrecisionError(f"{_too_far(errors.max(), tolerance)} {cause}")
 
 
 def _cause(model: Model, row: Array64, output: int, error: float) -> str:
@@ -168,10 +179,10 @@ def _cause(model: Model, row: Array64, output: int, error: float) -> str:
         return "That much comes from rounding in its arithmetic. Raise --tolerance."
     if worst < len(row) and interface.slots[worst].kind == "date":
         slot = interface.slots[worst]
-        seconds = np.spacing(np.float32(slot.high)) * 86_400
+        seconds = np.spacing(np.float32(max(abs(slot.low), abs(slot.high)))) * DAY
         return (
-            f"Over {slot.high:,.0f} days, float32 holds the times in column {slot.name!r} only to {seconds:.2g} "
-            "seconds. Raise --tolerance, or train with the date and the time of day in two columns."
+            f"Float32 holds the times in column {slot.name!r} only to {seconds:.2g} seconds. "
+            "Raise --tolerance, or train with the seconds since the start in its place."
         )
     if worst == len(row) and interface.classes:
         return "Its weights are too large for float32. Train it again."

@@ -4,6 +4,7 @@ from typing import Any
 
 from netling.core.model import Interface, Slot
 from netling.core.words import listed
+from netling.export.timestamps import TimeOfDay
 
 MOST_LISTED = 30  # inputs, in a terminal
 
@@ -27,7 +28,9 @@ def rules(interface: Interface) -> list[str]:
     sentences = ["Inputs are raw values, in the units of the training table. A missing value is NaN."]
     if "category" in kinds:
         sentences.append("A category is its index. One that is not listed counts as missing: give NaN.")
-    if "date" in kinds:
+    if any(isinstance(slot, TimeOfDay) for slot in interface.slots):
+        sentences.append("A timestamp has two slots: the whole days since its origin, and the seconds since midnight.")
+    elif "date" in kinds:
         sentences.append("A date is the days since the midnight that starts its slot's origin; 06:00 adds 0.25.")
     outputs = "the probability of each class" if interface.classes else "in the units of the training table"
     return [*sentences, f"Outputs are {outputs}."]
@@ -49,7 +52,14 @@ def listing(interface: Interface) -> list[str]:
 def _coding(slot: Slot) -> str:
     if slot.kind == "category":
         return ": " + listed(f"{at} = {text}" for at, text in enumerate(slot.categories))
-    return f": days since {slot.origin} 00:00" if slot.kind == "date" else ""
+    return f": {unit(slot)}" if unit(slot) else ""
+
+
+def unit(slot: Slot) -> str:
+    if isinstance(slot, TimeOfDay):
+        return "seconds since midnight"
+    whole = "whole " if slot.decimals == 0 else ""
+    return f"{whole}days since {slot.origin} 00:00" if slot.kind == "date" else ""
 
 
 def metadata(interface: Interface) -> dict[str, Any]:
@@ -60,4 +70,7 @@ def metadata(interface: Interface) -> dict[str, Any]:
 def _details(slot: Slot) -> dict[str, Any]:
     if slot.kind == "category":
         return {"categories": list(slot.categories)}
-    return {"low": float(slot.low), "high": float(slot.high)} | ({"origin": slot.origin} if slot.origin else {})
+    span = {"low": float(slot.low), "high": float(slot.high)}
+    if isinstance(slot, TimeOfDay):
+        return {"kind": "seconds", "date": slot.date} | span
+    return span | ({"origin": slot.origin} if slot.origin else {})

@@ -101,7 +101,10 @@ class _OnnxGraph:
             case "log1p":
                 return self._log1p(operands[0], node.dtype)
             case "cast":
-                return self.emit("Cast", *operands, to=self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(node.dtype)))
+                return self._cast(operands[0], node.dtype)
+            case "floor" if node.dtype is np.float64:  # older runtimes have it only for float32
+                cut = self._cast(self._cast(operands[0], np.int64), np.float64)
+                return self.emit("Sub", cut, self._cast(self.emit("Less", operands[0], cut), np.float64))
             case "layer":
                 weights = self.array(node.array[:-1], f"{node.array_name}_weights")
                 biases = [self.array(node.array[-1], f"{node.array_name}_biases")] if node.array[-1].any() else []
@@ -110,6 +113,9 @@ class _OnnxGraph:
                     return self.emit(_ACTIVATIONS[node.activation], z)
                 return z if node.activation == "linear" else self.add(self._program.activations[node.activation], z)
         return self.emit(OPERATORS[node.operation], *operands)
+
+    def _cast(self, x: str, dtype: type) -> str:
+        return self.emit("Cast", x, to=self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def _log1p(self, x: str, dtype: type) -> str:
         """ONNX has none. For a small x, what 1 + x loses to rounding is added back."""

@@ -118,7 +118,7 @@ def _name_arrays(result: Node, prefix: str, known: Mapping[str, Any]) -> None:
             return next(equal, "")
 
     for node in leading_to(result):
-        if not node.array.size or node.array_name:
+        if not node.array.size or node.array_name or node.array.dtype == bool:
             continue
         name = name_of(node, node.array)
         if not name and node.operation == "constant" and np.ptp(node.array) and (name := name_of(node, -node.array)):

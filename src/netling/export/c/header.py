@@ -38,7 +38,7 @@ def spell(program: Program, interface: Interface, name: str) -> tuple[bytes, Siz
     # With the content in the guard, two models of one name fail to compile, where one would silently stand for both.
     guard = f"{capitals}_H_{zlib.crc32(body.encode()):08X}"
     opening = _opening(program, interface, prefix, sizes)
-    return f"{opening}\n#ifndef {guard}\n#define {guard}\n\n{body}\n\n#endif\n".encode(), sizes
+    return f"{opening}\n#ifndef {guard}\n#define {guard}\n\n{body}\n\n#endif\n".encode("ascii"), sizes
 
 
 def _opening(program: Program, interface: Interface, prefix: str, sizes: Sizes) -> str:
@@ -91,8 +91,7 @@ def _constants(interface: Interface, capitals: str) -> list[str]:
 def _about(slot: Slot) -> str:
     if slot.kind == "category":
         return f"{quoted(slot.name)}: a category"
-    since = f" days since {slot.origin} 00:00" if slot.kind == "date" else ""
-    return f"{quoted(slot.name)}: {slot.low:.7g} to {slot.high:.7g}{since}"
+    return f"{quoted(slot.name)}: {slot.low:.7g} to {slot.high:.7g} {describing.unit(slot)}".rstrip()
 
 
 def _class_names(interface: Interface, prefix: str) -> list[str]:

@@ -39,8 +39,8 @@ def distinct(words: list[str]) -> list[str]:
 
 
 def quoted(text: str) -> str:
-    """For use in a comment, which it can neither end nor continue onto the next line."""
-    shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    """In ASCII, for use in a comment, which it can neither end nor continue onto the next line."""
+    shown = "".join(each if " " <= each <= "~" else ascii(each)[1:-1] for each in text)
     return '"' + re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", r"\\", shown) + '"'
 
 

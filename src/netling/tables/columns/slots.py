@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
-from netling.core.model import Slot
+from netling.core.model import MANY_DECIMALS, Slot
 from netling.core.words import counted, listed, shown
 from netling.equations import Values
 from netling.tables.columns.arrays import Coded
@@ -61,7 +61,17 @@ def _slot(column: "pl.Series") -> Slot:
         # Quartiles ignore outliers, but they all but coincide in a column that is mostly one value.
         distances = np.abs(sample - center)
         scale = max((upper - lower) / 1.35, np.minimum(distances, np.quantile(np.sort(distances), 0.99)).mean())
-    return Slot(column.name, kind, low, high, float(center), float(scale or high - low or 1), origin=origin)
+    scale = float(scale or high - low or 1)
+    return Slot(column.name, kind, low, high, float(center), scale, origin=origin, decimals=decimals_of(values))
+
+
+def decimals_of(values: Array64) -> int:
+    """The fewest that write all these values. The first few rule out most counts at little cost."""
+    for decimals in range(MANY_DECIMALS):
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not any((np.abs(part.round(decimals) - part) > 0).any() for part in (values[:100], values)):
+                return decimals
+    return MANY_DECIMALS
 
 
 def read_slot(slot: Slot, column: "pl.Series | NDArray[Any] | Coded") -> Array64:

@@ -16,7 +16,7 @@ from netling.core.plan import Plan
 from netling.core.state import Damping, State
 from netling.core.storage import checked_array
 from netling.errors import NetlingError
-from netling.tables.columns.slots import kind_of, read_slot, read_slots, standardize, survey
+from netling.tables.columns.slots import decimals_of, kind_of, read_slot, read_slots, standardize, survey
 from netling.tables.examples import Examples
 from netling.tables.features import encoding
 from netling.tables.features.blocks import OneHot, TargetEncoding
@@ -138,7 +138,10 @@ def _begin(examples: Examples, recipe: Recipe) -> TableModel:
 def _with_wider_ranges(model: TableModel, rows: Array64, empty: NDArray[np.bool_]) -> TableModel:
     ends = np.where(empty, np.nan, np.transpose([(slot.low, slot.high) for slot in model.slots]))
     lows, highs = (np.nan_to_num(end.reduce(np.vstack([ends, rows]))).tolist() for end in (np.fmin, np.fmax))
-    slots = (replace(slot, low=low, high=high) for slot, low, high in zip(model.slots, lows, highs, strict=True))
+    slots = [replace(slot, low=low, high=high) for slot, low, high in zip(model.slots, lows, highs, strict=True)]
+    for at, slot in enumerate(slots):
+        if slot.decimals is not None and (decimals := decimals_of(rows[:, at])) > slot.decimals:
+            slots[at] = replace(slot, decimals=decimals)
     return replace(model, slots=tuple(slots))
 
 
