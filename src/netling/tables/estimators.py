@@ -27,6 +27,7 @@ from netling.tables.fit.streaming import Stream, learn_batch
 from netling.tables.model import TableModel
 from netling.tables.packing import pack
 from netling.tables.selection import unread_numbers, unusable
+from netling.tables.series import find_timeline
 from netling.tables.unforked import with_polars
 
 try:
@@ -49,6 +50,8 @@ _ARGUMENTS = """
         random_state: The seed. The same seed gives the same model on any number of threads.
         threads: The most threads to use; by default all cores.
         progress: Show a progress bar.
+        split: "time" to hold out stretches of rows while choosing, "random" for single rows. By default it is
+            "time" if the rows look like a series.
 
     Attributes:
         model_: The `TableModel`, with its slots, feature blocks and members.
@@ -72,6 +75,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         random_state: Any = None,
         threads: int | None = None,
         progress: bool = False,
+        split: str | None = None,
     ) -> None:
         self.hidden = hidden
         self.activation = activation
@@ -80,6 +84,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.threads = threads
         self.progress = progress
+        self.split = split
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,6 +118,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         ignored = unusable(examples.inputs)
         doubts += unread_numbers(examples.inputs, ignored)
         examples = examples.without(ignored)
+        if timeline := find_timeline(examples, split=self.split):
+            examples = replace(examples, times=timeline.times)
         schema = schema.narrow(examples.inputs.columns)
         held_out = None if validation is None else self._validation(validation, frame, schema, examples)
         with progress_bar("Training", self.progress) as report:
@@ -235,9 +242,10 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         random_state: Any = None,
         threads: int | None = None,
         progress: bool = False,
+        split: str | None = None,
     ) -> None:
         shared = {"epochs": epochs, "time_limit": time_limit, "random_state": random_state, "threads": threads}
-        super().__init__(hidden, activation=activation, progress=progress, **shared)
+        super().__init__(hidden, activation=activation, progress=progress, split=split, **shared)
         self.class_weight = class_weight
 
     def _examples(

@@ -1,4 +1,4 @@
-"""Labelled rows: the inputs as a frame, the targets as numbers, and each row's weight and group."""
+"""Labelled rows: the inputs as a frame, the targets as numbers, and each row's weight, group and time."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -64,6 +64,7 @@ class Examples:
     classes: tuple[Label, ...] = ()
     weights: Array64 | None = None  # all above 0
     groups: Indices | None = None
+    times: Array64 | None = None  # if the rows are a series: later rows have larger numbers, and several may share one
 
     @classmethod
     def of(
@@ -103,7 +104,8 @@ class Examples:
         inputs = _rows_of(self.inputs, rows)
         weights = None if self.weights is None else self.weights[rows]
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, inputs=inputs, answers=self.answers[rows], weights=weights, groups=groups)
+        times = None if self.times is None else self.times[rows]
+        return replace(self, inputs=inputs, answers=self.answers[rows], weights=weights, groups=groups, times=times)
 
     def without(self, columns: Collection[str]) -> Self:
         return replace(self, inputs=frame_of([each for each in self.inputs if each.name not in columns], len(self)))

@@ -122,7 +122,7 @@ def _why_unusable(name: str, column: pl.Series) -> str | None:
         return None
     distinct = values.unique(maintain_order=True).cast(pl.String)
     words = cast(float, distinct.head(1000).str.count_matches(r"\S+").mean())
-    is_remark = words >= 3 and _REMARK_NAME.fullmatch(_words(name))
+    is_remark = words >= 3 and _REMARK_NAME.fullmatch(name_words(name))
     if is_remark or (words >= 4 and 2 * len(distinct) > len(values)):
         return "free text"
     return "text that differs in nearly every row" if len(distinct) >= 0.95 * len(values) else None
@@ -184,13 +184,13 @@ def _holds_class_numbers(name: str, target: pl.Series, distinct: int) -> bool:
         return True
     if distinct == 1 or len(target) < 2 * distinct:
         return False
-    named = distinct <= 1000 and bool(_CLASS_NAME.fullmatch(_words(name)))
+    named = distinct <= 1000 and bool(_CLASS_NAME.fullmatch(name_words(name)))
     return named or distinct == 2 or (distinct <= 10 and high - low <= 10)
 
 
 def _named_id(name: str, column: pl.Series) -> str | None:
     """A name alone proves nothing (`ID` is also an inner diameter), and nor do distinct values alone."""
-    name = _words(name)
+    name = name_words(name)
     is_id, is_counter = _ID_NAME.fullmatch(name), _COUNTER_NAME.fullmatch(name)
     if not (is_id or is_counter):
         return None
@@ -240,6 +240,6 @@ def _is_whole(values: pl.Series) -> bool:
     return values.dtype.is_integer()
 
 
-def _words(name: str) -> str:
+def name_words(name: str) -> str:
     """`PassengerId` and `passenger_ID` both give "passenger id"."""
     return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())) or name

@@ -2,21 +2,27 @@
 
 import heapq
 import math
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from netling.tables.examples import Examples, Indices
 
 NEVER = -1  # the fold of rows that are always trained on
 FEWEST_ROWS = 10  # below this, no row can be spared
+STRETCHES = 50  # that a series is cut into, where its rows are needed as groups
 
 
 def groups_of(examples: Examples) -> Indices | None:
     """The user's groups, or else rows with the same inputs, where these are too many and varied to coincide by chance.
 
     A copy of a training row is no test. But where few combinations exist, repeats are what new rows look like.
+    In a series, the groups are short stretches of time.
     """
+    if examples.groups is None and examples.times is not None:
+        return stretches_of(examples, STRETCHES)
     if examples.groups is not None or not examples.inputs.width:
         return examples.groups
     columns = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(examples.inputs)])
@@ -36,24 +42,69 @@ def groups_of(examples: Examples) -> Indices | None:
 def assign_folds(examples: Examples, folds: int, seed: int) -> Indices:
     """Each row's fold. Every fold gets its share of each class or range of amounts, and a group stays together.
 
-    A class's only row, or only group, is never held out, as nothing could then be learned about it.
+    The folds of a series are stretches of time, the earliest first.
+    A class's only row, group or stretch is never held out, as nothing could then be learned about it.
     """
     rows = len(examples)
     if rows < FEWEST_ROWS:
         return np.full(rows, NEVER, np.intp)
+    if examples.times is not None and (stretches := stretches_of(examples, folds)).any():
+        return _without_lone_classes(examples, stretches)
     random = np.random.default_rng(seed)
-    groups = groups_of(examples)
+    groups = groups_of(replace(examples, times=None))
     if groups is None:
         groups = np.arange(rows)
         fold = _stratified(examples, folds, random)
     else:
         fold = _by_group(examples, groups, folds, random)
     if examples.classes:
-        first, last = np.full(len(examples.classes), rows), np.full(len(examples.classes), -1)
-        np.minimum.at(first, examples.answers, groups)
-        np.maximum.at(last, examples.answers, groups)
-        fold[np.isin(groups, first[first == last])] = NEVER
+        fold[np.isin(groups, groups[_of_lone_classes(examples, groups)])] = NEVER
     return fold if len(np.unique(fold)) > 1 else np.full(rows, NEVER, np.intp)
+
+
+def stretches_of(examples: Examples, count: int) -> Indices:
+    """A series in up to `count` stretches of about equally many rows, numbered from the earliest.
+
+    Rows of one time stay together, and so does a group. Classes that follow one another are each cut up alone.
+    """
+    times = examples.times
+    assert times is not None
+    if (groups := examples.groups) is not None:
+        times = (np.bincount(groups, times) / np.maximum(np.bincount(groups), 1))[groups]
+    parts = [np.arange(len(times))]
+    if classes_take_turns(examples):
+        parts = [np.flatnonzero(examples.answers == label) for label in np.unique(examples.answers)]
+    shares = np.empty(len(times))
+    for rows in parts:
+        _, moment, sizes = np.unique(times[rows], return_inverse=True, return_counts=True)
+        shares[rows] = (sizes.cumsum() - sizes / 2)[moment] / len(rows)
+    return np.unique((shares * count).astype(np.intp), return_inverse=True)[1]
+
+
+def classes_take_turns(examples: Examples) -> bool:
+    """Whether a series has each class in one run, as when recordings are joined. Its end then shows only one."""
+    if not examples.classes or examples.times is None or examples.groups is not None:
+        return False
+    in_order = examples.answers[np.argsort(examples.times, kind="stable")]
+    return bool(np.count_nonzero(np.diff(in_order)) < len(np.unique(in_order)))
+
+
+def _of_lone_classes(examples: Examples, groups: Indices) -> NDArray[np.bool_]:
+    """The rows of the classes that occur in just one of these groups."""
+    first = np.full(len(examples.classes), groups.max())
+    last = np.full(len(examples.classes), -1)
+    np.minimum.at(first, examples.answers, groups)
+    np.maximum.at(last, examples.answers, groups)
+    return np.asarray((first == last)[examples.answers])
+
+
+def _without_lone_classes(examples: Examples, stretches: Indices) -> Indices:
+    if not examples.classes:
+        return stretches
+    kept = _of_lone_classes(examples, stretches)
+    if examples.groups is not None:
+        kept = np.isin(examples.groups, examples.groups[kept])
+    return np.where(kept, NEVER, stretches)
 
 
 def _stratified(examples: Examples, folds: int, random: np.random.Generator) -> Indices:
