@@ -1,12 +1,14 @@
 import io
+import os
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 from PIL import Image, ImageSequence
 
 import netling as nl
 from netling import plots
-from netling.plots import animation, colors
+from netling.plots import animation, canvas, colors, fonts
 
 X, y = nl.datasets.xor()
 
@@ -64,3 +66,35 @@ def test_the_writer_keeps_few_colors_and_the_timing():
         assert [frame.info["duration"] for frame in ImageSequence.Iterator(film)] == [100, 50, 900]
     with pytest.raises(nl.NetlingError, match="same size"):
         animation.encode_gif([frames[0], frames[0][1:]], [100, 100])
+
+
+def test_weights_that_shrink_are_filmed():
+    net = nl.Network([2, 8, 8, 1], "tanh", seed=0)
+    run = net.train(X, y, nl.GradientDescent(0.5), weight_decay=1, epochs=3, snapshots=1)
+    assert np.abs(run.snapshots[0]).max() > 4 * np.abs(net.parameters).max()
+    first, *_, last = (np.array_split(frame, 3, axis=1)[1] for frame in decoded(plots.animate(run, X, y)))
+    assert first.sum() < last.sum()  # the edges fade
+
+
+def test_long_names_and_the_classes_fit_into_the_frame(monkeypatch):
+    figures, new_figure = [], canvas.new_figure
+    monkeypatch.setattr(
+        canvas, "new_figure", lambda *size, **how: figures.append(new_figure(*size, **how)) or figures[-1]
+    )
+    inputs, classes = [f"the measured width of the {part} in mm, when dry" for part in ("lid", "rim", "leg")], "abc"
+    rows = np.random.default_rng(0).normal(0, 1e5, (30, 3))
+    run = nl.Network([3, 3], output="softmax", seed=0).train(rows, np.arange(30) % 3, nl.Adam(), epochs=1, snapshots=1)
+    frame = decoded(plots.animate(run, rows, np.arange(30) % 3, inputs=inputs, classes=list(classes)))[0]
+    assert all((edge == 255).all() for edge in (frame[0], frame[-1], frame[:, 0], frame[:, -1]))
+    texts = [text.get_text() for text in figures[0].findobj(Text)]
+    assert [texts.count(name) for name in classes] == [2, 2, 2]  # at the outputs, and in the legend
+    assert all(any(part in text for text in texts) for part in ("lid", "rim", "leg", "Held at"))
+
+
+def test_names_in_chinese_get_a_font_that_has_them(xor_run):
+    if len(fonts.families_for("温")) == len(fonts.families_for("a")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("No font with Chinese characters is installed.")
+    # Matplotlib warns of each character that it draws as a box, and warnings are errors here.
+    one, other = (decoded(plots.animate(xor_run, X, y, frames=2, inputs=[name, "b"]))[0] for name in ("温度", "压力"))
+    assert (one != other).any()
+    canvas.render(plots.surface(xor_run.network, X, y, inputs=["温度", "压力"], classes=["好", "坏"]), "png")

@@ -133,7 +133,8 @@ def test_a_table_model_is_drawn_in_its_own_units(table_model, readable):
     frame = pl.DataFrame({"day": ["2020-01-11", None, "2020-02-01"], "island": ["größe"] * 3, "$x_1$": [11, 12, 13]})
     figure = plots.surface(table_model, frame, [99, 7, 5], at={"island": "größe"})
     texts = readable(figure)
-    assert {"$x_1$", "day", "2020-01-01", "Held at island = größe", "100", "99", "7"} <= set(texts)
+    note = "Held at island = größe\nNot drawn: 1 row with no day."
+    assert {"$x_1$", "day", "2020-01-01", note, "100", "99", "7"} <= set(texts)
     (dots,) = figure.axes[0].collections  # a case without a date, or of an unknown class, has no place
     np.testing.assert_array_equal(dots.get_offsets(), [[11, 10]])
     assert to_hex(dots.get_facecolor()[0]) == figure.axes[0].get_legend().legend_handles[1].get_color()

@@ -42,7 +42,8 @@ def test_long_names_are_matched_in_full(model):
 
 def test_a_name_that_fits_two_inputs_is_refused():
     with pytest.raises(nl.NetlingError, match="2 names read"):
-        plots.curve(nl.Network([2, 1], seed=0), inputs=ALIKE, along=ALIKE[1])
+        plots.curve(nl.Network([2, 1], seed=0), inputs=[ALIKE[1]] * 2, along=ALIKE[1])
+    assert "outlet" in plots.curve(nl.Network([2, 1], seed=0), inputs=ALIKE, along=ALIKE[1]).axes[0].get_xlabel()
 
 
 @pytest.mark.parametrize("day", ["", "NaT", "soon"])

@@ -12,6 +12,7 @@ import numpy as np
 from netling import export
 from netling.core import storage
 from netling.core.architecture import Architecture
+from netling.core.captions import plain
 from netling.errors import NetlingError, one_of
 from netling.network import Network
 from netling.playground.lesson import Edited, Stretch
@@ -20,7 +21,6 @@ from netling.playground.plane import CELLS
 from netling.plots.animation import film
 from netling.plots.slices import Slice
 from netling.plots.view import ModelView, Numbers
-from netling.plots.words import plain
 from netling.tables.model import TableModel
 from netling.tables.packing import pack
 
@@ -78,7 +78,7 @@ def _gif(setup: Setup) -> bytes:
     )
     cut = replace(Slice.of(view, len(plane.axes), None, None, CELLS), note=", ".join(plane.held))
     losses = np.interp(range(lesson.now.epoch + 1), *np.array([(moment.epoch, moment.loss) for moment in moments]).T)
-    return film(nets, cut, lambda net: answer(net, cut.grid), losses, [plain(name) for name in data.names])
+    return film(nets, cut, lambda net: answer(net, cut.grid), losses, data.names, view.outputs)
 
 
 def script(setup: Setup, model_file: str) -> str:

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from netling.core.architecture import Array, Array64
+from netling.core.axes import Input
 from netling.playground.data import Data
 from netling.plots.slices import MOST_POINTS
-from netling.plots.view import Input, Numbers, view_of
+from netling.plots.view import Numbers, view_of
 
 CELLS, TILE_CELLS = 120, 30  # along each axis of the large picture, and of a unit's small one
 TARGET = "target"  # as the upright axis: draw the answer as a curve

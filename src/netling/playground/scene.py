@@ -8,6 +8,8 @@ from matplotlib.colors import Colormap
 from matplotlib.ticker import MaxNLocator
 
 from netling.core.architecture import HIDDEN_ACTIVATIONS, RANGES, Array
+from netling.core.axes import Input
+from netling.core.captions import amount, plain
 from netling.core.optimizers import rate_of
 from netling.engine import predictor
 from netling.network.explaining import explain, trace
@@ -20,8 +22,7 @@ from netling.playground.remarks import remark_on
 from netling.playground.settings import SPEEDS, suggested
 from netling.playground.tasks import TASKS
 from netling.plots import colors
-from netling.plots.view import Input, Numbers
-from netling.plots.words import amount, plain
+from netling.plots.view import Numbers
 from netling.tables.scoring import accuracy, r_squared
 
 Message = dict[str, Any]

@@ -3,31 +3,39 @@
 import base64
 import io
 import math
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox, BboxTransformFrom, BboxTransformTo
 from numpy.typing import ArrayLike
 from PIL import Image
 
 from netling.core import checks
 from netling.core.architecture import Architecture, Array
+from netling.core.captions import amount
 from netling.core.files import PathLike
 from netling.core.model import Net
 from netling.errors import NetlingError
 from netling.plots import canvas
-from netling.plots.colors import FAINT, INK, LEVELS, POSITIVE, SIGNED
+from netling.plots.colors import FAINT, INK, LEVELS, MARKERS, MUTED, POSITIVE, SIGNED, class_colors
 from netling.plots.curves import NetRun, by_epoch, from_zero, snapshot_epochs
+from netling.plots.fonts import give_fonts
 from netling.plots.graph import Graph
 from netling.plots.layout import fits
-from netling.plots.slices import Slice, paint
+from netling.plots.slices import Slice, class_legend, paint
 from netling.plots.view import Numbers, view_of
 from netling.plots.words import Names
 
 FRAME, FIRST, LAST = 80, 600, 2000  # milliseconds
 RAMP = 110  # of a GIF's colors, set aside for surfaces, whose smooth slopes show banding first
+
+HEADING = 1.062  # its height, as a share of a panel's
+LINE = 150  # characters of small print across the frame
 
 Answer = Callable[[Any], Numbers]
 # Left, bottom, width and height of the answers, the weights and the error, as shares of the frame.
@@ -54,13 +62,17 @@ def animate(
     nets = {epoch: run.network_at(epoch) for epoch in frame_epochs(run, X, frames)}
     plane = Slice.of(view, min(len(view.inputs), 2), None, None, 110)
     losses = np.append(run.losses, last.error(X, y) if len(run.losses) == end else [])
-    result = film(nets, plane, lambda net: net.answer(plane.grid), losses, [given.name for given in view.inputs])
+    outputs = None if classes is None else view.classes[-last.architecture.sizes[-1] :]
+    names = [given.name for given in view.inputs]
+    result = film(nets, plane, lambda net: net.answer(plane.grid), losses, names, outputs)
     if path is not None:
         canvas.save(result, path)
     return result
 
 
-def film(nets: Mapping[int, Net], plane: Slice, answer: Answer, losses: Numbers, inputs: Names) -> "Animation":
+def film(
+    nets: Mapping[int, Net], plane: Slice, answer: Answer, losses: Numbers, inputs: Names, outputs: Names
+) -> "Animation":
     """A frame for each epoch's net. `answer` gives a net's answers on the grid, and `losses` has every epoch's."""
     last = nets[max(nets)]
     figure = canvas.new_figure(10.4, 3.3, arranged=False)
@@ -69,12 +81,15 @@ def film(nets: Mapping[int, Net], plane: Slice, answer: Answer, losses: Numbers,
     answers = paint(left, plane, answer(last), labelled=False)
     if len(plane.places) == 2:
         plane.label(left, note=False)
-    weights = _weights(middle, last.architecture, inputs)
-    largest = float(np.abs(last.parameters).max()) or 1.0
+    weights = _weights(middle, last.architecture, inputs, outputs)
+    largest = max(float(np.abs(net.parameters).max()) for net in nets.values()) or 1.0
     error = _error(right, losses)
-    heading = "output" if not plane.note else "output, other inputs at their medians"
-    for ax, text in ((left, heading), (middle, "weights")):
-        figure.text(np.mean(ax.get_position().intervalx), 0.925, text, ha="center", color=INK, size=canvas.LARGE)
+    for ax, text in ((left, "output"), (middle, "weights")):
+        # Placed by the first panel, so that it moves with the panels.
+        across = left.transAxes.inverted().transform(ax.transAxes.transform((0.5, 0)))[0]
+        left.text(across, HEADING, text, transform=left.transAxes, ha="center", color=INK, size=canvas.LARGE)
+    _explain(left, plane)
+    _make_room(figure)
 
     def moving(epoch: int) -> list[Artist]:
         return [*answers.show(answer(nets[epoch])), *weights(nets[epoch].parameters, largest), *error(epoch)]
@@ -93,6 +108,40 @@ def film(nets: Mapping[int, Net], plane: Slice, answer: Answer, losses: Numbers,
             figure.draw_artist(artist)
         frames.append(np.array(screen.buffer_rgba()))
     return Animation(encode_gif(frames, [FIRST, *[FRAME] * (len(frames) - 2), LAST]))
+
+
+def _explain(ax: Axes, plane: Slice) -> None:
+    """Below the answers and their labels: what the colors mean, and the slice's note."""
+    view, note = plane.view, plane.note
+    give_fonts(canvas.figure_of(ax))
+    drawn = ax.get_tightbbox()
+    assert drawn is not None
+    corner = (-0.15, ax.transAxes.inverted().transform(drawn.min)[1])
+    above: Any = ax.transAxes
+    if len(view.classes) > 2 or (ax.images and view.classes and list(view.classes) != ["0", "1"]):
+        columns = min(len(view.classes), LINE // (max(map(len, view.classes)) + 12))
+        place = {"loc": "upper left", "bbox_to_anchor": corner, "ncols": columns, "borderaxespad": 0}
+        class_legend(ax, view.classes, class_colors(len(view.classes)), MARKERS if view.classes[2:] else "o", **place)
+        above, corner = ax.get_legend(), (0, 0)
+    elif ax.images and not view.classes:
+        low, high = map(amount, ax.images[0].get_clim())
+        note = f"Color: {view.outputs[0]}, from {low} (purple) to {high} (yellow).\n{note}"
+    if note:
+        where = {"xycoords": above, "xytext": (0, -4), "textcoords": "offset points", "annotation_clip": False}
+        ax.annotate(
+            textwrap.fill(note, LINE), corner, va="top", color=MUTED, size=canvas.SMALL, **where, **canvas.LITERAL
+        )
+
+
+def _make_room(figure: Figure) -> None:
+    """Enlarge the figure where names stick out of it. The panels keep their sizes."""
+    give_fonts(figure)
+    old, drawn = figure.bbox_inches.frozen(), figure.get_tightbbox()
+    assert drawn is not None
+    new = Bbox.union([old, drawn.padded(0.03)])
+    for ax in figure.axes:
+        ax.set_position(ax.get_position(original=True).transformed(BboxTransformTo(old) + BboxTransformFrom(new)))
+    figure.set_size_inches(new.width, new.height)
 
 
 class Animation(bytes):
@@ -128,9 +177,11 @@ def frame_epochs(run: NetRun, X: ArrayLike, frames: int = 64) -> list[int]:
     return [int(epoch) for epoch in epochs[chosen]]
 
 
-def _weights(ax: Axes, architecture: Architecture, inputs: Names) -> Callable[[Array, float], list[Artist]]:
+def _weights(
+    ax: Axes, architecture: Architecture, inputs: Names, outputs: Names
+) -> Callable[[Array, float], list[Artist]]:
     if fits(architecture):
-        return Graph(ax, architecture, inputs, None).show
+        return Graph(ax, architecture, inputs, outputs).show
     ax.set_axis_off()
     depth = len(architecture.activations)
     images = []
@@ -156,7 +207,7 @@ def _error(ax: Axes, losses: Numbers) -> Callable[[int], list[Artist]]:
     from_zero(ax)
     # The two halves start at fixed places, so that changing digits do not shake the line.
     place = {"transform": ax.transAxes, "color": INK, "size": canvas.LARGE}
-    when, how_far = ax.text(-0.05, 1.062, "", place), ax.text(0.53, 1.062, "", place)
+    when, how_far = ax.text(-0.05, HEADING, "", place), ax.text(0.53, HEADING, "", place)
 
     def show(epoch: int) -> list[Artist]:
         known = losses[: epoch + 1]

@@ -12,6 +12,7 @@ import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, YAxis
+from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
@@ -24,6 +25,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from netling.core.files import PathLike, atomic_write
 from netling.errors import NetlingError
 from netling.plots.colors import INK, MUTED
+from netling.plots.fonts import give_fonts
 
 Box = tuple[float, float, float, float]  # left, right, bottom, top
 
@@ -37,6 +39,10 @@ FORMATS: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {
 
 class Picture(Figure):
     """A figure that shows itself in a notebook, with or without pyplot."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        give_fonts(self)
+        super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
         return render(self, "png")
@@ -165,6 +171,7 @@ def format_of(path: PathLike) -> str:
 def render(figure: Figure, kind: str) -> bytes:
     """The figure as png, svg or pdf. In SVG and PDF, text stays text."""
     stream = io.BytesIO()
+    give_fonts(figure)  # the layout is worked out before the figure is drawn
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "netling", "pdf.fonttype": 42}):
         figure.savefig(stream, format=kind, dpi=figure.dpi, metadata=FORMATS[kind])
     return stream.getvalue()

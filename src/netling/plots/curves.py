@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from netling.core import checks
+from netling.core.captions import plain
 from netling.core.cases import as_numbers
 from netling.core.history import History
 from netling.core.model import Net
@@ -17,7 +18,7 @@ from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import FAINT, INK, MUTED, NEGATIVE, POSITIVE, series_colors
 from netling.plots.view import Numbers, view_of
-from netling.plots.words import pattern, plain
+from netling.plots.words import pattern
 
 MOST_IN_LEGEND = 12
 MOST_LABELS = 16

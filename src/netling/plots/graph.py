@@ -13,6 +13,7 @@ from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
 
 from netling.core.architecture import Architecture, Array
+from netling.core.captions import plain
 from netling.core.model import Model
 from netling.errors import NetlingError
 from netling.plots import canvas, heatmaps
@@ -20,7 +21,7 @@ from netling.plots.colors import INK, LEVELS, MUTED, NEGATIVE, POSITIVE, ink_on,
 from netling.plots.layout import ABOVE, fits, lay_out
 from netling.plots.scaled import ScaledLines, ScaledText, text_width
 from netling.plots.view import as_net, first_net
-from netling.plots.words import Names, named, plain, short
+from netling.plots.words import Names, named, short
 
 NAME, NUMBER, KEY = 11.0, 10.0, 9.0  # text heights
 _PLATE = {"boxstyle": "round,pad=0.15,rounding_size=0.4", "facecolor": "white", "linewidth": 0}
@@ -95,7 +96,7 @@ class Graph:
         """Returns what has changed. `largest` is the weight that gets the full width."""
         is_weight = self._architecture.is_weight()
         weights, biases = parameters[is_weight], parameters[~is_weight]
-        size = np.abs(weights) / (largest or np.abs(weights).max() or 1)
+        size = np.minimum(np.abs(weights) / (largest or np.abs(weights).max() or 1), 1)
         order = np.argsort(size, kind="stable")  # the strong on top
         colors = to_rgba_array([POSITIVE, NEGATIVE])[(weights < 0).astype(int)]
         colors[:, 3] = 0.9 if self._weights else 0.2 + 0.7 * size

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from netling.core.architecture import Architecture, Array
+from netling.core.captions import plain
 from netling.core.model import Model
 from netling.core.state import State
 from netling.errors import NetlingError
@@ -19,7 +20,7 @@ from netling.plots import canvas
 from netling.plots.colors import INK, LEVELS, MUTED, SIGNED, ink_on
 from netling.plots.scaled import ScaledText
 from netling.plots.view import first_net
-from netling.plots.words import Names, named, plain, short
+from netling.plots.words import Names, named, short
 
 Shape = tuple[int, int]
 

@@ -16,13 +16,15 @@ from numpy.typing import ArrayLike
 
 from netling.plots import canvas
 from netling.plots.colors import INK, MUTED
+from netling.plots.fonts import families_for
 from netling.plots.view import Numbers
 
 LINE, GAP = 13.0, 12.0  # points, on a sheet
 
 
 def text_width(text: str, size: float) -> float:
-    return float(text_to_path.get_text_width_height_descent(text, FontProperties(size=size), ismath=False)[0])
+    font = FontProperties(family=families_for(text), size=size)
+    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
 
 
 def _points_per_unit(artist: Artist) -> float:

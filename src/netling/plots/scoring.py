@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from netling.core import checks
+from netling.core.captions import plain
 from netling.core.model import Net
 from netling.errors import NetlingError
 from netling.plots import canvas
@@ -17,7 +18,7 @@ from netling.plots.heatmaps import Shape, image_shape
 from netling.plots.scaled import ScaledText, Sheet
 from netling.plots.slices import MOST_POINTS
 from netling.plots.view import Numbers, as_net, view_of
-from netling.plots.words import Names, named, plain
+from netling.plots.words import Names, named
 
 MOST_BARS = 20
 MOST_COUNTED = 20  # classes for which each cell has room for its number

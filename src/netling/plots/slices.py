@@ -16,10 +16,11 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 
+from netling.core.axes import Input, not_drawn
 from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import INK, LEVELS, MARKERS, MUTED, class_colors, series_colors
-from netling.plots.view import Input, ModelView, Numbers
+from netling.plots.view import ModelView, Numbers
 from netling.plots.words import Key, place_of
 
 MOST_VALUES = 8_000_000  # in a grid
@@ -37,7 +38,7 @@ class Slice:
     places: Sequence[int]  # the inputs along the axes: across, then up
     steps: Sequence[Numbers]  # their values
     grid: Numbers  # every combination of those as a whole row of inputs, across first
-    note: str  # the values of the other inputs
+    note: str  # the values of the other inputs, and the cases that cannot be drawn
 
     @classmethod
     def of(
@@ -45,7 +46,7 @@ class Slice:
     ) -> Self:
         """Along `count` inputs. Unless `axes` names them, they are the strongest that `at` does not hold."""
         width = len(view.inputs)
-        names = [given.name for given in view.slots or view.inputs]
+        names = view.names or [given.name for given in view.inputs]
         pinned = {place_of("Each input in at", key, names): value for key, value in (at or {}).items()}
         row = np.array([given.typical for given in view.inputs], float)
         row[list(pinned)] = [_read(view, place, value) for place, value in pinned.items()]
@@ -65,7 +66,8 @@ class Slice:
         grid[:, places] = np.column_stack([values.ravel() for values in np.meshgrid(*steps)])
         others = [place for place in dict.fromkeys([*pinned, *range(width)]) if place not in places]
         held = [f"{view.inputs[place].name} = {view.inputs[place].spell(row[place])}" for place in others]
-        return cls(view, places, steps, grid, _note(held))
+        absent = "" if view.rows is None else not_drawn([view.inputs[at] for at in places], view.rows[:, places])
+        return cls(view, places, steps, grid, "\n".join(filter(None, [_note(held), textwrap.fill(absent, 66)])))
 
     @property
     def axes(self) -> list[Input]:
@@ -179,7 +181,7 @@ def legend_columns(names: Sequence[str]) -> int:
     return math.ceil(min(len(names), MOST_IN_LEGEND) / LEGEND_ROWS)
 
 
-def _legend(ax: Axes, names: Sequence[str], colors: list[str], markers: str, **place: Any) -> None:
+def class_legend(ax: Axes, names: Sequence[str], colors: list[str], markers: str, **place: Any) -> None:
     style: dict[str, Any] = {"linestyle": "", "markeredgecolor": INK, "markeredgewidth": 0.5, "markersize": 7}
     marks = [Line2D([], [], color=color, marker=markers[n % len(markers)], **style) for n, color in enumerate(colors)]
     canvas.legend(ax, marks[:MOST_IN_LEGEND], names[:MOST_IN_LEGEND], handletextpad=0.1, **place)
@@ -202,7 +204,7 @@ class Levels:
             canvas.colorbar(ax, self._picture, view.outputs[output])
             if len(view.classes) == 2 and output == len(view.outputs) - 1:
                 above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2, "borderaxespad": 0.1}
-                _legend(ax, view.classes, class_colors(2), "o", **above)
+                class_legend(ax, view.classes, class_colors(2), "o", **above)
 
     def show(self, answers: Numbers) -> list[Artist]:
         self._picture.set_data(self._plane.shaped(answers)[..., self._output])
@@ -226,7 +228,7 @@ class Regions:
             self._cases.append(ax.scatter(*points[labels == label].T, edgecolors=INK, **style))
         if labelled:
             plane.label(ax)
-            _legend(ax, names, colors, MARKERS, outside=True, ncols=legend_columns(names))
+            class_legend(ax, names, colors, MARKERS, outside=True, ncols=legend_columns(names))
 
     def _paint(self, answers: Numbers) -> Numbers:
         second, first = np.sort(answers, axis=1)[:, -2:].T
@@ -253,7 +255,7 @@ class Curves:
                 shade = MUTED if len(names) == 1 else color
                 ax.scatter(points[:, 0], targets[:, output], area, color=shade, alpha=0.55, linewidths=0)
         ax.set_xlim(line.axes[0].span())
-        line.label(ax, names[0] if len(names) == 1 else "output")
+        line.label(ax, names[0] if len(names) == 1 else "output", note=labelled)
         if labelled and len(names) > 1:
             canvas.legend(ax, self._lines[:LEGEND_ROWS], (line.view.classes or names)[:LEGEND_ROWS], outside=True)
 

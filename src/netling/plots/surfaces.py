@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from netling.core import checks
 from netling.core.architecture import RANGES
+from netling.core.captions import plain
 from netling.core.model import Net
 from netling.errors import NetlingError
 from netling.plots import canvas
@@ -17,7 +18,7 @@ from netling.plots.colors import LEVELS
 from netling.plots.scaled import Sheet
 from netling.plots.slices import Slice, legend_columns, mark_cases, paint
 from netling.plots.view import as_net, view_of
-from netling.plots.words import Key, Names, place_of, plain
+from netling.plots.words import Key, Names, place_of
 
 CELLS = 200  # along each axis
 MOST_PANELS = 24

@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
+from netling.core.captions import plain
 from netling.core.history import Outcome
 from netling.errors import NetlingError
 from netling.plots import canvas
 from netling.plots.colors import MUTED, NEGATIVE, series_colors
 from netling.plots.curves import DASHES, MOST_IN_LEGEND, by_epoch, error_label, error_scale
 from netling.plots.view import Numbers, as_sweep
-from netling.plots.words import plain, setting_name, setting_value
+from netling.plots.words import setting_name, setting_value
 
 LONGEST_TITLE = 80  # of a sweep, which spells out its settings; the figure widens to hold it
 SPREAD = (0.1, 0.5, 0.9)

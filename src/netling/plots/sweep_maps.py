@@ -15,6 +15,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
+from netling.core.captions import plain
 from netling.core.cases import as_numbers
 from netling.core.history import Outcome
 from netling.core.statistics import medians
@@ -23,7 +24,7 @@ from netling.errors import NetlingError, one_of
 from netling.plots import canvas
 from netling.plots.colors import FAINT, LEVELS, NEGATIVE, spanning
 from netling.plots.view import Numbers, as_sweep
-from netling.plots.words import plain, setting_name, setting_value
+from netling.plots.words import setting_name, setting_value
 
 MEASURES = {"solved": "nets solved", "epochs": "epochs to solve", "loss": "error E", "test_loss": "test error E"}
 MOST_TICKS = 8

@@ -1,6 +1,5 @@
 """A model and its cases, in the one form that pictures are drawn from."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -9,48 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from netling.core.architecture import Architecture
+from netling.core.axes import Input, slot_inputs
+from netling.core.captions import distinct, plain
 from netling.core.cases import Cases, as_numbers, finite
 from netling.core.model import Interface, Net, Slot, as_model
 from netling.core.state import State
 from netling.errors import NetlingError
-from netling.plots.words import Names, amount, named, plain
+from netling.plots.words import Names, named, whole_names
 
 Numbers = NDArray[Any]
-
-MOST_CATEGORIES = 16  # along an axis; a slot lists the most frequent first
-
-
-@dataclass(frozen=True)
-class Input:
-    """One input. The values of one with categories are places in that list."""
-
-    name: str
-    low: float
-    high: float
-    typical: float
-    categories: tuple[str, ...] = ()
-    origin: str = ""  # of a date, whose values are the days since then
-
-    def span(self) -> tuple[float, float]:
-        """The ends of its axis, with room for the outermost cases."""
-        margin = 0.5 if self.categories else 0.08 * (self.high - self.low) or max(0.5, 0.1 * abs(self.low))
-        return self.low - margin, self.high + margin
-
-    def steps(self, count: int) -> Numbers:
-        """The middles of equal cells across its axis: so many, or one for each category on it."""
-        if self.categories:
-            return np.arange(self.high + 1)
-        return np.linspace(*self.span(), 2 * count + 1)[1::2]
-
-    def share(self, values: Numbers) -> Numbers:
-        """From 0 at one end of its axis to 1 at the other."""
-        low, high = self.span()
-        return (values - low) / (high - low)
-
-    def spell(self, value: float) -> str:
-        if self.origin:
-            return str(np.datetime64(self.origin) + np.timedelta64(math.floor(value), "D"))
-        return self.categories[int(value)] if self.categories else amount(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +28,8 @@ class ModelView:
     limits: tuple[float, float] | None = None  # of the outputs, if they have any
     rows: Numbers | None = None
     targets: Numbers | None = None  # (rows, outputs)
-    slots: Sequence[Slot] = ()  # of a table model; they have the names in full
+    slots: Sequence[Slot] = ()  # of a table model
+    names: Sequence[str] = ()  # of the inputs, in full
 
 
 def view_of(
@@ -86,20 +53,21 @@ def view_of(
         if not (inputs is None and classes is None and limits is None):
             raise NetlingError("A table model knows its own names and ranges. Leave out inputs, classes and limits.")
         known = np.zeros((0, interface.inputs)) if rows is None else rows
-        axes = [_slot_input(slot, values) for slot, values in zip(interface.slots, known.T, strict=True)]
+        names = [slot.name for slot in interface.slots]
+        axes = slot_inputs(interface.slots, known)
         targets = None if y is None else _table_targets(interface, y, len(known))
-        labels = [plain(label) for label in interface.classes]
-        outputs = [f"probability of {label}" for label in labels] or [plain(name) for name in interface.targets]
+        labels = distinct(interface.classes)
+        outputs = [f"probability of {label}" for label in labels] or distinct(interface.targets)
     else:
         architecture = interface.nets[0].architecture
-        names = named("inputs", getattr(X, "columns", None) if inputs is None else inputs, interface.inputs, "x")
-        axes = _net_inputs(names, rows, limits)
+        names = whole_names("inputs", getattr(X, "columns", None) if inputs is None else inputs, interface.inputs, "x")
+        axes = _net_inputs(distinct(names), rows, limits)
         targets = None if rows is None or y is None else Cases.of(architecture, rows, y).targets
         classifies = classes is not None or _has_classes(architecture, targets)
         labels = named("classes", classes, max(interface.outputs, 2), first=0) if classifies else []
         outputs = [f"output for {label}" for label in labels[-interface.outputs :]]
         outputs = outputs or named("outputs", None, interface.outputs, "output ")
-    return ModelView(axes, model.answer, outputs, labels, interface.limits, rows, targets, interface.slots)
+    return ModelView(axes, model.answer, outputs, labels, interface.limits, rows, targets, interface.slots, names)
 
 
 def _has_classes(architecture: Architecture, targets: Numbers | None) -> bool:
@@ -119,14 +87,6 @@ def _net_inputs(names: list[str], rows: Numbers | None, limits: ArrayLike | None
         ends = np.broadcast_to(ends, (len(names), 2))
     typical = ends.mean(axis=1) if rows is None else np.median(rows, axis=0)
     return list(map(Input, names, ends[:, 0].tolist(), ends[:, 1].tolist(), typical.tolist()))
-
-
-def _slot_input(slot: Slot, values: Numbers) -> Input:
-    name = plain(slot.name)
-    if slot.kind == "category":
-        return Input(name, 0, min(len(slot.categories), MOST_CATEGORIES) - 1, 0, tuple(map(plain, slot.categories)))
-    known = values[np.isfinite(values)]
-    return Input(name, slot.low, slot.high, float(np.median(known)) if len(known) else slot.center, origin=slot.origin)
 
 
 def _table_targets(interface: Interface, y: Any, rows: int) -> Numbers:

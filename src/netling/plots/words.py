@@ -5,28 +5,23 @@ import numbers
 import re
 from collections.abc import Iterable, Sequence
 
+from netling.core.captions import amount, distinct, plain
 from netling.core.words import counted, listed
 from netling.errors import NetlingError
 
 Names = Iterable[object] | None
 Key = int | str  # a place counted from 0, or a name
 
-LONGEST_NAME = 32
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")  # none of these may stand in an SVG
-
-
-def plain(name: object, longest: int = LONGEST_NAME) -> str:
-    """A user's name on one line. A long one loses its middle, as similar names tend to differ at an end."""
-    text = _UNPRINTABLE.sub(" ", str(name))
-    half = longest // 2
-    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
-
 
 def named(option: str, given: Names, count: int, prefix: str = "", first: int = 1) -> list[str]:
-    """The given names, or numbered ones."""
+    """The given names as they are drawn, or numbered ones."""
+    return distinct(whole_names(option, given, count, prefix, first))
+
+
+def whole_names(option: str, given: Names, count: int, prefix: str = "", first: int = 1) -> list[str]:
     if given is None:
         return [prefix.strip()] if prefix and count == 1 else [f"{prefix}{place + first}" for place in range(count)]
-    names = [plain(name) for name in ([given] if isinstance(given, str) else given)]
+    names = [str(name) for name in ([given] if isinstance(given, str) else given)]
     if len(names) != count:
         raise NetlingError(f"{option} needs {counted(count, 'name')}; found {len(names):,}.")
     return names
@@ -55,11 +50,6 @@ def short(value: float) -> str:
         decimals = 0 if size >= 99.95 else 1 if size >= 0.995 else 2
         text = f"{size:.{decimals}f}"
     return f"−{text}" if value < 0 and float(text) else text
-
-
-def amount(value: float) -> str:
-    """A value of the user's data, to four digits or in whole units."""
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value + 0.0:.4g}"
 
 
 def setting_name(key: str) -> str:

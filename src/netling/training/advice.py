@@ -16,6 +16,10 @@ from netling.core.state import OptimizerState, State
 from netling.engine import layer_outputs, measure
 
 PATIENCE = 300  # epochs before a run is called stuck
+OVERSHOOT = 10  # epochs before a risen error is held against a run
+_BLOWN_UP = 1000  # times the error at the start
+_HUGE_WEIGHT = 100
+_WELL_EXPLAINED = 1 / 3  # of the targets' variance
 _SAMPLE = 256  # rows looked at
 _LARGE_INPUT = 10
 _SUMS = (0, 1, -1, 20, -20, 100, -100)  # at which a user's own activation is tried
@@ -30,22 +34,41 @@ class Trouble(NamedTuple):
 
 @dataclass(frozen=True)
 class Course:
-    """How a run has gone so far, and what its user chose."""
+    """How a run has gone so far, and what its user chose. The errors are per row."""
 
     state: State
     cases: Cases
     epochs: NDArray[np.int64]  # rising: where the curves have points
     losses: Curve
-    validation_losses: Curve | None  # per row
+    validation_losses: Curve | None
     rate: float | None  # if the user chose it
     weight_decay: float
     short_of_goal: bool  # whether there is a goal that it has not met
     validation_name: str = "validation"
+    steady_from: int = 0  # the point of the curves at which the user last changed something
+
+    @property
+    def steady_epochs(self) -> int:
+        return int(self.epochs[-1] - (self.epochs[self.steady_from] if self.steady_from else 0))
 
     @property
     def halfway(self) -> float:
-        """The error after half the epochs."""
-        return float(self.losses[np.searchsorted(self.epochs, self.epochs[-1] // 2)])
+        """The error after half of those epochs."""
+        return float(self.losses[np.searchsorted(self.epochs, self.epochs[-1] - (self.steady_epochs + 1) // 2)])
+
+    @property
+    def stalled(self) -> bool:
+        return self.steady_epochs >= PATIENCE and self.losses[-1] > 0.99 * self.halfway
+
+    @property
+    def start(self) -> float:
+        """The error that the steps since then have to answer for raising."""
+        return float(max(self.losses[0], self.losses[self.steady_from]))
+
+    @property
+    def risen(self) -> bool:
+        """The first few steps often overshoot, and do no harm."""
+        return self.steady_epochs >= OVERSHOOT and self.losses[-1] > 2 * self.start
 
 
 def advise(state: State, cases: Cases, plan: Plan, history: History, chosen: bool = True) -> str:
@@ -65,12 +88,12 @@ def advise(state: State, cases: Cases, plan: Plan, history: History, chosen: boo
         return "No step gains any more, but X or y is far from 1 in size. Scale them, or use nl.solve, which does."
     if history.epochs < 2:
         return ""
-    epochs, validation_losses = np.arange(1, history.epochs + 1), history.per_row()[1]
+    epochs = np.arange(1, history.epochs + 1)
     short_of_goal = plan.margin is not None and not history.solved
-    course = Course(state, cases, epochs, history.losses, validation_losses, rate, plan.weight_decay, short_of_goal)
+    course = Course(state, cases, epochs, *history.per_row(), rate, plan.weight_decay, short_of_goal)
     trouble = overfitting(course)
     if not trouble and history.outcome == Outcome.OUT_OF_EPOCHS:
-        trouble = not_learning(course)
+        trouble = not_learning(course) or blown_up(course)
     return trouble.text if trouble else ""
 
 
@@ -100,37 +123,76 @@ def plainly_wrong(cases: Cases) -> float:
     return (float(cases.targets.max()) - float(cases.targets.min())) / 2
 
 
+def blown_up(course: Course) -> Trouble | None:
+    """Short of overflow. The error may have come down again, but not the weights."""
+    peak = course.losses[course.steady_from :].max()
+    largest = np.abs(course.state.parameters).max()
+    if not peak > _BLOWN_UP * course.start or (course.losses[-1] < course.start and largest < _HUGE_WEIGHT):
+        return None
+    if not course.short_of_goal and course.losses[-1] < 0.1 * course.start:
+        return None
+    steps = f"At a rate of {course.rate:g}, the steps" if course.rate else "The steps"
+    remedy = f"Start again with a lower {_too_high(course)}." if course.rate else "Try another start, or a smaller net."
+    return Trouble(
+        "Diverged", f"{steps} overshot: the error rose to {peak:.3g}, and a weight is {largest:.3g}. {remedy}"
+    )
+
+
 def overfitting(course: Course) -> Trouble | None:
     losses, held_out = course.losses, course.validation_losses
     if held_out is None or not np.isfinite(held_out).all():
         return None
-    best = int(held_out.argmin())
-    if not (losses[-1] < 0.9 * losses[best] and held_out[-1] > 1.3 * held_out[best] + 0.02 * held_out[0]):
-        return None
-    return Trouble(
-        "Overfitting",
-        f"The {course.validation_name} error was lowest at epoch {course.epochs[best]:,}, and has climbed since. "
-        f"Try {'more ' if course.weight_decay else ''}weight decay, fewer units, or stopping there.",
-    )
+    name, best = course.validation_name, int(held_out.argmin())
+    decay = f"{'more ' if course.weight_decay else ''}weight decay"
+    if losses[-1] < 0.9 * losses[best] and held_out[-1] > 1.3 * held_out[best] + 0.02 * held_out[0]:
+        climbed = f"The {name} error was lowest at epoch {course.epochs[best]:,}, and has climbed since."
+        return Trouble("Overfitting", f"{climbed} Try {decay}, fewer units, or stopping there.")
+    # With few rows, it need never have been low.
+    if held_out[-1] > 0.5 * held_out[0] and losses[-1] < min(0.25 * held_out[-1], 0.25 * losses[0]):
+        apart = f"The training error has fallen, but the {name} error has not followed."
+        return Trouble("Overfitting", f"{apart} Try more rows to train on, {decay}, or fewer units.")
+    return None
 
 
 def not_learning(course: Course) -> Trouble | None:
-    first, last = course.losses[0], course.losses[-1]
-    stalled = course.epochs[-1] >= PATIENCE and last > 0.99 * course.halfway
-    if last >= 0.1 * first and (fault := _fault(course)):
+    if course.losses[-1] >= 0.1 * course.losses[0] and (fault := _fault(course)):
         return Trouble("Not learning", fault)
-    if last > 2 * first and course.rate:
-        lower = "rate or weight decay" if course.weight_decay else "rate"
-        return Trouble("Not learning", f"The error has risen. Try a lower {lower}.")
-    if not (stalled and course.short_of_goal):
+    if course.risen and course.rate:
+        return Trouble("Not learning", f"The error has risen. Try a lower {_too_high(course)}.")
+    if not (course.stalled and course.short_of_goal):
         return None
+    settled = _generalizes(course)
     if set(course.state.architecture.hidden) <= {"linear"}:
         limit = "Without hidden units that bend, the net is linear in its inputs."
-        return Trouble("Stuck", f"{limit} Add such a layer, or extra features.")
+        return Trouble("Settled" if settled else "Stuck", f"{limit} Add such a layer, or extra features.")
+    if settled:
+        rest = "What is left may be noise, which weight decay keeps the net from fitting."
+        if not course.weight_decay:
+            rest = "What is left is noise, or finer than this net can fit."
+        return Trouble("Settled", f"The {course.validation_name} error has fallen, and stays near its lowest. {rest}")
     if course.weight_decay:
         return Trouble("Stuck", "The error has stopped falling. Try less weight decay, or more units.")
     others = "another start, another rate or more units" if course.rate else "more units, or another start"
     return Trouble("Stuck", f"The error has stopped falling. Try {others}.")
+
+
+def _too_high(course: Course) -> str:
+    return "rate or weight decay" if course.weight_decay else "rate"
+
+
+def _sample(cases: Cases) -> Cases:
+    return cases if len(cases) <= _SAMPLE else cases.take(np.arange(0, len(cases), -(-len(cases) // _SAMPLE)))
+
+
+def _generalizes(course: Course) -> bool:
+    """Whether the net is much better than a constant answer, and about as good on other cases as it has ever been."""
+    held_out = course.validation_losses
+    if held_out is None or not held_out[-1] <= min(1.3 * held_out.min() + 0.02 * held_out[0], 0.9 * held_out[0]):
+        return False
+    cases = _sample(course.cases)
+    outputs = layer_outputs(course.state.architecture, course.state.parameters, cases.inputs)[-1]
+    unexplained = np.square(outputs - cases.targets, dtype=float).mean()
+    return bool(unexplained < (1 - _WELL_EXPLAINED) * cases.targets.var(axis=0).mean())
 
 
 def _held_up_by_scale(cases: Cases, losses: Curve) -> bool:
@@ -154,9 +216,7 @@ def _fault(course: Course) -> str:
     architecture, parameters = course.state.architecture, course.state.parameters
     if not (RANGES.keys() | {"relu"}) & set(architecture.activations):
         return ""
-    cases = course.cases
-    if len(cases) > _SAMPLE:
-        cases = cases.take(np.arange(0, len(cases), -(-len(cases) // _SAMPLE)))
+    cases = _sample(course.cases)
     outputs = layer_outputs(architecture, parameters, cases.inputs)
     if not np.abs(outputs[-1] - cases.targets).max() > 0.25:
         return ""

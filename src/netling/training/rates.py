@@ -1,7 +1,7 @@
 """Choosing a rule and a rate by trials: copies of the net train a little with each, from where it stands."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from netling.core.plan import Plan
 from netling.core.state import State
 from netling.core.threads import Poll, carry_on
 from netling.engine import measure
-from netling.training.loop import train_through
+from netling.training.loop import train_in_stages
 
 MEASURED_ROWS = 2048  # about the most on which trials are compared
 LOWEST_RATE, HIGHEST_RATE = 1e-9, 1e4
@@ -45,8 +45,8 @@ class Trials:
         self._standings: dict[Optimizer, Standing] = {}
 
     def standing(self, optimizer: Optimizer) -> Standing:
-        if optimizer not in self._standings:
-            self._standings[optimizer] = self._try(optimizer)
+        for _ in self.in_stages(optimizer):
+            pass
         return self._standings[optimizer]
 
     def best(self, optimizers: Iterable[Optimizer]) -> Optimizer:
@@ -74,14 +74,20 @@ class Trials:
     def error_of(self, parameters: Array) -> float:
         return measure(self._state.architecture, parameters, self._measured, threads=self._threads).error
 
-    def _try(self, optimizer: Optimizer) -> Standing:
+    def in_stages(self, optimizer: Optimizer, pauses: Iterable[int] = ()) -> Iterator[int]:
+        """Carry out one trial, and yield its epoch at each pause. Only a trial that is taken to its end counts."""
+        if optimizer in self._standings:
+            return
         state = twin(self._state)
         plan = replace(self._plan, optimizer=optimizer, schedule=self._plan.schedule if rate_of(optimizer) else None)
-        history = train_through(state, self._cases, plan, self._threads, lambda epoch: self._poll())
+        stages = train_in_stages(state, self._cases, plan, pauses, threads=self._threads, poll=lambda _: self._poll())
+        while (history := next(stages)).outcome == Outcome.RUNNING:
+            yield history.epochs
         error = self.error_of(state.parameters)
         if history.outcome == Outcome.DIVERGED or math.isnan(error):
-            return Standing(math.inf, math.inf)
-        return Standing(history.epochs if history.solved else math.inf, error)
+            self._standings[optimizer] = Standing(math.inf, math.inf)
+        else:
+            self._standings[optimizer] = Standing(history.epochs if history.solved else math.inf, error)
 
 
 def scaled(optimizer: Optimizer, factor: float) -> Optimizer:

@@ -1,0 +1,73 @@
+"""An input as the axis of a picture. This needs no Matplotlib, so the playground can use it in a browser."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.core.captions import amount, distinct
+from netling.core.model import Slot
+from netling.core.words import counted
+
+MOST_CATEGORIES = 16  # along an axis; a slot lists the most frequent first
+
+
+@dataclass(frozen=True)
+class Input:
+    """One input. The values of one with categories are places in that list."""
+
+    name: str
+    low: float
+    high: float
+    typical: float
+    categories: tuple[str, ...] = ()
+    origin: str = ""  # of a date, whose values are the days since then
+
+    def span(self) -> tuple[float, float]:
+        """The ends of its axis, with room for the outermost cases."""
+        margin = 0.5 if self.categories else 0.08 * (self.high - self.low) or max(0.5, 0.1 * abs(self.low))
+        return self.low - margin, self.high + margin
+
+    def steps(self, count: int) -> NDArray[Any]:
+        """The middles of equal cells across its axis: so many, or one for each category on it."""
+        if self.categories:
+            return np.arange(self.high + 1)
+        return np.linspace(*self.span(), 2 * count + 1)[1::2]
+
+    def share(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From 0 at one end of its axis to 1 at the other."""
+        low, high = self.span()
+        return np.asarray((values - low) / (high - low))
+
+    def spell(self, value: float) -> str:
+        if self.origin:
+            return str(np.datetime64(self.origin) + np.timedelta64(math.floor(value), "D"))
+        return self.categories[int(value)] if self.categories else amount(value)
+
+
+def slot_inputs(slots: Sequence[Slot], rows: NDArray[Any]) -> list[Input]:
+    """The inputs of a table model, with typical values from these rows, of which there may be none."""
+    return list(map(_slot_input, distinct(slot.name for slot in slots), slots, rows.T))
+
+
+def _slot_input(name: str, slot: Slot, values: NDArray[Any]) -> Input:
+    if slot.kind == "category":
+        return Input(name, 0, min(len(slot.categories), MOST_CATEGORIES) - 1, 0, tuple(distinct(slot.categories)))
+    known = values[np.isfinite(values)]
+    return Input(name, slot.low, slot.high, float(np.median(known)) if len(known) else slot.center, origin=slot.origin)
+
+
+def not_drawn(axes: Sequence[Input], positions: NDArray[Any]) -> str:
+    """A sentence on the rows that have no place on these axes, or nothing. `positions` is (rows, axes)."""
+    reasons = []
+    for axis, values in zip(axes, positions.T, strict=True):
+        if gaps := int(np.isnan(values).sum()):
+            reasons.append(f"{counted(gaps, 'row')} with no {'known ' if axis.categories else ''}{axis.name}")
+        if axis.categories and len(rare := values[values > axis.high]):
+            kinds = len(np.unique(rare))
+            categories = "the rarest category" if kinds == 1 else f"the {kinds:,} rarest categories"
+            reasons.append(f"{counted(len(rare), 'row')} in {categories} of {axis.name}")
+    return f"Not drawn: {'; '.join(reasons)}." if reasons else ""
