@@ -86,9 +86,14 @@ def trace(architecture: Architecture, parameters: Array, x: ArrayLike, target: A
 
 
 def explain(architecture: Architecture, parameters: Array, x: ArrayLike, target: ArrayLike) -> str:
+    step = "Gradient descent now changes each weight by −rate × ∂E/∂w."
+    return f"{worked_pass(architecture, parameters, x, target)}\n\n{step}"
+
+
+def worked_pass(architecture: Architecture, parameters: Array, x: ArrayLike, target: ArrayLike) -> str:
     """The pass as text. Of large layers, only the first units and the largest terms are written out."""
     found = trace(architecture, parameters, x, target)
-    names = _unit_names(architecture)
+    names = unit_names(architecture)
     sources = [[name for source in layer.sources for name in names[source]] for layer in architecture.layers]
     lines = [f"Input x = {_list(found.layers[0].inputs)}, target t = {_list(found.target)}"]
     if architecture.dropout and architecture.hidden:
@@ -115,10 +120,10 @@ def explain(architecture: Architecture, parameters: Array, x: ArrayLike, target:
         for unit, delta in enumerate(deltas):
             lines += _gradients(layer, unit, names[place + 1][unit], sources[place], delta)
         lines += _and_more(len(layer.deltas))
-    return "\n".join([*lines, "", "Gradient descent now changes each weight by −rate × ∂E/∂w."])
+    return "\n".join(lines)
 
 
-def _unit_names(architecture: Architecture) -> list[list[str]]:
+def unit_names(architecture: Architecture) -> list[list[str]]:
     """x1 for an input, h1 for a hidden unit (h2.1 for one in the second of several layers), o1 for an output."""
     depth = len(architecture.hidden)
     prefixes = ["x", *(f"h{layer + 1}." if depth > 1 else "h" for layer in range(depth)), "o"]

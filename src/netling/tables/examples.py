@@ -2,17 +2,18 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from netling.core.architecture import Array64
 from netling.core.cases import as_numbers, sample_weights
 from netling.core.model import Label
 from netling.errors import NetlingError
-from netling.tables.columns.cells import frame_of
+
+if TYPE_CHECKING:  # the playground imports this file in a browser, which has no Polars
+    import polars as pl
 
 MAX_CLASSES = 10_000
 MAX_TARGET_VALUES = 100_000_000  # rows × classes
@@ -52,13 +53,15 @@ def amounts(y: ArrayLike) -> Array64:
     return values
 
 
-def _rows_of(inputs: pl.DataFrame, rows: Indices) -> pl.DataFrame:
+def _rows_of(inputs: "pl.DataFrame", rows: Indices) -> "pl.DataFrame":
+    from netling.tables.columns.cells import frame_of
+
     return inputs[rows] if inputs.width else frame_of([], len(rows))
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    inputs: pl.DataFrame
+    inputs: "pl.DataFrame"
     answers: NDArray[Any]  # class numbers (rows,), or amounts (rows, targets)
     targets: tuple[str, ...]
     classes: tuple[Label, ...] = ()
@@ -69,7 +72,7 @@ class Examples:
     @classmethod
     def of(
         cls,
-        inputs: pl.DataFrame,
+        inputs: "pl.DataFrame",
         y: ArrayLike,
         targets: Sequence[str],
         classes: Sequence[Label] = (),
@@ -108,6 +111,8 @@ class Examples:
         return replace(self, inputs=inputs, answers=self.answers[rows], weights=weights, groups=groups, times=times)
 
     def without(self, columns: Collection[str]) -> Self:
+        from netling.tables.columns.cells import frame_of
+
         return replace(self, inputs=frame_of([each for each in self.inputs if each.name not in columns], len(self)))
 
     def prior(self) -> Array64:

@@ -3,9 +3,9 @@
 import heapq
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from netling.tables.examples import Examples, Indices
@@ -21,6 +21,8 @@ def groups_of(examples: Examples) -> Indices | None:
     A copy of a training row is no test. But where few combinations exist, repeats are what new rows look like.
     In a series, the groups are short stretches of time.
     """
+    import polars as pl  # not at the top, as the playground splits its tasks in a browser
+
     if examples.groups is None and examples.times is not None:
         return stretches_of(examples, STRETCHES)
     if examples.groups is not None or not examples.inputs.width:
@@ -54,7 +56,7 @@ def assign_folds(examples: Examples, folds: int, seed: int) -> Indices:
     groups = groups_of(replace(examples, times=None))
     if groups is None:
         groups = np.arange(rows)
-        fold = _stratified(examples, folds, random)
+        fold = stratified(examples.answers, bool(examples.classes), folds, random)
     else:
         fold = _by_group(examples, groups, folds, random)
     if examples.classes:
@@ -107,15 +109,15 @@ def _without_lone_classes(examples: Examples, stretches: Indices) -> Indices:
     return np.where(kept, NEVER, stretches)
 
 
-def _stratified(examples: Examples, folds: int, random: np.random.Generator) -> Indices:
+def stratified(answers: NDArray[Any], are_classes: bool, folds: int, random: np.random.Generator) -> Indices:
     """The rows, sorted by their first target, go to the folds in rounds."""
-    rows = len(examples)
+    rows = len(answers)
     order = random.permutation(rows)
-    order = order[np.argsort(examples.answers.reshape(rows, -1)[order, 0], kind="stable")]
+    order = order[np.argsort(answers.reshape(rows, -1)[order, 0], kind="stable")]
     rounds = np.tile(random.permutation(folds), (math.ceil(rows / folds), 1))
     # Classes go strictly in turn, so two rows never share a fold. With amounts, one fold would always be lowest.
     fold = np.empty(rows, np.intp)
-    fold[order] = (rounds if examples.classes else random.permuted(rounds, axis=1)).ravel()[:rows]
+    fold[order] = (rounds if are_classes else random.permuted(rounds, axis=1)).ravel()[:rows]
     return fold
 
 
