@@ -221,7 +221,8 @@ def test_the_report_is_one_page_in_which_names_stay_text(train, tmp_path, target
     assert any(hostile in text for text in texts)
     assert (f"{found['score']['r2']:.3f}" if target == "amounts" else f"{found['score']['accuracy']:.1%}") in texts
     images = {each["alt"]: each["src"].removeprefix("data:image/svg+xml;base64,") for tag, each in tags if tag == "img"}
-    assert len(images) == 3
+    own = ["y", "Errors of y"] if target == "amounts" else ["Precision and recall", "ROC curve", "Confusion matrix"]
+    assert {*own, f"The effect of {hostile}", "One row's contributions", "Learning curves"} <= set(images)
     bars = base64.b64decode(images["Which inputs matter"]).decode()
     assert bars.index("&lt;script&gt;") < bars.index("noise")
 

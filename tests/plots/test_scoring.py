@@ -41,3 +41,14 @@ def test_one_output_parts_two_classes_midway_between_their_targets(output, low, 
     X = np.arctanh(answers) if output == "tanh" else answers
     shades = plots.confusion(net, X, [low, low, high, high]).axes[0].images[0].get_array()
     np.testing.assert_array_equal(shades, np.eye(2))
+
+
+@pytest.mark.parametrize("count", [25, 26, 90])
+def test_many_classes_are_named_alike_on_both_axes_and_have_counts_or_a_scale(count):
+    net = nl.Network([count, count], output="softmax", seed=0)
+    net.weights[0], net.biases[0] = np.eye(count), 0
+    ax = plots.confusion(net, np.eye(count), np.arange(count)).axes[0]
+    for axis in (ax.xaxis, ax.yaxis):
+        assert [label.get_text() for label in axis.get_ticklabels()] == [str(at - 1) for at in axis.get_ticklocs()]
+        assert len(axis.get_ticklocs()) >= min(count, 30)
+    assert (len(ax.texts), len(ax.child_axes)) == ((count, 0) if count < 30 else (0, 1))

@@ -8,6 +8,7 @@ import typer
 from netling.cli.output import note
 from netling.cli.reading import reads_tables
 from netling.core.files import check_output
+from netling.errors import NetlingError
 from netling.tables.files.options import ReadOptions
 
 
@@ -16,6 +17,7 @@ def predict(
     model: Annotated[Path, typer.Argument(help="A saved model.")],
     file: Annotated[str, typer.Argument(help="CSV, TSV, Excel or Parquet; - for standard input.")],
     out: Annotated[Path | None, typer.Option("--out", "-o", help="By default CSV on standard output.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Add what each column contributes.")] = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -32,8 +34,10 @@ def predict(
     loaded = load_plain(model)
     if isinstance(loaded, TableModel):
         table = commands.read_for(loaded, file, reading)
-        added, notes = commands.predictions(loaded, table)
+        added, notes = commands.predictions(loaded, table, explain)
         notes = [*table.notes, *notes]
+    elif explain:
+        raise NetlingError(f"{model} is a plain net, and --explain is for models of netling train. Leave it out.")
     else:
         table, _, rows, _, notes = numeric.read_numbers(file, reading, loaded.sizes[0], rest_allowed=False)
         added = numeric.as_columns(loaded.predict(rows))

@@ -1,28 +1,50 @@
 """Showing a table model's scores, as text and as JSON."""
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 from netling.cli.output import say
 
 if TYPE_CHECKING:
-    from netling.tables.commands import Assessment
+    from netling.tables.scoring import Assessment
+
+MOST_CLASSES = 10  # that get a line
 
 
 def say_scores(assessment: "Assessment") -> None:
-    from netling.tables.scoring import baseline_of, rows_of
+    from netling.core.words import aligned
+    from netling.tables import wording
 
     for score in assessment.scores:
-        say(f"\n  {score.target if len(assessment.scores) > 1 else '':<26} {'model':>12} {'baseline':>12}")
-        for name, ours, trivial in rows_of(score):
-            say(f"  {name:<26} {ours:>12} {trivial:>12}")
-    say(f"\nThe baseline always answers {baseline_of(assessment.model)}.")
+        say(f"\n  {score.target if len(assessment.scores) > 1 else '':<26} {'model':>12} {'':<10} {'baseline':>10}")
+        for name, ours, margin, trivial in wording.score_rows(score):
+            say(f"  {name:<26} {ours:>12} {margin:<10} {trivial:>10}")
+    if len(assessment.by_class) > 2:
+        rows = wording.class_rows(assessment.by_class)
+        say("\n" + "\n".join(f"  {line}" for line in aligned(rows[: MOST_CLASSES + 1])))
+        if rows[MOST_CLASSES + 1 :]:
+            say(f"  and {len(rows) - MOST_CLASSES - 1:,} more, with a recall at least as high")
+    say("\n" + textwrap.fill(wording.legend(assessment), 120))
 
 
 def scores_as_json(assessment: "Assessment | None") -> dict[str, Any]:
-    """With several targets, `score` and `baseline` hold each target's measures under its name."""
+    """With several targets, `score`, `margin` and `baseline` hold each target's measures under its name."""
     if assessment is None:
-        return {"score": None, "baseline": None}
-    scores = assessment.scores
-    if len(scores) == 1:
-        return {"score": scores[0].model, "baseline": scores[0].baseline}
-    return {"score": {s.target: s.model for s in scores}, "baseline": {s.target: s.baseline for s in scores}}
+        return dict.fromkeys(("score", "margin", "baseline", "by_class", "threshold"))
+    model = assessment.model
+
+    def by_target(measures: list[dict[str, float]]) -> dict[str, Any]:
+        return measures[0] if len(measures) == 1 else dict(zip(model.targets, measures, strict=True))
+
+    by_class = {
+        str(each.label): {"rows": each.rows, "found": each.found, "false_alarms": each.false_alarms, **each.measures}
+        for each in assessment.by_class
+    }
+    threshold = model.threshold
+    return {
+        "score": by_target([score.model for score in assessment.scores]),
+        "margin": by_target([score.margins for score in assessment.scores]),
+        "baseline": by_target([score.baseline for score in assessment.scores]),
+        "by_class": by_class or None,
+        "threshold": threshold and {"class": model.classes[threshold.place], "probability": threshold.level},
+    }

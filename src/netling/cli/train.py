@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 Columns = list[str] | None
 
+_SPLIT = "Score on the last rows, or on random ones. By default the last, if the rows are a series."
+_THRESHOLD = "Answer the rare one of two classes from this probability on; if neither is rare, the second."
+
 
 @reads_tables
 def train(
@@ -37,6 +40,11 @@ def train(
     weight: Annotated[str | None, typer.Option(metavar="COLUMN", help="Holds each row's weight.")] = None,
     group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Rows that share it are never split up.")] = None,
     validation: Annotated[Path | None, typer.Option(metavar="FILE", help="Rows that choose epochs and blend.")] = None,
+    split: Annotated[str | None, typer.Option(metavar="time|random", help=_SPLIT)] = None,
+    time_column: Annotated[
+        str | None, typer.Option("--time", metavar="COLUMN", help="Orders the rows in time.")
+    ] = None,
+    threshold: Annotated[float | None, typer.Option(metavar="P", help=_THRESHOLD)] = None,
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
     threads: Annotated[int | None, typer.Option(metavar="N", help="By default all cores.")] = None,
     as_json: JsonOption = False,
@@ -59,7 +67,7 @@ def train(
     sizes = None if hidden is None else layer_sizes("--hidden", hidden)
     class_weight = class_weight and one_of("--class-weight", class_weight, ["balanced"])
     recipe = Recipe(sizes, activation, epochs, time_limit, checks.seed(seed), threads, class_weight)
-    roles = commands.Roles(target, task, use or (), ignore or (), weight, group)
+    roles = commands.Roles(target, task, use or (), ignore or (), weight, group, time_column, split)
     data = commands.read_training_file(file, reading, roles)
     tell = note if as_json else say
     notes = data.notes
@@ -70,7 +78,7 @@ def train(
     for sentence in notes:
         tell(sentence)
     with progress_bar("Training") as show:
-        trained = commands.train(data, recipe, held_out, show)
+        trained = commands.train(data, recipe, held_out, show, threshold)
     model = trained.model
     if out:
         model.save(out)
@@ -80,6 +88,8 @@ def train(
         write_report(report, trained, Path(file).name, notes)
     seconds = time.perf_counter() - began
     if as_json:
+        from netling.tables.explaining import MOST_RANKED, ranked_importances
+
         note(*trained.notes)
         say_json(
             {
@@ -90,7 +100,9 @@ def train(
                 "targets": model.targets,
                 "classes": model.classes or None,
                 "held_out": len(trained.held_out.examples) if trained.held_out else 0,
+                "split": trained.split,
                 **scores_as_json(trained.held_out),
+                "importances": ranked_importances(model) if len(model.slots) <= MOST_RANKED else None,
                 "notes": notes + trained.notes,
                 "seconds": round(seconds, 3),
             }
@@ -104,12 +116,12 @@ def train(
 
 
 def _tell(trained: "TrainingResult") -> None:
-    from netling.tables.report import described
+    from netling.tables.wording import described
 
-    for name, text in described(trained):
+    for name, text in described(trained.model, trained.rows):
         say(f"{name + ':':<10}{text}")
     for sentence in trained.notes:
         say(sentence)
     if trained.held_out:
-        say(f"\nScore on {len(trained.held_out.examples):,} held-out rows, by a model that never saw them:")
+        say(f"\n{trained.held_out_rows}:")
         say_scores(trained.held_out)

@@ -37,6 +37,10 @@ def fraction(name: str, value: object) -> float:
     return _real(name, value, 0, 1 - 1e-7, "from 0 to below 1")
 
 
+def probability(name: str, value: object) -> float:
+    return _real(name, value, 1 / LARGEST, 1, "above 0 and below 1")
+
+
 def settle(settings: object, **checks: Callable[[str, Any], object]) -> None:
     """Check these fields of a frozen dataclass, and keep the plain values. NumPy's small integers would overflow."""
     for name, check in checks.items():

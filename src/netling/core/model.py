@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +57,13 @@ class Slot:
         return -1.0 if self.kind == "category" else 0.0
 
 
+class Threshold(NamedTuple):
+    """Of two classes, the one at `place` is the answer wherever its probability is at least `level`."""
+
+    place: int
+    level: float
+
+
 @dataclass(frozen=True, eq=False)
 class Interface:
     """What a model takes and gives, and the nets in between. A plain net has only the first three."""
@@ -69,6 +76,7 @@ class Interface:
     classes: tuple[Label, ...] = ()
     features: tuple[list[str], ...] = ()  # the names in each set of features; the first net sees the first set
     scaling: dict[str, Array64] = field(default_factory=dict)  # the middle and the spread of the outputs
+    threshold: Threshold | None = None
 
     @property
     def is_table(self) -> bool:

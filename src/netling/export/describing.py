@@ -33,7 +33,14 @@ def rules(interface: Interface) -> list[str]:
     elif "date" in kinds:
         sentences.append("A date is the days since the midnight that starts its slot's origin; 06:00 adds 0.25.")
     outputs = "the probability of each class" if interface.classes else "in the units of the training table"
-    return [*sentences, f"Outputs are {outputs}."]
+    return [*sentences, f"Outputs are {outputs}.", *_threshold(interface)]
+
+
+def _threshold(interface: Interface) -> list[str]:
+    if not interface.threshold:
+        return []
+    place, level = interface.threshold
+    return [f"Class {place} is the answer from a probability of {level:g}: take NAME_class in C, or 'class' in ONNX."]
 
 
 def listing(interface: Interface) -> list[str]:
@@ -44,6 +51,7 @@ def listing(interface: Interface) -> list[str]:
         lines.append(f"  and {interface.inputs - MOST_LISTED:,} more, listed in the file")
     if interface.classes:
         lines.append(f"Outputs: the probabilities of {listed(interface.classes)}")
+        lines += _threshold(interface)
     elif interface.targets:
         lines.append(f"Outputs: {listed(interface.targets)}")
     return lines
@@ -64,7 +72,8 @@ def unit(slot: Slot) -> str:
 
 def metadata(interface: Interface) -> dict[str, Any]:
     slots = [{"name": slot.name, "kind": slot.kind} | _details(slot) for slot in interface.slots]
-    return {"slots": slots, "targets": list(interface.targets), "classes": list(interface.classes)}
+    facts = {"slots": slots, "targets": list(interface.targets), "classes": list(interface.classes)}
+    return facts | ({"threshold": interface.threshold._asdict()} if interface.threshold else {})
 
 
 def _details(slot: Slot) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.core import __version__
-from netling.core.model import Interface
+from netling.core.model import Interface, Threshold
 from netling.core.program import Node, Program, follow
 from netling.errors import NetlingError, missing_extra
 from netling.export import describing
@@ -80,6 +80,13 @@ class _OnnxGraph:
     def add(self, nodes: list[Node], given: str) -> str:
         return self._for_each_row(nodes[-1], follow(nodes, given, self._spell))
 
+    def decide(self, probabilities: str, threshold: Threshold) -> str:
+        place = self.array(np.array(threshold.place, np.int64), "place")
+        other = self.array(np.array(1 - threshold.place, np.int64), "other")
+        level = self.array(np.array(threshold.level, np.float32), "threshold")
+        passes = self.emit("GreaterOrEqual", self.emit("Gather", probabilities, place, axis=1), level)
+        return self.emit("Where", passes, place, other)
+
     def _for_each_row(self, node: Node, name: str) -> str:
         if node.operation != "constant":
             return name
@@ -134,6 +141,10 @@ def spell(program: Program, interface: Interface, name: str) -> bytes:
     graph.emitted[-1].output[0] = "outputs"
     inputs = [onnx.helper.make_tensor_value_info("inputs", onnx.TensorProto.FLOAT, ["N", interface.inputs])]
     outputs = [onnx.helper.make_tensor_value_info("outputs", onnx.TensorProto.FLOAT, ["N", interface.outputs])]
+    if interface.threshold:
+        graph.decide("outputs", interface.threshold)
+        graph.emitted[-1].output[0] = "class"
+        outputs.append(onnx.helper.make_tensor_value_info("class", onnx.TensorProto.INT64, ["N"]))
     title = name.encode(errors="replace").decode() or "model"
     model = onnx.helper.make_model(
         onnx.helper.make_graph(graph.emitted, title, inputs, outputs, graph.arrays),

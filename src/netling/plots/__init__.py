@@ -10,6 +10,7 @@ from netling.plots.embeddings import arrows
 from netling.plots.graph import graph
 from netling.plots.graphviz import dot
 from netling.plots.heatmaps import tiles, weights
+from netling.plots.reasons import contributions
 from netling.plots.scoring import confusion, mistakes
 from netling.plots.slopes import gradients, landscape
 from netling.plots.surfaces import curve, gallery, hidden_surfaces, surface
@@ -20,6 +21,7 @@ __all__ = [
     "animate",
     "arrows",
     "confusion",
+    "contributions",
     "curve",
     "dot",
     "errors",

@@ -109,17 +109,20 @@ def _by_hand(errors: Any) -> Numbers:
 def learning_curves(curves: Sequence[tuple[Numbers, Numbers]], kept: int, title: str) -> Figure:
     """Several nets' training and validation errors per row by epoch, and the epoch whose weights were kept."""
     ax = canvas.axes_or_new(None, 4.0, 3.0)
-    for pair in curves:
-        for curve, color in zip(pair, (POSITIVE, NEGATIVE), strict=True):
-            dot = "." if len(curve) == 1 else ""
-            ax.plot(np.arange(len(curve)) + 1, curve, color=color, linewidth=1, alpha=0.7, marker=dot)
+    for training, validation in curves:
+        # Validation is measured now and then, and the epochs before the first time only repeat that value.
+        first = max(int(np.cumprod(validation == validation[:1]).sum()) - 1, 0)
+        for curve, start, color in ((training, 0, POSITIVE), (validation, first, NEGATIVE)):
+            dot = "." if len(curve) == start + 1 else ""
+            ax.plot(np.arange(start, len(curve)) + 1, curve[start:], color=color, linewidth=1, alpha=0.7, marker=dot)
     lines = {"training": Line2D([], [], color=POSITIVE)}
     if any(len(validation) for _, validation in curves):
         lines["validation"] = Line2D([], [], color=NEGATIVE)
     lines["kept"] = ax.axvline(kept, color=MUTED, linestyle=":", linewidth=1.2)
     canvas.legend(ax, list(lines.values()), lines, loc="best")
     by_epoch(ax, "error per row")
-    ax.set_ylim(bottom=0)
+    ends = [pair[0][[0, -1]] for pair in curves if len(pair[0])]
+    error_scale(ax, log=any(0 < 300 * last < start for start, last in ends))  # or all but the start would lie on 0
     canvas.title(ax, title, canvas.NORMAL)
     return canvas.figure_of(ax)
 

@@ -1,27 +1,36 @@
 """Where a model goes wrong, and which inputs it relies on."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from netling.core import checks
+from netling.core.axes import Input
 from netling.core.captions import plain
 from netling.core.model import Net
+from netling.core.statistics import mid_ranks
 from netling.errors import NetlingError
 from netling.plots import canvas
-from netling.plots.colors import COUNTS, MUTED, NEGATIVE, POSITIVE, ink_on
+from netling.plots.colors import COUNTS, FAINT, INK, MUTED, NEGATIVE, POSITIVE, ink_on
 from netling.plots.heatmaps import Shape, image_shape
 from netling.plots.scaled import ScaledText, Sheet
-from netling.plots.slices import MOST_POINTS
+from netling.plots.slices import MOST_POINTS, name_axis
 from netling.plots.view import Numbers, as_net, view_of
 from netling.plots.words import Names, named
 
+Ends = tuple[Numbers, Numbers]  # of each row's interval
+
 MOST_BARS = 20
-MOST_COUNTED = 20  # classes for which each cell has room for its number
+MOST_BANDS = 1500
+MOST_MOMENTS = 200
+MOST_COUNTED = 32  # classes for which each cell has room for its number
 
 
 def _classified(net: Net, X: ArrayLike, y: ArrayLike) -> tuple[Numbers, NDArray[np.intp], Numbers]:
@@ -40,25 +49,34 @@ def _classified(net: Net, X: ArrayLike, y: ArrayLike) -> tuple[Numbers, NDArray[
 
 def confusion(net: Net, X: ArrayLike, y: ArrayLike, *, classes: Names = None, ax: Axes | None = None) -> Figure:
     """How often each true class (a row) gets each answer (a column)."""
-    return confusion_of(*_classified(net, X, y)[1:], classes, ax)
+    _, truth, answers = _classified(net, X, y)
+    return confusion_of(truth, answers.argmax(axis=1), named("classes", classes, answers.shape[1], first=0), ax)
 
 
-def confusion_of(truth: NDArray[np.intp], answers: Numbers, classes: Names = None, ax: Axes | None = None) -> Figure:
-    """The same, from class numbers and an output for each class."""
-    count = answers.shape[1]
-    names = named("classes", classes, count, first=0)
-    counts = np.bincount(truth * count + answers.argmax(axis=1), minlength=count**2).reshape(count, count)
-    side = min(2.4 + 0.26 * count, 8) + 0.06 * max(map(len, names))
-    ax = canvas.axes_or_new(ax, side, side)
+def confusion_of(
+    truth: NDArray[np.intp], answers: NDArray[np.intp], names: Sequence[str], ax: Axes | None = None
+) -> Figure:
+    """The same, from class numbers."""
+    count = len(names)
+    counts = np.bincount(truth * count + answers, minlength=count**2).reshape(count, count)
+    longest = max(map(len, names))
+    side = min(2.4 + 0.26 * count, 8) + 0.06 * longest
+    counted = count <= MOST_COUNTED
+    ax = canvas.axes_or_new(ax, side if counted else side + 0.9, side)
     shades = np.sqrt(counts / counts.max())  # the root keeps rare mistakes visible beside the diagonal
     extent = (0.5, count + 0.5, count + 0.5, 0.5)
     ax.imshow(shades, COUNTS, vmin=0, vmax=1, extent=extent, origin="upper", aspect="equal", interpolation="nearest")
-    height = min(1.25 / len(str(counts.max())), 0.34, 0.06 * count)
-    for row, column in np.argwhere(counts) if count <= MOST_COUNTED else []:
+    height = min(1.25 / len(str(counts.max())), 0.34 if count <= 20 else 0.42, 0.06 * count)
+    for row, column in np.argwhere(counts) if counted else []:
         ink = ink_on(COUNTS(shades[row, column]))
         ax.add_artist(ScaledText(column + 1, row + 1, str(counts[row, column]), height, color=ink))
-    canvas.name_ticks(ax.xaxis, names, count)
-    canvas.name_ticks(ax.yaxis, names, count)
+    if not counted:
+        canvas.colorbar(ax, ScalarMappable(PowerNorm(0.5, 0, counts.max()), COUNTS), "cases")
+    some = slice(None, None, math.ceil(count / canvas.MOST_NAMES))
+    ticks = range(1, count + 1)[some]
+    turned = len(ticks) * (longest - 1) > 30
+    ax.set_xticks(ticks, names[some], rotation=90 if turned else 0, **canvas.LITERAL)
+    ax.set_yticks(ticks, names[some], **canvas.LITERAL)
     canvas.dress(ax, "the net's answer", "true class", boxed=True)
     return canvas.figure_of(ax)
 
@@ -106,13 +124,88 @@ def predicted_against_actual(actual: Numbers, predicted: Numbers, name: str) -> 
     return canvas.figure_of(ax)
 
 
+def errors_against_predicted(actual: Numbers, predicted: Numbers, ends: Ends | None, name: str) -> Figure:
+    """With `ends`, a bar for each row's interval, and the rows that lie outside theirs in another color."""
+    ax = canvas.axes_or_new(None, 5.4, 4.4)
+    some = slice(None, None, math.ceil(len(actual) / MOST_BANDS))
+    across = predicted[some]
+    errors = actual[some] - across
+    inside = np.ones(len(errors), bool)
+    area = 14 if len(actual) < 500 else 6
+    if ends:
+        low, high = (end[some] - across for end in ends)
+        bars = ax.vlines(across, low, high, color=FAINT, linewidth=1.5, zorder=1)
+        inside = (low <= errors) & (errors <= high)
+        outside = ax.scatter(across[~inside], errors[~inside], area, NEGATIVE, linewidths=0, zorder=3)
+        canvas.legend_above(ax, [bars, outside], ["interval", "outside it"])
+    ax.scatter(across[inside], errors[inside], area, POSITIVE, alpha=0.6, linewidths=0, zorder=2)
+    ax.axhline(0, color=MUTED, linewidth=0.8)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(canvas.round_ticks())
+    canvas.dress(ax, f"predicted {plain(name)}", "actual − predicted")
+    return canvas.figure_of(ax)
+
+
+def over_time(
+    clock: Input, times: Numbers, actual: Numbers, predicted: Numbers, ends: Ends | None, name: str
+) -> Figure:
+    """A series and its answers, as means over up to MOST_MOMENTS stretches of time. Drift shows as a growing gap."""
+    ax = canvas.axes_or_new(None, 9.8, 3.2)
+    stretch = np.unique_inverse((mid_ranks(times) * MOST_MOMENTS).astype(int))[1]
+
+    def means(values: Numbers) -> Numbers:
+        return np.bincount(stretch, values) / np.bincount(stretch)
+
+    shown: dict[str, Artist] = {
+        "actual": ax.plot(means(times), means(actual), color=INK, linewidth=1)[0],
+        "predicted": ax.plot(means(times), means(predicted), color=POSITIVE, linewidth=1.3)[0],
+    }
+    each_row = len(times) == stretch.max() + 1
+    if ends and each_row:  # a mean of intervals would be no interval of the mean
+        shown["interval"] = ax.fill_between(means(times), means(ends[0]), means(ends[1]), color=FAINT, linewidth=0)
+    canvas.legend_above(ax, list(shown.values()), shown)
+    name_axis(ax.xaxis, clock)
+    ax.yaxis.set_major_locator(canvas.round_ticks())
+    canvas.dress(ax, clock.name, plain(name) if each_row else f"mean {plain(name)}")
+    return canvas.figure_of(ax)
+
+
+def trade_off(thresholds: Numbers, precision: Numbers, recall: Numbers, chosen: float) -> Figure:
+    """Precision and recall for each threshold, from the highest down."""
+    ax = canvas.axes_or_new(None, 4.4, 3.6)
+    across = np.concatenate([[1], thresholds, [0]])
+    lines = [
+        ax.step(across, [np.nan, *precision, precision[-1]], where="post", color=POSITIVE)[0],
+        ax.step(across, [0, *recall, 1], where="post", color=NEGATIVE)[0],
+        ax.axvline(chosen, color=MUTED, linestyle=":", linewidth=1.2),
+    ]
+    canvas.legend_above(ax, lines, ["precision", "recall", "in use"])
+    return _of_shares(ax, "threshold", "")
+
+
+def operating_curve(across: Numbers, up: Numbers, chosen: int | None, names: tuple[str, str]) -> Figure:
+    """One share against another as the threshold falls, with a dot at the place `chosen`."""
+    ax = canvas.axes_or_new(None, 3.7, 3.6)
+    ax.plot(across, up, color=POSITIVE)
+    if chosen is not None:
+        canvas.legend_above(ax, ax.plot(across[chosen], up[chosen], "o", color=INK), ["the threshold in use"])
+    return _of_shares(ax, *names)
+
+
+def _of_shares(ax: Axes, across: str, up: str) -> Figure:
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    ax.grid(color=FAINT, linewidth=0.6)
+    canvas.dress(ax, across, up)
+    return canvas.figure_of(ax)
+
+
 def importance_bars(importances: Mapping[str, float]) -> Figure:
-    """The first of the given inputs, each with how much the error grows without it."""
+    """The first of the given inputs, each with its share."""
     names = list(importances)[:MOST_BARS]
     ax = canvas.axes_or_new(None, 6.0, 0.9 + 0.26 * len(names))
-    ax.barh(range(len(names)), [max(importances[name], 0) for name in names], 0.7, color=POSITIVE)
+    ax.barh(range(len(names)), [importances[name] for name in names], 0.7, color=POSITIVE)
     ax.set_yticks(range(len(names)), map(plain, names), **canvas.LITERAL)
     ax.set(ylim=(len(names) - 0.4, -0.6), xlim=(0, None))
     ax.xaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
-    canvas.dress(ax, "added squared error, as a share of the baseline's")
+    canvas.dress(ax, "share of the variance of all contributions")
     return canvas.figure_of(ax)

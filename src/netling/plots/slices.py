@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import to_rgba_array
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
@@ -96,16 +97,21 @@ class Slice:
         """Name the axes, and state the other inputs' values."""
         canvas.dress(ax, self.axes[0].name, upright or self.axes[1].name, boxed=not upright)
         for axis, given in zip((ax.xaxis, ax.yaxis), self.axes, strict=False):
-            if not given.categories and not given.origin:
-                axis.set_major_locator(canvas.round_ticks())
-                continue
-            days = np.unique(np.ceil(np.linspace(given.low, given.high - 1, 3)))
-            ticks = given.steps(0) if given.categories else days
-            names = [given.spell(tick) for tick in ticks]
-            turned = axis is ax.xaxis and len(names) * (1 + max(map(len, names))) > 40
-            axis.set_ticks(ticks, names, rotation=90 if turned else 0, **canvas.LITERAL)
+            name_axis(axis, given)
         if note and self.note:
             canvas.caption(ax, self.note)
+
+
+def name_axis(axis: Axis, given: Input) -> None:
+    """Round numbers, the names of categories, or three dates."""
+    if not given.categories and not given.origin:
+        axis.set_major_locator(canvas.round_ticks())
+        return
+    days = np.unique(np.ceil(np.linspace(given.low, given.high - 1, 3)))
+    ticks = given.steps(0) if given.categories else days
+    names = [given.spell(tick) for tick in ticks]
+    turned = isinstance(axis, XAxis) and len(names) * (1 + max(map(len, names))) > 40
+    axis.set_ticks(ticks, names, rotation=90 if turned else 0, **canvas.LITERAL)
 
 
 def _read(view: ModelView, place: int, value: Any) -> float:

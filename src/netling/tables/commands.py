@@ -1,6 +1,6 @@
 """What `netling train`, `predict` and `evaluate` do: from files to models, and from both to answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,19 +13,24 @@ from netling.core.files import PathLike
 from netling.core.model import Label
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
+from netling.tables import explaining
 from netling.tables.columns.cells import nameless
 from netling.tables.columns.names import match_columns
 from netling.tables.columns.slots import read_slots, surprises
+from netling.tables.dating import as_dates, beyond_training, examined
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files import ReadOptions, Schema, Table, read_table
 from netling.tables.files.names import find_column
 from netling.tables.files.source import load
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
-from netling.tables.fit.splitting import FEWEST_ROWS, assign_folds
-from netling.tables.model import TableModel
-from netling.tables.scoring import Score, score
+from netling.tables.fit.splitting import FEWEST_ROWS, NEVER, assign_folds, classes_take_turns
+from netling.tables.leaks import probable_leaks
+from netling.tables.model import TableModel, positive_class, threshold_for
+from netling.tables.scoring import Assessment
 from netling.tables.selection import labelled_rows, select
+from netling.tables.series import Timeline, find_timeline
+from netling.tables.wording import rare_class_notes
 
 TEST_SHARE = 5  # one row in so many is held out for the score
 MOST_TEST_ROWS = 25_000
@@ -41,6 +46,8 @@ class Roles:
     ignore: Sequence[str] = ()
     weight: str | None = None
     group: str | None = None
+    time: str | None = None
+    split: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,23 +56,7 @@ class TrainingFile:
     schema: Schema
     ignored: dict[str, str]
     notes: list[str]
-
-
-@dataclass(frozen=True, eq=False)
-class Assessment:
-    """A model's answers on labelled rows."""
-
-    model: TableModel
-    examples: Examples
-    rows: Array64  # the examples' slots
-    answers: Array64
-    scores: list[Score]
-
-    @classmethod
-    def of(cls, model: TableModel, examples: Examples) -> "Assessment":
-        rows = read_slots(model.slots, examples.inputs)
-        answers = model.answer(rows)
-        return cls(model, examples, rows, answers, score(model, examples, answers))
+    timeline: Timeline | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +65,14 @@ class TrainingResult:
     rows: int
     held_out: Assessment | None  # by a model that never saw those rows
     notes: list[str] = field(default_factory=list)
+    timeline: Timeline | None = None
+    held_out_rows: str = ""  # which they are, in words
+
+    @property
+    def split(self) -> str | None:
+        if self.held_out is None:
+            return None
+        return "time" if self.timeline else "random"
 
 
 def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> TrainingFile:
@@ -96,9 +95,35 @@ def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> 
     notes = [*table.notes, *chosen.notes]
     if len(examples) < len(y):
         notes.append(f"Left out {counted(len(y) - len(examples), 'row')} of weight 0.")
-    schema = table.schema.narrow([*chosen.inputs.columns, *targets], targets=targets)
     ignored = chosen.ignored | {name: f"holds the {role}s" for role, name in extra.items()}
-    return TrainingFile(examples, schema, ignored, notes)
+    kept = chosen.rows if weights is None else chosen.rows.filter(weights > 0)
+    timeline, schema = _timeline(table, kept, examples, roles, ignored)
+    if timeline:
+        examples = replace(examples, times=timeline.times)
+    notes += probable_leaks(examples, timeline.column if timeline else None)
+    schema = schema.narrow([*chosen.inputs.columns, *targets], targets=targets)
+    return TrainingFile(examples, schema, ignored, notes, timeline)
+
+
+def _timeline(
+    table: Table, rows: pl.Series, examples: Examples, roles: Roles, ignored: Collection[str]
+) -> tuple[Timeline | None, Schema]:
+    """A column that is no input can still tell the time. The schema then keeps the order of its days and months."""
+    schema = table.schema
+    time = None
+    unused = []
+    if roles.time:
+        column = table.frame[find_column(table.frame.columns, roles.time)]
+        if column.name in examples.targets:
+            raise NetlingError(f"Column {shown(column.name)} is given to both --target and --time. Choose one.")
+        if column.name in ignored and column.dtype == pl.String:
+            column, schema = examined(table, column, schema)
+        time = nameless(column).gather(rows).alias(column.name)
+    else:
+        for name in ignored:
+            column, schema = as_dates(table, table.frame[name], schema)
+            unused.append(nameless(column).gather(rows).alias(name))
+    return find_timeline(examples, unused, roles.split, time), schema
 
 
 def _weights(column: pl.Series, table: Table, rows: pl.Series) -> Array64:
@@ -115,27 +140,37 @@ def train(
     recipe: Recipe,
     validation: Examples | None = None,
     report: Callable[[float], None] = lambda share: None,
+    threshold: float | None = None,
 ) -> TrainingResult:
     """Score a model on rows that played no part in any choice, then train the one to keep on all rows."""
     examples = file.examples
     if recipe.class_weight and not examples.classes:
         raise NetlingError("--class-weight applies to classes, and this target is taken as amounts. See --task.")
-    test = assign_folds(examples, max(TEST_SHARE, len(examples) // MOST_TEST_ROWS), recipe.seed + 1) == 0
+    decision = threshold_for(examples.classes, positive_class(examples.prior()), threshold)
+    test = _test_rows(examples, recipe.seed + 1)
     rest = examples.take(np.flatnonzero(~test)) if test.any() else examples
     scored = test.any() and (not rest.classes or len(np.unique(rest.answers)) > 1)
-    again = not scored or len(examples) < 2 * MANY_ROWS  # beyond that, the few held-out rows would add nothing
+    # Among very many rows the few that are held out would add nothing, unless they are the latest.
+    again = not scored or len(examples) < 2 * MANY_ROWS or file.timeline is not None
     fits = int(scored) + again
     recipe = replace(recipe, time_limit=recipe.time_limit and recipe.time_limit / fits)
 
     def fitted(rows: Examples, done: int) -> TableModel:
         model = fit(rows, recipe, validation, lambda share: report((done + share) / fits))
-        return replace(model, schema=file.schema, ignored=file.ignored)
+        period = file.timeline.period if file.timeline else None
+        return replace(model, schema=file.schema, ignored=file.ignored, threshold=decision, period=period)
 
     notes = []
+    if recipe.class_weight:
+        notes.append(
+            "With --class-weight, probabilities are those of a table in which all classes are equally common, so they "
+            "overstate a rare one. --threshold finds more of it and keeps them true."
+        )
     held_out = None
     if scored:
         model = fitted(rest, 0)
         held_out = Assessment.of(model, examples.take(np.flatnonzero(test)))
+        notes += rare_class_notes(held_out)
     else:
         few = f"fewer than {FEWEST_ROWS} rows" if len(examples) < FEWEST_ROWS else "so few groups or rows per class"
         notes.append(f"With {few}, none can be spared: all were trained on, and no held-out score exists.")
@@ -145,7 +180,29 @@ def train(
         why = "The target never varies" if model.slots else "No input is usable"
         prior = "class shares" if model.classes else "mean"
         notes.append(f"{why}, so the model always predicts the prior: the {prior}.")
-    return TrainingResult(model, len(examples), held_out, notes)
+    if held_out is None:
+        return TrainingResult(model, len(examples), None, notes)
+    return TrainingResult(model, len(examples), held_out, notes, file.timeline, _which_rows(file, held_out.examples))
+
+
+def _test_rows(examples: Examples, seed: int) -> NDArray[np.bool_]:
+    if examples.times is None:
+        return np.asarray(assign_folds(examples, max(TEST_SHARE, len(examples) // MOST_TEST_ROWS), seed) == 0)
+    folds = assign_folds(examples, TEST_SHARE, seed)
+    return np.asarray((folds == folds.max()) & (folds != NEVER))
+
+
+def _which_rows(file: TrainingFile, held_out: Examples) -> str:
+    timeline = file.timeline
+    if timeline is None or held_out.times is None:
+        return f"Score on {len(held_out):,} held-out rows, by a model that never saw them"
+    order = f"by {shown(timeline.column)}" if timeline.column else "in the order of the file"
+    period = replace(timeline, times=held_out.times).period
+    which = "from the end of each class" if classes_take_turns(file.examples) else f"({period})" if period else ""
+    return (
+        f"The rows are a series in time, {order}. To score the filling of gaps instead, use --split random.\n"
+        f"Score on the last {len(held_out):,} rows{which and ' '}{which}, by a model that never saw them"
+    )
 
 
 def read_for(model: TableModel, source: PathLike | bytes, options: ReadOptions) -> Table:
@@ -157,7 +214,10 @@ def read_labelled(
     schema: Schema, classes: Sequence[Label], source: PathLike, options: ReadOptions
 ) -> tuple[Examples, list[str]]:
     """The rows of a file that have their targets, and notes on the reading."""
-    table = read_table(source, options, expected=schema)
+    return _labelled(read_table(source, options, expected=schema), schema, classes)
+
+
+def _labelled(table: Table, schema: Schema, classes: Sequence[Label]) -> tuple[Examples, list[str]]:
     labelled, left_out = labelled_rows(table, schema.targets)
     notes = [*table.notes, *left_out]
     frame = table.frame.filter(labelled)
@@ -181,22 +241,45 @@ def read_any(model: TableModel, source: PathLike, options: ReadOptions) -> tuple
 
 def evaluate(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[Assessment, list[str]]:
     schema = model.full_schema.narrow([*model.input_schema.names, *model.targets])
-    examples, notes = read_labelled(schema, model.classes, source, options)
+    table = read_table(source, options, expected=schema)
+    examples, notes = _labelled(table, schema, model.classes)
+    examples = examples.without(model.targets)
+    if timeline := find_timeline(examples):  # its neighbours err alike, which widens the score's margins
+        examples = replace(examples, times=timeline.times)
     assessment = Assessment.of(model, examples)
-    return assessment, notes + surprises(model.slots, examples.inputs, assessment.rows)
+    notes += surprises(model.slots, examples.inputs, assessment.rows)
+    return assessment, notes + beyond_training(model, table) + rare_class_notes(assessment)
 
 
-def predictions(model: TableModel, table: Table) -> tuple[pl.DataFrame, list[str]]:
+def predictions(model: TableModel, table: Table, explain: bool = False) -> tuple[pl.DataFrame, list[str]]:
     """The columns to add to the file, and notes on what in it the model has not met before."""
     rows = read_slots(model.slots, table.frame)
     answers = model.answer(rows)
+    added = {}
     if model.classes:
-        added = {f"predicted_{model.targets[0]}": pl.Series(model.classes, strict=False).gather(answers.argmax(axis=1))}
-        added |= {f"probability_{label}": pl.Series(answers[:, at].round(7)) for at, label in enumerate(model.classes)}
-    else:  # digits far below the nets' precision would only be noise
-        digits = np.clip(7 - np.floor(np.log10(np.maximum(model.spread, 1e-200))), 0, 200).astype(int)
-        rounded = (
-            values.round(places) if places < 15 else values for values, places in zip(answers.T, digits, strict=True)
-        )
-        added = {f"predicted_{name}": pl.Series(values) for name, values in zip(model.targets, rounded, strict=True)}
-    return pl.DataFrame(added), surprises(model.slots, table.frame, rows)
+        added[f"predicted_{model.targets[0]}"] = pl.Series(model.classes, strict=False).gather(model.decide(answers))
+    for at, name in enumerate(model.classes or model.targets):
+        added[f"{'probability' if model.classes else 'predicted'}_{name}"] = _rounded(model, answers[:, at], at)
+    if explain:
+        added |= _explained(model, rows)
+    return pl.DataFrame(added), surprises(model.slots, table.frame, rows) + beyond_training(model, table)
+
+
+def _rounded(model: TableModel, values: Array64, output: int) -> pl.Series:
+    """Digits far below the nets' precision would only be noise."""
+    spread = 1 if model.classes else max(model.spread[output], 1e-200)
+    places = max(7 - int(np.floor(np.log10(spread))), 0)
+    return pl.Series(values.round(places) if places < 15 else values)
+
+
+def _explained(model: TableModel, rows: Array64) -> dict[str, pl.Series]:
+    added = {}
+    for at, target in enumerate(model.targets):
+        suffix = f"_{target}" if len(model.targets) > 1 else ""
+        found, subjects = explaining.contributions(model, rows, None if model.classes else target)
+        reasons = (explaining.reason(model, *each) for each in zip(rows, found, subjects, strict=True))
+        added[f"reason{suffix}"] = pl.Series([reason.briefly() for reason in reasons], dtype=pl.String)
+        for place, slot in enumerate(model.slots):
+            added[f"contribution{suffix}_{slot.name}"] = _rounded(model, found[:, place], at)
+        added[f"base{suffix}"] = _rounded(model, found[:, -1], at)
+    return added

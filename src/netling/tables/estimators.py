@@ -20,11 +20,12 @@ from netling.tables.columns.frames import Frame, are_named, as_frame, read_frame
 from netling.tables.columns.notes import warn_caller
 from netling.tables.columns.schema import Schema
 from netling.tables.examples import Examples, find_classes
+from netling.tables.explaining import by_column, importances
 from netling.tables.files.names import made_unique
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.streaming import Stream, learn_batch
-from netling.tables.model import TableModel
+from netling.tables.model import TableModel, positive_class, threshold_for
 from netling.tables.packing import pack
 from netling.tables.selection import unread_numbers, unusable
 from netling.tables.series import find_timeline
@@ -58,6 +59,7 @@ _ARGUMENTS = """
         networks_: The member nets. They take features, not raw columns.
         curves_: For each of them, its error per row by epoch: (training, held out).
         ignored_: The columns that were not used, each with the reason.
+        feature_importances_: Each column's share of the variance of all contributions.
     """
 
 
@@ -115,6 +117,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> tuple[TableModel, list[str]]:
         inputs, schema, doubts = read_frame(frame)
         examples = self._examples(inputs, y, weights, groups)
+        threshold = threshold_for(examples.classes, positive_class(examples.prior()), self._threshold)
         ignored = unusable(examples.inputs)
         doubts += unread_numbers(examples.inputs, ignored)
         examples = examples.without(ignored)
@@ -126,6 +129,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             model = fit(examples, recipe, held_out, report)
         if not model.slots:
             doubts.append(f"No column is usable, so the model always predicts the prior: {ignored}")
+        model = replace(model, threshold=threshold, period=timeline.period if timeline else None)
         return replace(model, columns=tuple(frame.columns), ignored=ignored, schema=schema), doubts
 
     def _validation(self, given: tuple[Any, ...], frame: Frame, schema: Schema, examples: Examples) -> Examples:
@@ -142,7 +146,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         named = hasattr(self, "feature_names_in_") if begun else frame.named
         model, stream, doubts = with_polars(self._trained_on, self._recipe(), begun, frame, y, weights, classes)
         warn_caller(doubts)
-        return self._adopt(model, named, stream)
+        return self._adopt(model.with_threshold(self._threshold), named, stream)
 
     def _trained_on(
         self, recipe: Recipe, begun: bool, frame: Frame, y: Any, weights: Any, classes: Sequence[Label]
@@ -168,6 +172,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self, frame: pl.DataFrame, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
     ) -> Examples:
         raise NotImplementedError
+
+    @property
+    def _threshold(self) -> float | None:
+        return getattr(self, "threshold", None)
 
     def _recipe(self) -> Recipe:
         given = self.random_state
@@ -206,6 +214,25 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         frame = self._matched(X)
         return self.model_.predict(frame, threads=self.threads)
 
+    def contributions(self, X: Any, target: object = None) -> Array64:
+        """(rows, columns + 1): what each column adds to the answer, and last the base. A row adds up to its answer.
+
+        `target` is a target's name or a class's label. By default it is the first target; of two classes, the one
+        that a threshold applies to; and of more, each row's predicted class.
+        """
+        frame = self._matched(X)
+        return self.model_.contributions(frame, target, threads=self.threads)
+
+    def explain(self, row: Any, target: object = None) -> str:
+        """Why one row gets its answer, as text. The row is a dict, a list of values, or a table of one row."""
+        check_is_fitted(self)
+        return self.model_.explain(row, target, threads=self.threads)
+
+    @property
+    def feature_importances_(self) -> Array64:
+        check_is_fitted(self)
+        return by_column(self.model_, importances(self.model_, self.threads))
+
     @property
     def networks_(self) -> list[Network]:
         return [Network.of(member.state) for member in self.model_.members]
@@ -228,7 +255,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     __doc__ = (
-        'Predicts a class from a table. `class_weight` is "balanced", or a dict from label to weight.' + _ARGUMENTS
+        """Predicts a class from a table.
+
+    `class_weight` is "balanced", or a dict from label to weight. It inflates the probabilities of the classes that it
+    favours. `threshold` leaves them as they are: of two classes, `predict` answers the second from this probability
+    on, or the first if that has under a third of the rows. `set_params` changes it without a new fit."""
+        + _ARGUMENTS
     )
 
     def __init__(
@@ -236,6 +268,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         hidden: Sequence[int] | None = None,
         *,
         class_weight: str | dict[Any, float] | None = None,
+        threshold: float | None = None,
         activation: str = "silu",
         epochs: int | None = None,
         time_limit: float | None = None,
@@ -247,6 +280,13 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         shared = {"epochs": epochs, "time_limit": time_limit, "random_state": random_state, "threads": threads}
         super().__init__(hidden, activation=activation, progress=progress, split=split, **shared)
         self.class_weight = class_weight
+        self.threshold = threshold
+
+    def set_params(self, **params: Any) -> Self:
+        if "threshold" in params and hasattr(self, "model_"):
+            self.model_ = self.model_.with_threshold(params["threshold"])
+        super().set_params(**params)
+        return self
 
     def _examples(
         self, frame: pl.DataFrame, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
@@ -297,6 +337,14 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         """Train on from the present weights, for one epoch of these rows."""
         return self._partial_fit(X, y, sample_weight)
 
+    def jacobian(self, X: Any) -> Array64:
+        """(rows, targets, columns): ∂target/∂column in their own units, and per day for a date.
+
+        It is NaN for a category or a missing value, and 0 for a column that is not used.
+        """
+        frame = self._matched(X)
+        return self.model_.jacobian(frame, threads=self.threads)
+
 
 def _array(y: Any) -> NDArray[Any]:
     if y is None:
@@ -335,5 +383,7 @@ def estimator_for(model: TableModel, settings: Mapping[str, Any]) -> _Estimator:
         name: (dict if name == "class_weight" else tuple)(value) if isinstance(value, list) else value
         for name, value in settings.get("options", {}).items()
     }
+    if model.threshold:
+        restored["threshold"] = model.threshold.level
     stream = Stream.from_json(settings["stream"], model) if settings.get("stream") else None
     return (Classifier if model.classes else Regressor)(**restored)._adopt(model, are_named(model.offered), stream)

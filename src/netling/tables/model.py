@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netling.console import printable
+from netling.core import checks
 from netling.core.architecture import Array, Array64
 from netling.core.files import PathLike
-from netling.core.model import Interface, Label, Slot
+from netling.core.model import Interface, Label, Slot, Threshold
+from netling.core.reason import Reason
 from netling.core.state import State
 from netling.core.threads import cores, map_on_threads
 from netling.core.words import counted
@@ -23,9 +25,11 @@ from netling.tables.columns.notes import warn_caller
 from netling.tables.columns.schema import Column, Schema
 from netling.tables.columns.slots import stack_slots, standardize, surprises
 from netling.tables.features.blocks import Block, feature_names
+from netling.tables.shapley import Shapley, guessed_background
 
 CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
 FEW_ROWS = 20  # up to so many, amounts are computed in float64, as float32 would hide an optimizer's finite differences
+MINORITY = 1 / 3  # of two classes, the first is the one to look for if it has less of the rows than this
 
 
 def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Array:
@@ -74,6 +78,31 @@ class Ensemble:
         return sum(map(len, self.blocks))
 
 
+def positive_class(prior: Array64) -> int:
+    return int(prior[0] >= MINORITY)
+
+
+def threshold_for(classes: Sequence[Label], place: int | None, level: float | None) -> Threshold | None:
+    """Checks a user's threshold."""
+    if level is None:
+        return None
+    if len(classes) != 2 or place is None:
+        found = f"there are {len(classes):,}" if classes else "this target is taken as amounts"
+        raise NetlingError(f"A threshold decides between two classes, and {found}. Leave it out.")
+    return Threshold(place, checks.probability("The threshold", level))
+
+
+class Period(NamedTuple):
+    """The dates of a series, as days since 1970."""
+
+    column: str
+    first: float
+    last: float
+
+    def __str__(self) -> str:
+        return " to ".join(str(np.datetime64(int(day // 1), "D")) for day in (self.first, self.last))
+
+
 @dataclass(frozen=True, eq=False)
 class TableModel:
     """The answer is middle + spread × the weighted mean of the nets' outputs.
@@ -93,6 +122,9 @@ class TableModel:
     ignored: dict[str, str] = field(default_factory=dict)  # column → why it is not used
     schema: Schema | None = None  # how the training table was read; None if its columns were just as the slots
     never_negative: bool = False  # true of all training targets, and so kept true of the answers
+    threshold: Threshold | None = None
+    period: Period | None = None  # of the training rows, if they are a series with dates
+    background: Array64 | None = None  # (rows, slots): made-up rows like those of training, to explain answers by
 
     @property
     def task(self) -> str:
@@ -149,18 +181,36 @@ class TableModel:
             tuple(label.item() if isinstance(label, np.generic) else label for label in self.classes),
             tuple(feature_names(ensemble.blocks, self.slots) for ensemble in self.ensembles),
             {"middle": self.middle, "spread": self.spread},
+            threshold=self.threshold,
         )
+
+    @property
+    def positive(self) -> int | None:
+        """Of two classes, the place of the one to look for: the second, unless the first is clearly the rarer."""
+        if len(self.classes) != 2:
+            return None
+        return self.threshold.place if self.threshold else positive_class(self.prior)
+
+    def with_threshold(self, level: float | None) -> Self:
+        return replace(self, threshold=threshold_for(self.classes, self.positive, level))
+
+    def decide(self, answers: Array64) -> NDArray[np.intp]:
+        """The place of each row's class, from the probabilities."""
+        if not self.threshold:
+            return np.asarray(answers.argmax(axis=1))
+        place, level = self.threshold
+        return np.where(answers[:, place] >= level, place, 1 - place)
 
     def __repr__(self) -> str:
         nets = counted(len(self.members), "net")
         targets = printable(", ".join(self.targets))
         return f"<TableModel: {self.task} of {targets} from {len(self.slots)} columns, by {nets}>"
 
-    def answer(self, rows: Array64, threads: int | None = None) -> Array64:
+    def answer(self, rows: Array64, threads: int | None = None, *, dtype: str | None = None) -> Array64:
         """From (rows, slots) to (rows, classes) probabilities or (rows, targets) values."""
         widest = max((ensemble.features for ensemble in self.ensembles), default=1)
         step = max(256, CHUNK // widest)
-        dtype = "float64" if len(rows) <= FEW_ROWS and not self.classes else self.dtype
+        dtype = dtype or ("float64" if len(rows) <= FEW_ROWS and not self.classes else self.dtype)
         if len(rows) <= step:
             return self._answer(rows, dtype)
         self._answer(rows[:1], dtype)  # any compiling happens here, where Ctrl-C can stop it
@@ -211,10 +261,10 @@ class TableModel:
         return self.answer(rows, threads)
 
     def predict(self, X: Any, *, threads: int | None = None) -> NDArray[Any]:
-        """The likeliest class of each row, or its values: (rows,) for one target, else (rows, targets)."""
+        """Each row's class, or its values: (rows,) for one target, else (rows, targets)."""
         answers = self._answer_and_warn(X, threads)
         if self.classes:
-            return np.asarray(self.classes_[answers.argmax(axis=1)])
+            return np.asarray(self.classes_[self.decide(answers)])
         return answers[:, 0] if len(self.targets) == 1 else answers
 
     def predict_proba(self, X: Any, *, threads: int | None = None) -> Array64:
@@ -222,6 +272,60 @@ class TableModel:
         if not self.classes:
             raise NetlingError("This model predicts numbers, so it has no probabilities. Use predict.")
         return self._answer_and_warn(X, threads)
+
+    @property
+    def typical_rows(self) -> Array64:
+        return guessed_background(self.slots) if self.background is None else self.background
+
+    def shapley(self, threads: int | None = None) -> Shapley:
+        """It is worked out on first need, and then kept."""
+        if "_shapley" not in vars(self):
+            vars(self)["_shapley"] = Shapley.of(partial(self.answer, threads=threads), self.typical_rows)
+        kept: Shapley = vars(self)["_shapley"]
+        return kept
+
+    def contributions(self, X: Any, target: object = None, *, threads: int | None = None) -> Array64:
+        """(rows, columns + 1): what each column adds to the answer, and last the base. A row adds up to its answer.
+
+        `target` is a target's name or a class's label. By default it is the first target; of two classes, the one
+        that a threshold applies to; and of more, each row's predicted class.
+        """
+        from netling.tables import explaining
+
+        found, _ = explaining.contributions(self, self._read(X, surprised=True), target, threads)
+        return np.column_stack([explaining.by_column(self, found[:, :-1]), found[:, -1]])
+
+    def reason(self, row: Any, target: object = None, *, threads: int | None = None) -> Reason:
+        """One row's contributions, with the columns' names and values."""
+        from netling.tables import explaining
+
+        rows = self._read(explaining.one_row(row), surprised=True)
+        found, subjects = explaining.contributions(self, rows, target, threads)
+        return explaining.reason(self, rows[0], found[0], subjects[0])
+
+    def explain(self, row: Any, target: object = None, *, threads: int | None = None) -> str:
+        """Why one row gets its answer, as text. The row is a dict, a list of values, or a table of one row."""
+        from netling.network.explaining import Explanation
+
+        return Explanation(printable(str(self.reason(row, target, threads=threads))))
+
+    @property
+    def feature_importances_(self) -> Array64:
+        """Each column's share of the variance of all contributions."""
+        from netling.tables import explaining
+
+        return explaining.by_column(self, explaining.importances(self))
+
+    def jacobian(self, X: Any, *, threads: int | None = None) -> Array64:
+        """(rows, targets, columns): ∂target/∂column in their own units, and per day for a date.
+
+        It is NaN for a category or a missing value, and 0 for a column that is not used.
+        """
+        from netling.tables import explaining
+
+        if self.classes:
+            raise NetlingError("This model predicts classes, so it has no jacobian. Use contributions.")
+        return explaining.by_column(self, explaining.jacobian(self, self._read(X, surprised=True), threads))
 
     def export(self, path: PathLike, **options: Any) -> Any:
         """Write the model, with its preprocessing, as .onnx or as a C header, .h. See `netling.export.export`."""

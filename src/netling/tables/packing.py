@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from netling.core import checks
+from netling.core.architecture import Array64
 from netling.core.formula import check_model_cost
-from netling.core.model import Slot
+from netling.core.model import Label, Slot, Threshold
 from netling.core.storage import Arrays, Contents, checked_array, pack_state, unpack_state
 from netling.tables.columns.schema import DAYS_IF_DURATION, Column, Schema
 from netling.tables.features.blocks import BLOCKS, Block, Places
-from netling.tables.model import Ensemble, Member, TableModel
+from netling.tables.model import Ensemble, Member, Period, TableModel, threshold_for
+from netling.tables.shapley import MOST_BACKGROUND
 
 _ANSWER = ("middle", "spread", "prior")
 _CURVES = ("losses", "validation_losses")
@@ -30,6 +32,8 @@ def pack(model: TableModel, **extra: Any) -> Contents:
             arrays |= net | {prefix + name: np.asarray(getattr(member, name), np.float64) for name in _CURVES}
             members.append({**settings, "weight": float(member.weight)})
         ensembles.append({"blocks": [block.tag for block in ensemble.blocks], "members": members})
+    if model.background is not None:
+        arrays["background"] = np.ascontiguousarray(model.background)
     settings = {
         "slots": [asdict(slot) for slot in model.slots],
         "committees": ensembles,
@@ -39,6 +43,8 @@ def pack(model: TableModel, **extra: Any) -> Contents:
         "ignored": model.ignored,
         "schema": _without_input_labels(model).to_json(),
         "never_negative": model.never_negative,
+        "threshold": model.threshold and model.threshold._asdict(),
+        "period": model.period and model.period._asdict(),
         **extra,
     }
     return Contents("table", settings, arrays)
@@ -74,9 +80,40 @@ def unpack(contents: Contents) -> TableModel:
     ignored = {name: str(reason) for name, reason in settings["ignored"].items()}
     schema = _schema(settings["schema"], slots)
     never_negative = settings["never_negative"] is True
-    return TableModel(
+    model = TableModel(
         slots, tuple(ensembles), targets, classes, middle, spread, prior, columns, ignored, schema, never_negative
     )
+    return replace(
+        model,
+        threshold=_threshold(settings.get("threshold"), classes),
+        period=_period(settings.get("period")),
+        background=_background(arrays.get("background"), slots),
+    )
+
+
+def _threshold(stored: Any, classes: tuple[Label, ...]) -> Threshold | None:
+    if stored is None:
+        return None
+    return threshold_for(classes, checks.whole("the threshold's place", stored["place"], 0, 1), stored["level"])
+
+
+def _period(stored: Any) -> Period | None:
+    if stored is None:
+        return None
+    period = Period(stored["column"], float(stored["first"]), float(stored["last"]))
+    _require(isinstance(period.column, str) and -1e9 < period.first <= period.last < 1e9, "dates")
+    return period
+
+
+def _background(stored: Any, slots: tuple[Slot, ...]) -> Array64 | None:
+    if stored is None:
+        return None
+    _require(stored.dtype == np.float64 and stored.shape[1:] == (len(slots),), "typical rows")
+    _require(0 < len(stored) <= MOST_BACKGROUND and not np.isinf(stored).any(), "typical rows")
+    for slot, values in zip(slots, stored.T, strict=True):
+        known = values[~np.isnan(values)]
+        _require(slot.kind != "category" or bool(np.isin(known, range(len(slot.categories))).all()), "typical rows")
+    return np.array(stored)
 
 
 def _without_input_labels(model: TableModel) -> Schema:

@@ -1,18 +1,23 @@
-"""How good a model's answers are, beside the trivial ones."""
+"""How good a model's answers are, beside the trivial ones, and how sure that is."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
+from netling.core.model import Label
+from netling.tables import measures
 from netling.tables.columns.slots import read_slots
-from netling.tables.examples import Examples
-from netling.tables.fit.targets import ideal_answers
+from netling.tables.examples import Examples, Indices
+from netling.tables.fit.splitting import groups_of, stretches_of
+from netling.tables.measures import Estimate, Ranking
 from netling.tables.model import TableModel
 
-IMPORTANCE_CELLS = 100_000  # rows × slots that are shuffled, at most
+STRETCHES = 10  # of a series, that count as independent evidence
+MOST_CLASSES = 200  # that are each scored alone
 
 Measures = dict[str, float]
 
@@ -24,92 +29,119 @@ class Score:
     target: str
     model: Measures
     baseline: Measures
+    margins: Measures  # half the widths of the 95% confidence intervals of the model's measures
 
 
-def accuracy(truth: NDArray[Any], answers: Array64, weights: Array64 | None = None) -> float:
-    return float(np.average(answers.argmax(axis=1) == truth, weights=weights))
+class ClassScore(NamedTuple):
+    """One class against all others. The counts are of rows, whatever their weights."""
+
+    label: Label
+    rows: int
+    found: int
+    false_alarms: int
+    measures: Measures
 
 
-def r_squared(truth: Array64, answers: Array64, weights: Array64 | None = None) -> float:
-    """NaN for amounts that are all the same."""
-    if not (span := np.ptp(truth)):
-        return np.nan
-    residuals, deviations = (answers - truth) / span, (truth - np.average(truth, weights=weights)) / span
-    return float(1 - np.average(residuals**2, weights=weights) / np.average(deviations**2, weights=weights))
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """A model's answers on labelled rows."""
+
+    model: TableModel
+    examples: Examples
+    rows: Array64  # the examples' slots
+    answers: Array64
+
+    @classmethod
+    def of(cls, model: TableModel, examples: Examples) -> Self:
+        rows = read_slots(model.slots, examples.inputs)
+        return cls(model, examples, rows, model.answer(rows))
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        return score(self.model, self.examples, self.answers)
+
+    @cached_property
+    def decisions(self) -> Indices:
+        return self.model.decide(self.answers)
+
+    @cached_property
+    def by_class(self) -> list[ClassScore]:
+        """Empty for amounts, and for very many classes."""
+        scores = []
+        for place, label in enumerate(self.model.classes if len(self.model.classes) <= MOST_CLASSES else ()):
+            actual = self.examples.answers == place
+            claimed = self.decisions == place
+            found = _of_class(self.examples, self.answers, self.decisions, place)
+            hits = int(np.sum(actual & claimed))
+            scores.append(ClassScore(label, int(actual.sum()), hits, int(claimed.sum()) - hits, _values(found)))
+        return scores
+
+    def ranking(self, place: int) -> Ranking:
+        return Ranking(self.examples.answers == place, self.answers[:, place], _weights(self.examples))
 
 
-def _measures(examples: Examples, answers: Array64, target: int) -> Measures:
-    def mean(values: Array64) -> float:
-        return float(np.average(values, weights=examples.weights))
+def accuracy(truth: NDArray[Any], answers: Array64) -> float:
+    return float(np.mean(answers.argmax(axis=1) == truth))
 
-    if not examples.classes:
-        truth = examples.answers[:, target]
-        residuals = answers[:, target] - truth
-        r2 = r_squared(truth, answers[:, target], examples.weights)
-        return {"rmse": mean(residuals**2) ** 0.5, "mae": mean(np.abs(residuals)), "r2": r2}
-    truth = examples.answers  # a label that the model has never seen is class −1, and always missed
-    likelihoods = np.where(truth >= 0, answers[np.arange(len(truth)), truth], 0)
-    weights = np.ones(len(truth)) if examples.weights is None else examples.weights
-    found = np.bincount(truth + 1, weights * (answers.argmax(axis=1) == truth))
-    wanted = np.bincount(truth + 1, weights)
-    return {
-        "accuracy": accuracy(truth, answers, examples.weights),
-        "balanced_accuracy": float(np.mean(found[wanted > 0] / wanted[wanted > 0])),
-        "log_loss": mean(-np.log(np.maximum(likelihoods, 1e-15))) + 0.0,  # never −0
-    }
+
+def r_squared(truth: Array64, answers: Array64) -> float:
+    return measures.explained(truth, answers, np.ones(len(truth))).value
 
 
 def score(model: TableModel, examples: Examples, answers: Array64) -> list[Score]:
     trivial = np.broadcast_to(model.prior, answers.shape)
-    return [
-        Score(name, _measures(examples, answers, target), _measures(examples, trivial, target))
-        for target, name in enumerate(model.targets)
-    ]
-
-
-def rows_of(score: Score) -> list[tuple[str, str, str]]:
-    """Each measure's name, and its value for the model and for the baseline, as text."""
-    names = {"rmse": "root mean squared error", "mae": "mean absolute error", "r2": "R²"}
-
-    def shown(measure: str, value: float) -> str:
-        if measure.endswith("accuracy"):
-            return f"{value:.1%}"
-        if np.isnan(value):
-            return "none"
-        if 1e3 <= abs(value) < 1e9:
-            return f"{value:,.0f}"
-        return f"{value:z.3f}" if measure == "r2" else f"{value:.4g}"
-
-    return [
-        (names.get(name, name.replace("_", " ")), shown(name, value), shown(name, score.baseline[name]))
-        for name, value in score.model.items()
-    ]
-
-
-def baseline_of(model: TableModel) -> str:
     if model.classes:
-        return f"{model.classes[model.prior.argmax()]}, the most common class in training"
-    return "the mean of the training rows"
+        ours = [_of_classes(examples, answers, model.decide(answers), model.positive)]
+        baselines = [_of_classes(examples, trivial, trivial.argmax(axis=1), model.positive)]
+    else:
+        ours = [_of_amounts(examples, answers, target) for target in range(len(model.targets))]
+        baselines = [_of_amounts(examples, trivial, target) for target in range(len(model.targets))]
+    groups = groups_of(examples) if examples.times is None else stretches_of(examples, STRETCHES)
+    return [
+        Score(target, _values(found), _values(baseline), {name: each.margin(groups) for name, each in found.items()})
+        for target, found, baseline in zip(model.targets, ours, baselines, strict=True)
+    ]
 
 
-def importances(model: TableModel, examples: Examples, seed: int = 0) -> dict[str, float]:
-    """How much the squared error grows when one input is shuffled, as a share of the baseline's. Largest first."""
-    random = np.random.default_rng(seed)
-    affordable = IMPORTANCE_CELLS // max(len(model.slots), 1)
-    some = examples.take(random.permutation(len(examples))[: np.clip(affordable, 50, 5000)])
-    repeats = max(1, min(2000, affordable) // len(some))
-    some = some.take(np.tile(np.arange(len(some)), repeats))
-    truth = ideal_answers(some)
-    units = 1 if model.classes else np.where(model.spread > 0, model.spread, 1)
-    rows = read_slots(model.slots, some.inputs)
+def _values(estimates: dict[str, Estimate]) -> Measures:
+    return {name: estimate.value for name, estimate in estimates.items()}
 
-    def error(answers: Array64) -> float:
-        return float(np.average((((answers - truth) / units) ** 2).sum(axis=1), weights=some.weights))
 
-    before, trivial = error(model.answer(rows)), error(model.prior) or 1
-    growth = {}
-    for place, slot in enumerate(model.slots):
-        shuffled = rows.copy()
-        shuffled[:, place] = random.permutation(rows[:, place])
-        growth[slot.name] = (error(model.answer(shuffled)) - before) / trivial
-    return dict(sorted(growth.items(), key=lambda pair: -pair[1]))
+def _weights(examples: Examples) -> Array64:
+    return np.ones(len(examples)) if examples.weights is None else examples.weights
+
+
+def _of_amounts(examples: Examples, answers: Array64, target: int) -> dict[str, Estimate]:
+    weights = _weights(examples)
+    truth = examples.answers[:, target]
+    residuals = answers[:, target] - truth
+    return {
+        "rmse": measures.root_mean_square(residuals, weights),
+        "mae": measures.mean(np.abs(residuals), weights),
+        "r2": measures.explained(truth, answers[:, target], weights),
+    }
+
+
+def _of_classes(examples: Examples, answers: Array64, decisions: Indices, positive: int | None) -> dict[str, Estimate]:
+    weights = _weights(examples)
+    truth = examples.answers  # a label that the model has never seen is class −1, and always missed
+    likelihoods = np.where(truth >= 0, answers[np.arange(len(truth)), truth], 0)
+    overall = {
+        "accuracy": measures.share(decisions == truth, weights),
+        "balanced_accuracy": measures.balanced_accuracy(truth, decisions == truth, weights),
+        "log_loss": measures.mean(-np.log(np.maximum(likelihoods, 1e-15)), weights),
+    }
+    return overall if positive is None else overall | _of_class(examples, answers, decisions, positive)
+
+
+def _of_class(examples: Examples, answers: Array64, decisions: Indices, place: int) -> dict[str, Estimate]:
+    weights = _weights(examples)
+    actual = examples.answers == place
+    claimed = decisions == place
+    ranking = Ranking(actual, answers[:, place], weights)
+    return {
+        "precision": measures.share(actual, weights * claimed),
+        "recall": measures.share(claimed, weights * actual),
+        "roc_auc": ranking.roc_auc(),
+        "pr_auc": ranking.average_precision(),
+    }

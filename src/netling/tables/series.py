@@ -10,10 +10,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
+from netling.core.statistics import mid_ranks
 from netling.core.words import shown
 from netling.errors import NetlingError, one_of
 from netling.tables.columns.cells import nameless
 from netling.tables.examples import Examples, Indices
+from netling.tables.model import Period
 from netling.tables.selection import name_words
 
 SPLITS = ("time", "random")
@@ -39,6 +41,12 @@ class Timeline:
     times: Array64  # for each row; the days since 1970 if the column holds dates
     column: str | None = None  # None where the order of the rows is all that is known
     dated: bool = False
+
+    @property
+    def period(self) -> Period | None:
+        if self.column is None or not self.dated:
+            return None
+        return Period(self.column, float(self.times.min()), float(self.times.max()))
 
 
 def find_timeline(
@@ -76,14 +84,15 @@ def _given(column: pl.Series, split: str | None) -> Timeline:
 
 def _timeline_of(column: pl.Series) -> Timeline:
     """A row without a time takes that of the row above it."""
-    times = pl.Series(_numbers(column)).fill_nan(None).forward_fill().backward_fill()
+    times = pl.Series(as_times(column)).fill_nan(None).forward_fill().backward_fill()
     return Timeline(times.to_numpy(), column.name, column.dtype.is_temporal())
 
 
-def _numbers(column: pl.Series) -> Array64:
+def as_times(column: pl.Series) -> Array64:
+    """Numbers as they are, and dates as their days since 1970."""
     values = nameless(column).to_numpy()
     if column.dtype.is_temporal():
-        return np.asarray((values - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
+        return np.asarray((values - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
     return values.astype(np.float64, copy=False)
 
 
@@ -96,7 +105,7 @@ def _may_be_clock(column: pl.Series) -> bool:
 
 def _is_clock(column: pl.Series, columns: Sequence[pl.Series]) -> bool:
     """Whether the rows are ordered by this column, and it tells when they were recorded."""
-    values = _numbers(column)
+    values = as_times(column)
     known = values[~np.isnan(values)]
     if 2 * len(known) < len(values):
         return False
@@ -150,7 +159,7 @@ def _neighbours_are_near_copies(examples: Examples) -> bool:
     inputs = [column for column in examples.inputs if column.dtype.is_numeric()]
     inputs = inputs[:: len(inputs) // MOST_COLUMNS + 1]
     labels = examples.answers if examples.classes else np.zeros(len(examples), np.intp)
-    votes = [_wanders(_numbers(column)[pairs], pairs, labels[pairs]) for column in inputs]
+    votes = [_wanders(as_times(column)[pairs], pairs, labels[pairs]) for column in inputs]
     if True not in votes:
         return False
     if not examples.classes:
@@ -162,15 +171,14 @@ def _wanders(values: Array64, rows: Indices, labels: Indices) -> bool | None:
     """From (pairs, 2) arrays of neighbours. None for a column that tells nothing: a code, a counter or a sweep."""
     whole = ~np.isnan(values).any(axis=1)
     values, rows, labels = values[whole], rows[whole], labels[whole]
-    distinct, places, counts = np.unique(values.ravel(), return_inverse=True, return_counts=True)
-    if len(distinct) < 10 or 2 * len(values) < FEWEST_NEIGHBOURS:
+    if len(np.unique(values)) < 10 or 2 * len(values) < FEWEST_NEIGHBOURS:
         return None
     steps = values[:, 1] - values[:, 0]
     if np.mean(steps == 0) > 0.7:
         return False
     if _goes_one_way(steps, 0.8):
         return None
-    ranks = (counts.cumsum() - counts / 2)[places]
+    ranks = mid_ranks(values.ravel())
     classes = np.unique(labels.ravel(), return_inverse=True)[1]
     left = ranks - (np.bincount(classes, ranks) / np.bincount(classes))[classes]
     left -= np.polynomial.Polynomial.fit(rows.ravel(), left, 3)(rows.ravel())

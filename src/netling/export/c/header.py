@@ -30,6 +30,7 @@ def spell(program: Program, interface: Interface, name: str) -> tuple[bytes, Siz
         *([_FAST_MATH.format(capitals)] if "isnan" in header.library else []),
         *_constants(interface, capitals),
         *_class_names(interface, prefix),
+        *_decision(interface, prefix),
         *header.arrays,
         *header.helpers.values(),
         predict,
@@ -92,6 +93,18 @@ def _about(slot: Slot) -> str:
     if slot.kind == "category":
         return f"{quoted(slot.name)}: a category"
     return f"{quoted(slot.name)}: {slot.low:.7g} to {slot.high:.7g} {describing.unit(slot)}".rstrip()
+
+
+def _decision(interface: Interface, prefix: str) -> list[str]:
+    if not interface.threshold:
+        return []
+    place, level = interface.threshold
+    macro = f"{prefix.upper()}_THRESHOLD"
+    body = [f"return outputs[{place}] >= {macro} ? {place} : {1 - place};"]
+    definition = function(f"int {prefix}_class(const float *outputs)", body)
+    return [
+        f"/* The place of the class to answer, by the model's threshold. */\n#define {macro} {level!r}f\n{definition}"
+    ]
 
 
 def _class_names(interface: Interface, prefix: str) -> list[str]:

@@ -12,6 +12,7 @@ from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.targets import Targets
 from netling.tables.fit.training_set import TrainingSet
 from netling.tables.model import Ensemble, TableModel
+from netling.tables.shapley import background_of
 
 
 def fit(
@@ -32,4 +33,5 @@ def fit(
     if slots and targets.spread.any():
         data = TrainingSet(slots, targets, examples, validation, recipe.seed)
         ensembles = train_ensembles(data, recipe, deadline, report)
-    return targets.model(slots, ensembles, prior=prior, columns=tuple(examples.inputs.columns))
+    background = background_of(slots, examples.inputs)
+    return targets.model(slots, ensembles, prior=prior, columns=tuple(examples.inputs.columns), background=background)

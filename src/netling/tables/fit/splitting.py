@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from netling.core.statistics import mid_ranks
 from netling.tables.examples import Examples, Indices
 
 NEVER = -1  # the fold of rows that are always trained on
@@ -78,8 +79,7 @@ def stretches_of(examples: Examples, count: int) -> Indices:
         parts = [np.flatnonzero(examples.answers == label) for label in np.unique(examples.answers)]
     shares = np.empty(len(times))
     for rows in parts:
-        _, moment, sizes = np.unique(times[rows], return_inverse=True, return_counts=True)
-        shares[rows] = (sizes.cumsum() - sizes / 2)[moment] / len(rows)
+        shares[rows] = mid_ranks(times[rows])
     return np.unique((shares * count).astype(np.intp), return_inverse=True)[1]
 
 

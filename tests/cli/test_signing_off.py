@@ -1,0 +1,150 @@
+"""Scores in time, thresholds, intervals and reasons, through the commands."""
+
+import io
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netling as nl
+
+QUICK = ("--hidden", 8, "--epochs", 30, "--threads", 1)
+
+
+@pytest.fixture
+def run(netling, tmp_path, monkeypatch):
+    """Runs a command in a folder of its own, and gives its JSON, its table or its text."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        done = netling(*arguments)
+        assert done.returncode == 0, done.stderr
+        if arguments[0] == "predict":
+            return pd.read_csv(io.StringIO(done.stdout)), done.stderr
+        return json.loads(done.stdout) if "--json" in arguments else done.stdout
+
+    return run
+
+
+def drifting_log():
+    """The sensor reads ever higher for the same gas, and the thermometer gives the season away."""
+    random = np.random.default_rng(0)
+    days = np.arange(500)
+    gas = random.normal(size=500)
+    when = pd.date_range("2020-01-01", periods=500).strftime("%d/%m/%Y")
+    return pd.DataFrame({"when": when, "sensor": gas + 4 * (days / 400) ** 4, "y": gas + 0.1 * random.normal(size=500)})
+
+
+def test_a_series_is_scored_on_its_last_part_even_if_its_date_is_no_input(run):
+    log = drifting_log()
+    log[:400].to_csv("past.csv", index=False)
+    log[:320].to_csv("early.csv", index=False)
+    log[320:400].to_csv("last.csv", index=False)
+    log[::-1].iloc[100:].to_csv("reversed.csv", index=False)
+    log[:400].sample(frac=1, random_state=0).to_csv("shuffled.csv", index=False)
+    train = ("train", "-t", "y", "--ignore", "when", *QUICK)
+    found = run(*train, "past.csv", "--json")
+    assert (found["split"], found["held_out"]) == ("time", 80)
+    run(*train, "early.csv", "-o", "early")
+    assert found["score"] == pytest.approx(run("evaluate", "early", "last.csv", "--json")["score"])
+    for same in (["past.csv"], ["reversed.csv"], ["shuffled.csv", "--time", "when"]):
+        assert "the last 80 rows (2020-11-16 to 2021-02-03)" in run(*train, *same)
+    for other in (["past.csv", "--split", "random"], ["shuffled.csv"]):
+        at_random = run(*train, *other, "--json")
+        assert at_random["split"] == "random"
+        assert at_random["score"]["rmse"] < 0.5 * found["score"]["rmse"]
+
+
+@pytest.mark.parametrize("options", [(), ("--ignore", "when")])
+def test_rows_beyond_the_training_dates_are_pointed_out(run, options):
+    log = drifting_log()
+    log[:400].to_csv("past.csv", index=False)
+    log[398:403].to_csv("later.csv", index=False)  # alone, these dates could have the month first
+    run("train", "past.csv", "-t", "y", "-o", "model", *options, *QUICK)
+    note = "3 of 5 rows lie after the training dates ('when' from 2020-01-01 to 2021-02-03), by up to 3 days."
+    assert note in run("predict", "model", "later.csv")[1]
+    assert any(note in each for each in run("evaluate", "model", "later.csv", "--json")["notes"])
+    assert "training dates" not in run("predict", "model", "past.csv")[1]
+
+
+def faults(rows=800):
+    random = np.random.default_rng(0)
+    x = random.normal(size=rows)
+    return pd.DataFrame(
+        {"x": x, "z": random.normal(size=rows), "y": np.where(x + random.normal(size=rows) > 2, "fault", "ok")}
+    )
+
+
+def test_a_rare_class_is_reported_and_a_threshold_finds_more_of_it(run):
+    table = faults()
+    table.to_csv("data.csv", index=False)
+    plain = run("train", "data.csv", "-t", "y", "--json", *QUICK)
+    counts = plain["by_class"]["fault"]
+    assert plain["score"]["recall"] == counts["found"] / counts["rows"] < 0.5
+    assert f"misses {counts['rows'] - counts['found']} of its {counts['rows']} rows" in plain["notes"][-1]
+    assert list(plain["importances"]) == ["x", "z"]
+
+    eager = run("train", "data.csv", "-t", "y", "--threshold", 0.1, "-o", "model", "--json", *QUICK)
+    assert eager["threshold"] == {"class": "fault", "probability": 0.1}
+    assert eager["score"]["recall"] > plain["score"]["recall"] + 0.2
+    assert eager["score"]["log_loss"] == plain["score"]["log_loss"]
+    written, _ = run("predict", "model", "data.csv", "--explain")
+    assert ((written["predicted_y"] == "fault") == (written["probability_fault"] >= 0.1)).all()
+    parts = written[["contribution_x", "contribution_z", "base"]]
+    np.testing.assert_allclose(parts.sum(axis=1), written["probability_fault"], atol=1e-6)
+    assert written["reason"][table["x"].argmax()].startswith(f"probability of fault: x = {table['x'].max():.7g} (+0.")
+
+    model = nl.load("model")
+    assert model.threshold == 0.1
+    assert model.predict(table).tolist() == written["predicted_y"].tolist()
+    assert ((model.set_params(threshold=0.3).predict(table) == "fault") == (written["probability_fault"] >= 0.3)).all()
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+def test_both_exports_honour_the_threshold(tmp_path, rare):
+    runtime = pytest.importorskip("onnxruntime")
+    table = faults(300)
+    X = table[["x", "z"]].to_numpy(np.float32)
+    model = nl.Classifier((3,), threshold=0.2, epochs=30, random_state=0).fit(X, 1 * ((table["y"] == "fault") == rare))
+    expected = np.where(model.predict_proba(X)[:, rare] >= 0.2, rare, 1 - rare).tolist()
+    assert model.predict(X).tolist() == expected != model.predict_proba(X).argmax(axis=1).tolist()
+    model.export(tmp_path / "m.onnx", check=X)
+    assert runtime.InferenceSession(tmp_path / "m.onnx").run(["class"], {"inputs": X})[0].tolist() == expected
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    model.export(tmp_path / "m.h")
+    (tmp_path / "main.c").write_text(
+        '#include <stdio.h>\n#include "m.h"\nint main(void) { float x[2], y[2];\n'
+        'while (fread(x, 4, 2, stdin) == 2) { m_predict(x, y); printf("%d", m_class(y)); } }'
+    )
+    subprocess.run(["cc", "-Wall", "-Werror", "main.c", "-o", "main", "-lm"], cwd=tmp_path, check=True)
+    printed = subprocess.run([tmp_path / "main"], input=X.tobytes(), capture_output=True, check=True).stdout
+    assert list(map(int, printed.decode())) == expected
+
+
+def test_a_copy_of_the_target_is_named_as_a_leak(run):
+    faults(100).assign(y=lambda rows: rows["x"] + rows["z"], copy=lambda rows: rows["y"]).to_csv(
+        "data.csv", index=False
+    )
+    assert "Probable leak: 'copy'" in run("train", "data.csv", "-t", "y", *QUICK)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("-t", "x", "--threshold", 0.2), "two classes"),
+        (("-t", "y", "--threshold", 20), "below 1"),
+        (("-t", "y", "--split", "last"), "time"),
+        (("-t", "x", "--time", "y"), "dates or numbers"),
+        (("-t", "x", "--time", "x"), "both"),
+        (("-t", "x", "--time", "z", "--split", "random"), "either"),
+    ],
+)
+def test_options_that_cannot_apply_are_refused(netling, tmp_path, options, cause):
+    faults(100).to_csv(tmp_path / "data.csv", index=False)
+    done = netling("train", tmp_path / "data.csv", *options)
+    assert done.returncode == 1
+    assert cause in done.stderr
