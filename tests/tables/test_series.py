@@ -82,6 +82,7 @@ PLAIN = {
     "sorted by size": ({"a": SIZE, "b": SIZE + 0.05 * NOISE[1], "c": SIZE + 0.1 * NOISE[2]}, SIZE + 0.05 * NOISE[3]),
     "a curve": ({"x": DAYS / 50}, np.sin(DAYS / 50)),
     "a grid": ({"a": DAYS // 30, "b": DAYS % 30}, np.sin(DAYS // 30) + np.cos(DAYS % 30 / 5)),
+    "ten repeats of each trial": ({f"x{n}": NOISE[n][DAYS // 10] + 1e-3 * NOISE[n + 3] for n in range(3)}, NOISE[6]),
     "sorted by class": ({f"x{n}": 20 * NOISE[n][BLOB] + NOISE[n + 3] for n in range(3)}, BLOB),
 }
 

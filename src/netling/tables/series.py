@@ -173,13 +173,13 @@ def _wanders(values: Array64, rows: Indices, labels: Indices) -> bool | None:
     values, rows, labels = values[whole], rows[whole], labels[whole]
     if len(np.unique(values)) < 10 or 2 * len(values) < FEWEST_NEIGHBOURS:
         return None
-    steps = values[:, 1] - values[:, 0]
-    if np.mean(steps == 0) > 0.7:
+    ranks = mid_ranks(values.ravel())
+    steps = ranks[1::2] - ranks[::2]
+    if np.mean(steps**2 <= 0.01 * np.mean(steps**2)) > 0.7:  # it stands still and then jumps, as repeats of a trial do
         return False
     if _goes_one_way(steps, 0.8):
         return None
-    ranks = mid_ranks(values.ravel())
     classes = np.unique(labels.ravel(), return_inverse=True)[1]
     left = ranks - (np.bincount(classes, ranks) / np.bincount(classes))[classes]
     left -= np.polynomial.Polynomial.fit(rows.ravel(), left, 3)(rows.ravel())
-    return bool(np.mean(np.diff(ranks.reshape(-1, 2)) ** 2) < NEAR_COPY * 2 * left.var())
+    return bool(np.mean(steps**2) < NEAR_COPY * 2 * left.var())
