@@ -193,6 +193,33 @@ EXPORTS = {
     "numbered columns": ("tree,a,b\n1,2,3\n", "{k},{a},{b}", "", "tree|a|b"),
     "numbered in brackets": ("n,a,b\n(1),(2),(3)\n", "{n},{a},{b}", "", "n|a|b"),
     "types and roles": ("a,b,tree\ncontinuous,continuous,discrete\n,,class\n", "{a},{b},{k}", "", "a|b|tree"),
+    "psql": (" n | tree | a\n---+------+---\n", " {n} | {k} | {a}", "(30 rows)\n\n", "n|tree|a"),
+    "mysql": (
+        "mysql> select * from trees;\n+---+------+\n| n | tree |\n+---+------+\n",
+        "| {n} | {k} |",
+        "+---+------+\n30 rows in set (0.00 sec)\n",
+        "n|tree",
+    ),
+    "sqlite": ("n   tree  a\n--  ----  -----\n", "{n}   {k}   {a}", "", "n|tree|a"),
+    "sqlcmd": ("n,tree,a\n--,----,-\n", "{n},{k},{a}", "\n(30 rows affected)\n\x1a", "n|tree|a"),
+    "surveymonkey": (
+        "Respondent ID,Which trees?,,Your age?,Rate us,\n,Oak,Elm,Open-Ended Response,Speed,Price\n",
+        "114{n},Oak,Elm,2{n},{a},{b}",
+        "",
+        "Respondent ID|Which trees? Oak|Which trees? Elm|Your age?|Rate us Speed|Rate us Price",
+    ),
+    "census": (
+        "GEO_ID,NAME,B01E,B01M\nGeography,Geographic Area Name,Estimate!!Total,Margin of Error!!Total\n",
+        '05US{n},"Oak{n} County, Ohio",{a},{b}',
+        "",
+        "GEO_ID|NAME|B01E|B01M",
+    ),
+    "units beside a label": ("plot,a,b\nEinheit,mm,kg\n", "P{n},{a},{b}", "", "plot|a|b"),
+    "names spelled out": ("plot,a,b\nPlot code,Height,Girth\n", "P{n},{a},{b}", "", "plot|a|b"),
+    "german statistics below": ("Nr;a;b\n", "{n};{a};{b}", "Mittelwert;3;4\nStandardabweichung;1;2\n", "Nr|a|b"),
+    "words between spaces": ("Trees\nname tree cut\n", "P{n} {k} {c}", "", "name|tree|cut"),
+    "a number and a word between spaces": ("height tree\n", "{a} {k}", "", "height|tree"),
+    "places of two words": ("place\n", "New {k}", "", "place"),
     "arff": (
         "% Trees, measured\n@RELATION 'two trees'\n\n@ATTRIBUTE 'trunk width' REAL\n% in metres, mostly, we think\n"
         "@attribute \"age\"\tnumeric\n@attribute class{'oak, red',elm}\n\n@DATA\n% first, the, old\n",
@@ -223,6 +250,7 @@ NEED_ROWS = {
     "labview",
     "many settings",
     "types and roles",
+    "words between spaces",
 }
 
 
@@ -285,7 +313,9 @@ def test_cases_on_alternate_lines_are_refused(refusal):
     + [("{a},{b},{n}", odd) for odd in ("ERR,ERR,ERR", "1,2,3", "oops,oops,3", "7")]
     + [("{k},{c},{c}", odd) for odd in ("fir,maybe,never", "fir,,", "oak,yes", "Tree of heaven,not at all,never")]
     + [("{k},{c},{a}", odd) for odd in ("fir,never,NA", "fir,never,", "g,m,", "Tree of heaven,not at all,")]
-    + [("P{n},{a},{b}", odd) for odd in ("P99,ND,BDL", "Saint Vincent and the Grenadines,,", "Average,900,900")],
+    + [("P{n},{a},{b}", odd) for odd in ("P99,ND,BDL", "Saint Vincent and the Grenadines,,", "Average,900,900")]
+    + [("P{n},{a},{b}", odd) for odd in ("Al,absent,sick", "Al,did not come,was off sick", "Total Recall,5,7")]
+    + [("{k},{a},{b}", odd) for odd in ("oak,absent,sick", "fir,absent,sick")],
 )
 def test_an_odd_row_at_either_end_is_kept_or_refused_by_its_line(read, row, odd, place, count):
     parts = [odd + "\n", lines(row, count)]
@@ -310,6 +340,119 @@ def test_a_row_of_units_gets_no_prediction(read, units, count):
 def test_odd_rows_amid_the_data_cost_no_rows(refusal, between, counts):
     before, after = (lines("P{n},{a},{b}", count) for count in counts)
     assert "--data-lines" in refusal("name,a,b\n" + before + between + after)
+
+
+@pytest.mark.parametrize("count", [3, 12, 30])
+@pytest.mark.parametrize("separators", ["\t,", ",\t", ";,", "; ", ",,", ",;"])
+@pytest.mark.parametrize("values", [["12"], ["very high"], ["on", "1.5", "auto", "7", "3", "off"]])
+def test_a_long_list_of_settings_is_not_the_table(read, values, separators, count):
+    theirs, own = separators
+    settings = "".join(f"Option{n}{theirs}{values[n % len(values)]}\n" for n in range(120))
+    table = ("n,a,b\n" + lines("{n},{a},{b}", count)).replace(",", own)
+    assert read(f"{settings}\n{table}").frame.equals(read(table).frame)
+
+
+@pytest.mark.parametrize("table", ["n,a,b\n" + lines("{n},{a},{b}", 50), "t,u,v\n" + lines("{k},{c},{c}", 12)])
+def test_a_table_below_too_many_settings_needs_the_options(read, refusal, table):
+    text = lines("Option{n}\t{a}", 250) + "\n" + table
+    assert "line 252 seems to belong to a second table" in refusal(text)
+    assert read(text, header_line=252).frame.equals(read(table).frame)
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize(
+    "note", ["Note {n}: rounded, in part, to tens", "{n}) figures are rounded, mostly", "[{n}] Figures are rounded||"]
+)
+def test_many_footnotes_do_not_displace_a_short_table(read, note, separator):
+    text = "tree|a|b\n" + lines("{k}|{a}|{b}", 3) + "\n" + lines(note, 120)
+    assert read(text.replace("|", separator)).lines.to_list() == [2, 3, 4]
+
+
+@pytest.mark.parametrize("as_sheet", [False, True])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "Subtotal,,10,25\n"),
+        ("", "{0} Total,,10,25\n"),
+        ("", "{0},Summe,10,25\n{0},Mittelwert,2.5,6.25\n"),
+        ("{0}ern shops,,,\n", ""),
+        ("\n{0}ern shops\n", ""),
+        ("{0}ern shops,,,\n", "Total for {0},,10,25\n,,,\n"),
+    ],
+)
+def test_subtotals_and_labels_of_sections_are_skipped(read, workbook, before, after, as_sheet):
+    def report(before, after):
+        rows = "".join(f"{{0}},{{0}}{n},{n},{n * 2.5}\n" for n in range(1, 5))
+        return "region,shop,a,b\n" + "".join(map((before + rows + after).format, ("North", "South", "West")))
+
+    text = report(before, after) + ("Grand Total,,30,75\n" if after else "")
+    table = read(workbook(data=[line.split(",") for line in text.splitlines()]) if as_sheet else text)
+    assert table.frame.equals(read(report("", "")).frame)
+    assert ("Skipped subtotals" if after else "Skipped labels of sections") in " ".join(table.notes)
+
+
+def test_labels_of_sections_in_a_column_of_numbers(read):
+    group = lines("19{n:02},{a},{b}", 8)
+    assert read(f"year,a,b\nMen,,\n{group}Women,,\n{group}").lines.to_list() == [*range(3, 11), *range(12, 20)]
+
+
+@pytest.mark.parametrize("count", [9, 3600])
+@pytest.mark.parametrize("word", ["Total", "Average"])
+def test_a_category_that_does_not_add_up_is_no_subtotal(read, word, count):
+    assert read("kind,year,a\n" + lines("{k},2024,{a}", count).replace("ash", word)).frame.height == count
+
+
+def test_cases_without_values_are_no_labels_of_sections(read):
+    text = "name,a,b\nAl,,\n" + lines("P{n},{a},{b}", 5) + "Bo,,\nCy,1,\n" + lines("Q{n},{a},{b}", 5)
+    assert read(text).frame.height == 13
+
+
+def test_a_row_that_may_be_headings_is_refused_with_the_option(read, refusal):
+    text = "name,a,b\nAl,absent,sick\n" + lines("P{n},{a},{b}", 9)
+    assert "leave it out with --data-lines" in refusal(text)
+    assert read(text, data_lines="3-").frame.columns == ["name", "a", "b"]
+    assert read(text, missing=("absent", "sick")).frame.height == 10
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("temp\n21,5\n7\n-3,25\n", [21.5, 7, -3.25]),
+        ("sum\n1.200,5\n3,5\n", [1200.5, 3.5]),
+        ("2,5\n3,05\n", [2.5, 3.05]),
+    ],
+)
+def test_a_lone_column_of_decimal_commas(read, text, values):
+    assert read(text).frame.rows() == [(value,) for value in values]
+
+
+def test_pairs_of_whole_numbers_stay_two_columns(read):
+    for above in ("", "a,b\n", "Trial\n\n", "Trial\na,b\n"):
+        assert read(above + "21,5\n22,7\n").frame.rows() == [(21, 5), (22, 7)]
+    assert read("Trial\n21,5\n22,7\n", separator=",").frame.width == 2
+    assert read("21,5\n22,7\n", decimal=",").frame.width == 1
+
+
+def test_flags_are_no_part_of_a_number(read):
+    table = read("geo\t2019 \t2020 \nAT\t1.5 \t2.5 p\nBE\t12.3 p\t: c\nCZ\t: \t4.5 bep\nDE\t7 s\t1 e\n")
+    assert table.frame.drop("geo").rows() == [(1.5, 2.5), (12.3, None), (None, 4.5), (7, 1)]
+    assert "without their flags" in " ".join(table.notes)
+    later = read("geo\t2019\t2020\nAT\t3 p\t4(P)\n", expected=table.schema)
+    assert later.frame.rows() == [("AT", 3, 4)]
+
+
+def test_units_and_labels_are_no_flags(read, refusal):
+    table = read("form,stars,price,air\n5 b,3*,20 p,40 %RH\n5 c,4*,35 p,41 %RH\n6 b,3*,5 p,45 %RH\n")
+    assert table.frame.row(0) == ("5 b", "3*", 20, 40)
+    assert "'3 s' is not a number" in refusal("a,minutes\n" + lines("{a},{b}", 9) + "1,3 s\n")
+
+
+def test_remarks_after_a_row_of_values(read, refusal):
+    text = "yyyy mm tmax rain\n" + lines("1990 {n} {a} {b}", 20)
+    table = read(text + "1991 1 3.5* ---\n1991 2 4.0 44.1#  Provisional\n")
+    assert table.frame.tail(2).rows() == [(1991, 1, 3.5, None), (1991, 2, 4, 44.1)]
+    assert "line 23 ('Provisional')" in " ".join(table.notes)
+    assert "line 22 has 5 cells" in refusal(text + "1991 2 4.0 4 4.1\n")
 
 
 def test_two_large_tables_need_the_options(read, refusal):

@@ -81,7 +81,9 @@ class Cells:
         value, opening = self.first(wrong)
         as_missing = "leave it empty" if self.origin.in_python else f"count it as missing with --missing={shown(value)}"
         as_text = f", or {self.as_text()}" if could_be_text else ""
-        raise NetlingError(f"{opening} is {fault}. Correct it, or {as_missing}{as_text}.")
+        at_end = not self.origin.in_python and wrong.fill_null(False).arg_true()[0] in (0, len(wrong) - 1)
+        as_note = f" If the {self.origin.row_word} is not data, leave it out with --data-lines." if at_end else ""
+        raise NetlingError(f"{opening} is {fault}. Correct it, or {as_missing}{as_text}.{as_note}")
 
     def as_text(self) -> str:
         """The remedy of taking the column as categories."""

@@ -26,6 +26,9 @@ AMONG_VALUES = frozenset(
     | {"none", "nil", "missing", "n.a.", "nat", "-nan", "-", "--", "---", "–", "—", ".", "..", "...", ":"}
 )
 
+# What statistics offices put behind a number or a gap: `12.3 p` is provisional, `: c` confidential, `4.5*` estimated.
+FLAG = r"(?: ?[*#]{1,3}| ?\([PpEeRr]\)| b?c?d?e?f?n?p?r?s?u?z?)$"
+
 _CUSTOMARY = re.compile(r"-?9{2,}0?|-9|-[1-9]0{2,}")
 
 

@@ -1,6 +1,7 @@
 """Deciding what each column holds, and turning its cells into values."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
@@ -12,8 +13,8 @@ from netling.tables.columns.categories import find_categories, read_categories
 from netling.tables.columns.cells import AmbiguousError, Cells, only_where
 from netling.tables.columns.dates import guess_moment, read_dates, read_times
 from netling.tables.columns.formulas import unguard
-from netling.tables.columns.labels import MAX_CATEGORIES
-from netling.tables.columns.marks import AMONG_VALUES, PADDING, marks_as_numbers, note_probable_mark
+from netling.tables.columns.labels import MAX_CATEGORIES, spelling_key
+from netling.tables.columns.marks import AMONG_VALUES, FLAG, PADDING, marks_as_numbers, note_probable_mark
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.numbers import Numbers, has_leading_zeros, plain_numbers, read_numbers, split_units
 from netling.tables.columns.schema import DAYS_IF_DURATION, FRACTION, HOURS_IN, Column, Conventions, Schema
@@ -21,6 +22,7 @@ from netling.tables.columns.schema import DAYS_IF_DURATION, FRACTION, HOURS_IN, 
 Typed = tuple[pl.Series, Column]
 
 _WORD = r"^[A-Za-z][ -#%-~]*$"  # a letter first and no currency sign, so surely no number
+_CLEAN = 200  # labels that Python checks faster than Polars
 _FEW = 12  # distinct values that can be the codes of categories rather than measurements
 
 
@@ -120,10 +122,16 @@ class ColumnReader:
         if plain and (kind or plain.values.dtype != pl.Int64 or not has_leading_zeros(cells.text)):
             return self._finish_numbers(cells, plain, wanted or Column(cells.name, "number"))
 
+        if kind in (None, "text") and self.training and (labels := self._clean_labels(cells)):
+            return self._finish(cells, cells.text, Column(cells.name, "text", labels))
+
         cells = cells.holding(cells.text.str.strip_chars(PADDING))
         if kind == "text":
             return self._as_text(cells, wanted)
         filled = cells.holding(only_where(cells.text, ~self._is_mark(cells.text)))
+        plain = plain_numbers(filled, self.decimal.given, self.decimal.fallback) if kind is None else None
+        if plain and plain.values.count() and not has_leading_zeros(filled.text):
+            return self._finish_numbers(cells, plain, Column(cells.name, "number"))
         if kind is None:
             sample = filled.sample(200)
             with_digits = sample.str.contains(r"\d").sum()
@@ -140,7 +148,35 @@ class ColumnReader:
             return self._finish(cells, hours, Column(cells.name, kind))
         if kind is None and filled.text.str.contains(_WORD).all():
             return self._as_text(cells, None)
-        return self._as_numbers(cells, filled, wanted) or self._as_text(cells, None)
+        return self._as_numbers(cells, self._without_flags(filled, wanted), wanted) or self._as_text(cells, None)
+
+    def _without_flags(self, filled: Cells, wanted: Column | None) -> Cells:
+        """Take off flags, where they cannot be a unit such as `s` or the letter of a label such as `5 b`."""
+        text = filled.text
+        if not text.str.contains(r"\d ?(?:[*#]+|\(\w\))$|\d [a-z]?[bepu]$|^: [a-z]+$").any():
+            return filled
+        bare = text.str.replace(rf"([\d:]){FLAG}", "${1}")
+        flags = text.str.strip_prefix(bare).drop_nulls().unique()
+        if wanted is None and (len(flags) == 1 or not ("" in flags or bare.str.contains("[.,:]").any())):
+            return filled
+        if wanted and wanted.unit and not re.search(FLAG, f"1 {wanted.unit}"):
+            return filled
+        self.notes.gather("Read without their flags", f"{shown(filled.name)} ({shown(filled.first(bare != text)[0])})")
+        return filled.holding(only_where(bare, ~self._is_mark(bare)))
+
+    def _clean_labels(self, cells: Cells) -> tuple[str, ...]:
+        """The labels of a column of a few words with nothing to mend, which most are. Polars takes 2 ms to see that."""
+        if not all(cell[:1].isalpha() for cell in cells.text.head(5).to_list() if cell):
+            return ()
+        if len(cells.text) > _CLEAN and cells.text.head(2 * _CLEAN).n_unique() > _CLEAN:
+            return ()
+        texts = cells.text if cells.codes is not None else cells.text.unique(maintain_order=True)
+        labels = tuple(text for text in texts.head(_CLEAN + 2).to_list() if text is not None)
+        folded = {label.lower() for label in labels}
+        if len(texts) > _CLEAN or len(folded) < len(labels) or folded & AMONG_VALUES or self.missing:
+            return ()
+        clean = (re.match(_WORD, text) and spelling_key(text) == text and not guess_moment([text]) for text in labels)
+        return labels if all(clean) else ()
 
     def _is_mark(self, text: pl.Series) -> pl.Series:
         return text.is_in(self.missing) | text.str.to_lowercase().is_in(list(AMONG_VALUES))
@@ -275,7 +311,7 @@ class ColumnReader:
         return values
 
     def _finish(self, cells: Cells, values: pl.Series, column: Column) -> Typed:
-        if count := values.null_count():
+        if not cells.origin.in_python and (count := values.null_count()):
             detail = ""
             if cells.text.dtype == pl.String:  # cells that came with a type no longer show how gaps were marked
                 marks = cells.text.filter(values.is_null()).fill_null("").unique().sort()

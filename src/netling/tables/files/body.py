@@ -6,35 +6,42 @@ Every other row of a file is judged by how its cells compare with the body's.
 import re
 from collections import Counter, defaultdict
 from functools import cached_property, lru_cache
-from itertools import compress
+from itertools import compress, groupby, pairwise
 from operator import eq
 from typing import NamedTuple
 
-from netling.tables.columns.marks import AMONG_VALUES, PADDING
+from netling.tables.columns.marks import AMONG_VALUES, FLAG, PADDING
 from netling.tables.columns.names import name_key
 from netling.tables.columns.schema import Schema
 from netling.tables.files.grid import TextRow, is_comment
 
 PROSE = re.compile(r"[^\W\d]{2},? [^\W\d]+,? [^\W\d]{2}|\w: |^[©*†{]|^\(?\d\) ")
 _KIND = re.compile(
-    r"(?i)(?P<number>[-+−($€£¥<>~.,\s]*(?:\d[\d.,'\s]*(?:e[-+]?\d+)?[%)$€]?|inf)$)"
-    r"|(?P<value>[-+−($€£¥<>~.,\s]*\d(?!\d*(?:st|nd|rd|th|_|\) )|.*[a-z]{4} [a-z]{4})|[a-z]{3,9}\.? \d\d?, \d{4})"
+    rf"(?i):{FLAG}|(?P<number>[-+−($€£¥<>~.,\s]*(?:\d[\d.,'\s]*(?:e[-+]?\d+)?[%)$€]?|inf)(?:$|{FLAG}))"
+    r"|(?P<value>(?!\(\d+ \w+\))[-+−($€£¥<>~.,\s]*\d(?!\d*(?:st|nd|rd|th|_|\) )|.*[a-z]{4} [a-z]+ ?[a-z]{3})"
+    r"|[a-z]{3,9}\.? \d\d?, \d{4})"
     r"|(?P<word>.*?[^\s,;:_=.\x1a-])"
 )
 VALUES = ("number", "value")  # a value is a date, a time, or a number with letters
 
 
 class Row:
-    def __init__(self, record: TextRow, marks: frozenset[str]) -> None:
+    def __init__(self, record: TextRow, marks: frozenset[str] = AMONG_VALUES) -> None:
         self.line, self.written, self.apart = record
         self.cells = [cell.strip(PADDING) for cell in record.cells]
         self.filled = [cell for cell in self.cells if cell.strip(",;")]
+        self.label = self.filled[0] if self.filled else ""
         self.kinds = [_kind(cell[:100], marks) for cell in self.cells]
+        self.values = self.kinds.count("number") + self.kinds.count("value")
         self.key = "\0".join(self.cells)
 
     @property
     def text(self) -> str:
         return " ".join(" ".join(self.filled).split())
+
+    @property
+    def is_prose(self) -> bool:
+        return any(map(PROSE.search, self.filled))
 
 
 @lru_cache(maxsize=4096)
@@ -46,16 +53,11 @@ def _kind(cell: str, marks: frozenset[str]) -> str | None:
 class Evidence(NamedTuple):
     """A row's cells, sorted by what they say about it."""
 
-    values: list[str]
-    """Numbers and dates in columns of their own kind."""
-    known: list[str]
-    """Words that other rows have in the same column."""
-    foreign: list[str]
-    """Other words in columns of numbers and dates."""
-    unlike: list[str]
-    """Values of another kind than their column's, such as `400nm` above bare numbers."""
-    new: list[str]
-    """Words that a column of a few repeating categories has nowhere else, and sentences among single words."""
+    values: list[str]  # numbers and dates in columns of their own kind
+    known: list[str]  # words that other rows have in the same column
+    foreign: list[str]  # other words in columns of numbers and dates
+    unlike: list[str]  # values of another kind than their column's, such as `400nm` above bare numbers
+    new: list[str]  # words that a column of a few categories has nowhere else, and sentences among single words
 
     @property
     def shared(self) -> int:
@@ -77,8 +79,10 @@ class Body:
         weights: dict[int, dict[Row, float]] = defaultdict(dict)
         for index, row in enumerate(self.rows):
             weights[len(row.cells)][row] = _weight(row, self.rows[max(0, index - 1) : index + 2])
-        self.width = width or max(weights, key=lambda width: (sum(weights[width].values()), width))
-        self.core = _heavier(weights[self.width])
+        self.core = _heavier(weights[width or max(weights, key=lambda width: (sum(weights[width].values()), width))])
+        if is_list(self.core) and 0 < 2 * len(run := named_run(self.rows)) < len(self.core):
+            self.core = run if width in (None, len(run[0].cells)) else self.core
+        self.width = len(self.core[0].cells)
         self._labels: dict[int, tuple[str, ...]] = {}  # the categories that a model knows
         self._compared: dict[Row, Evidence] = {}
 
@@ -103,28 +107,20 @@ class Body:
                 kinds[position] = "word"
         return kinds
 
-    def is_typical(self, row: Row) -> bool:
-        """Whether each cell is of its column's kind. That spares most rows a closer look."""
-        return len(row.filled) > 2 and row.kinds == self._typical
-
     @cached_property
-    def _typical(self) -> list[str | None] | None:
-        return [self.kinds.get(position) for position in range(self.width)] if self.has_values else None
-
-    @property
     def has_values(self) -> bool:
         return any(kind in VALUES for kind in self.kinds.values())
 
     @cached_property
-    def _texts(self) -> dict[int, dict[str, list[str]]]:
-        """For each column, the rows in which each of its texts stands."""
-        texts: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    def _texts(self) -> dict[int, dict[str, list[Row]]]:
+        """For each column, the rows in which each of its texts stands. Copies of the first may repeat the header."""
+        texts: dict[int, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
         valued = [position for position, kind in self.kinds.items() if kind in VALUES]
-        for row in self.rows:
+        for row in self.rows[:1] + [row for row in self.rows if row.key != self.rows[0].key]:
             if len(row.cells) == self.width and (not valued or any(row.kinds[at] in VALUES for at in valued)):
                 for position, kind in enumerate(row.kinds):
                     if kind == "word" or (kind and self.kinds.get(position) == "word"):
-                        texts[position][row.cells[position]].append(row.key)
+                        texts[position][row.cells[position]].append(row)
         return texts
 
     @cached_property
@@ -148,17 +144,13 @@ class Body:
                 continue
             if kind in VALUES and column in VALUES:
                 (found.values if kind == column else found.unlike).append(cell)
-            elif cell in self._labels.get(position, ()) or self._recurs(row, self._texts[position].get(cell, [])):
+            elif cell in self._labels.get(position, ()) or self._texts[position].get(cell, [row]) != [row]:
                 found.known.append(cell)
             elif column in VALUES:
                 found.foreign.append(cell)
             elif position in self.categorical or (PROSE.search(cell) and position not in self._with_prose):
                 found.new.append(cell)
         return found
-
-    def _recurs(self, row: Row, keys: list[str]) -> bool:
-        """Copies of the first row may be repeats of the header, and prove nothing."""
-        return any(key != row.key for key in keys) or (len(keys) > 1 and row.key != self.rows[0].key)
 
     def is_wide(self, row: Row) -> bool:
         """Whether a row fills enough columns to be more than a title or a note."""
@@ -177,8 +169,8 @@ class Body:
 
     def is_plain(self, row: Row) -> bool:
         """Whether a row is data beyond doubt."""
-        if self.is_typical(row):
-            return True
+        if len(row.filled) > 2 and row.values and row.kinds == [*map(self.kinds.get, range(self.width))]:
+            return True  # most rows are spared a closer look
         found = self.compare(row)
         plain = len(row.cells) == self.width and found.is_data and not found.foreign
         return plain and self.is_wide(row) and not self.is_detail(row)
@@ -186,25 +178,42 @@ class Body:
     def opens_table(self, index: int, words: int = 2) -> bool:
         """Whether a row has new names and is set apart. Straight below data, it would be a bad row."""
         row = self.rows[index]
-        if self.is_typical(row) or len(row.filled) < 2 or self.compare(row).shared:
+        if len(row.filled) < 2 or self.compare(row).shared:
             return False
-        if any(row.key == other.key for other in self.rows[:index]):
+        follows_data = not row.apart and self.compare(self.rows[index - 1]).shared
+        if follows_data or any(row.key == other.key for other in self.rows[:index]):
             return False
-        if not row.apart and self.compare(self.rows[index - 1]).shared:
-            return False
+        below = self.rows[index + 1 : index + 2]
+        if row.is_prose and any(other.is_prose and not other.values for other in below):
+            return False  # footnotes
         if len(row.cells) == self.width:
             return len(set(self.compare(row).foreign)) >= words
-        return [len(below.cells) for below in self.rows[index + 1 : index + 2]] == [len(row.cells)]
+        return any(len(other.cells) == len(row.cells) for other in below)
+
+
+def is_list(rows: list[Row]) -> bool:
+    """Whether rows could be settings or footnotes: a label and a value or a sentence, with no column of categories."""
+    for cells in zip(*(row.cells for row in rows), strict=True):
+        if 1 < len(found := set(cells) - {""}) <= len(rows) / 4 and all(cell[0].isalpha() for cell in found):
+            return False
+    return 4 * sum(row.values < 2 and (len(row.filled) < 3 or row.is_prose) for row in rows) >= 3 * len(rows)
+
+
+def named_run(rows: list[Row]) -> list[Row]:
+    """The largest run of values straight below a row of names. It is the table, however long a list beside it."""
+    runs = [
+        list(next(groupby(rows[index:], lambda row: (len(row.cells), row.kinds[0], row.values > 0)))[1])
+        for index, (names, first) in enumerate(pairwise(rows), 1)
+        if first.values > names.values == 0 and len(first.cells) == len(names.cells) > 1 and all(names.kinds[1:])
+    ]
+    return max((run for run in runs if len(run) > 2), key=lambda run: sum(row.values for row in run), default=[])
 
 
 def _weight(row: Row, around: list[Row]) -> float:
     """How much a row looks like data: by the cells whose kind a neighbour shares, and by its values."""
-    neighbours = [other.kinds for other in around if other is not row and len(other.kinds) == len(row.kinds)]
-    if row.kinds in neighbours:
-        shared = [len(row.kinds) - row.kinds.count(None)]
-    else:
-        shared = [sum(compress(map(eq, row.kinds, kinds), row.kinds)) for kinds in neighbours]
-    weight = max(shared, default=0) + sum(map(row.kinds.count, VALUES)) + 0.1
+    neighbours = {tuple(other.kinds) for other in around if other is not row and len(other.kinds) == len(row.kinds)}
+    shared = [sum(compress(map(eq, row.kinds, kinds), row.kinds)) for kinds in neighbours]
+    weight = max(shared, default=0) + row.values + 0.1
     if is_comment(row.cells):
         return weight / 1000
     return weight / 10 if len(row.cells) == 1 and row.kinds != ["number"] else weight

@@ -15,6 +15,7 @@ from netling.tables.columns.names import match_columns
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
 from netling.tables.files.arff import arff_as_csv
+from netling.tables.files.body import Row
 from netling.tables.files.bulk import read_regular
 from netling.tables.files.grid import (
     MAX_NOTES,
@@ -106,10 +107,18 @@ def _table_rows(
             notes.gather("Skipped comments", f"line {line}")
         elif remarks and len(cells) == layout.width - 1 > 1:
             yield TextRow(line, [*cells, ""])
+        elif origin.separator == " " and _ends_in_words(Row(record), layout.width):
+            notes.gather("Skipped remarks after the last column", f"line {line} ({shown(cells[layout.width])})")
+            yield TextRow(line, cells[: layout.width])
         else:
             ragged.append(record)
-        if ragged and line > ragged[0].line + 2 * MAX_NOTES:
+        if len(ragged) > 2 * MAX_NOTES:
             raise wrong_width(ragged[0], layout.width, origin)
+
+
+def _ends_in_words(row: Row, width: int) -> bool:
+    """Only after a whole row of values is it certain that no cell was split in two."""
+    return row.values > 1 and "word" not in row.kinds[:width] and row.kinds[width : width + 1] == ["word"]
 
 
 def _collect(records: Iterator[TextRow], layout: Extent, name: str) -> Grid:

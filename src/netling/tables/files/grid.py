@@ -1,7 +1,7 @@
 """What every format hands on: first a few rows in which to find the table, then all of its cells."""
 
+import math
 import re
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -22,17 +22,14 @@ _COMMENT = re.compile(r"#(?![\dA-Fa-f]+$|\d|[A-Z/0]+[!?]$|N/A|NV$)|```|% |%$|//"
 class TextRow(NamedTuple):
     line: int
     cells: list[str]
-    apart: bool = False
-    """Whether an empty row stands above it."""
+    apart: bool = False  # whether an empty row stands above it
 
 
-@dataclass(frozen=True)
-class Extent:
+class Extent(NamedTuple):
     """Where the table lies among a file's first rows."""
 
     headings: list[str] | None
-    start: int
-    """The first line that can hold data."""
+    start: int  # the first line of data
     width: int
 
 
@@ -57,25 +54,23 @@ def position_names(width: int) -> list[str]:
 
 def head_of(records: Iterable[TextRow], options: ReadOptions) -> list[TextRow]:
     """The first rows that are not blank: enough to see past titles, and few if they are very wide."""
-    names: list[TextRow] = []
-    above: deque[TextRow] = deque(maxlen=50)
     head: list[TextRow] = []
+    first, last = options.first_line or 0, options.last_line or math.inf
     rows = cells = 0
     apart = False
-    for record in records:
-        if record.line > (options.last_line or record.line):
+    for line, found, _ in records:
+        if line > last or rows >= 200 or (rows >= 12 and cells > 20_000) or len(head) >= 2_000:
             break
-        blank = is_blank(record.cells)
-        if record.line >= (options.header_line or 0) and not blank:
-            place = above if record.line < (options.first_line or 0) else head
-            (names if record.line == options.header_line else place).append(TextRow(record.line, record.cells, apart))
-            if place is head:
-                rows += not is_comment(record.cells)
-                cells += len(record.cells)
+        blank = is_blank(found)
+        if line >= (options.header_line or 0) and not blank:
+            head.append(TextRow(line, found, apart))
+            if line >= first:
+                rows += not is_comment(found)
+                cells += len(found)
+            elif len(head) > 50:
+                del head[1]  # the first may have the names
         apart = blank
-        if rows >= 200 or (rows >= 12 and cells > 20_000) or len(head) >= 2_000:
-            break
-    return [*names, *above, *head]
+    return head
 
 
 def wrong_width(record: TextRow, width: int, origin: Origin) -> NetlingError:
@@ -85,6 +80,10 @@ def wrong_width(record: TextRow, width: int, origin: Origin) -> NetlingError:
         f"{origin.at(record.line)} has {counted(len(record.cells), 'cell')} where the table has {width}: "
         f"{shown(text)}. {remedy} {shown(origin.separator)}, or set --separator, --header-line or --data-lines."
     )
+
+
+def no_data(name: str) -> NetlingError:
+    return NetlingError(f"{name} has no rows of data. If its only row is data, use --no-header.")
 
 
 def two_tables(origin: Origin, line: int) -> NetlingError:
@@ -97,4 +96,6 @@ def is_comment(cells: list[str]) -> bool:
 
 
 def is_blank(cells: list[str]) -> bool:
-    return not "".join(cells).strip()
+    """Whether a row is empty, or a ruled line such as `+----+----+`."""
+    text = "".join(cells).strip().strip("\x1a")
+    return not text or (not text.strip("-=_+: ") and any(len(cell.strip()) > 2 for cell in cells))

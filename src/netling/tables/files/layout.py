@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from itertools import accumulate, pairwise, takewhile
-from string import digits
 
 from netling.core.words import counted, shown
 from netling.errors import NetlingError
@@ -13,13 +12,14 @@ from netling.tables.columns.names import name_key
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
 from netling.tables.files.body import PROSE, VALUES, Body, Row
-from netling.tables.files.grid import REMARKS, SET_LINES, Extent, TextRow, is_blank, is_comment, two_tables
+from netling.tables.files.grid import REMARKS, SET_LINES, Extent, TextRow, is_blank, is_comment, no_data, two_tables
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.source import check_shape
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|\W*|(?:°|deg ?)\w?|[kmcµ]?[gmsvwn]|[hk]pa|pp[mb]|\w{1,4}/\w{1,3}|1[ ,.]?000 \D+|\d+[sdn]"
+    r"|years?|days?|h|min|sec|mmhg|m?bar|psi|rpm|[km]?(?:hz|wh?|l)|volts?|db|lux|usd|eur|percent"
     r"|units?|count|text|string|class|continuous|discrete|numeric|double|(?:float|int)\d*"
 )
 
@@ -35,14 +35,14 @@ def find_layout(
         raise NetlingError(f"{origin.name} has no rows{after}. Save or export the table again.")
     check_shape(0, max(len(record.cells) for record in head), origin.name)
     body = Body(data, options.missing + (expected.missing if expected else ()))
-    rows = [Row(record, frozenset()) for record in head[: -len(data)]] + body.rows
+    rows = [Row(record) for record in head[: -len(data)]] + body.rows
     top, header = _find_top(rows, len(head) - len(data), body, origin, options, expected)
     end, headings = top, None
     if header:
         if expected and len(rows[top].cells) == body.width:
             body.expect(rows[top].cells, expected)
         end = len(head) - len(data) if first_line else top + 1
-        while not first_line and end + 1 < len(rows) and _describes(rows[end], rows[end + 1], body):
+        while not first_line and end + 1 < len(rows) and _describes(rows[end], rows[top], rows[end + 1], body):
             end += 1
         above = [rows[at - 1] for at in takewhile(lambda at: not rows[at].apart, range(top, max(0, top - 3), -1))]
         headings = _headings(rows[top], rows[end:], body, origin)
@@ -54,10 +54,9 @@ def find_layout(
         notes.gather("Skipped above the table", f"{origin.row_word} {row.line} ({shown(row.text)})", SET_LINES)
     for row in rows[top + 1 : end]:
         notes.add(f"Skipped {origin.row_word} {row.line}, which gives units or descriptions: {shown(row.text)}.")
-    if headings is None:
-        return Extent(None, rows[top].line, body.width)
-    breaks = len(re.findall(r"\r\n?|\n", " ".join(rows[end - 1].written))) if origin.separator else 0
-    return Extent(headings, first_line or rows[end - 1].line + 1 + breaks, len(headings))
+    if end == len(rows):
+        raise no_data(origin.name)
+    return Extent(headings, rows[end].line, len(headings) if headings else body.width)
 
 
 def _find_top(
@@ -94,9 +93,8 @@ def _with_odd_data(top: int, body: Body) -> int:
         row = body.rows[index]
         found = body.compare(row)
         whole = len(row.cells) == body.width
-        if body.is_detail(row) and (not whole or not found.values or row.cells[0].endswith(":")):
-            break
-        if not (found.is_data and len(row.cells) > 1) and (found.foreign or not whole):
+        detail = body.is_detail(row) and (not whole or not found.values or row.label.endswith(":"))
+        if detail or (not (found.is_data and len(row.cells) > 1) and (found.foreign or not whole)):
             break
         if found.is_data or row.filled != row.cells[:1] or not row.kinds[0]:  # or else it may be a title
             top = index
@@ -127,11 +125,8 @@ def _first_data(body: Body, origin: Origin) -> int:
 
 def _could_name(row: Row, body: Body, distance: int) -> bool:
     # Names may stand in one of the last comments, as `# x y` or `#x,y`.
-    if is_comment(row.cells) and (
-        distance > 3 or body.width not in (len(row.cells), len(row.cells) - row.cells.count("#"))
-    ):
-        return False
-    if not body.is_wide(row) or body.is_detail(row):
+    fitting = distance <= 3 and body.width in (len(row.cells), len(row.cells) - row.cells.count("#"))
+    if (is_comment(row.cells) and not fitting) or not body.is_wide(row) or body.is_detail(row):
         return False
     found = body.compare(row)
     return bool(found.foreign or found.unlike) or not found.is_data or _counts_off(row, body)
@@ -146,6 +141,7 @@ def _merit(rows: list[Row], index: int, candidates: list[int], body: Body, origi
     below_comments = not is_comment(row.cells) and all(is_comment(rows[at].cells) for at in candidates if at < index)
     share = sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled) / max(1, len(row.filled))
     units = index > candidates[0] and share >= (1 if below_comments else 1 / 3)  # `n` and `v` are names too
+    units |= index - 1 in candidates and len(rows[index - 1].filled) > 2 and _completes(row, rows[index - 1], body)
     values = [] if _counts_off(row, body) else found.values
     names = [cell for cell in row.cells[: body.width] if cell not in values and cell not in AMONG_WORDS]
     count = len(names) + len(set(names)) + 2 * (not row.cells[0]) if body.width > 1 else 1
@@ -222,7 +218,7 @@ def _evenly_rising(values: list[str]) -> bool:
     return bool(steps) and 0 < max(steps) < 1.5 * min(steps)
 
 
-def _describes(row: Row, below: Row, body: Body) -> bool:
+def _describes(row: Row, names: Row, below: Row, body: Body) -> bool:
     """Whether a row below the names has units, types, numbering or questions, and nothing that could be data."""
     found = body.compare(row)
     numbers = [cell.strip("()[]") for cell in row.filled]
@@ -231,29 +227,34 @@ def _describes(row: Row, below: Row, body: Body) -> bool:
         return numbers != row.filled or fractions or (len(found.values) < len(numbers) and not found.known)
     if not any(row.kinds):
         return body.width > 1 and bool(re.fullmatch(r"[-–=_ ]+", row.text))
-    if row.key in (below.key, body.rows[0].key) or 2 * len(found.known) > len(found.foreign) + len(found.new):
-        return False
     label = row.cells[0]
-    asks = any(cell.endswith(("?", ":", "}")) for cell in found.foreign + found.new)
+    odd = found.foreign + found.new
+    if _completes(row, names, body):
+        return True
+    if row.key in (below.key, body.rows[0].key) or 2 * len(found.known) > len(odd):
+        return False
+    asks = any(cell.endswith(("?", ":", "}")) for cell in odd)
     heads = asks or is_comment(row.cells) or (len(label) != 1 and _UNIT.fullmatch(label))
     if body.has_values and not found.foreign + found.unlike and not heads:
         return False  # a case whose numbers are all missing
-    if row.kinds[0] == "word" and label != label.rstrip(digits) == below.cells[0].rstrip(digits):
-        return False  # one of a series, as W9 is above W10
-    if all(map(_UNIT.fullmatch, row.filled)) and found.foreign + found.unlike + found.new:
+    if all(map(_UNIT.fullmatch, row.filled)) and odd + found.unlike:
         return True
-    if found.values:
-        return False
-    if len(row.cells) != body.width:
-        return bool(found.foreign) or is_comment(row.cells)
-    # One odd word may be a bad cell in a row of data, and so may one word throughout.
-    odd = found.foreign + found.new
+    if found.values or (row.filled == [label] and body.width > 1 and not heads):
+        return False  # data, or the label of a first section
+    # What stands in a column of text makes the row a case with bad cells, unless it is plainly a heading too.
     texts = [cell for at, cell in enumerate(row.cells) if body.kinds.get(at) == "word" and not _UNIT.fullmatch(cell)]
-    alone = not texts and bool(found.foreign) and len(set(row.cells)) > 1
-    # Among text alone, rare answers can be sentences too.
-    sentences = any(map(PROSE.search, odd)) if body.has_values else all(map(PROSE.search, row.filled))
-    worded = asks or sentences or (body.has_values and len(found.new) > 1)
-    return alone or (worded and len(odd) > 1) or len(set(found.foreign)) > 1
+    if len(row.cells) != body.width or not texts:  # one word throughout is a logger's fault
+        return is_comment(row.cells) or (bool(found.foreign) and row.cells.count(label) < body.width)
+    worded = all(cell in found.new and (PROSE.search(cell) or not label) for cell in texts)
+    echoes = len(names.label) > 2 and name_key(names.label) in name_key(label)
+    units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in found.foreign) > len(found.foreign)
+    return len(odd) > 1 and bool((heads and label) or asks or worded or echoes or units or label in found.foreign[:-2])
+
+
+def _completes(row: Row, names: Row, body: Body) -> bool:
+    """Whether a row has the names that are lacking above it, as a survey's answers below its questions."""
+    unnamed = {kind for at, kind in enumerate(row.kinds) if at in body.kinds and names.cells[at : at + 1] == [""]}
+    return body.has_values and unnamed == {"word"} and not row.cells[0] and not row.values
 
 
 def _headings(names: Row, below: list[Row], body: Body, origin: Origin) -> list[str]:
@@ -280,17 +281,17 @@ def _joined(headings: list[str], names: Row, others: list[Row], origin: Origin, 
     for row in others:
         if len(row.cells) != len(headings) or len(set(row.filled)) < 2:
             continue
-        upper = row.line < names.line
         # An upper name stands only above the first column of its group.
-        parts = list(accumulate(row.cells, lambda left, cell: str(cell or left))) if upper else row.cells
-        counts = Counter(heading.strip() for heading in headings)
-        repeats = any(name and count > 1 for name, count in counts.items())
+        upper, lower = (row.cells, headings) if row.line < names.line else (headings, row.cells)
+        groups = accumulate(upper, lambda left, cell: str(cell.strip() or left))
+        counts = Counter(heading.strip() for heading in headings if heading.strip())
+        repeats = counts.total() > len(counts)
         joined = list(headings)
-        for position, (heading, part) in enumerate(zip(headings, parts, strict=True)):
-            if not heading.strip():
-                joined[position] = row.cells[position] if repeats or (upper and position) else heading
-            elif counts[heading.strip()] > 1 and part != heading:
-                joined[position] = f"{part} {heading}" if upper else f"{heading} {part}"
+        for position, (group, own) in enumerate(zip(groups, lower, strict=True)):
+            heading = headings[position].strip()
+            opens = row.line > names.line and headings[position + 1 : position + 2] == [""] and lower[position + 1]
+            if counts[heading] > 1 or opens or (not heading and row.cells[position] and (position or repeats)):
+                joined[position] = " ".join(dict.fromkeys([group.strip(), own.strip()])).strip()
         if len(set(joined)) > len(set(headings)) or joined.count("") < headings.count(""):
             headings = joined
             notes.add(f"Completed the names that repeat or are lacking from {origin.row_word} {row.line}.")

@@ -16,7 +16,7 @@ from netling.tables.columns.notes import Notes
 from netling.tables.columns.reader import ColumnReader
 from netling.tables.columns.schema import Column, Schema
 from netling.tables.files.delimited import read_delimited
-from netling.tables.files.grid import Grid
+from netling.tables.files.grid import Grid, no_data
 from netling.tables.files.names import find_column, find_expected, name_columns
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.parquet import read_parquet
@@ -133,7 +133,7 @@ def _read_grid(
         grid = without_filler(grid, origin, options, notes)
     check_shape(*grid.cells.shape, name)
     if grid.cells.is_empty():
-        raise NetlingError(f"{name} has no rows of data. If its only row is data, use --no-header.")
+        raise no_data(name)
     return grid, origin
 
 

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from operator import eq
 
 from netling.errors import NetlingError
-from netling.tables.files.body import VALUES, Body
+from netling.tables.files.body import Body, Row, is_list, named_run
 from netling.tables.files.grid import TextRow, head_of, is_comment
 from netling.tables.files.options import ReadOptions
 
@@ -60,37 +61,58 @@ def _pads_quotes(data: bytes, separator: str) -> bool:
 
 
 def choose_separator(data: bytes, start: int, options: ReadOptions) -> str:
-    """The separator that gives the longest and cleanest body. For a single column, that is a comma."""
-    scores = {sign: _score(data, sign, start, options) for sign in _SEPARATORS if sign.encode() in data}
-    return max(scores, key=lambda sign: scores[sign]) if any(scores.values()) else ","
+    """The separator that gives the longest and cleanest body. For a single column, one that splits none of it."""
+    heads = {sign: _head(data, sign, start, options) for sign in _SEPARATORS if sign.encode() in data}
+    heads = {sign: head for sign, head in heads.items() if any(len(record.cells) > 1 for record in head)}
+    bodies = {sign: Body(head[:: 1 + len(head) // _SAMPLE], ()) for sign, head in heads.items()}
+    scores = {sign: score for sign in heads if (score := _score(sign, heads[sign], bodies[sign]))}
+    best = max(scores, key=scores.__getitem__, default=",")
+    if scores and is_list(bodies[best].core):
+        listed = {record.line for record in heads[best] if len(record.cells) == bodies[best].width}
+        runs = {sign: named_run([*map(Row, heads[sign])]) for sign in (best, *heads)}
+        rivals = [sign for sign, run in runs.items() if sign == best or (run and run[0].line not in listed)]
+        best = max(rivals, key=lambda sign: (not is_list(runs[sign]), len(runs[sign])))
+    return ";" if best == "," and "," in heads and _has_decimal_commas(heads[","], options) else best
 
 
-def _score(data: bytes, separator: str, start: int, options: ReadOptions) -> float:
+def _head(data: bytes, separator: str, start: int, options: ReadOptions) -> list[TextRow]:
     def readable() -> Iterator[TextRow]:
         with suppress(NetlingError):  # the chosen separator meets the same fault again, and reports it
             yield from split_records(data, separator, "", start)
 
     head = [record for record in head_of(readable(), options) if record.line >= (options.first_line or 0)]
-    head = [record for record in head if not is_comment(record.cells)] or head
-    widths = {len(record.cells) for record in head}
-    step = 1 + len(head) // _SAMPLE
-    if widths <= {1} or (body := Body(head[::step], ())).width == 1:
-        return 0
+    return [record for record in head if not is_comment(record.cells)] or head
+
+
+def _score(separator: str, head: list[TextRow], body: Body) -> float:
     last = body.core[-1]
-    numeric = 2 * sum(kind in VALUES for kind in last.kinds) > body.width
-    even = body.width > 2 and len(head) > 3 and len(widths) == 1
-    if separator == " " and not ("number" in last.kinds and (numeric or (even and not _UNSPLIT.search(last.key)))):
-        return 0  # words with spaces between them are one value
+    rows = [row for row in body.rows if len(row.cells) == body.width]
+    even = len(rows) == len(body.rows)
+    if separator == " " and not ("number" in last.kinds and 2 * last.values > body.width):
+        # Words with spaces between them are one value, unless they form columns of numbers or categories.
+        first = Row(next(record for record in head if len(record.cells) == body.width))
+        named = bool(body.categorical) and not any(map(eq, first.cells, last.cells))
+        if len(rows) < max(4, 0.8 * len(body.rows)) or _UNSPLIT.search(last.key):
+            return 0
+        if not (named or ("number" in last.kinds and (not first.values or (even and body.width > 2)))):
+            return 0
     score = 0.0
-    for_numbers = 10 if step > 1 and len(body.core) > 3 else 3  # a run of numbers outweighs a long list of settings
-    for row in body.rows[max(0, body.rows.index(body.core[0]) - 1) : body.rows.index(body.core[-1]) + 1]:
-        if len(row.cells) == body.width:
-            cells = zip(row.cells[:30], row.kinds, strict=False)
-            clean = [kind for cell, kind in cells if not _UNSPLIT.search(cell) or _WRITTEN_NUMBER.fullmatch(cell)]
-            share = len(clean) / min(30, body.width) + (0 if "\t" in row.key else 0.25)  # values hardly ever hold tabs
-            score += step * share * (for_numbers if "number" in clean else 1)
-    if (
-        len(widths) == 1 and "number" not in last.kinds
-    ):  # a sign within one column's texts splits every row but the names
-        score *= 1.3
+    for row in rows[max(0, rows.index(body.core[0]) - 1) : rows.index(last) + 1] if body.width > 1 else ():
+        cells = zip(row.cells[:30], row.kinds, strict=False)
+        clean = [kind for cell, kind in cells if not _UNSPLIT.search(cell) or _WRITTEN_NUMBER.fullmatch(cell)]
+        share = len(clean) / min(30, body.width) + (0 if "\t" in row.key else 0.25)  # values hardly ever hold tabs
+        score += share * (3 if "number" in clean else 1) * len(head) / len(body.rows)
+    if "number" not in last.kinds and all(len(record.cells) == body.width for record in head):
+        score *= 1.3  # a sign within one column's texts splits every row but the names
     return 0.8 * score if separator == " " else score  # spaces also split wherever tabs do
+
+
+def _has_decimal_commas(head: list[TextRow], options: ReadOptions) -> bool:
+    """Whether lines such as `21,5` are one number each: they have one name between them, or one is like `21,05`."""
+    lines = [",".join(record.cells).strip() for record in head]
+    split = [at for at, line in enumerate(lines) if _WRITTEN_NUMBER.fullmatch(line) and "," in line]
+    if not split or any(len(record.cells) > 1 for at, record in enumerate(head[1:], 1) if at not in split):
+        return False
+    named = len(head[0].cells) == 1 and not head[1].apart and options.header is not False
+    padded = any(re.search(r",0\d", line) for line in lines) and (0 in split or len(head[0].cells) == 1)
+    return named or padded or options.decimal == ","

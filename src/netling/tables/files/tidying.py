@@ -1,23 +1,27 @@
 """What stands among and below a table's data without being data: empty rows and columns, totals, notes."""
 
-import math
 import re
+from bisect import bisect
+from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from netling.core.words import counted, shown
 from netling.tables.columns.cells import Origin
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.numbers import parse_numbers
-from netling.tables.files.body import PROSE, VALUES, Body, Row
-from netling.tables.files.grid import MAX_NOTES, SET_LINES, Grid, TextRow, two_tables, wrong_width
+from netling.tables.files.body import PROSE, VALUES, Body, Row, is_list
+from netling.tables.files.grid import MAX_NOTES, SET_LINES, Grid, TextRow, is_blank, two_tables, wrong_width
 from netling.tables.files.options import ReadOptions
 
 _NOTHING = r"^[\s,;\x1a]*$|^\s*:?[-=_]{3,}:?\s*$"  # stray separators, or a ruled line
-_SUMMARY = re.compile(
-    r"(?i)(?:(?:grand )?total[es]?|summ?[ae]?|(?:ins)?gesamt|somme|mean|average|median|m(?:in|ax)|sd|std(?:ev)?):?"
-)
+_SUM = r"(?:grand |sub-?|sous-)?tota+l[es]?|(?:zwischen|gesamt)?summ?[ae]?|(?:ins)?gesamt|(?:gesamt)?ergebnis|somme"
+_MEAN = r"mean|average|avg|mittel(?:wert)?|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde"
+_OTHER = r"median|m(?:in|ax)(?:imum)?|count|sd|std|std?\.? ?dev|stabw|standard ?(?:deviation|error|abweichung)"
+_SUMMARY = re.compile(rf"(?i)(?:{_SUM}|{_MEAN}|{_OTHER})[.:]?")
 _SENTENCE = re.compile(r"\w: |^[*†#`]|^\(?\d\) |\w{4}\.$|(?: \S+){3} [a-z]+$")  # and not a long name
 _GLANCE = 40  # rows
 
@@ -28,7 +32,7 @@ def empty_columns(grid: Grid) -> set[int]:
     return {
         position
         for position, (heading, column) in enumerate(zip(headings, grid.cells, strict=True))
-        if re.match(_NOTHING, heading) and _is_empty(column.head(20)).all() and _is_empty(column).all()
+        if re.match(_NOTHING, heading) and re.match(_NOTHING, str(column[0] or "")) and _is_empty(column).all()
     }
 
 
@@ -37,72 +41,108 @@ def without_filler(grid: Grid, origin: Origin, options: ReadOptions, notes: Note
     if options.last_line and (grid.lines > options.last_line).any():
         grid = _without(grid, (grid.lines > options.last_line).arg_true())
     columns = grid.cells.get_columns()
-    empty = repeated = pl.int_range(grid.cells.height, eager=True)
-    for column in columns:  # hardly any rows stay suspect after the first few columns
-        if not empty.is_empty():
-            empty = empty.filter(_is_empty(column.gather(empty)))
-    for column, heading in zip(columns, grid.headings or (), strict=False):
-        if not repeated.is_empty():
-            repeated = repeated.filter(column.gather(repeated).cast(pl.String).fill_null("") == heading)
+    bare = repeated = pl.int_range(grid.cells.height, eager=True)
+    for column in columns[1:]:  # hardly any rows stay suspect after the first few columns
+        bare = bare.filter(_is_empty(column.gather(bare))) if len(bare) else bare
+    empty = bare.filter(_is_empty(columns[0].gather(bare)))
+    lone = grid.lines.gather(bare).to_list() if len(columns) > 1 else []
+    gaps = set(grid.lines.gather(empty.tail(10 * MAX_NOTES)) + 1)
     if len(empty):
         notes.add(f"Skipped {counted(len(empty), f'empty {origin.row_word}')}.")
-    gaps = set(grid.lines.gather(empty.tail(10 * MAX_NOTES)) + 1)
     # Where every heading is a value of its column, as 0 and 1 can be, such a row may well be data.
-    if len(columns) > 1 and any(re.search(r"[^\W\d]", heading) for heading in grid.headings or ()):
+    if len(names := grid.headings or []) > 1 and re.search(r"[^\W\d]", "".join(names)):
+        for column, name in zip(columns, names, strict=True):
+            if len(repeated):
+                repeated = repeated.filter(column.gather(repeated).cast(pl.String).fill_null("") == name)
         for line in grid.lines.gather(repeated):
             notes.gather("Skipped repeats of the header", f"{origin.row_word} {line}")
         empty = pl.concat([empty, repeated])
     grid = _without(grid, empty)
-
-    below: list[Row] = []
     if not options.last_line and not grid.cells.is_empty():
-        unbroken = not grid.ragged and not grid.lines.is_in(list(gaps)).any()
-        if not unbroken or _notes_below(grid, _GLANCE, gaps, origin, options):
-            below = _notes_below(grid, MAX_NOTES, gaps, origin, options)
-    if grid.ragged and (not below or grid.ragged[0].line < below[0].line):
+        sums = _adding_up(grid)
+        if grid.ragged or gaps or _notes_below(grid, _GLANCE, gaps, sums, origin, options):
+            below = _notes_below(grid, MAX_NOTES, gaps, sums, origin, options)
+            grid = _skipping(grid, below, "below the table", origin, notes)
+        subtotals = _places(grid, [line for line in sums if sums[line]])
+        grid = _skipping(grid, [*map(Row, _records(grid, subtotals))], "subtotals", origin, notes)
+        grid = _skipping(grid, _section_labels(grid, lone, gaps), "labels of sections", origin, notes)
+    if grid.ragged:
         raise wrong_width(grid.ragged[0], grid.cells.width, origin)
-    for row in below:
-        label = row.filled[0] if row.filled and _SUMMARY.fullmatch(row.filled[0]) else row.text
-        notes.gather("Skipped below the table", f"{origin.row_word} {row.line} ({shown(label)})", SET_LINES)
-    return _without(grid, (grid.lines >= below[0].line).arg_true()) if below else grid
+    return grid
 
 
-def _notes_below(grid: Grid, most: int, gaps: set[int], origin: Origin, options: ReadOptions) -> list[Row]:
+def _skipping(grid: Grid, rows: list[Row], what: str, origin: Origin, notes: Notes) -> Grid:
+    for row in rows:
+        label = row.label if _SUMMARY.fullmatch(row.label) else row.text
+        notes.gather(f"Skipped {what}", f"{origin.row_word} {row.line} ({shown(label)})", SET_LINES)
+    lines = {row.line for row in rows}
+    grid = replace(grid, ragged=[record for record in grid.ragged if record.line not in lines])
+    return _without(grid, _places(grid, lines))
+
+
+def _places(grid: Grid, lines: Collection[int]) -> pl.Series:
+    return grid.lines.is_in(list(lines)).arg_true() if lines else grid.lines.clear()
+
+
+def _records(grid: Grid, rows: list[int] | pl.Series) -> list[TextRow]:
+    texts = ([str(cell) if cell is not None else "" for cell in row] for row in grid.cells[rows].iter_rows())
+    return [TextRow(line, cells) for line, cells in zip(grid.lines[rows], texts, strict=True)]
+
+
+def _section_labels(grid: Grid, lone: list[int], gaps: set[int]) -> list[Row]:
+    """Lone words head sections if all are set apart, or if the table opens with one and they cannot be its cases."""
+    data = _without(grid, places := _places(grid, lone))
+    if not (0 < len(places) + len(grid.ragged) < data.cells.height):
+        return []
+    ragged = [record for record in grid.ragged if is_blank(record.cells[1:])]
+    labels = [Row(record) for record in sorted(_records(grid, places) + ragged) if record.line < data.lines[-1]]
+    later = [row.line for row in labels if row.line > data.lines[0]]
+    foreign = Row(_records(data, [0])[0]).kinds[0] in VALUES
+    whole = grid.cells.width > 2 and all(column.null_count() in (0, len(column)) for column in data.cells)
+    opens = len(later) < len(labels) and (foreign or (whole and later))
+    apart = later and gaps.issuperset(later) and 2 * len(gaps) < grid.cells.height
+    return labels if (opens or apart) and all(row.kinds[0] == "word" for row in labels) else []
+
+
+def _notes_below(
+    grid: Grid, most: int, gaps: set[int], sums: dict[int, bool], origin: Origin, options: ReadOptions
+) -> list[Row]:
     """The rows from the first one that is plainly a note, if no data follow but those of a smaller table."""
     height, width = grid.cells.shape
     count = min(most, max(4, 10_000 // width))
-    sample = sorted({*range(min(count // 2, height)), *range(max(0, height - count), height)})
-    texts = ([str(cell) if cell is not None else "" for cell in row] for row in grid.cells[sample].iter_rows())
-    records = [TextRow(line, cells) for line, cells in zip(grid.lines[sample], texts, strict=True)]
-    records = [record._replace(apart=record.line in gaps) for record in sorted([*records, *grid.ragged])]
-    body = Body(records, options.missing, width)
+    records = _records(grid, sorted({*range(min(count // 2, height)), *range(max(0, height - count), height)}))
+    records = sorted([TextRow(0, grid.headings or [""]), *records, *grid.ragged])
+    body = Body([TextRow(line, cells, line in gaps) for line, cells, _ in records], options.missing, width)
     rows = body.rows
     start = None
-    for index in range(max(1, len(rows) - count - len(grid.ragged)), len(rows)):
+    for index in range(bisect([row.line for row in rows], grid.lines[max(0, height - count - 1)]), len(rows)):
         row = rows[index]
-        total = len(row.cells) == width and _is_summary(row, body, grid, closing=bool(start))
+        total = sums.get(row.line) or _is_summary(row, body, closing=bool(start) or row.line in sums)
         if not total and body.opens_table(index):
             above = (grid.lines < row.line).sum()
             alike = min(8, 1 + above / 4) if len(row.cells) == width else 0  # rows that would fit this table too
             if len(rows) - index > max(4, above) or sum(map(body.is_plain, rows[index:])) > alike:
                 raise two_tables(origin, row.line)
-            return rows[start or index :]
+            start = start or index
+            break
         if total or (start is None and _is_note(row, body)):
             start = start or index
         elif start and _continues(row, body):
             start = None
-    return rows[start:] if start else []
+    below = rows[start:] if start else []
+    if sum(not row.is_prose for row in below) > 3 and not (grid.headings and body.has_values) and is_list(body.core):
+        raise two_tables(origin, below[0].line)  # what was taken for the table may be its settings
+    return below
 
 
 def _is_note(row: Row, body: Body) -> bool:
-    if body.is_typical(row):
-        return False
     found = body.compare(row)
+    odd = found.foreign + found.new
     if row.cells[0].startswith(("©", "* ", "†")) and len(row.filled) <= 2 and not found.known:
-        return row.cells[0][0] == "©" or row.cells[0] in found.foreign + found.new
+        return row.cells[0][0] == "©" or row.cells[0] in odd
     if found.is_data:
         return False
-    prose = any(map(PROSE.search, found.foreign + found.new)) or row.cells[0].startswith(("# ", "```"))
+    prose = any(map(PROSE.search, odd)) or row.cells[0].startswith(("# ", "```"))
     if len(row.cells) != body.width:
         return prose or row.apart or (not found.values + found.unlike and (len(row.filled) == 1 or bool(found.foreign)))
     if len(row.filled) > 1 or "word" not in row.kinds[: min(body.kinds, default=0) + 1] or len(body.kinds) == 1:
@@ -114,38 +154,51 @@ def _is_note(row: Row, body: Body) -> bool:
 def _continues(row: Row, body: Body) -> bool:
     """Whether a row below a supposed note shows that the table goes on."""
     found = body.compare(row)
-    if found.shared < 2 and any(map(PROSE.search, found.foreign + found.new)):
+    if found.shared < 2 and (len(row.cells) != body.width or any(map(PROSE.search, found.foreign + found.new))):
         return False
-    if len(row.cells) != body.width:
-        return found.is_data and found.shared > 1
     return found.is_data or (not body.has_values and body.is_wide(row) and not PROSE.search(row.text))
 
 
-def _is_summary(row: Row, body: Body, grid: Grid, *, closing: bool) -> bool:
-    """Whether a row is a total or the like, by its label and its place or else by its numbers."""
-    if row is body.rows[-1] and not row.cells[0] and "word" not in row.kinds and grid.cells.height > 5:
-        sums = _adding_up(row, grid, mean=False)
-        return len(sums) > 1 and all(sums)
-    label = row.filled[0] if row.filled else ""
-    if not _SUMMARY.fullmatch(label) or label in (found := body.compare(row)).known:
+def _is_summary(row: Row, body: Body, *, closing: bool) -> bool:
+    """Whether a row is a total or the like by its label and its place."""
+    if len(row.cells) != body.width or not _SUMMARY.fullmatch(row.label) or row.label in body.compare(row).known:
         return False
-    if label in found.foreign or row.apart or closing or label.lower() == "grand total":
-        return True
-    labels = grid.cells.to_series(row.cells.index(label)).filter(grid.lines < row.line).cast(pl.String)
-    mean = label.lower().startswith(("mean", "average"))
-    return len(labels) > 1 and label not in labels and any(_adding_up(row, grid, mean=mean))
+    return closing or row.apart or row.label in body.compare(row).foreign or row.label.lower() == "grand total"
 
 
-def _adding_up(row: Row, grid: Grid, *, mean: bool) -> list[bool]:
-    """For each of a row's first numbers, whether it is the sum or the mean of those above it."""
+def _adding_up(grid: Grid) -> dict[int, bool]:
+    """The lines with the sum or mean of their group or of all rows above, and whether that is beyond chance."""
+    height = grid.cells.height
+    is_sum, is_mean = (_labelled(grid, rf"(?i)\b(?:{words})\b") for words in (_SUM, _MEAN))
+    marked = is_sum | is_mean
+    marked[-1] |= height > 5 and grid.cells[-1, 0] is None
+    rows = np.flatnonzero(marked)
+    if not len(rows) or (len(rows) > 1000 and not _adding_up(_without(grid, pl.Series(range(rows[99], height))))):
+        return {}
+    starts = np.maximum.accumulate(np.where(np.roll(marked, 1) & ~marked, np.arange(height), 0))[rows]
+    kinds = zip(*(Row(record).kinds for record in _records(grid, rows[[0, -1]].tolist())), strict=True)
+    filled, fitting = np.zeros((2, len(rows)), int)
+    for at in [at for at, pair in enumerate(kinds) if "number" in pair][:9]:
+        text = grid.cells.to_series(at).cast(pl.String).str.strip_chars()
+        numbers = max((parse_numbers(text, sign) for sign in ".,"), key=pl.Series.count).to_numpy()
+        counts = np.isfinite(numbers) & ~marked
+        above = np.pad(np.cumsum([np.where(counts, numbers, 0), counts], axis=1), [(0, 0), (1, 0)])
+        total, count = np.stack([above[:, rows], above[:, rows] - above[:, starts]], axis=1)
+        wanted = np.where(is_mean[rows], total / np.maximum(count, 1), total)
+        fitting += (np.isclose(numbers[rows], wanted, rtol=5e-3, atol=0) & (wanted != 0) & (count > 1)).any(axis=0)
+        filled += np.isfinite(numbers[rows])
+    sure = np.where(is_sum[rows], fitting > 0, (fitting == filled) & (filled > 1))
+    sure &= 2 * sure.sum() >= len(rows)  # or else the word is a category
+    return dict(zip(grid.lines.gather(rows[fitting > 0]), sure[fitting > 0].tolist(), strict=True))
 
-    def adds_up(numbers: pl.Series) -> bool:
-        count = max(1, numbers[:-1].count()) if mean else 1
-        return bool(numbers[-1]) and math.isclose(numbers[-1], numbers[:-1].sum() / count, rel_tol=1e-3)
 
-    positions = [at for at, kind in enumerate(row.kinds) if kind in VALUES][:9]
-    columns = (grid.cells.to_series(at).filter(grid.lines <= row.line).cast(pl.String) for at in positions)
-    return [any(adds_up(parse_numbers(column.str.strip_chars(), sign)) for sign in ".,") for column in columns]
+def _labelled(grid: Grid, words: str) -> NDArray[np.bool_]:
+    """Which rows have the words in one of their first cells. Only a column with such rows near an end is searched."""
+    found = np.zeros(grid.cells.height, bool)
+    for column in grid.cells.get_columns()[:3]:
+        if column.dtype == pl.String and pl.concat([column[:50], column[-50:]]).str.contains(words).any():
+            found |= column.str.contains(words).fill_null(False).to_numpy()
+    return found
 
 
 def _is_empty(column: pl.Series) -> pl.Series:
