@@ -121,7 +121,7 @@ def test_what_cannot_run_is_refused_with_the_remedy(model, tmp_path):
 
     runs = sweep()
     frame = pl.DataFrame(COLUMNS)
-    nested = frame.with_columns(pair=pl.struct("kind", "size"))
+    nested = frame.with_columns(kind=pl.struct("kind", "size"))
     for work in (
         lambda: read_table(b"x,y\n1,2\n"),
         lambda: write_frame(frame, tmp_path / "out.csv"),

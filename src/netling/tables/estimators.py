@@ -207,7 +207,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _matched(self, X: Any) -> Frame:
         check_is_fitted(self)
-        return self._frame(X).matched(self.model_.offered, self.model_.input_schema.names, type(self).__name__)
+        return self._frame(X).matched(self.model_.offered, self.model_.reader.names, type(self).__name__)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Columns of a frame are matched by name; others are passed over."""

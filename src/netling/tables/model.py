@@ -20,10 +20,10 @@ from netling.core.words import counted
 from netling.engine import predictor, stacked_outputs
 from netling.equations import Values
 from netling.errors import NetlingError
-from netling.tables.columns.frames import are_named, as_frame, read_values
+from netling.tables.columns.frames import are_named, as_frame
 from netling.tables.columns.notes import warn_caller
 from netling.tables.columns.schema import Column, Schema
-from netling.tables.columns.slots import stack_slots, standardize, surprises
+from netling.tables.columns.slots import SlotReader, standardize
 from netling.tables.features.blocks import Block, feature_names
 from netling.tables.shapley import Shapley, guessed_background
 
@@ -157,6 +157,10 @@ class TableModel:
     def input_schema(self) -> Schema:
         return self.full_schema.narrow(slot.name for slot in self.slots)
 
+    @cached_property
+    def reader(self) -> SlotReader:
+        return SlotReader(self.slots, self.input_schema)
+
     @property
     def members(self) -> list[Member]:
         return [member for ensemble in self.ensembles for member in ensemble.members]
@@ -250,10 +254,9 @@ class TableModel:
         return self._read(X, surprised=False)
 
     def _read(self, X: Any, *, surprised: bool) -> Array64:
-        frame = as_frame(X).matched(self.offered, self.input_schema.names, "this model")
-        columns, doubts = read_values(frame, self.input_schema)
-        rows = stack_slots(self.slots, columns, frame.rows)
-        warn_caller(doubts + surprises(self.slots, columns, rows) if surprised else doubts)
+        frame = as_frame(X).matched(self.offered, self.reader.names, "this model")
+        rows, doubts = self.reader.read(frame, surprised=surprised)
+        warn_caller(doubts)
         return rows
 
     def _answer_and_warn(self, X: Any, threads: int | None) -> Array64:

@@ -22,6 +22,7 @@ class Coded:
 
     texts: NDArray[np.object_]  # in the order of their first rows, with None for a gap
     codes: NDArray[np.integer[Any]]  # each row's place among them
+    categorical: bool = False  # whether its type says that these are categories, whatever they look like
 
     @classmethod
     def of(cls, values: "NDArray[Any] | Coded") -> "Coded":

@@ -2,8 +2,10 @@
 
 import sys
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,44 +28,84 @@ if TYPE_CHECKING:
     from netling.tables.columns.reader import Typed
 
 MANY = 500  # rows, from which the frame's own library codes its text faster than Python
+FEW = 20  # rows, up to which it is faster to take all of a frame's cells at once, as Python objects
+BLOCK = 2**16  # numbers, up to which a copy of them all costs less than a call for each column
+
+Given = NDArray[Any] | Coded
 
 
-def unnamed(width: int) -> list[str]:
+@lru_cache(maxsize=16)
+def unnamed(width: int) -> tuple[str, ...]:
     """What columns without names are called."""
-    return [f"column_{place + 1}" for place in range(width)]
+    return tuple(f"column_{place + 1}" for place in range(width))
 
 
 def are_named(names: Collection[str]) -> bool:
     return set(names) != set(unnamed(len(names)))
 
 
+class Columns(Mapping[str, Given]):
+    """A table's columns by name. Each is fetched on first use, since that takes longer than predicting a row."""
+
+    def __init__(
+        self, places: dict[str, int], fetch: Callable[[int], Given], block: Callable[[], NDArray[Any] | None]
+    ) -> None:
+        self.places = places
+        self.block = block  # all cells as (rows, columns), if that is the faster way to them
+        self._fetch = fetch
+        self._fetched: dict[str, Given] = {}
+
+    def __getitem__(self, name: str) -> Given:
+        if name not in self._fetched:
+            self._fetched[name] = self._fetch(self.places[name])
+        return self._fetched[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.places)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def renamed(self, names: Sequence[str], present: Collection[str]) -> "Columns":
+        return Columns(dict(zip(names, map(self.places.__getitem__, present), strict=True)), self._fetch, self.block)
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """A user's table, still unread."""
 
-    columns: dict[str, NDArray[Any] | Coded]
+    columns: Mapping[str, Given]
     rows: int
     named: bool = True
     numbered: bool = False
     """pandas numbers the columns of an array, and they keep their numbers when reordered."""
-    categorical: frozenset[str] = frozenset()
 
     def matched(self, offered: Sequence[str], needed: Collection[str], who: str) -> "Frame":
         """With the names of training: its own or, where either side has none, those of the same places."""
-        if self.named and self.columns.keys() >= set(needed):
+        if self.named and set(self.columns).issuperset(needed):
             return self
         if self.named and are_named(offered):
             pairs = match_columns(list(self.columns), offered)
             if lacking := [shown(name) for name in needed if name not in pairs]:
                 raise NetlingError(f"X lacks the column{'s' if lacking[1:] else ''} {listed(lacking)}. Add it.")
-            return Frame({name: self.columns[found] for name, found in pairs.items()}, self.rows)
+            return self._renamed(list(pairs), pairs.values())
         width = len(self.columns)
         if width != len(offered):
             raise NetlingError(f"X has {width} features, but {who} is expecting {len(offered)} features as input.")
         if self.numbered and not are_named(offered):
             return replace(self, named=True)
-        columns = [self.columns[name] for name in (unnamed(width) if self.numbered else self.columns)]
-        return Frame(dict(zip(offered, columns, strict=True)), self.rows)
+        return self._renamed(offered, unnamed(width) if self.numbered else self.columns)
+
+    def _renamed(self, names: Sequence[str], present: Collection[str]) -> "Frame":
+        if isinstance(self.columns, Columns):
+            return Frame(self.columns.renamed(names, present), self.rows)
+        return Frame({name: self.columns[old] for name, old in zip(names, present, strict=True)}, self.rows)
 
 
 def as_frame(X: Any) -> Frame:
@@ -81,47 +123,84 @@ def as_frame(X: Any) -> Frame:
             f"X must have the shape (rows, columns), with rows of one length; found {array.shape}. "
             "Reshape your data: X.reshape(-1, 1) is a single column, and X.reshape(1, -1) a single row."
         )
-    columns = zip(unnamed(array.shape[1]), map(with_plain_gaps, array.T), strict=True)
-    return Frame(dict(columns), len(array), named=False)
+    whole = type(array) is np.ndarray and array.size <= BLOCK
+    places = dict(zip(unnamed(array.shape[1]), count()))
+    columns = Columns(places, lambda place: with_plain_gaps(array[:, place]), lambda: array if whole else None)
+    return Frame(columns, len(array), named=False)
 
 
 def _of_data_frame(X: Any) -> Frame:
+    library = next((name for name in ("pandas", "polars") if _is_frame_of(name, X)), None)
+    labels = (
+        np.asarray(X.columns).tolist() if library == "pandas" else list(getattr(X, "column_names", ()) or X.columns)
+    )
+    places = dict(zip(map(str, labels), count()))
+    if len(places) < len(labels):
+        name, copies = Counter(map(str, labels)).most_common(1)[0]
+        raise NetlingError(f"X has {copies} columns named {name!r}. Give each its own name.")
+    numbered = bool(labels) and not isinstance(labels[0], str) and set(labels) == set(range(len(labels)))
+    if numbered:
+        places = {f"column_{int(label) + 1}": place for place, label in enumerate(labels)}
+    if not library:
+        import narwhals as nw
+
+        X = nw.from_native(X)
+        X = X.collect() if isinstance(X, nw.LazyFrame) else X
+
+    def fetch(place: int) -> Given:
+        label = labels[place]
+        return _of_series(X.iloc[:, place] if library == "pandas" and not isinstance(label, str) else X[label])
+
+    return Frame(Columns(places, fetch, lambda: _block(X, library)), len(X), not numbered, numbered)
+
+
+def _is_frame_of(library: str, X: object) -> bool:
+    return isinstance(X, getattr(sys.modules.get(library), "DataFrame", ()))
+
+
+def _block(X: Any, library: str | None) -> NDArray[Any] | None:
+    rows, width = X.shape
+    if library == "pandas" and (rows <= FEW or (rows * width <= BLOCK and all(map(_is_plain_number, X.dtypes)))):
+        return np.asarray(X.to_numpy())
+    if library == "polars" and rows <= FEW and not polars_would_hang():
+        return np.fromiter(chain.from_iterable(X.rows()), object).reshape(rows, width)
+    return None
+
+
+def _is_plain_number(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
+
+
+def _of_series(series: Any) -> Given:
+    if _is_plain_number(series.dtype):
+        return np.asarray(series.to_numpy())
     import narwhals as nw
 
-    for name, count in Counter(map(str, getattr(X, "column_names", None) or X.columns)).most_common(1):
-        if count > 1:
-            raise NetlingError(f"X has {count} columns named {name!r}. Give each its own name.")
-    frame = nw.from_native(X)
-    frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
-    numbered = bool(frame.columns) and set(frame.columns) == set(range(len(frame.columns)))
-    columns: dict[str, NDArray[Any] | Coded] = {}
-    categorical = set()
-    for label, column in zip(frame.columns, frame.iter_columns(), strict=True):
-        name = f"column_{int(label) + 1}" if numbered else str(label)
-        dtype = column.dtype
-        if isinstance(dtype, nw.Datetime) and dtype.time_zone and not frame.implementation.is_polars():
-            column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)  # Polars gives UTC unasked
-        if dtype in (nw.Categorical, nw.Enum):
-            categorical.add(name)
-        if dtype in (nw.String, nw.Categorical, nw.Enum) and len(column) > MANY and (coded := _coded(column)):
-            columns[name] = coded
-            continue
-        if dtype.is_nested() and frame.implementation.is_polars():
-            require_polars(f"The nested column {shown(name)}")
-        values = column.to_numpy()
-        if values.ndim > 1:  # lists of one length, which are no numbers
-            values = np.fromiter(map(str, values), object)
-        elif values.dtype == object and not frame.implementation.is_polars():  # whose gaps are None already
-            values = np.where(column.is_null().to_numpy(), np.array(None), values)
-        columns[name] = values
-    return Frame(columns, len(frame), not numbered, numbered, frozenset(categorical))
+    column = nw.from_native(series, series_only=True)
+    dtype = column.dtype
+    of_polars = column.implementation.is_polars()
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone and not of_polars:  # Polars gives UTC unasked
+        column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    categorical = dtype in (nw.Categorical, nw.Enum)
+    if (categorical or dtype == nw.String) and len(column) > MANY and (coded := _coded(column)):
+        return replace(coded, categorical=categorical)
+    if dtype.is_nested() and of_polars:
+        require_polars(f"The nested column {shown(column.name)}")
+    values: NDArray[Any] = column.to_numpy()
+    if values.ndim > 1:  # lists of one length, which are no numbers
+        values = np.fromiter(map(str, values), object)
+    elif values.dtype == object and not of_polars:  # whose gaps are None already
+        values = np.where(column.is_null().to_numpy(), np.array(None), values)
+    return replace(Coded.of(values), categorical=True) if categorical else values
 
 
 def _coded(column: "nw.Series[Any]") -> Coded | None:
     native = column.to_native()
     if column.implementation.is_pandas():
+        if getattr(native.dtype, "storage", None) == "python":
+            native = np.asarray(native)  # which is coded in two thirds of the time
         try:
-            codes, distinct = native.factorize()
+            codes, distinct = sys.modules["pandas"].factorize(native)
         except TypeError:  # lists among the text
             return None
         texts = distinct.tolist()
@@ -141,11 +220,11 @@ def _coded(column: "nw.Series[Any]") -> Coded | None:
     return Coded(np.array(texts, object), codes)
 
 
-def read_values(frame: Frame, schema: Schema) -> tuple[dict[str, NDArray[Any] | Coded], list[str]]:
-    """The columns of `schema`, as they were read in training: floats, moments or labels. And any warnings."""
+def read_values(frame: Frame, schema: Schema, columns: Sequence[Column]) -> tuple[dict[str, Given], list[str]]:
+    """These columns of `schema`, as they were read in training: floats, moments or labels. And any warnings."""
     values = {}
     unparsed = {}
-    for column in schema.columns:
+    for column in columns:
         found = read_stored(frame.columns[column.name], column, schema.missing)
         if found is None:
             unparsed[column.name] = frame.columns[column.name]
@@ -171,13 +250,13 @@ def read_frame(frame: Frame, expected: Schema | None = None) -> tuple["pl.DataFr
     from netling.tables.columns.cells import frame_of
 
     if expected:
-        values, doubts = read_values(frame, expected)
+        values, doubts = read_values(frame, expected, expected.columns)
         return frame_of([_series(values[name]).alias(name) for name in expected.names], frame.rows), expected, doubts
     _text_series([*frame.columns])  # names can be broken too
     notes = Notes()
     typed: dict[str, Typed] = {}
     for name, given in frame.columns.items():
-        if name in frame.categorical or isinstance(given, Coded):
+        if isinstance(given, Coded):
             continue
         kind, stored = stored_values(given)
         if kind in ("text", "flag") or np.isinf(stored := np.ascontiguousarray(stored)).any():
@@ -185,14 +264,15 @@ def read_frame(frame: Frame, expected: Schema | None = None) -> tuple["pl.DataFr
         typed[name] = _series(stored), Column(name, "time" if kind == "duration" else kind)
         if kind == "number":
             note_probable_mark(name, stored, notes, in_python=True)
-    wanted = {name: Column(name, "text") for name in frame.categorical}
+    coded = {name: given for name, given in frame.columns.items() if isinstance(given, Coded)}
+    wanted = {name: Column(name, "text") for name, given in coded.items() if given.categorical}
     parsed, conventions = _parse(frame, [name for name in frame.columns if name not in typed], wanted, None, notes)
     typed |= parsed
     schema = Schema(tuple(typed[name][1] for name in frame.columns), **conventions)
     return frame_of([typed[name][0].alias(name) for name in frame.columns], frame.rows), schema, notes.warnings()
 
 
-def _series(values: NDArray[Any] | Coded) -> "pl.Series":
+def _series(values: Given) -> "pl.Series":
     import polars as pl
 
     if isinstance(values, Coded):

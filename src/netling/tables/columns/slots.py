@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +13,18 @@ from netling.core.model import MANY_DECIMALS, Slot
 from netling.core.words import counted, listed, shown
 from netling.equations import Values
 from netling.tables.columns.arrays import Coded
+from netling.tables.columns.frames import Columns, Frame, read_values
 from netling.tables.columns.labels import MAX_CATEGORIES
+from netling.tables.columns.marks import marks_as_numbers
+from netling.tables.columns.schema import Schema
 
 if TYPE_CHECKING:
     import polars as pl
 
 FARTHEST = 1e6  # standardized values stop here, so that their squares stay finite
 SAMPLE = 200_000  # rows that quantiles are taken from
+
+_NUMBERS = frozenset({float, int, bool, type(None)})  # NumPy turns None into NaN
 
 
 def kind_of(column: "pl.Series") -> str:
@@ -56,13 +62,23 @@ def _slot(column: "pl.Series") -> Slot:
     low, high = float(values.min()), float(values.max())
     sample = values[:: -(-len(values) // SAMPLE)]
     with np.errstate(over="ignore", invalid="ignore"):  # Slot refuses what overflows
-        # NumPy sorts with vector instructions, so sorting first is faster than letting it select.
-        lower, center, upper = np.quantile(np.sort(sample), [0.25, 0.5, 0.75])
+        lower, center, upper = _quantiles(sample, [0.25, 0.5, 0.75])
         # Quartiles ignore outliers, but they all but coincide in a column that is mostly one value.
         distances = np.abs(sample - center)
-        scale = max((upper - lower) / 1.35, np.minimum(distances, np.quantile(np.sort(distances), 0.99)).mean())
+        scale = max((upper - lower) / 1.35, np.minimum(distances, _quantiles(distances, [0.99])).mean())
     scale = float(scale or high - low or 1)
     return Slot(column.name, kind, low, high, float(center), scale, origin=origin, decimals=decimals_of(values))
+
+
+def _quantiles(values: Array64, shares: Sequence[float]) -> list[float]:
+    """As `np.quantile`, which selects more slowly than NumPy sorts, and takes 0.1 ms to get started."""
+    ordered = np.sort(values)
+    found = []
+    for share in shares:
+        place, part = divmod(share * (len(values) - 1), 1)
+        below, above = ordered[int(place)], ordered[int(place) + bool(part)]
+        found.append(below + (above - below) * part if part < 0.5 else above - (above - below) * (1 - part))
+    return found
 
 
 def decimals_of(values: Array64) -> int:
@@ -91,21 +107,78 @@ def read_slot(slot: Slot, column: "pl.Series | NDArray[Any] | Coded") -> Array64
 
 def read_slots(slots: Sequence[Slot], frame: "pl.DataFrame") -> Array64:
     """(rows, slots), from a frame that has been read and has a column of each slot's name."""
-    return stack_slots(slots, {slot.name: frame.get_column(slot.name) for slot in slots}, frame.height)
-
-
-def stack_slots(slots: Sequence[Slot], columns: Mapping[str, Any], count: int) -> Array64:
-    rows = np.empty((count, len(slots)), order="F")
+    rows = np.empty((frame.height, len(slots)), order="F")
     for place, slot in enumerate(slots):
-        rows[:, place] = read_slot(slot, columns[slot.name])
+        rows[:, place] = read_slot(slot, frame.get_column(slot.name))
     return rows
+
+
+class SlotReader:
+    """Reads users' frames for one model.
+
+    In a small frame, the calls for each column cost more than its cells. So cells that already are what the slots
+    hold, finite numbers and known labels, are copied together. The other columns are read one by one.
+    """
+
+    def __init__(self, slots: Sequence[Slot], schema: Schema) -> None:
+        self.slots = slots
+        self.schema = schema
+        self.names = schema.names
+        marked = bool(marks_as_numbers(schema.missing))
+        plain = [column.kind == "number" and not column.unit and not marked for column in schema.columns]
+        self._numbers = np.flatnonzero(plain)
+        self._codes = {
+            place: {None: np.nan} | {label: code for code, label in enumerate(slot.categories)}
+            for place, slot in enumerate(slots)
+            if slot.kind == "category"
+        }
+        self._others = [place for place in range(len(slots)) if not plain[place] and place not in self._codes]
+        self._low, self._high = _usual_range(slots)
+
+    def read(self, frame: Frame, *, surprised: bool) -> tuple[Array64, list[str]]:
+        """(rows, slots) from a frame that has the model's names, and any warnings."""
+        rows = np.empty((frame.rows, len(self.slots)), order="F")
+        left = self._copy(frame.columns, rows)
+        values, doubts = read_values(frame, self.schema, [self.schema.columns[place] for place in left])
+        for place in left:
+            rows[:, place] = read_slot(self.slots[place], values[self.names[place]])
+        if surprised and (not self._codes.keys().isdisjoint(left) or ((rows < self._low) | (rows > self._high)).any()):
+            gaps = np.full(frame.rows, None)  # a label that was copied is known, so only a gap leaves its slot empty
+            copied = {name: gaps if at in self._codes else rows[:, at] for at, name in enumerate(self.names)}
+            doubts += surprises(self.slots, copied | values, rows)
+        return rows, doubts
+
+    def _copy(self, columns: Mapping[str, Any], rows: Array64) -> Sequence[int]:
+        """Fill the slots that need no reading, and return the others."""
+        if not isinstance(columns, Columns) or (block := columns.block()) is None or block.dtype.kind not in "fiuO":
+            return range(len(self.slots))
+        block = block.take(list(map(columns.places.__getitem__, self.names)), axis=1)
+        left = list(self._others)
+        numbers = block.take(self._numbers, axis=1)
+        if block.dtype == object and _NUMBERS.issuperset(map(type, numbers.ravel().tolist())):
+            numbers = numbers.astype(np.float64)
+        if numbers.dtype == object or np.isinf(numbers).any():
+            left += self._numbers.tolist()
+        else:
+            rows[:, self._numbers] = numbers
+        for place, codes in self._codes.items():
+            try:
+                rows[:, place] = [codes[cell] for cell in block[:, place].tolist()]
+            except (KeyError, TypeError):  # another spelling, or no text at all
+                left.append(place)
+        return sorted(left)
+
+
+def _usual_range(slots: Sequence[Slot]) -> tuple[Array64, Array64]:
+    low, high = _each(slots, "low"), _each(slots, "high")
+    reach = (high - low) / 2
+    return low - reach, high + reach
 
 
 def surprises(slots: Sequence[Slot], columns: "Mapping[str, Any] | pl.DataFrame", rows: Array64) -> list[str]:
     """Categories that training never saw, and values far outside its range."""
-    low, high = _each(slots, "low"), _each(slots, "high")
-    reach = (high - low) / 2
-    odd = np.where(_each(slots, "fill") < 0, np.isnan(rows), (rows < low - reach) | (rows > high + reach))
+    low, high = _usual_range(slots)
+    odd = np.where(_each(slots, "fill") < 0, np.isnan(rows), (rows < low) | (rows > high))
     notes = []
     for place in np.flatnonzero(odd.any(axis=0)).tolist():
         slot = slots[place]
@@ -132,4 +205,4 @@ def standardize(slots: Sequence[Slot], rows: Values, dtype: str = "float32") -> 
 
 
 def _each(slots: Sequence[Slot], field: str) -> Array64:
-    return np.array([getattr(slot, field) for slot in slots], np.float64)
+    return np.fromiter(map(attrgetter(field), slots), np.float64, len(slots))
