@@ -52,6 +52,16 @@ def test_a_header_is_summarized(penguins, tmp_path):
         assert words in said
 
 
+def test_integers_are_listed_with_their_scales(penguins, tmp_path):
+    found = json.loads(run("export", penguins, "-o", tmp_path / "p.h", "--integer", "--json").stdout)
+    scales = {slot["name"]: scale for slot, scale in zip(found["slots"], found["input_scales"], strict=True)}
+    assert (scales["island"], scales["body_mass_g"], scales["bill_length_mm"]) == (1, 1, 1000)
+    assert found["output_scales"] == [10_000] * 3
+    said = run("export", penguins, "-o", tmp_path / "p.h", "--integer").stdout
+    for words in ("const int32_t inputs", "P_MISSING", "bill_length_mm (times 1,000)", "a row on a Cortex-M0+"):
+        assert words in said
+
+
 def test_a_checked_file_is_matched_by_name_and_takes_the_reading_options(penguins, tmp_path):
     frame = pl.read_csv(PENGUINS, null_values="NA").drop("species")
     frame[:, ::-1].write_csv(tmp_path / "other.csv", separator=";", decimal_comma=True, null_value="gone")

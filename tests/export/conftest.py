@@ -4,8 +4,11 @@ import ctypes
 import dataclasses
 import itertools
 import os
+import runpy
 import shutil
 import subprocess
+import types
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,19 +24,31 @@ CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d
 LINKING = ["--specs=nano.specs", "--specs=nosys.specs", "-Wl,--gc-sections", "-lm"]
 
 
+def require(name):
+    if not shutil.which(name):
+        (pytest.fail if "CI" in os.environ else pytest.skip)(f"{name} is not installed")
+
+
 @pytest.fixture(scope="session")
 def tool():
     """Runs a compiler or one of its relatives, with all warnings as errors, and gives what it printed."""
 
     def run(name, *arguments, cwd):
-        if not shutil.which(name):
-            (pytest.fail if "CI" in os.environ else pytest.skip)(f"{name} is not installed")
+        require(name)
         flags = WARNINGS if name.endswith(("gcc", "g++")) else []
         done = subprocess.run([name, *flags, *arguments], cwd=cwd, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def emulators():
+    """The benchmarks' module of that name."""
+    for name in ("arm-none-eabi-gcc", "avr-gcc", "simavr"):
+        require(name)
+    return types.SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "emulators.py")))
 
 
 @pytest.fixture

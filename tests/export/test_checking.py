@@ -8,7 +8,7 @@ import pytest
 import netling as nl
 from netling.core.model import Slot
 from netling.export import export, onnx_format, to_bytes
-from netling.export.c import functions
+from netling.export.c import expressions
 from netling.tables.features import blocks as features
 
 
@@ -34,7 +34,7 @@ def test_one_row_is_enough_and_so_is_a_model_without_inputs(path, build):
 
 def test_a_check_catches_a_wrong_export_and_keeps_the_old_file(path, monkeypatch):
     monkeypatch.setitem(onnx_format.OPERATORS, "add", "Sub")
-    monkeypatch.setitem(functions.OPERATORS, "add", ("-", functions.SUM))
+    monkeypatch.setitem(expressions.OPERATORS, "add", ("-", expressions.SUM))
     path.write_text("old")
     for row in (1, 0):  # at 0 the wrong formula gives NaN
         with pytest.raises(nl.NetlingError, match=r"worst difference .* in row 0 .* was not written"):

@@ -4,16 +4,12 @@ import warnings
 
 import numpy as np
 import pytest
+from own_activations import FUNCTIONS
 
 import netling as nl
 from netling.core.formula import activation_formula
 from netling.core.program import ELEMENTWISE
 from netling.export import export, to_bytes
-
-
-def named(name, function):
-    function.__name__ = name
-    return function
 
 
 def long_chain(z):
@@ -22,20 +18,6 @@ def long_chain(z):
     return z
 
 
-FUNCTIONS = [
-    named("relu", lambda z: np.where(z > 0, z, np.expm1(z))),
-    named("relu", lambda z: np.clip(z, -0.5, 1)),
-    named("softmax", lambda z: np.log1p(np.exp(z))),
-    named("linear", lambda z: np.sin(z) - -np.cos(2 * z)),
-    named("größe", lambda z: z / np.sqrt(1 + z**2)),
-    named("活性", lambda z: np.sign(z) * np.log(1 + abs(z))),
-    named("predict", lambda z: np.where(((z >= -1) & (z <= 1)) | ~(z < 2), np.tanh(z), -0.25)),
-    named("layer1", lambda z: np.floor(2 * z) / 4 + (z == 0)),
-    lambda z: np.where(np.isnan(np.sqrt(z)), -1, 2**-z),
-    lambda z: z > 0,
-    lambda z: z,
-    lambda z: -0.75,
-]
 BUILT_IN = ["relu", "silu", "sigmoid"]
 X = np.random.default_rng(0).normal(size=(60, 3)).astype(np.float32)
 

@@ -11,13 +11,18 @@ from netling.errors import NetlingError
 from netling.tables.files.options import ReadOptions
 
 _CHECK = "Run the export on this file's rows, with ONNX Runtime or the C compiler, and compare it with predict."
-_TOLERANCE = "The largest difference from predict to accept, as a share of the output's range; by default 1e-4."
+_INTEGER = "Write C without floating point, which takes and gives int32_t at stated powers of ten."
+_TOLERANCE = (
+    "The largest difference from predict to accept, as a share of the output's range; by default 1e-4, "
+    "or 0.003 with --integer."
+)
 
 
 @reads_tables
 def export(
     model: Annotated[Path, typer.Argument(help="A saved net or table model.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="The file to write: .onnx, or .h for C.")],
+    integer: Annotated[bool, typer.Option("--integer", help=_INTEGER)] = False,
     check: Annotated[str | None, typer.Option(metavar="FILE", help=_CHECK)] = None,
     tolerance: Annotated[float | None, typer.Option(help=_TOLERANCE)] = None,
     as_json: JsonOption = False,
@@ -35,9 +40,7 @@ def export(
         raise NetlingError("The options for reading a file apply to --check. Add --check FILE, or leave them out.")
     loaded = load_plain(model)
     rows = None if check is None else _rows(loaded, check, reading)
-    report = exporting.export(
-        loaded, out, check=rows, tolerance=exporting.TOLERANCE if tolerance is None else tolerance
-    )
+    report = exporting.export(loaded, out, integer=integer, check=rows, tolerance=tolerance)
     if as_json:
         say_json({"file": str(out), **report.to_json()})
     else:

@@ -8,6 +8,7 @@ A node gives `width` numbers for each row. An operand of width 1 stands for ever
     take           the entries of `array` that the operand points at
     concatenate    the operands side by side
     sum            the operand's columns added up
+    largest        the greatest of the operand's columns; only in a softmax that is spelled out
     layer          the operand times `array[:-1]`, plus `array[-1]`, through `activation`
     cast           the operand as `dtype`
     where, and each of ELEMENTWISE: NumPy's function of that name
@@ -65,37 +66,45 @@ class Program:
         return any(node.dtype is np.float64 for node in self.nodes)
 
 
-def follow(nodes: list[Node], given: Any, apply: Callable[[Node, list[Any]], Any]) -> Any:
-    """The last node's value, where the input's is `given` and any other's is `apply(node, its operands' values)`."""
+def follow_all(nodes: list[Node], given: Any, apply: Callable[[Node, list[Any]], Any]) -> dict[Node, Any]:
+    """Each node's value, where the input's is `given` and any other's is `apply(node, its operands' values)`."""
     values: dict[Node, Any] = {}
     for node in nodes:
         values[node] = given if node.operation == "input" else apply(node, [values[each] for each in node.operands])
-    return values[nodes[-1]]
+    return values
 
 
-def run(program: Program, rows: NDArray[np.float32]) -> Any:
-    """What compiled code for the program answers, apart from the order of sums and the last bit of functions."""
+def follow(nodes: list[Node], given: Any, apply: Callable[[Node, list[Any]], Any]) -> Any:
+    return follow_all(nodes, given, apply)[nodes[-1]]
+
+
+def evaluate(node: Node, operands: list[NDArray[Any]], rows: int) -> Any:
+    """One node on NumPy, in its operands' precision. For a layer, this is what goes into the activation."""
+    match node.operation:
+        case "constant":
+            return np.broadcast_to(node.array, (rows, node.width))
+        case "columns":
+            return operands[0][:, node.array]
+        case "take":
+            return node.array.take(operands[0].astype(np.int64), mode="clip")
+        case "concatenate":
+            return np.hstack(operands)
+        case "sum":
+            return operands[0].sum(axis=1, keepdims=True)
+        case "largest":
+            return operands[0].max(axis=1, keepdims=True)
+        case "cast":
+            return operands[0].astype(node.dtype)
+        case "layer":
+            return operands[0] @ node.array[:-1] + node.array[-1]
+    return getattr(np, node.operation)(*operands)
+
+
+def trace(program: Program, rows: NDArray[np.float32]) -> dict[Node, NDArray[Any]]:
+    """Each node's values in compiled code, apart from the order of sums and the last bit of functions."""
 
     def apply(node: Node, operands: list[NDArray[Any]]) -> NDArray[Any]:
-        return np.asarray(evaluate(node, operands), node.dtype)
-
-    def evaluate(node: Node, operands: list[NDArray[Any]]) -> Any:
-        match node.operation:
-            case "constant":
-                return np.broadcast_to(node.array, (len(rows), node.width))
-            case "columns":
-                return operands[0][:, node.array]
-            case "take":
-                return node.array.take(operands[0], mode="clip")
-            case "concatenate":
-                return np.hstack(operands)
-            case "sum":
-                return operands[0].sum(axis=1, keepdims=True)
-            case "cast":
-                return operands[0]
-            case "layer":
-                return activate(node.activation, operands[0] @ node.array[:-1] + node.array[-1])
-        return getattr(np, node.operation)(*operands)
+        return np.asarray(activate(node.activation, evaluate(node, operands, len(rows))), node.dtype)
 
     def activate(name: str, z: NDArray[Any]) -> Any:
         if name == "softmax":
@@ -104,4 +113,8 @@ def run(program: Program, rows: NDArray[np.float32]) -> Any:
         return z if name == "linear" else follow(program.activations[name], z, apply)
 
     with np.errstate(all="ignore"):
-        return follow(program.nodes, rows, apply)
+        return follow_all(program.nodes, rows, apply)
+
+
+def run(program: Program, rows: NDArray[np.float32]) -> Any:
+    return trace(program, rows)[program.nodes[-1]]

@@ -1,10 +1,12 @@
 """Models as ONNX or as one C header, with their preprocessing inside.
 
 `recording` runs a model's own code on `symbols`, which gives a `program`. `onnx_format` and `c` only spell that.
+`integer` first turns it into a program without floating point.
 `checking` measures what float32 costs beforehand, and runs the result afterwards.
 """
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +20,12 @@ from netling.core.model import Interface, Model, as_model
 from netling.errors import NetlingError, one_of
 from netling.export import describing, onnx_format
 from netling.export.c import header
-from netling.export.c.definitions import Sizes
+from netling.export.c.costs import CHIPS, Sizes
 from netling.export.c.names import prefix_for
 from netling.export.checking import Check, PrecisionError, compare, faithful_program
+from netling.export.integer.arithmetic import MISSING
+from netling.export.integer.making import INTEGER_TOLERANCE, integer_program
+from netling.export.integer.scales import Scales
 from netling.export.timestamps import SplitTimestamps, timestamp_places
 
 __all__ = ["TOLERANCE", "Report", "export", "format_of", "to_bytes"]
@@ -38,25 +43,43 @@ class Report:
     format: str
     interface: Interface
     function: str = ""  # the one to call in C
-    sizes: Sizes | None = None  # of C
+    chips: Mapping[str, Sizes] = field(default_factory=dict)  # what a header takes on each
+    scales: Scales | None = None  # of a header in integers
     check: Check | None = None
+
+    @property
+    def sizes(self) -> Sizes | None:
+        """On a Cortex-M4F."""
+        return self.chips.get(CHIPS[0])
 
     def to_json(self) -> dict[str, Any]:
         facts = {"format": self.format, "inputs": self.interface.inputs, "outputs": self.interface.outputs}
         facts |= describing.metadata(self.interface)
         if self.sizes:
-            facts |= {"function": self.function, "flash": self.sizes.flash, "stack": self.sizes.stack}
+            chips = {
+                chip: {"flash": sizes.flash, "stack": sizes.stack, "instructions": sizes.instructions}
+                for chip, sizes in self.chips.items()
+            }
+            facts |= {"function": self.function, **chips[CHIPS[0]], "chips": chips}
+        if self.scales:
+            facts |= {"input_scales": self.scales.inputs, "output_scales": self.scales.outputs, "missing": MISSING}
         return facts | {"check": self.check and asdict(self.check)}
 
     def __repr__(self) -> str:
-        inputs, outputs, sizes = self.interface.inputs, self.interface.outputs, self.sizes
+        inputs, outputs = self.interface.inputs, self.interface.outputs
         lines = [f"{describing.title(self.interface).capitalize()}."]
-        if sizes:
-            lines.append(f"void {self.function}(const float inputs[{inputs}], float outputs[{outputs}])")
-            lines.append(f"About {sizes.flash:,} bytes of flash and {sizes.stack:,} of stack on a Cortex-M4F.")
+        if self.chips:
+            kind = "int32_t" if self.scales else "float"
+            lines.append(f"void {self.function}(const {kind} inputs[{inputs}], {kind} outputs[{outputs}])")
         else:
             lines.append(f"float32 inputs (N, {inputs}) give outputs (N, {outputs}).")
-        lines += describing.listing(self.interface)
+        lines += [
+            f"About {sizes.flash:,} bytes of flash, {sizes.stack:,} of stack and {sizes.instructions:,} instructions "
+            f"a row on a {chip}."
+            for chip, sizes in self.chips.items()
+        ]
+        missing = f"{self.function.removesuffix('predict').upper()}MISSING" if self.scales else ""
+        lines += describing.listing(self.interface, missing, self.scales)
         return printable("\n".join([*lines, f"{self.check}."] if self.check else lines))
 
 
@@ -66,30 +89,41 @@ def format_of(path: PathLike) -> str:
     return FORMATS[Path(path).suffix.lower()]
 
 
-def _make(model: Model, format: str, name: str, tolerance: float, rows: Rows | None = None) -> tuple[bytes, Report]:
-    """With a slot for each column if that will do, or else with two for each timestamp."""
+def _make(
+    model: Model, format: str, name: str, integer: bool, tolerance: float | None, rows: Rows | None = None
+) -> tuple[bytes, Report]:
+    integer = checks.flag("integer", integer)
+    if integer and format != "c":
+        raise NetlingError("Only a C header can be in integers. End the name with .h, or leave out --integer.")
+    usual = INTEGER_TOLERANCE if integer else TOLERANCE
+    tolerance = usual if tolerance is None else checks.not_negative("tolerance", tolerance)
     try:
-        return _make_as_it_is(model, format, name, tolerance, rows)
+        return _make_as_it_is(model, format, name, integer, tolerance, rows)
     except PrecisionError:
-        if not timestamp_places(model.interface) or not model.interface.nets:
+        if integer or not timestamp_places(model.interface) or not model.interface.nets:
             raise
     split = SplitTimestamps(model)
-    return _make_as_it_is(split, format, name, tolerance, None if rows is None else split.split(rows))
+    return _make_as_it_is(split, format, name, integer, tolerance, None if rows is None else split.split(rows))
 
 
-def _make_as_it_is(model: Model, format: str, name: str, tolerance: float, rows: Rows | None) -> tuple[bytes, Report]:
-    # Where there are real rows, they decide on a tolerance that is stricter than usual.
+def _make_as_it_is(
+    model: Model, format: str, name: str, integer: bool, tolerance: float, rows: Rows | None
+) -> tuple[bytes, Report]:
     checked = rows is not None
-    program = faithful_program(model, max(tolerance, TOLERANCE) if checked else tolerance, checked)
-    interface = model.interface
+    interface, scales = model.interface, None
+    if integer:
+        program, scales = integer_program(model, tolerance, checked)
+    else:  # where there are real rows, they decide on a tolerance that is stricter than usual
+        program = faithful_program(model, max(tolerance, TOLERANCE) if checked else tolerance, checked)
     if format == "onnx":
         content, report = onnx_format.spell(program, interface, name), Report(format, interface)
     else:
-        content, sizes = header.spell(program, interface, name)
-        report = Report(format, interface, f"{prefix_for(name)}_predict", sizes)
+        content, tally = header.spell(program, interface, name, scales)
+        chips = {chip: tally.sizes(chip) for chip in CHIPS}
+        report = Report(format, interface, f"{prefix_for(name)}_predict", chips, scales)
     if rows is None:
         return content, report
-    found = compare(model, rows, content, format, name)
+    found = compare(model, rows, content, format, name, scales)
     if found.share > tolerance:
         raise PrecisionError(
             f"{found}, in row {found.row} (counting from 0). That is above the tolerance of {tolerance:g}, so "
@@ -98,29 +132,32 @@ def _make_as_it_is(model: Model, format: str, name: str, tolerance: float, rows:
     return content, replace(report, check=found)
 
 
-def to_bytes(model: Any, format: str, name: str, *, tolerance: float = TOLERANCE) -> bytes:
+def to_bytes(model: Any, format: str, name: str, *, integer: bool = False, tolerance: float | None = None) -> bytes:
     """The content of an export. `format` is "onnx" or "c", and the names in C start with `name`."""
     format = one_of("format", format, FORMATS.values())
-    return _make(as_model(model), format, name, checks.not_negative("tolerance", tolerance))[0]
+    return _make(as_model(model), format, name, integer, tolerance)[0]
 
 
-def export(model: Any, path: PathLike, *, check: Any = None, tolerance: float = TOLERANCE) -> Report:
+def export(
+    model: Any, path: PathLike, *, integer: bool = False, check: Any = None, tolerance: float | None = None
+) -> Report:
     """Write a model as ONNX (.onnx) or as a C header (.h). A model that is refused leaves no file.
 
     Args:
         model: A Network, or a fitted table model.
         path: The file. In C, `mix.h` defines `mix_predict`.
+        integer: Write a header that takes and gives int32_t, and uses no floating point.
         check: Rows as `predict` takes them. The export is run on them, by ONNX Runtime or by the C compiler.
-        tolerance: The largest difference from `predict` to accept, as a share of the output's range.
+        tolerance: The largest difference from `predict` to accept, as a share of the output's range. By default
+            it is 1e-4, or 0.003 in integers.
     """
     model = as_model(model)
     format, name = format_of(path), Path(path).stem
-    tolerance = checks.not_negative("tolerance", tolerance)
     check_output(path)
     rows = None
     if check is not None:
         rows = model.read(check) if model.interface.inputs else np.zeros((len(check), 0))
-    content, report = _make(model, format, name, tolerance, rows)
+    content, report = _make(model, format, name, integer, tolerance, rows)
     with atomic_write(path) as stream:
         stream.write(content)
     return report

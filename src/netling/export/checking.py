@@ -8,7 +8,6 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.core.architecture import Array, Array64
+from netling.core.architecture import Array64
 from netling.core.cases import as_dtype
-from netling.core.model import Interface, Model, Slot
+from netling.core.model import Interface, Model
 from netling.core.program import Program, run
 from netling.core.state import State
 from netling.core.words import counted
@@ -26,12 +25,12 @@ from netling.equations import backprop
 from netling.equations.workspace import ArrayWorkspace
 from netling.errors import NetlingError
 from netling.export.c.names import prefix_for
+from netling.export.integer.scales import Scales
 from netling.export.onnx_format import require
+from netling.export.probes import PROBES, net_inputs, probe_rows
 from netling.export.recording import record
-from netling.export.timestamps import DAY, TimeOfDay
+from netling.export.timestamps import DAY
 
-PROBES = 512
-GAPS = 0.03  # the share of probe values that are missing
 HEADROOM = 4  # float32 arithmetic may use up one part in this many of the tolerance
 
 BATCH = 2048  # rows given to ONNX Runtime at a time; it holds every node's values for all of them
@@ -41,13 +40,13 @@ _DRIVER = """\
 
 int main(void)
 {
-    static float inputs[%(PREFIX)s_INPUTS + 1], outputs[%(PREFIX)s_OUTPUTS];
+    static %(type)s inputs[%(PREFIX)s_INPUTS + 1], outputs[%(PREFIX)s_OUTPUTS];
     FILE *given = fopen("inputs", "rb"), *made = fopen("outputs", "wb");
     if (!given || !made) return 1;
     for (long row = 0; row < %(rows)d; row++) {
-        if (fread(inputs, sizeof(float), %(PREFIX)s_INPUTS, given) != %(PREFIX)s_INPUTS) return 1;
+        if (fread(inputs, sizeof *inputs, %(PREFIX)s_INPUTS, given) != %(PREFIX)s_INPUTS) return 1;
         %(prefix)s_predict(inputs, outputs);
-        fwrite(outputs, sizeof(float), %(PREFIX)s_OUTPUTS, made);
+        fwrite(outputs, sizeof *outputs, %(PREFIX)s_OUTPUTS, made);
     }
     return fclose(made) != 0;
 }
@@ -76,43 +75,16 @@ def _ranges(interface: Interface, answers: Array64) -> Array64 | float:
     return np.where(span > 0, span, 1.0)
 
 
-def probe_rows(slots: Sequence[Slot]) -> Array64:
-    """Made-up rows within the ranges of training: half of them anywhere, and half near the usual values."""
-    random = np.random.default_rng(0)
-    rows = np.empty((PROBES, len(slots)))
-    for place, slot in enumerate(slots):
-        share = random.random(PROBES)
-        values = slot.low * (1 - share) + slot.high * share
-        values[::2] = np.clip(random.normal(slot.center, slot.scale, PROBES // 2), slot.low, slot.high)
-        if slot.kind == "category":
-            values = np.floor(share * len(slot.categories))
-        elif isinstance(slot, TimeOfDay) or (slot.kind == "date" and _has_whole_days(slot)):
-            values = values.round()  # which float32 holds exactly
-        rows[:, place] = np.where(random.random(PROBES) < GAPS, np.nan, values)
-    return rows
-
-
-def _has_whole_days(date: Slot) -> bool:
-    if date.decimals is None:
-        return date.low % 1 == date.high % 1 == date.center % 0.5 == 0
-    return date.decimals == 0
-
-
 def _net_probes(state: State) -> tuple[Array64, Array64]:
-    """Made-up rows for a plain net, and its answers. Rows for which it has no finite answer are left out.
+    """Made-up rows for a plain net, half around 0 and half around its inputs' likely center, and its answers.
 
-    It knows no ranges, so its weights tell the inputs' scale. Half of the rows lie around 0, and half around the
-    place where the first layer's sums are nearest to 0, as inputs far from 0 show in the biases that cancel them.
+    Rows for which it has no finite answer are left out.
     """
     shape = state.architecture
     weights, biases = shape.split(state.parameters)
-    inputs = shape.sizes[0]
-    reading = np.hstack([matrix[:inputs] for matrix in (weights if shape.skip else weights[:1])])
-    scale = 1 / np.maximum(np.abs(reading).max(axis=1), 1e-6)
-    rows = np.random.default_rng(0).normal(size=(PROBES, inputs))
-    if shape.bias:
-        rows[::2] += np.linalg.lstsq(weights[0].T * scale, -biases[0], rcond=0.01)[0]
-    rows *= scale
+    center, scale = net_inputs(state)
+    rows = np.random.default_rng(0).normal(size=(PROBES, len(scale))) * scale
+    rows[::2] += center
     net = ArrayWorkspace(weights, biases, shape.activation_choices, shape.loss_choice, rows, shape.skip)
     with np.errstate(all="ignore"):
         backprop.forward(net)
@@ -211,18 +183,22 @@ class Check:
         )
 
 
-def compare(model: Model, rows: NDArray[Any], content: bytes, format: str, name: str) -> Check:
+def compare(
+    model: Model, rows: NDArray[Any], content: bytes, format: str, name: str, scales: Scales | None = None
+) -> Check:
     if not len(rows):
         raise NetlingError("There are no rows to check the export on. Give at least one.")
     answers = model.answer(rows).astype(np.float64)
-    given = as_dtype(rows)
+    given = scales.encode(rows).astype(np.int32) if scales else as_dtype(rows)
     runner, exported = _run_onnx(content, given) if format == "onnx" else _run_c(content, prefix_for(name), given)
+    if scales:
+        exported = scales.decode(exported)
     shares = differences(model.interface, answers, exported)
     worst = np.unravel_index(shares.argmax(), shares.shape)
     return Check(runner, len(rows), int(worst[0]), float(abs(exported[worst] - answers[worst])), float(shares[worst]))
 
 
-def _run_onnx(content: bytes, rows: Array) -> tuple[str, Array]:
+def _run_onnx(content: bytes, rows: NDArray[Any]) -> tuple[str, NDArray[Any]]:
     runtime = require("onnxruntime")
     session = runtime.InferenceSession(content, providers=["CPUExecutionProvider"])
     parts = [session.run(None, {"inputs": rows[first : first + BATCH]})[0] for first in range(0, len(rows), BATCH)]
@@ -241,18 +217,20 @@ def _compiler() -> list[str]:
     raise NetlingError(f"Checking a header needs a C compiler, but {tried}. Install one, or name it in CC.")
 
 
-def _run_c(content: bytes, prefix: str, rows: Array) -> tuple[str, Array]:
+def _run_c(content: bytes, prefix: str, rows: NDArray[Any]) -> tuple[str, NDArray[Any]]:
     compiler = _compiler()
     title = Path(compiler[0]).name
     with tempfile.TemporaryDirectory(prefix="netling-") as temporary:
         folder = Path(temporary)
         (folder / "export.h").write_bytes(content)
-        (folder / "check.c").write_text(_DRIVER % {"prefix": prefix, "PREFIX": prefix.upper(), "rows": len(rows)})
+        kind = "int32_t" if rows.dtype == np.int32 else "float"
+        fields = {"prefix": prefix, "PREFIX": prefix.upper(), "rows": len(rows), "type": kind}
+        (folder / "check.c").write_text(_DRIVER % fields)
         rows.tofile(folder / "inputs")
         build = [*compiler, "-std=c99", "-O2", "check.c", "-o", "check.exe", "-lm"]
         _call(build, folder, f"{title} could not compile the header")
         _call([str(folder / "check.exe")], folder, f"The program that {title} made did not run")
-        return title, np.fromfile(folder / "outputs", np.float32).reshape(len(rows), -1)
+        return title, np.fromfile(folder / "outputs", rows.dtype).reshape(len(rows), -1)
 
 
 def _call(command: list[str], folder: Path, failure: str) -> None:

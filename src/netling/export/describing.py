@@ -4,6 +4,7 @@ from typing import Any
 
 from netling.core.model import Interface, Slot
 from netling.core.words import listed
+from netling.export.integer.scales import Scales
 from netling.export.timestamps import TimeOfDay
 
 MOST_LISTED = 30  # inputs, in a terminal
@@ -20,20 +21,27 @@ def title(interface: Interface) -> str:
     return f"{task} by one {shapes[0]} net {size}" if len(shapes) == 1 else f"{task} by {len(shapes)} nets {size}"
 
 
-def rules(interface: Interface) -> list[str]:
-    """How to fill a row and read the result, in sentences that hold no user's text."""
+def rules(interface: Interface, missing: str = "") -> list[str]:
+    """How to fill a row and read the result, in sentences that hold no user's text.
+
+    `missing` is the name of an integer header's value for a gap.
+    """
+    scaled = ["Each is round(value * scale), with the scales below. An input beyond its limits saturates."]
     if not interface.is_table:
+        if missing:
+            return ["Inputs and outputs are those of predict.", *scaled]
         return ["The inputs must be finite. Inputs and outputs are those of predict, in float32."]
     kinds = {slot.kind for slot in interface.slots}
-    sentences = ["Inputs are raw values, in the units of the training table. A missing value is NaN."]
+    gap = missing or "NaN"
+    sentences = [f"Inputs are raw values, in the units of the training table. A missing value is {gap}."]
     if "category" in kinds:
-        sentences.append("A category is its index. One that is not listed counts as missing: give NaN.")
+        sentences.append(f"A category is its index. One that is not listed counts as missing: give {gap}.")
     if any(isinstance(slot, TimeOfDay) for slot in interface.slots):
         sentences.append("A timestamp has two slots: the whole days since its origin, and the seconds since midnight.")
     elif "date" in kinds:
         sentences.append("A date is the days since the midnight that starts its slot's origin; 06:00 adds 0.25.")
     outputs = "the probability of each class" if interface.classes else "in the units of the training table"
-    return [*sentences, f"Outputs are {outputs}.", *_threshold(interface)]
+    return [*sentences, f"Outputs are {outputs}.", *(scaled if missing else []), *_threshold(interface)]
 
 
 def _threshold(interface: Interface) -> list[str]:
@@ -43,18 +51,28 @@ def _threshold(interface: Interface) -> list[str]:
     return [f"Class {place} is the answer from a probability of {level:g}: take NAME_class in C, or 'class' in ONNX."]
 
 
-def listing(interface: Interface) -> list[str]:
+def listing(interface: Interface, missing: str = "", scales: Scales | None = None) -> list[str]:
     """The order of inputs and outputs, cut short for a terminal."""
-    lines = ["Inputs, with NaN for a missing value:"] if interface.slots else []
-    lines += [f"  {at} {slot.name}{_coding(slot)}" for at, slot in enumerate(interface.slots[:MOST_LISTED])]
+    if scales and not interface.is_table:
+        return [f"Inputs are times {listed(scales.inputs)}", f"Outputs are times {listed(scales.outputs)}"]
+    input_scales = scales.inputs if scales else [1] * interface.inputs
+    output_scales = scales.outputs if scales else [1] * interface.outputs
+    lines = [f"Inputs, with {missing or 'NaN'} for a missing value:"] if interface.slots else []
+    for at, slot in enumerate(interface.slots[:MOST_LISTED]):
+        lines.append(f"  {at} {slot.name}{_coding(slot)}{_times(input_scales[at])}")
     if len(interface.slots) > MOST_LISTED:
         lines.append(f"  and {interface.inputs - MOST_LISTED:,} more, listed in the file")
     if interface.classes:
-        lines.append(f"Outputs: the probabilities of {listed(interface.classes)}")
+        lines.append(f"Outputs: the probabilities of {listed(interface.classes)}{_times(output_scales[0])}")
         lines += _threshold(interface)
     elif interface.targets:
-        lines.append(f"Outputs: {listed(interface.targets)}")
+        named = (name + _times(scale) for name, scale in zip(interface.targets, output_scales, strict=True))
+        lines.append(f"Outputs: {listed(named)}")
     return lines
+
+
+def _times(scale: float) -> str:
+    return "" if scale == 1 else f" (times {scale:,})"
 
 
 def _coding(slot: Slot) -> str:

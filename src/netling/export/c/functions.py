@@ -1,288 +1,172 @@
-"""The function that predicts, and those that it calls.
+"""The function that predicts, and those that it calls."""
 
-Some nodes get an array on the stack, which they may share. The rest are fused into the bodies of loops.
-"""
-
-import itertools
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netling.core.program import Node, Program
+from netling.export.c import helpers
+from netling.export.c.buffers import plan_buffers
+from netling.export.c.costs import Counts
 from netling.export.c.definitions import Definitions
+from netling.export.c.expressions import TYPES, Expression
+from netling.export.integer.arithmetic import LAYER_LIMIT, product_shifts
+from netling.export.weights import exact_table
 
-TYPES = {np.float32: "float", np.float64: "double", np.bool_: "int", np.int64: "long"}
-LONGEST = 70  # characters of an operand, before it gets a line of its own
-
-# How tightly C binds each kind of expression.
-CHOICE, LOGIC, COMPARISON, SUM, PRODUCT, UNARY, ATOM = range(7)
-OPERATORS = {
-    "add": ("+", SUM),
-    "subtract": ("-", SUM),
-    "multiply": ("*", PRODUCT),
-    "divide": ("/", PRODUCT),
-    "less": ("<", COMPARISON),
-    "less_equal": ("<=", COMPARISON),
-    "greater": (">", COMPARISON),
-    "greater_equal": (">=", COMPARISON),
-    "equal": ("==", COMPARISON),
-    "logical_and": ("&&", LOGIC),
-    "logical_or": ("||", LOGIC),
-}
-
-_LAYER = """\
-/* The table has a row for each unit: {row}. */
-static inline void {name}(const float *table, const float *x, int inputs, float *z, int units)
-{{
-    for (int j = 0; j < units; j++) {{
-        float sum = 0.0f;
-        for (int i = 0; i < inputs; i++) {{
-            sum += *table++ * x[i];
-        }}
-        z[j] = {z};
-    }}
-}}"""
-
-_SOFTMAX = """\
-float largest = z[0], total = 0.0f;
-for (int i = 1; i < units; i++) {
-    largest = z[i] > largest ? z[i] : largest;
-}
-for (int i = 0; i < units; i++) {
-    z[i] = expf(z[i] - largest);
-    total += z[i];
-}
-for (int i = 0; i < units; i++) {
-    z[i] /= total;
-}"""
-
-_READ_ACROSS = ("columns", "sum", "layer")  # these need their operand whole
-_STATEMENTS = ("input", "concatenate", "sum", "layer")
+WORTH_A_HELPER = 64  # weights; fewer would not save the flash that code for another type takes
+LONG_COPY = 16  # numbers; for more, gcc calls memcpy on both chips
+_SOFTMAX = Counter({"loop": 3, "load": 3, "float limit": 1, "float add": 2, "exp": 1, "float divide": 1})
 
 
 def _indented(lines: Iterable[str]) -> list[str]:
     return [f"    {line}" if line else "" for line in lines]
 
 
-def function(signature: str, body: Iterable[str]) -> str:
-    return "\n".join([f"static inline {signature}", "{", *_indented(body), "}"])
+def function(signature: str, body: Iterable[str], kind: str = "static inline") -> str:
+    return "\n".join([f"{kind} {signature}", "{", *_indented(body), "}"])
 
 
 def _loop(count: int | str, body: list[str]) -> list[str]:
     return [f"for (int i = 0; i < {count}; i++) {{", *_indented(body), "}"]
 
 
-def predict_function(header: Definitions, program: Program) -> tuple[str, int]:
-    """Its text, and the bytes of its arrays."""
-    buffers = plan_buffers(program.nodes)
-    local = [buffer for buffer in dict.fromkeys(buffers.values()) if buffer.name not in ("inputs", "outputs")]
-    body = [f"{TYPES[buffer.dtype]} {buffer.name}[{buffer.size}];" for buffer in local]
-    if not any(node.operation == "input" for node in buffers):
-        body.append("(void)inputs;")
-    arrays: dict[Node, str] = {}
-    for node, buffer in buffers.items():
-        if node.operation != "input":
-            body += _comment(node) + _statement(header, program, arrays, node, buffer.name)
-        arrays[node] = buffer.name
-    stack = sum(buffer.size * (8 if buffer.dtype is np.float64 else 4) for buffer in local)
-    signature = f"void {header.prefix}_predict(const float *inputs, float *outputs)"
-    return function(signature, body if body[0] else body[1:]), stack
-
-
 def _comment(node: Node) -> list[str]:
     return ["", f"/* {node.note} */"] if node.note else []
 
 
-def _statement(header: Definitions, program: Program, arrays: Mapping[Node, str], node: Node, target: str) -> list[str]:
-    match node.operation:
-        case "layer":
-            (source,) = node.operands
-            if node.array[-1].any():
-                name = f"{header.prefix}_layer"
-                header.helpers[name] = _LAYER.format(name=name, row="its weights, then its bias", z="sum + *table++")
-                table = header.array(node.array.T, node.array_name)
-            else:
-                name = f"{header.prefix}_product"
-                header.helpers[name] = _LAYER.format(name=name, row="its weights", z="sum")
-                table = header.array(node.array[:-1].T, node.array_name)
-            header.tally["layer"] += 1
-            lines = [f"{name}({table}, {arrays[source]}, {source.width}, {target}, {node.width});"]
-            if node.activation != "linear":
-                lines.append(f"{_activation(header, program, node.activation)}({target}, {node.width});")
-            return lines
-        case "sum":
-            (source,) = node.operands
-            header.tally["loop"] += 1
-            return [f"{target}[0] = 0.0f;", *_loop(source.width, [f"{target}[0] += {arrays[source]}[i];"])]
-        case "concatenate":
-            lines, start = [], 0
-            for part in node.operands:
-                lines += ([] if part in arrays else _comment(part)) + _fill(header, arrays, part, target, start)
-                start += part.width
-            return lines
-    return _fill(header, arrays, node, target, 0)
+def _compact_tables(layers: list[Node]) -> dict[Node, NDArray[Any]]:
+    """Of the layers in floating point whose weights are whole numbers times a power of two."""
+    exact = {node: exact_table(node.array[:-1]) for node in layers}
+    tables = {node: table for node, table in exact.items() if table is not None and (table[-1] >= 0).all()}
+    worthwhile = {table.dtype for table in tables.values() if table.size >= WORTH_A_HELPER}
+    if not worthwhile:
+        return {}
+    widest = max(worthwhile, key=lambda dtype: dtype.itemsize)
+    fitting = {node: table for node, table in tables.items() if table.itemsize <= widest.itemsize}
+    return {node: table if table.dtype in worthwhile else table.astype(widest) for node, table in fitting.items()}
 
 
-def _fill(header: Definitions, arrays: Mapping[Node, str], node: Node, target: str, start: int) -> list[str]:
-    if node.width == 1:
-        lines = Expression(header, arrays, "0").assign(f"{target}[{start}]", node)
-        return lines if len(lines) == 1 else ["{", *_indented(lines), "}"]
-    header.tally["loop"] += 1
-    place = f"{target}[{start} + i]" if start else f"{target}[i]"
-    return _loop(node.width, Expression(header, arrays, "i").assign(place, node))
+class Predictor:
+    """Writes the function. `usual` has the nodes' values for usual rows, as a product with 0 takes fewer steps."""
 
+    def __init__(self, header: Definitions, program: Program, usual: Mapping[Node, NDArray[Any]]) -> None:
+        self._header, self._program, self._usual, self._tally = header, program, usual, header.tally
+        self._layers = [node for node in program.nodes if node.operation == "layer"]
+        self._compact = {} if header.integer else _compact_tables(self._layers)
+        self._arrays: dict[Node, str] = {}
+        self._activations: dict[str, Counts] = {}
 
-def _activation(header: Definitions, program: Program, activation: str) -> str:
-    name = f"{header.prefix}_{activation}"
-    header.tally["activation"] += 1
-    if name in header.helpers:
-        return name
-    if activation == "softmax":
-        header.library.add("expf")
-        header.tally.update(loop=3, operation=6)
-        body = _SOFTMAX.splitlines()
-    else:
-        nodes = program.activations[activation]
-        header.tally["loop"] += 1
-        body = _loop("units", Expression(header, {nodes[0]: "z"}, "i").assign("z[i]", nodes[-1]))
-    header.helpers[name] = function(f"void {name}(float *z, int units)", body)
-    return name
+    def text(self) -> str:
+        buffers = plan_buffers(self._program.nodes)
+        local = [buffer for buffer in dict.fromkeys(buffers.values()) if buffer.name not in ("inputs", "outputs")]
+        body = [f"{TYPES[buffer.dtype]} {buffer.name}[{buffer.size}];" for buffer in local]
+        if not any(node.operation == "input" for node in buffers):
+            body.append("(void)inputs;")
+        for node, buffer in buffers.items():
+            if node.operation != "input":
+                body += _comment(node) + self._statement(node, buffer.name)
+            self._arrays[node] = buffer.name
+        # One or two numbers stay in registers, unless a layer needs their address.
+        passed = {buffers[node] for layer in self._layers for node in (layer, *layer.operands)}
+        kept = [buffer for buffer in local if buffer.size > 2 or buffer in passed]
+        self._tally.arrays += sum(buffer.size * np.dtype(buffer.dtype).itemsize for buffer in kept)
+        kind = "int32_t" if self._header.integer else "float"
+        signature = f"void {self._header.prefix}_predict(const {kind} *inputs, {kind} *outputs)"
+        return function(signature, body if body[0] else body[1:])
 
+    def _statement(self, node: Node, target: str) -> list[str]:
+        match node.operation:
+            case "layer":
+                return self._layer(node, target)
+            case "sum" | "largest":
+                return self._reduction(node, target)
+            case "concatenate":
+                lines, start = [], 0
+                for part in node.operands:
+                    lines += ([] if part in self._arrays else _comment(part)) + self._fill(part, target, start)
+                    start += part.width
+                return lines
+        return self._fill(node, target, 0)
 
-class Expression:
-    """Spells column `index` of a node, given the arrays that hold earlier nodes."""
+    def _fill(self, node: Node, target: str, start: int) -> list[str]:
+        if node.width == 1:
+            expression = Expression(self._header, self._arrays, "0")
+            lines = expression.assign(f"{target}[{start}]", node)
+            self._tally.add_statement(expression.counts, 1)
+            return lines if len(lines) == 1 else ["{", *_indented(lines), "}"]
+        expression = Expression(self._header, self._arrays, "i")
+        lines = expression.assign(f"{target}[{start} + i]" if start else f"{target}[i]", node)
+        kind = "loop" if node not in self._arrays else "long copy" if node.width > LONG_COPY else "copy"
+        self._tally.add_statement(expression.counts + Counter([kind]), node.width)
+        return _loop(node.width, lines)
 
-    def __init__(self, header: Definitions, arrays: Mapping[Node, str], index: str) -> None:
-        self._header, self._arrays, self._index = header, arrays, index
-        self._spelled: dict[Node, tuple[str, int]] = {}
+    def _reduction(self, node: Node, target: str) -> list[str]:
+        (source,) = node.operands
+        each, total = f"{self._arrays[source]}[i]", f"{target}[0]"
+        item = "integer" if self._header.integer else "float add"
+        self._tally.add_statement(Counter(["loop", "load", item]), source.width)
+        if node.operation == "sum":
+            zero = "0" if self._header.integer else "0.0f"
+            return [f"{total} = {zero};", *_loop(source.width, [f"{total} += {each};"])]
+        first = f"{total} = {self._arrays[source]}[0];"
+        return [first, *_loop(source.width, [f"{total} = {each} > {total} ? {each} : {total};"])]
 
-    def assign(self, target: str, node: Node) -> list[str]:
-        """Operands first, and without recursion, as a user's function may be a long chain."""
-        uses = self._uses(node)
-        lines: list[str] = []
-        for operand in sorted(uses, key=lambda each: each.serial):
-            text, binding = self._spell(operand)
-            is_cheap = operand in self._arrays or operand.operation == "constant"
-            if not is_cheap and (uses[operand] > 1 or len(text) > LONGEST):
-                variable = f"t{len(lines) + 1}"
-                lines.append(f"const {TYPES[operand.dtype]} {variable} = {text};")
-                text, binding = variable, ATOM
-            self._spelled[operand] = text, binding
-        return [*lines, f"{target} = {self._spell(node)[0]};"]
+    def _layer(self, node: Node, target: str) -> list[str]:
+        (source,) = node.operands
+        call = self._integer_layer(node) if self._header.integer else self._float_layer(node)
+        lines = [f"{call}, {self._arrays[source]}, {source.width}, {target}, {node.width});"]
+        if node.activation != "linear":
+            lines.append(f"{self._activation(node)}({target}, {node.width});")
+        return lines
 
-    def _uses(self, result: Node) -> Counter[Node]:
-        uses: Counter[Node] = Counter()
-        waiting = [result]
-        while waiting:
-            node = waiting.pop()
-            for operand in () if node in self._arrays else node.operands:
-                uses[operand] += 1
-                if uses[operand] == 1:
-                    waiting.append(operand)
-        return uses
-
-    def _operand(self, node: Node, binding: int = CHOICE) -> str:
-        text, own = self._spelled[node]
-        return text if own >= binding else f"({text})"
-
-    def _spell(self, node: Node) -> tuple[str, int]:
-        header = self._header
-        operation, operands = node.operation, node.operands
-        index = self._index if node.width > 1 else "0"
-        if node in self._arrays:
-            return f"{self._arrays[node]}[{index}]", ATOM
-        header.tally["double" if node.dtype is np.float64 else "operation"] += 1
-        if operation in OPERATORS:
-            sign, binding = OPERATORS[operation]
-            # Floats do not associate, so the right side keeps its brackets; compilers ask for those around &&.
-            left = self._operand(operands[0], binding + 1 if binding == LOGIC else binding)
-            return f"{left} {sign} {self._operand(operands[1], binding + 1)}", binding
-        match operation:
-            case "constant":
-                text = header.entry(node.array, node.array_name, index)
-                return text, SUM if text.startswith("-") else ATOM
-            case "columns":
-                return f"{self._arrays[operands[0]]}[{header.entry(node.array, node.array_name, index)}]", ATOM
-            case "take":
-                return f"{header.array(node.array, node.array_name)}[{self._operand(operands[0])}]", ATOM
-            case "where":
-                return "{} ? {} : {}".format(*(self._operand(operand, LOGIC) for operand in operands)), CHOICE
-            case "negative" | "logical_not":
-                return ("-" if operation == "negative" else "!") + self._operand(operands[0], ATOM), UNARY
-            case "cast" if operands[0].dtype is np.bool_:
-                return f"{self._operand(operands[0], LOGIC)} ? 1.0f : 0.0f", CHOICE
-            case "cast" if node.dtype is np.bool_:
-                return f"{self._operand(operands[0], SUM)} != 0", LOGIC
-            case "cast":
-                return f"({TYPES[node.dtype]}){self._operand(operands[0], UNARY)}", UNARY
-        return f"{self._function(node)}({', '.join(map(self._operand, operands))})", ATOM
-
-    def _function(self, node: Node) -> str:
-        header = self._header
-        kind = TYPES[node.operands[0].dtype]
-        suffix = "f" if kind == "float" else ""
-        if node.operation in ("minimum", "maximum"):  # fminf and fmaxf are slow calls on small chips, and drop NaN
-            name = f"{header.prefix}_{node.operation[:3]}{suffix}"
-            sign = ">" if node.operation == "minimum" else "<"
-            header.helpers[name] = f"static inline {kind} {name}({kind} a, {kind} b) {{ return a {sign} b ? b : a; }}"
-            header.tally["comparison"] += 1
-            return name
-        name = {"isnan": "isnan", "absolute": f"fabs{suffix}"}.get(node.operation, node.operation + suffix)
-        header.library.add(name)
-        return name
-
-
-@dataclass(eq=False)
-class Buffer:
-    name: str
-    dtype: type
-    size: int = 0
-    busy_until: int = 0
-
-
-def _stored(nodes: list[Node]) -> set[Node]:
-    layers_before = dict(zip(nodes, itertools.accumulate(node.operation == "layer" for node in nodes), strict=True))
-    stored = {node for node in nodes if node.operation in _STATEMENTS} | {nodes[-1]}
-    uses = Counter(operand for node in nodes for operand in node.operands)
-    for node in nodes:
-        for operand in node.operands:
-            # Left for later, a net's share of the answer would keep that net's outputs on the stack.
-            put_off = layers_before[operand] < layers_before[node]
-            if node.operation in _READ_ACROSS or (operand.name and (put_off or uses[operand] > 1)):
-                stored.add(operand)
-    return stored
-
-
-def _reads(node: Node, stored: Collection[Node]) -> Iterator[tuple[Node, bool]]:
-    """The stored nodes that this one reads, each with whether column i is read only to make column i."""
-    for operand in node.operands:
-        aligned = node.operation not in (*_READ_ACROSS, "concatenate") and operand.width == node.width
-        if operand in stored:
-            yield operand, aligned
+    def _float_layer(self, node: Node) -> str:
+        """The start of the call, up to its tables."""
+        header, weights, biases = self._header, node.array[:-1], node.array[-1]
+        if (table := self._compact.get(node)) is not None:
+            kind = f"layer{8 * table.itemsize}"
+            name = header.helper(kind, helpers.COMPACT_LAYER, type=header.type_of(table))
+            tables = f"{header.array(table.T, node.array_name)}, {header.array(biases, f'{node.array_name}_biases')}"
+        elif biases.any():
+            kind = "layer"
+            name = header.helper(kind, helpers.LAYER, row="its weights, then its bias", z="sum + *table++")
+            tables = header.array(node.array.T, node.array_name)
         else:
-            yield from ((source, aligned and also) for source, also in _reads(operand, stored))
+            kind = "product"
+            name = header.helper(kind, helpers.LAYER, row="its weights", z="sum")
+            tables = header.array(weights.T, node.array_name)
+        not_zero = float((self._usual[node.operands[0]] != 0).mean(axis=0) @ (weights != 0).sum(axis=1))
+        self._tally.add_float_layer(kind, weights.shape, not_zero)
+        return f"{name}({tables}"
 
+    def _integer_layer(self, node: Node) -> str:
+        header, table = self._header, node.array
+        bits = 8 * table.itemsize
+        if f"{header.prefix}_layer{bits}" not in header.helpers:
+            shift = product_shifts(self._program)[table.dtype.name]
+            widest = max(each.operands[0].width for each in self._layers if each.array.dtype == table.dtype)
+            fields = {"type": header.type_of(table), "bits": bits, "limit": LAYER_LIMIT, "widest": widest}
+            header.helper("shorten", helpers.SHORTEN)
+            header.helper(f"dot{bits}", helpers.DOT, shifted=f" >> {shift}" if shift else "", **fields)
+            header.helper(f"layer{bits}", helpers.INTEGER_LAYER, and_more=f" + {shift}" if shift else "", **fields)
+        self._tally.add_integer_layer(bits, table[:-1].shape)
+        return f"{header.prefix}_layer{bits}({header.array(table.T, node.array_name)}"
 
-def plan_buffers(nodes: list[Node]) -> dict[Node, Buffer]:
-    """The buffer of each stored node, in the order of the nodes."""
-    stored = _stored(nodes)
-    order = [node for node in nodes if node in stored]
-    reads = {node: list(_reads(node, stored)) for node in order}
-    last_read = {source: time for time, node in enumerate(order) for source, _ in reads[node]}
-    buffers: dict[Node, Buffer] = {}
-    pools: dict[str, list[Buffer]] = {}  # only nodes of one name share, so that the code stays readable
-    for time, node in enumerate(order):
-        name = "outputs" if node is nodes[-1] else node.name or "work"
-        pool = pools.setdefault(name, [])
-        crossed = {buffers[source] for source, aligned in reads[node] if not aligned}
-        free = [each for each in pool if each.dtype is node.dtype and each.busy_until <= time and each not in crossed]
-        if not free:
-            free.append(Buffer(f"{name}{len(pool) + 1}" if pool else name, node.dtype))
-            pool += free
-        # The closest fit keeps wide layers in one buffer and narrow ones in the other.
-        buffer = buffers[node] = min(free, key=lambda each: (each.size < node.width, abs(each.size - node.width)))
-        buffer.size = max(buffer.size, node.width)
-        buffer.busy_until = last_read.get(node, time)
-    return buffers
+    def _activation(self, node: Node) -> str:
+        header, activation = self._header, node.activation
+        name = f"{header.prefix}_{activation}"
+        is_new = activation not in self._activations
+        if is_new:
+            if activation == "softmax":
+                body, counts = helpers.SOFTMAX.splitlines(), _SOFTMAX
+            else:
+                nodes = self._program.activations[activation]
+                expression = Expression(header, {nodes[0]: "z"}, "i")
+                body = _loop("units", expression.assign("z[i]", nodes[-1]))
+                counts = expression.counts + Counter(loop=1)
+            self._activations[activation] = counts
+            header.helpers[name] = function(f"void {name}(float *z, int units)", body, header.text("${NAME}_HELPER"))
+        self._tally.add_activation(self._activations[activation], node.width, is_new)
+        return name

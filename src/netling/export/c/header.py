@@ -1,36 +1,47 @@
 """The whole header: what it is, its named constants, its tables and its functions."""
 
+import math
 import zlib
 from collections.abc import Sequence
 
 from netling.core import __version__
+from netling.core.cases import as_dtype
 from netling.core.model import Interface, Slot
-from netling.core.program import Program
+from netling.core.program import Program, trace
 from netling.export import describing
-from netling.export.c.definitions import Definitions, Sizes
-from netling.export.c.functions import function, predict_function
+from netling.export.c import helpers
+from netling.export.c.costs import CHIPS, Sizes, Tally
+from netling.export.c.definitions import Definitions
+from netling.export.c.functions import Predictor, function
 from netling.export.c.names import constants, distinct, prefix_for, quoted, string
+from netling.export.integer.scales import Scales
+from netling.export.probes import usual_rows
 
-_FAST_MATH = """\
-#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__ && !defined({0}_NEVER_MISSING)
-#error "-ffast-math hides missing inputs. Add -fno-finite-math-only, or define {0}_NEVER_MISSING."
-#endif"""
+USUAL_ROWS = 32
+AVR_FLASH = 2**16 - 256  # what its plain reading instruction reaches, less the interrupt vectors
 
 Macro = tuple[str, str, str]  # name, value, comment
 
 
-def spell(program: Program, interface: Interface, name: str) -> tuple[bytes, Sizes]:
+def spell(program: Program, interface: Interface, name: str, scales: Scales | None = None) -> tuple[bytes, Tally]:
+    """With `scales`, the program is one in integers."""
     prefix = prefix_for(name)
     capitals = prefix.upper()
-    header = Definitions(prefix)
-    predict, buffer_bytes = predict_function(header, program)
-    sizes = header.sizes(buffer_bytes)
+    header = Definitions(prefix, integer=scales is not None)
+    usual = {} if scales else trace(program, as_dtype(usual_rows(interface, USUAL_ROWS)))
+    predict = Predictor(header, program, usual).text()
+    guards = [helpers.FAST_MATH] if {"float isnan", "double isnan"} & header.tally.written.keys() else []
+    machinery = [helpers.IN_FLASH, helpers.HELPER] if scales else [helpers.HELPER]
+    if scales and header.tally.tables > AVR_FLASH:
+        guards.append(helpers.TOO_LARGE_FOR_AVR)
     parts = [
-        "#include <math.h>",
-        *([_FAST_MATH.format(capitals)] if "isnan" in header.library else []),
-        *_constants(interface, capitals),
+        "#include <stdint.h>" if scales else "#include <math.h>",
+        *map(header.text, guards),
+        *_constants(interface, capitals, scales),
         *_class_names(interface, prefix),
-        *_decision(interface, prefix),
+        *_decision(interface, prefix, scales),
+        *map(header.text, machinery),
+        *header.types.values(),
         *header.arrays,
         *header.helpers.values(),
         predict,
@@ -38,26 +49,37 @@ def spell(program: Program, interface: Interface, name: str) -> tuple[bytes, Siz
     body = "\n\n".join(parts)
     # With the content in the guard, two models of one name fail to compile, where one would silently stand for both.
     guard = f"{capitals}_H_{zlib.crc32(body.encode()):08X}"
-    opening = _opening(program, interface, prefix, sizes)
-    return f"{opening}\n#ifndef {guard}\n#define {guard}\n\n{body}\n\n#endif\n".encode("ascii"), sizes
+    opening = _opening(program, interface, prefix, header.tally, scales)
+    return f"{opening}\n#ifndef {guard}\n#define {guard}\n\n{body}\n\n#endif\n".encode("ascii"), header.tally
 
 
-def _opening(program: Program, interface: Interface, prefix: str, sizes: Sizes) -> str:
+def _opening(program: Program, interface: Interface, prefix: str, tally: Tally, scales: Scales | None) -> str:
+    kind, capitals = "int32_t" if scales else "float", prefix.upper()
+    needs = "It needs no floating point." if scales else "Link with -lm."
     lines = [
         f"{prefix}: {describing.title(interface)}. Made by Netling {__version__}.",
         "",
-        f"    void {prefix}_predict(const float *inputs, float *outputs);",
+        f"    void {prefix}_predict(const {kind} *inputs, {kind} *outputs);",
         "",
-        f"Reads {prefix.upper()}_INPUTS floats and writes {prefix.upper()}_OUTPUTS; the two arrays must not overlap.",
-        *describing.rules(interface),
-        "C99 or C++. It allocates nothing and keeps no state. Link with -lm.",
+        f"Reads {capitals}_INPUTS numbers and writes {capitals}_OUTPUTS; the two arrays must not overlap.",
+        *describing.rules(interface, f"{capitals}_MISSING" if scales else ""),
+        f"C99 or C++. It allocates nothing and keeps no state. {needs}",
         *(["Inputs are standardized in double, since float would change the answers."] if program.needs_double else []),
+        *(line for chip in CHIPS for line in _costs(chip, tally.sizes(chip))),
         "",
-        f"Flash: about {sizes.flash} bytes ({sizes.tables} of tables, {sizes.code} of code and math functions)",
-        f"Stack: about {sizes.stack} bytes",
-        "Both are for a Cortex-M4F with gcc -Os. Each source file that calls it gets its own copy.",
+        "These are for gcc -Os with newlib-nano. Each source file that calls it gets its own copy.",
     ]
     return "/* " + "\n".join(f" * {line}".rstrip() for line in lines)[3:] + "\n */"
+
+
+def _costs(chip: str, sizes: Sizes) -> list[str]:
+    return [
+        "",
+        f"On a {chip}:",
+        f"  Flash: about {sizes.flash} bytes ({sizes.tables} of tables, {sizes.code} of code with all that it links)",
+        f"  Stack: about {sizes.stack} bytes",
+        f"  Instructions: about {sizes.instructions} a row",
+    ]
 
 
 def _defines(heading: str, macros: Sequence[Macro]) -> str:
@@ -70,7 +92,7 @@ def _defines(heading: str, macros: Sequence[Macro]) -> str:
     return "\n".join([f"/* {heading} */", *lines])
 
 
-def _constants(interface: Interface, capitals: str) -> list[str]:
+def _constants(interface: Interface, capitals: str, scales: Scales | None) -> list[str]:
     slots = interface.slots
     words = constants(slot.name for slot in slots)
     counts = [(f"{capitals}_INPUTS", str(interface.inputs), ""), (f"{capitals}_OUTPUTS", str(interface.outputs), "")]
@@ -79,14 +101,44 @@ def _constants(interface: Interface, capitals: str) -> list[str]:
     # Slot a with category b_c, and slot a_b with category c, must not share a name.
     pairs = [f"{words[at]}_{word}" for at, slot in enumerate(slots) for word in constants(slot.categories)]
     names = (f"{capitals}_CATEGORY_{pair}" for pair in distinct(pairs))
+    suffix = "" if scales else ".0f"
     for slot in slots:
-        values = [(next(names), f"{at}.0f", quoted(text)) for at, text in enumerate(slot.categories)]
+        values = [(next(names), f"{at}{suffix}", quoted(text)) for at, text in enumerate(slot.categories)]
         groups.append((f"Values of {quoted(slot.name)}.", values))
     kind, about = ("CLASS", f": the classes of {quoted(interface.targets[0])}") if interface.classes else ("OUTPUT", "")
     labels = [str(each) for each in interface.classes or interface.targets]
     outputs = [(f"{capitals}_{kind}_{word}", str(at), quoted(labels[at])) for at, word in enumerate(constants(labels))]
     groups.append((f"Places in outputs{about}.", outputs))
+    if scales:
+        groups += _scales(interface, capitals, scales)
     return [_defines(heading, macros) for heading, macros in groups if macros]
+
+
+def _scales(interface: Interface, capitals: str, scales: Scales) -> list[tuple[str, list[Macro]]]:
+    """A plain net's inputs and outputs have numbers for names."""
+    words = constants(slot.name for slot in interface.slots) or list(map(str, range(interface.inputs)))
+    inputs = [
+        _scale(f"{capitals}_INPUT", word, power, f"saturates at {low} and {high}")
+        for at, (word, power, low, high) in enumerate(zip(words, scales.input_powers, *scales.limits, strict=True))
+        if not (interface.slots and interface.slots[at].categories)
+    ]
+    if interface.classes:
+        outputs = [(f"{capitals}_PROBABILITY_SCALE", str(scales.outputs[0]), "")]
+    else:
+        words = constants(interface.targets) or list(map(str, range(interface.outputs)))
+        outputs = [_scale(f"{capitals}_RESULT", *pair) for pair in zip(words, scales.output_powers, strict=True)]
+    missing = [(f"{capitals}_MISSING", "INT32_MIN", "")] if interface.slots else []
+    return [
+        ("An input that has no value.", missing),
+        ("An input is round(value * SCALE), or round(value / DIVISOR).", inputs),
+        ("So is an output.", outputs),
+    ]
+
+
+def _scale(start: str, word: str, power: int, comment: str = "") -> Macro:
+    """Only a scale too large for any integer type is written with an exponent."""
+    value = str(10 ** abs(int(power))) if abs(power) <= 18 else f"1e{abs(power)}"
+    return f"{start}_{'SCALE' if power >= 0 else 'DIVISOR'}_{word}", value, comment
 
 
 def _about(slot: Slot) -> str:
@@ -95,16 +147,15 @@ def _about(slot: Slot) -> str:
     return f"{quoted(slot.name)}: {slot.low:.7g} to {slot.high:.7g} {describing.unit(slot)}".rstrip()
 
 
-def _decision(interface: Interface, prefix: str) -> list[str]:
+def _decision(interface: Interface, prefix: str, scales: Scales | None) -> list[str]:
     if not interface.threshold:
         return []
     place, level = interface.threshold
     macro = f"{prefix.upper()}_THRESHOLD"
+    value = math.ceil(round(level * scales.outputs[place], 6)) if scales else f"{level!r}f"
     body = [f"return outputs[{place}] >= {macro} ? {place} : {1 - place};"]
-    definition = function(f"int {prefix}_class(const float *outputs)", body)
-    return [
-        f"/* The place of the class to answer, by the model's threshold. */\n#define {macro} {level!r}f\n{definition}"
-    ]
+    definition = function(f"int {prefix}_class(const {'int32_t' if scales else 'float'} *outputs)", body)
+    return [f"/* The place of the class to answer, by the model's threshold. */\n#define {macro} {value}\n{definition}"]
 
 
 def _class_names(interface: Interface, prefix: str) -> list[str]:

@@ -1,0 +1,166 @@
+"""What a header takes on a Cortex-M0+ and a Cortex-M4F, told without a compiler.
+
+While a header is written, a `Tally` counts its kinds of code. Each figure is then a sum of counts times `prices`.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from netling.core.program import COMPARISONS, FUNCTIONS, Node
+from netling.export.c import prices
+
+Counts = Counter[str]
+
+CHIPS = ("Cortex-M4F", "Cortex-M0+")
+_KINDS = {"add": "add", "subtract": "subtract", "multiply": "multiply", "divide": "divide", "isnan": "isnan"}
+_KINDS |= {"minimum": "limit", "maximum": "limit"} | {name: "compare" for name in COMPARISONS if name != "isnan"}
+
+# The helpers and the parts of libraries, each with the code that brings it in.
+_SINES = {"sin", "cos"}
+_LOGS = {"log", "log1p"}
+_MATH = {"exp", "sqrt", "tanh", *_LOGS, *_SINES}
+_COMPACT = {"layer8", "layer16"}
+_LAYERS = {"layer", "product", *_COMPACT}
+_SERIES = _MATH - {"sqrt"}
+_DOUBLES = {"double", "double divide", "double isnan"}
+_ALL_LAYERS = {*_LAYERS, "integer layer8", "integer layer16"}
+_CALLS = {*_MATH, "floor", "float divide", "double divide", "curve", "high_product"}
+LINKED = {
+    **{name: {name} for name in sorted({*(_MATH - _SINES), *_LAYERS, "curve", "high_product", "copy", "long copy"})},
+    "integer layer8": {"integer layer8"},
+    "integer layer16": {"integer layer16"},
+    "shorten": {"integer layer8", "integer layer16"},
+    "errno": {"exp", "sqrt", *_LOGS},
+    "floor": {"floor", *_SINES},
+    "sines": _SINES,
+    "doubles": _DOUBLES,
+    "float add": {"float add", "floor", *_LAYERS, *_MATH},
+    "float subtract": {"float subtract", *_MATH},
+    "float multiply": {"float multiply", *_LAYERS, *_MATH},
+    "float divide": {"float divide", *_COMPACT, *_MATH},
+    "float compare": {"float compare", "float limit", "floor", *_MATH},
+    "float isnan": {"float isnan"},
+    "conversions": {"conversion", *_COMPACT, *_SERIES},
+}
+
+
+class Sizes(NamedTuple):
+    """In bytes, and in instructions for a usual row. Only `tables` is exact."""
+
+    tables: int
+    code: int
+    stack: int
+    instructions: int
+
+    @property
+    def flash(self) -> int:
+        return self.tables + self.code
+
+
+def item_for(node: Node) -> str:
+    """The kind of code that an element-wise node is counted as."""
+    operation = node.operation
+    if operation in ("curve", "high_product"):
+        return operation
+    if operation in ("columns", "take"):
+        return "table"
+    types = {node.dtype, *(operand.dtype for operand in node.operands)} - {np.bool_}
+    if operation == "where" or not types or (operation == "cast" and node.operands[0].dtype is np.bool_):
+        return "choice"
+    if np.int32 in types:
+        return "integer limit" if _KINDS.get(operation) in ("limit", "compare") else "integer"
+    if np.float64 in types and operation not in ("negative", "absolute"):
+        return f"double {operation}" if operation in ("divide", "isnan") else "double"
+    if operation == "cast":
+        return "float compare" if node.dtype is np.bool_ else "conversion"
+    if operation in _KINDS:
+        return f"float {_KINDS[operation]}"
+    return operation if operation in FUNCTIONS and operation != "absolute" else "integer"
+
+
+@dataclass
+class Tally:
+    integer: bool
+    tables: int = 0  # bytes
+    arrays: int = 0  # bytes, on the stack
+    widest: int = 0  # the most inputs of an integer layer
+    written: Counts = field(default_factory=Counter)
+    run: Counts = field(default_factory=Counter)  # for one row
+    statements: list[Counts] = field(default_factory=list)
+    activations: list[Counts] = field(default_factory=list)
+
+    def add_statement(self, counts: Counts, width: int) -> None:
+        self.statements.append(counts)
+        self._add(counts + Counter(statement=1), width)
+
+    def add_activation(self, counts: Counts, units: int, is_new: bool) -> None:
+        if is_new:
+            self.activations.append(counts)
+        self._add(counts + Counter(activation=1), units, is_new)
+        if counts["choice"]:  # a function in one of two branches
+            self.run.subtract({name: counts[name] * units // 2 for name in _MATH & counts.keys()})
+        self._add(Counter(["activation call"]), 1)
+
+    def add_float_layer(self, kind: str, shape: tuple[int, ...], not_zero: float) -> None:
+        inputs, units = shape
+        style = "compact" if kind in _COMPACT else "float"
+        self._add(Counter([kind]), 1)
+        self.run.update({f"{style} unit": units, f"{style} weight": inputs * units, "product of two": round(not_zero)})
+
+    def add_integer_layer(self, bits: int, shape: tuple[int, ...]) -> None:
+        inputs, units = shape
+        self.arrays += 2 * max(inputs - self.widest, 0)  # for the shortened inputs
+        self.widest = max(self.widest, inputs)
+        self._add(Counter([f"integer layer{bits}"]), 1)
+        self.run.update({"integer input": inputs, "integer unit": units, f"integer weight{bits}": inputs * units})
+
+    def _add(self, counts: Counts, times: int, is_new: bool = True) -> None:
+        if is_new:
+            self.written.update(+counts)
+        self.run.update({item: count * times for item, count in counts.items()})
+
+    def code_items(self) -> Mapping[str, int]:
+        linked = {f"linked {part}": 1 for part, users in LINKED.items() if users & self.written.keys()}
+        return {"start": 1, **self.written, **linked}
+
+    def run_items(self) -> Mapping[str, int]:
+        return {"start": 1, **self.run}
+
+    def stack_paths(self) -> list[Mapping[str, int]]:
+        """The stack besides the arrays, for each chain of calls. The deepest counts.
+
+        A loop keeps its pointers and constants across the calls in it, in registers that must first be saved.
+        """
+        kind = "integer" if self.integer else "float"
+        loops = [counts for counts in self.statements if counts["loop"]]
+        calling = [counts for counts in loops if counts.keys() & _CALLS]
+        frame = {
+            f"{kind} frame": 1,
+            f"{kind} loops": min(len(loops), 4),
+            f"{kind} further loops": min(len(loops), 16),
+            f"{kind} layers": min(sum(self.written[layer] for layer in _ALL_LAYERS), 4 if self.integer else 2),
+            f"{kind} arrays": min(self.arrays, 48),
+            f"{kind} pointers": max((counts["table"] + counts["load"] for counts in loops), default=0),
+            f"{kind} constants": max((counts["literal"] for counts in calling), default=0),
+            "doubles": int(bool(_DOUBLES & self.written.keys())),
+        }
+        calls = [{name: 1} for name in sorted(_ALL_LAYERS & self.written.keys())]
+        calls += [{name: 1} for counts in self.statements for name in sorted(counts.keys() & _CALLS)]
+        for counts in self.activations:
+            own = {"activation": 1, "activation constants": counts["literal"], "activation loops": counts["loop"]}
+            calls += [own, *({**own, name: 1} for name in sorted(counts.keys() & _CALLS))]
+        return [frame | call for call in calls or [{}]]
+
+    def sizes(self, chip: str) -> Sizes:
+        column = CHIPS.index(chip)
+
+        def total(counts: Mapping[str, int], table: prices.Prices) -> int:
+            return round(sum(count * table[item][column] for item, count in counts.items() if item in table))
+
+        stack = self.arrays + max(total(path, prices.STACK) for path in self.stack_paths())
+        code, instructions = total(self.code_items(), prices.CODE), total(self.run_items(), prices.INSTRUCTIONS)
+        return Sizes(self.tables, code, stack, instructions)

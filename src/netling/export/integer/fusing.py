@@ -1,0 +1,135 @@
+"""Finding the parts of a program that are one curved function of one value, and fitting each as a whole.
+
+That is faster than their steps one by one, and it passes over values such as exp(−z) in the logistic function,
+whose range no fixed point could hold.
+"""
+
+import heapq
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.core.architecture import Array64
+from netling.core.program import ELEMENTWISE, Node
+from netling.export.integer import curves
+from netling.export.integer.arithmetic import Integers
+from netling.export.integer.fixed import ROOM, power_of_two, step_for
+from netling.export.integer.flattening import evaluate64
+
+PERIODIC = ("sin", "cos")
+_FUSED = {*ELEMENTWISE, "where", "cast"} - {"floor", *PERIODIC}  # those would need a piece for every period
+_CURVED = ("sqrt", "exp", "log", "log1p", "tanh")
+GRID = 3000  # points, closest together near 0
+LOOSER = 8  # times the tolerance, far from any value that made-up rows gave
+
+
+def variables(node: Node) -> list[Node]:
+    return [operand for operand in node.operands if operand.operation != "constant"]
+
+
+def _is_curved(node: Node) -> bool:
+    if node.operation == "divide":
+        return node.operands[1].operation != "constant"
+    return node.operation in _CURVED or (node.operation == "multiply" and len(variables(node)) == 2)
+
+
+def _is_affine(node: Node) -> bool:
+    is_arithmetic = node.operation in ("add", "subtract", "multiply", "divide", "negative")
+    return is_arithmetic and len(variables(node)) == 1 and not _is_curved(node)
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """Element-wise nodes, of which the last depends on nothing but `root` and constants."""
+
+    root: Node
+    nodes: list[Node]
+
+    def shape(self, column: int) -> Hashable:
+        """Equal for the columns of any chains that compute the same function."""
+        places = {node: place for place, node in enumerate([self.root, *self.nodes])}
+
+        def operand(node: Node) -> Hashable:
+            return places[node] if node in places else ("constant", float(node.array[column % node.width]))
+
+        return tuple((node.operation, *map(operand, node.operands)) for node in self.nodes)
+
+    def apply(self, column: int, x: Array64) -> Array64:
+        values = {self.root: x}
+        for node in self.nodes:
+            operands = [values[each] if each in values else each.array[column % each.width] for each in node.operands]
+            values[node] = evaluate64(node, operands, len(x))
+        return values[self.nodes[-1]]
+
+
+def chain_to(result: Node) -> Chain | None:
+    """The shortest chain that ends here and holds all the curved steps that a chain could. None if there are none."""
+    if result.operation in PERIODIC:
+        return Chain(result.operands[0], [result])
+    if _is_affine(result) or result.dtype is np.bool_:
+        return None
+    found, inside, bends = None, [], False
+    waiting, seen = [(-result.serial, result)], {result}
+    while waiting[0][1].operation in _FUSED and waiting[0][1].width == result.width:
+        _, node = heapq.heappop(waiting)
+        inside.append(node)
+        bends = bends or _is_curved(node)
+        for operand in set(variables(node)) - seen:
+            seen.add(operand)
+            heapq.heappush(waiting, (-operand.serial, operand))
+        root = waiting[0][1]
+        if len(waiting) == 1 and bends and root.dtype is not np.bool_:
+            found, bends = Chain(root, inside[::-1]), False
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """From whole numbers to whole numbers between `low` and `high`, which count steps of `step`."""
+
+    pieces: NDArray[Any]
+    step: float
+    low: int
+    high: int
+
+
+def fit_curve(
+    chain: Chain, column: int, seen: Array64, step: float, zero: float, span: tuple[int, int], precision: float
+) -> Curve:
+    """For x = zero + step × whole, across the span of wholes. `precision` is a share of the usual values' spread."""
+
+    def real(wholes: NDArray[Any]) -> Array64:
+        return chain.apply(column, zero + step * wholes)
+
+    usual = np.clip((seen[np.isfinite(seen)] - zero) / step, *span)
+    usual = usual if len(usual) else np.array(span)
+    answers = np.nan_to_num(real(usual), posinf=0, neginf=0)
+    middle = float(np.median(answers))
+    spread = float(np.abs(answers - middle).mean()) or abs(middle) or 1.0
+    # A few far answers, as of an exponential, must not make the tolerance wide for all.
+    spread = min(spread, float(np.quantile(np.abs(answers - middle), 0.9)) or spread)
+    width = max(float(np.ptp(usual)), 1)
+    center = float(np.clip(-zero / step, usual.min(), usual.max()))
+    unit = min(width / 16, 1 / step)
+    first, last = np.arcsinh((np.array(span) - center) / unit)
+    spaced = center + unit * np.sinh(np.linspace(first, last, GRID))
+    grid = np.union1d(np.rint(spaced).clip(*span).astype(np.int64), span)
+
+    largest = float(np.abs(np.nan_to_num(real(grid))).max())
+    widest = float(step_for(np.abs(answers).max()))
+    y_step = min(float(power_of_two(min(largest, 1e300) * 1.01 / ROOM)), widest) if largest else widest
+
+    def wanted(wholes: Integers) -> Array64:
+        limit = 0.99 * ROOM * y_step
+        return np.asarray(np.nan_to_num(real(wholes)).clip(-limit, limit) / y_step)
+
+    def tolerance(wholes: Integers, y: Array64) -> Array64:
+        is_far = (wholes < usual.min() - width) | (wholes > usual.max() + width)
+        sizes = np.maximum(spread / y_step, np.abs(y - middle / y_step) / 4)
+        return np.asarray(np.maximum(precision * np.where(is_far, LOOSER, 1) * sizes, 2))
+
+    pieces = curves.CurveFitter(wanted, tolerance, grid).fit()
+    return Curve(pieces, y_step, *curves.bounds(pieces, span[1]))

@@ -1,0 +1,76 @@
+"""A model's integer program, no finer than it needs to be."""
+
+import numpy as np
+
+from netling.core.architecture import Array64
+from netling.core.model import MANY_DECIMALS, Interface, Model
+from netling.core.program import Program
+from netling.errors import NetlingError
+from netling.export.checking import PrecisionError, differences
+from netling.export.integer.arithmetic import run
+from netling.export.integer.curves import TooManyPiecesError
+from netling.export.integer.flattening import Flat
+from netling.export.integer.lowering import lower
+from netling.export.integer.scales import INPUT_STEPS, OUTPUT_STEPS, Scales
+from netling.export.probes import GAPS, probe_rows, slots_of
+from netling.export.recording import record
+
+INTEGER_TOLERANCE = 3e-3  # of the output's range
+HEADROOM = 5  # made-up rows may use up one part in this many of the tolerance, or else the curves are made finer
+PRECISIONS = (4e-4, 1e-4, 2e-5)
+FORGIVEN = 2  # made-up rows; where a model jumps, any rounding moves a rare row across
+
+
+def integer_program(model: Model, tolerance: float, checked: bool = False) -> tuple[Program, Scales]:
+    """Refuses a model that differs too much on made-up rows, unless it will be `checked` on real ones."""
+    interface = model.interface
+    rows = _probes(interface)
+    flat = Flat(record(model, double=interface.is_table), rows)
+    answers = model.answer(rows) if interface.is_table else flat.values[flat.nodes[-1]]
+    defined = np.isfinite(answers).all(axis=1)
+    if not defined.any():
+        raise NetlingError("This net has no finite answer for any made-up row, so it has no ranges. Export floats.")
+    rows, answers = rows[defined], answers[defined]
+    scales = Scales.of(interface, answers)
+    best, least = None, np.inf
+    for precision in PRECISIONS:
+        try:
+            program = lower(flat, interface, scales, precision)
+        except TooManyPiecesError:
+            break
+        errors = differences(interface, answers, scales.decode(run(program, scales.encode(rows)))).max(axis=1)
+        error = np.sort(errors)[:-FORGIVEN].max(initial=0)
+        if best and error > 0.8 * least and not error <= tolerance < least:  # it does not come from the curves
+            break
+        best, least = program, error
+        if error <= tolerance / HEADROOM:
+            break
+    if best is None:
+        raise NetlingError("A function of this model turns too often to be held in integers. Leave out --integer.")
+    if least > tolerance and not checked:
+        raise PrecisionError(
+            f"In integers, the export would differ from predict by {least:.2g} of the output's range on made-up rows; "
+            f"the tolerance is {tolerance:g}. {_remedy(interface, scales)}, or raise --tolerance."
+        )
+    return best, scales
+
+
+def _remedy(interface: Interface, scales: Scales) -> str:
+    for slot, scale in zip(interface.slots, scales.inputs, strict=False):
+        if slot.scale * scale < INPUT_STEPS / 10 and not slot.categories and (slot.decimals != 0 or scale < 1):
+            return f"Int32 cannot resolve column {slot.name!r}. Subtract a round number from it and train again"
+    if interface.is_table and not interface.classes:
+        for name, spread, scale in zip(interface.targets, interface.scaling["spread"], scales.outputs, strict=False):
+            if 0 < spread * scale < OUTPUT_STEPS / 10:
+                return f"Int32 cannot resolve column {name!r}. Subtract a round number from it and train again"
+    return "Let real rows decide with --check"
+
+
+def _probes(interface: Interface) -> Array64:
+    """With no more decimals than the training values had."""
+    slots = slots_of(interface)
+    rows = probe_rows(slots, GAPS if interface.is_table else 0)
+    for column, slot in zip(rows.T, slots, strict=True):
+        if slot.decimals is not None and slot.decimals < MANY_DECIMALS:
+            column[:] = column.round(slot.decimals)
+    return rows

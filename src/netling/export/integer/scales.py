@@ -1,0 +1,90 @@
+"""The powers of ten at which an integer header takes and gives values, and where its inputs saturate."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from netling.core.architecture import Array64
+from netling.core.model import MANY_DECIMALS, Interface, Slot
+from netling.export.integer.arithmetic import GREATEST, MISSING, Integers
+from netling.export.integer.fixed import BITS, ROOM
+from netling.export.probes import slots_of
+
+REACH = 16  # a number saturates at so many times its farthest training value from the center, or later
+NET_REACH = 1000  # the same for a plain net, whose ranges are only guessed
+FUTURE = 3650  # days after the training dates
+INPUT_STEPS, OUTPUT_STEPS = 1000, 2000  # at least so many to a standard deviation
+LIMITED_POWERS = (4, 6)  # of outputs that have limits, such as probabilities
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """An input or output is round(value × 10 ** power). An input saturates at center ± (ROOM >> shift)."""
+
+    input_powers: Integers
+    centers: Integers
+    shifts: Integers
+    output_powers: Integers
+
+    @classmethod
+    def of(cls, interface: Interface, answers: Array64) -> Self:
+        """`answers` are those for made-up rows."""
+        reach = REACH if interface.is_table else NET_REACH
+        inputs = np.array([_input(slot, reach) for slot in slots_of(interface)], np.int64).reshape(-1, 3)
+        outputs = [_limited_power(interface) if interface.limits else _output_power(column) for column in answers.T]
+        return cls(inputs[:, 0], inputs[:, 1], inputs[:, 2], np.array(outputs))
+
+    @property
+    def inputs(self) -> list[float]:
+        return [10**power for power in self.input_powers.tolist()]
+
+    @property
+    def outputs(self) -> list[float]:
+        return [10**power for power in self.output_powers.tolist()]
+
+    @property
+    def limits(self) -> tuple[Integers, Integers]:
+        return self.centers - (ROOM >> self.shifts), self.centers + (ROOM >> self.shifts)
+
+    def encode(self, rows: Array64) -> Integers:
+        with np.errstate(over="ignore"):
+            scaled = np.rint(rows.astype(np.float64) * 10.0**self.input_powers).clip(-GREATEST, GREATEST)
+        return np.where(np.isnan(rows), MISSING, scaled).astype(np.int64)
+
+    def decode(self, outputs: Integers) -> Array64:
+        return np.asarray(outputs / 10.0**self.output_powers)
+
+
+def _input(slot: Slot, reach: float) -> tuple[int, int, int]:
+    """Its power, center and shift. The center stands for a gap, which then is 0 inside the header."""
+    center = slot.center + slot.fill * slot.scale
+    farthest = max(slot.high - center, center - slot.low, slot.scale, len(slot.categories))
+    radius = reach * farthest
+    if slot.kind == "date":
+        radius = farthest + max(farthest, min(FUTURE, 1000 * farthest))
+    power = math.floor(math.log10(min(ROOM / radius, GREATEST / (abs(center) + radius))))  # the finest that fits
+    is_whole = slot.kind == "category" or slot.decimals == 0
+    if is_whole and farthest <= ROOM and max(-slot.low, slot.high) <= GREATEST:
+        power = 0
+    elif slot.decimals is not None and slot.decimals < MANY_DECIMALS:
+        power = min(power, max(slot.decimals, math.ceil(math.log10(INPUT_STEPS / slot.scale))))
+    shift = int(np.clip(math.floor(math.log2(ROOM / (radius * 10.0**power))), 0, BITS - 1))
+    farthest_center = GREATEST - (ROOM >> shift)
+    return power, int(np.clip(round(center * 10.0**power), -farthest_center, farthest_center)), shift
+
+
+def _limited_power(interface: Interface) -> int:
+    """Finer for a threshold close to 0 or 1."""
+    level = interface.threshold.level if interface.threshold else 0.5
+    return int(np.clip(2 - math.floor(math.log10(max(min(level, 1 - level), 1e-9))), *LIMITED_POWERS))
+
+
+def _output_power(answers: Array64) -> int:
+    """Fine enough for the usual answers, as far as the largest then fit with room to spare."""
+    size, span = float(np.abs(answers).max()), float(np.ptp(answers))
+    spread = float(np.subtract(*np.quantile(answers, [0.84, 0.16]))) / 2 or span or size or 1
+    wanted = math.ceil(math.log10(OUTPUT_STEPS / spread))
+    room = min(GREATEST / 2 / (size or 1), 2**22 / (span or size * 1e-9 or 1))
+    return min(max(wanted, 0), math.floor(math.log10(room)))

@@ -1,0 +1,66 @@
+"""Made-up rows, on which an export is measured before any real row is at hand."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from netling.core.architecture import Array64
+from netling.core.model import Interface, Slot
+from netling.core.state import State
+from netling.export.timestamps import TimeOfDay
+
+PROBES = 512
+GAPS = 0.03  # the share of probe values that are missing
+NET_SPAN = 3  # standard deviations of a plain net's input, on each side
+
+
+def probe_rows(slots: Sequence[Slot], gaps: float = GAPS) -> Array64:
+    """Within the ranges of training: the odd rows anywhere, and the even ones near the usual values."""
+    random = np.random.default_rng(0)
+    rows = np.empty((PROBES, len(slots)))
+    for place, slot in enumerate(slots):
+        share = random.random(PROBES)
+        values = slot.low * (1 - share) + slot.high * share
+        values[::2] = np.clip(random.normal(slot.center, slot.scale, PROBES // 2), slot.low, slot.high)
+        if slot.kind == "category":
+            values = np.floor(share * len(slot.categories))
+        elif isinstance(slot, TimeOfDay) or (slot.kind == "date" and _has_whole_days(slot)):
+            values = values.round()  # which float32 holds exactly
+        rows[:, place] = np.where(random.random(PROBES) < gaps, np.nan, values)
+    return rows
+
+
+def _has_whole_days(date: Slot) -> bool:
+    if date.decimals is None:
+        return date.low % 1 == date.high % 1 == date.center % 0.5 == 0
+    return date.decimals == 0
+
+
+def net_inputs(state: State) -> tuple[Array64, Array64]:
+    """A guess at the center and the scale of each input of a plain net, which knows no ranges.
+
+    The weights tell the scale. The center is where the first layer's sums are nearest to 0, as inputs far from 0
+    show in the biases that cancel them.
+    """
+    shape = state.architecture
+    weights, biases = shape.split(state.parameters.astype(np.float64))
+    inputs = shape.sizes[0]
+    reading = np.hstack([matrix[:inputs] for matrix in (weights if shape.skip else weights[:1])])
+    scale = 1 / np.maximum(np.abs(reading).max(axis=1), 1e-6)
+    if not shape.bias:
+        return np.zeros(inputs), scale
+    return np.linalg.lstsq(weights[0].T * scale, -biases[0], rcond=0.01)[0] * scale, scale
+
+
+def slots_of(interface: Interface) -> tuple[Slot, ...]:
+    """A table model's own, or for a plain net slots made of that guess."""
+    if interface.is_table:
+        return interface.slots
+    return tuple(
+        Slot(f"input {place}", "number", center - NET_SPAN * scale, center + NET_SPAN * scale, center, scale)
+        for place, (center, scale) in enumerate(zip(*net_inputs(interface.nets[0]), strict=True))
+    )
+
+
+def usual_rows(interface: Interface, count: int) -> Array64:
+    return probe_rows(slots_of(interface), gaps=0)[: 2 * count : 2]

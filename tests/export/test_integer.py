@@ -1,0 +1,229 @@
+"""Headers in integers, against `predict`, and on the chips themselves."""
+
+import re
+
+import numpy as np
+import pytest
+from own_activations import FUNCTIONS
+
+import netling as nl
+from netling.core.architecture import HIDDEN_ACTIVATIONS
+from netling.core.model import Slot
+from netling.export import export, to_bytes
+from netling.export.integer import arithmetic
+from netling.export.integer.making import integer_program
+from netling.tables.features import blocks as features
+
+MISSING, GREATEST = -(2**31), 2**31 - 1
+MAIN = """#include <stdio.h>
+#include "mix.h"
+int main(void) {
+    int32_t x[MIX_INPUTS + 1], y[MIX_OUTPUTS];
+    FILE *rows = fopen("rows", "rb");
+    while (fread(x, 4, MIX_INPUTS + 1, rows)) {
+        mix_predict(x, y);
+        for (int i = 0; i < MIX_OUTPUTS; i++) printf("%ld ", (long)y[i]);
+    }
+    return fclose(rows);
+}
+"""
+
+
+class Header:
+    """Used as its user would, by the scales that the export states."""
+
+    def __init__(self, model, tool, folder):
+        self._tool, self._folder = tool, folder
+        self.report = export(model, folder / "mix.h", integer=True)
+        self.facts, self.text = self.report.to_json(), (folder / "mix.h").read_text("ascii")
+        (folder / "main.c").write_text(MAIN)
+        checks = ["-fsanitize=undefined", "-fno-sanitize-recover"]
+        tool("gcc", "-std=c99", *checks, "main.c", "-o", "main", cwd=folder)
+
+    def encode(self, rows):
+        return np.nan_to_num(np.rint(rows * self.facts["input_scales"]), nan=MISSING).astype(np.int32)
+
+    def run(self, given):
+        np.column_stack([given, np.zeros(len(given))]).astype(np.int32).tofile(self._folder / "rows")
+        printed = self._tool(str(self._folder / "main"), cwd=self._folder)
+        return np.array(printed.split(), np.int64).reshape(len(given), -1)
+
+    def answer(self, rows):
+        return self.run(self.encode(rows)) / self.facts["output_scales"]
+
+
+@pytest.fixture
+def header(tool, tmp_path):
+    return lambda model: Header(model, tool, tmp_path)
+
+
+def extreme_rows(inputs, count=60):
+    random = np.random.default_rng(0)
+    ends = random.choice([MISSING, MISSING + 1, GREATEST, 0, -1], (count, inputs))
+    anywhere = random.integers(MISSING, GREATEST, (count, inputs)) >> random.integers(31, size=(count, inputs))
+    return np.where(random.random((count, inputs)) < 0.5, ends, anywhere).astype(np.int32)
+
+
+@pytest.fixture
+def agrees_in_integers(header):
+    """Within 0.3% of the range; and with extreme inputs, no fault, and the bits that the export reckoned with."""
+
+    def check(model, rows):
+        made, expected = header(model), model.answer(rows)
+        span = np.ptp(expected, axis=0)
+        assert (np.abs(made.answer(rows) - expected) <= 0.003 * np.where(span > 0, span, 1)).all()
+        extremes = extreme_rows(rows.shape[1])
+        reckoned = arithmetic.run(integer_program(model, 0.003)[0], extremes.astype(np.int64))
+        assert np.array_equal(made.run(extremes), reckoned)
+        assert not re.search(r"\b(float|double|math|malloc)\b", re.sub(r"/\*.*?\*/", "", made.text, flags=re.S))
+        return made
+
+    return check
+
+
+X = np.random.default_rng(0).normal(size=(200, 3))
+
+
+def test_every_activation(agrees_in_integers):
+    sizes = [3, *[3] * len(HIDDEN_ACTIVATIONS), 4]
+    agrees_in_integers(nl.Network(sizes, HIDDEN_ACTIVATIONS, "softmax", skip=True, init=nl.Normal(0.5), seed=0), X)
+
+
+def test_users_functions_with_every_operation(agrees_in_integers):
+    net = nl.Network([3, *[2] * len(FUNCTIONS), 3], FUNCTIONS, "linear", skip=True, init=nl.Normal(0.4), seed=0)
+    agrees_in_integers(net, X)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"targets": ("price", "weight"), "middle": [1e9, 1e-6], "spread": [1e7, 1e-7]},
+        {"classes": ("no", "yes"), "outputs": 1},
+        {"classes": ("c", "a", "b")},
+    ],
+)
+def test_ensembles_of_every_block(agrees_in_integers, build, options):
+    rows = build.rows()
+    rows[0], rows[1:4, 1] = np.nan, [-5, 3, 40]  # nothing known, and indexes of no category
+    agrees_in_integers(build.ensemble(**options), rows)
+
+
+class Odd(features.Block):
+    """Operations between two columns, which no curve can stand for."""
+
+    tag = "odd"
+
+    def __len__(self):
+        return 7 * len(self.slots) + 2
+
+    def __call__(self, values, absent):
+        a, b = values[:, self.slots], values[:, self.slots[::-1]] * np.float32([1, -2])
+        both = np.where((a > b) | ~(0.3 >= b), np.minimum(a, b), np.maximum(a - b, a))  # noqa: SIM300
+        steps = ((a > 0.1) @ np.ones((2, 1)) >= 2) * 1.0
+        parts = [both, a / (2 + np.abs(b)), np.abs(1 - a), np.floor(b), a * np.sin(b), np.exp(a - b) / 99, a + 0 * b]
+        return np.concatenate([*parts, steps, both.sum(axis=1, keepdims=True)], axis=1)
+
+
+def test_a_new_block_needs_no_export_code(agrees_in_integers, build):
+    agrees_in_integers(build.model([[Odd([0, 3])]]), build.rows())
+
+
+@pytest.mark.parametrize("slots", [(), (Slot("x"),)])
+def test_a_model_that_only_knows_the_prior(header, build, slots):
+    assert header(build.model([], slots, middle=3.5)).answer(np.zeros((1, len(slots)))).tolist() == [[3.5]]
+
+
+def test_columns_go_in_at_powers_of_ten_and_saturate(agrees_in_integers):
+    random = np.random.default_rng(0)
+    columns = {"adc": random.integers(4096, size=300), "celsius": random.normal(20, 8, 300).round(1)}
+    columns |= {"clock": 1_790_000_000 + random.integers(10**8, size=300), "bytes": random.integers(10**12, size=300)}
+    rows = np.column_stack([*columns.values(), random.lognormal(-20, 2, 300)])
+    model = nl.Regressor((6,), epochs=20, random_state=0).fit(rows, rows[:, 0] / 100 + rows[:, 1]).model_
+    made = agrees_in_integers(model, rows)
+    assert made.facts["input_scales"][:3] == [1, 1000, 1]
+    assert made.facts["input_scales"][3] < 1
+    limit = int(re.search(r"saturates at -?\d+ and (\d+)", made.text)[1])
+    far = np.tile(made.encode(rows[:1]), (3, 1))
+    far[:, 0] = [4095, limit, GREATEST]
+    within, at_limit, beyond = made.run(far)
+    assert within != at_limit == beyond
+    assert limit > 8 * 4095
+
+
+def test_decades_of_timestamps_need_only_one_slot(agrees_in_integers, build):
+    slots = [Slot("when", "date", -3650.25, 3650.5, 0.3, 2700, origin="2000-01-01")]
+    model = build.model([[features.Waves([0, 0], [1 / 2700, 7 / 2700], [0, 0.25])]], slots, hidden=())
+    assert agrees_in_integers(model, build.rows(slots)).facts["inputs"] == 1
+
+
+def test_named_constants_and_the_threshold(tool, build, tmp_path):
+    model = build.plain(classes=("no", "yes"), outputs=1)
+    row = np.array([[5000, 1, 29.25, np.nan]])
+    probability = model.answer(row)[0, model.positive]
+    for name, level in (("low", probability - 0.002), ("high", probability + 0.002)):
+        export(model.with_threshold(level), tmp_path / f"{name}.h", integer=True)
+    (tmp_path / "main.c").write_text(
+        """#include <stdio.h>\n#include "low.h"\n#include "high.h"\n#include "low.h"
+        int main(void) { int32_t x[LOW_INPUTS], y[LOW_OUTPUTS];
+        x[LOW_SLOT_MASS] = 5000 * LOW_INPUT_SCALE_MASS; x[LOW_SLOT_ISLAND] = LOW_CATEGORY_ISLAND_DREAM;
+        x[LOW_SLOT_DAY] = LOW_INPUT_SCALE_DAY / 4 * 117; x[LOW_SLOT_DEPTH] = LOW_MISSING;
+        low_predict(x, y); printf("%d %d %d", low_class(y), high_class(y), y[0] + y[1] - LOW_PROBABILITY_SCALE); }
+        """
+    )
+    tool("g++", "-std=c++11", "main.c", "-o", "main", cwd=tmp_path)
+    assert tool(str(tmp_path / "main"), cwd=tmp_path) == f"{model.positive} {1 - model.positive} 0"
+
+
+def test_a_check_runs_the_real_header(tool, build, tmp_path, monkeypatch):
+    tool("cc", "--version", cwd=tmp_path)
+    net = nl.Network([3, 5, 2], "tanh", "linear", seed=0)
+    assert 0 < export(net, tmp_path / "mix.h", integer=True, check=X).check.share < 0.003
+    monkeypatch.setattr("netling.export.c.helpers.LIMIT", "static $type $function($type a, $type b) { return b; }")
+    with pytest.raises(nl.NetlingError, match="above the tolerance of 0.003"):  # noqa: RUF043
+        export(net, tmp_path / "wrong.h", integer=True, check=X)
+    assert not (tmp_path / "wrong.h").exists()
+
+
+def test_refusals_name_their_cause(build):
+    with pytest.raises(nl.NetlingError, match="Only a C header"):
+        to_bytes(build.plain(), "onnx", "mix", integer=True)
+    with pytest.raises(nl.NetlingError, match="cannot resolve column 'x'"):
+        to_bytes(build.plain([Slot("x", "number", 1e12, 1e12 + 9, 1e12 + 4, 2)]), "c", "mix", integer=True)
+    with pytest.raises(nl.NetlingError, match="cannot resolve column 'y'"):
+        to_bytes(build.plain(middle=1e12), "c", "mix", integer=True)
+
+
+def test_bounds_that_could_overflow_are_caught_as_a_node_is_made():
+    half = arithmetic.constant([2**30, 1])
+    assert (half + (half - 1)).high.tolist() == [GREATEST, 1]
+    with pytest.raises(OverflowError):
+        half + half
+
+
+def test_the_same_bits_on_the_host_an_m0_and_an_avr(header, emulators, build):
+    blocks = [build.block(kind) for kind in features.BLOCKS.values()]
+    made = header(build.model([blocks, [Odd([0, 3])]], classes=("a", "b", "c"), hidden=(9, 5)))
+    given = np.vstack([made.encode(build.rows(count=8)), extreme_rows(4, 8)])
+    strict = ["-Wall", "-Wextra", "-Werror"]
+    on_m0 = emulators.on_arm(made.text, "Cortex-M0+", given, 3, strict)
+    on_avr, ram = emulators.on_avr(made.text, given, options=strict)
+    assert made.run(given).tolist() == on_m0.outputs.tolist() == on_avr.tolist()
+    assert ram == 0
+    assert not [name for name in on_m0.symbols if re.match(r"__aeabi_(\w*2[fd]|[fd])|__\w+[sd]f\d", name)]
+
+
+@pytest.mark.parametrize("activation", ["relu", "silu"])
+def test_stated_costs_are_within_15_percent_and_integers_take_a_tenth(emulators, tmp_path, activation):
+    rows = np.random.default_rng(1).normal(size=(200, 8))
+    model = nl.Regressor((16, 16), activation=activation, epochs=20, random_state=0).fit(rows, np.sin(rows[:, 0]))
+    instructions = {}
+    for integer in (False, True):
+        facts = model.export(tmp_path / "mix.h", integer=integer).to_json()
+        text = (tmp_path / "mix.h").read_text()
+        given = np.rint(rows[:2] * facts["input_scales"]).astype(np.int32) if integer else rows[:2].astype(np.float32)
+        for chip in emulators.ARM:
+            stated = re.search(rf"{re.escape(chip)}:\n.*?about (\d+).*\n.*?about (\d+).*\n.*?about (\d+)", text)
+            measured = emulators.on_arm(text, chip, given, 1)
+            assert list(map(int, stated.groups())) == pytest.approx(measured[:3], rel=0.15)
+            instructions[integer, chip] = measured.instructions
+    assert instructions[True, "Cortex-M0+"] < instructions[False, "Cortex-M0+"] / 10
