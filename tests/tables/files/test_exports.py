@@ -402,9 +402,17 @@ def test_a_category_that_does_not_add_up_is_no_subtotal(read, word, count):
     assert read("kind,year,a\n" + lines("{k},2024,{a}", count).replace("ash", word)).frame.height == count
 
 
+@pytest.mark.parametrize(
+    "rows", ["elm,1,7\nelm,1,4\nsum,2,9\nelm,3,1\n", "elm,20,30\nelm,20,30\nmedia,20,30\noak,20,30\n"]
+)
+def test_a_row_that_adds_up_by_chance_is_no_subtotal(read, rows):
+    assert read("kind,a,b\n" + rows).frame.height == 4
+
+
 def test_cases_without_values_are_no_labels_of_sections(read):
     text = "name,a,b\nAl,,\n" + lines("P{n},{a},{b}", 5) + "Bo,,\nCy,1,\n" + lines("Q{n},{a},{b}", 5)
     assert read(text).frame.height == 13
+    assert read(text.replace("Cy,1,", "Cy,,")).frame.height == 13
 
 
 def test_a_row_that_may_be_headings_is_refused_with_the_option(read, refusal):
@@ -424,6 +432,16 @@ def test_a_row_that_may_be_headings_is_refused_with_the_option(read, refusal):
 )
 def test_a_lone_column_of_decimal_commas(read, text, values):
     assert read(text).frame.rows() == [(value,) for value in values]
+
+
+def test_a_lone_column_of_decimal_commas_below_a_title(read):
+    assert read("Cellar\n\ntemp\n21,5\n7,25\n").frame.to_dict(as_series=False) == {"temp": [21.5, 7.25]}
+
+
+def test_a_list_of_switches_is_not_the_table(read, refusal):
+    table = "\nn,a,b\n" + lines("{n},{a},{b}", 9)
+    assert read(lines("Option{n}\t{c}", 60) + table).frame.shape == (9, 3)
+    assert "second table" in refusal(lines("Option{n},{c}", 60) + table)
 
 
 def test_pairs_of_whole_numbers_stay_two_columns(read):

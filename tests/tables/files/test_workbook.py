@@ -157,3 +157,8 @@ def test_early_dates_are_written_so_that_they_read_back(tmp_path, clock):
     frame = read_table(tmp_path / "out.xlsx").frame
     assert frame["day"].dt.date().to_list() == [*days, None]
     assert frame["moment"].to_list() == [None, *moments]
+
+
+def test_thousands_typed_with_points_are_not_stored_decimals(read, workbook):
+    rows = [["count", "price", "rate"], ["1.555", "3.040,55", 1.555], ["259", "12,50", 2.125]]
+    assert read(workbook(data=rows)).frame.rows() == [(1555, 3040.55, 1.555), (259, 12.5, 2.125)]

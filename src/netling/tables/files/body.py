@@ -80,8 +80,9 @@ class Body:
         for index, row in enumerate(self.rows):
             weights[len(row.cells)][row] = _weight(row, self.rows[max(0, index - 1) : index + 2])
         self.core = _heavier(weights[width or max(weights, key=lambda width: (sum(weights[width].values()), width))])
-        if is_list(self.core) and 0 < 2 * len(run := named_run(self.rows)) < len(self.core):
-            self.core = run if width in (None, len(run[0].cells)) else self.core
+        run = named_run(self.rows) if is_list(self.core) and not _has_categories(self.core) else []
+        if 0 < 2 * len(run) < len(self.core) and width in (None, len(run[0].cells)):
+            self.core = run
         self.width = len(self.core[0].cells)
         self._labels: dict[int, tuple[str, ...]] = {}  # the categories that a model knows
         self._compared: dict[Row, Evidence] = {}
@@ -192,11 +193,13 @@ class Body:
 
 
 def is_list(rows: list[Row]) -> bool:
-    """Whether rows could be settings or footnotes: a label and a value or a sentence, with no column of categories."""
-    for cells in zip(*(row.cells for row in rows), strict=True):
-        if 1 < len(found := set(cells) - {""}) <= len(rows) / 4 and all(cell[0].isalpha() for cell in found):
-            return False
+    """Whether rows could be settings or footnotes: each has little more than a label, and a value or a sentence."""
     return 4 * sum(row.values < 2 and (len(row.filled) < 3 or row.is_prose) for row in rows) >= 3 * len(rows)
+
+
+def _has_categories(rows: list[Row]) -> bool:
+    columns = (set(cells) - {""} for cells in zip(*(row.cells for row in rows), strict=True))
+    return any(1 < len(texts) <= len(rows) / 4 and all(text[0].isalpha() for text in texts) for texts in columns)
 
 
 def named_run(rows: list[Row]) -> list[Row]:

@@ -111,8 +111,7 @@ def _has_decimal_commas(head: list[TextRow], options: ReadOptions) -> bool:
     """Whether lines such as `21,5` are one number each: they have one name between them, or one is like `21,05`."""
     lines = [",".join(record.cells).strip() for record in head]
     split = [at for at, line in enumerate(lines) if _WRITTEN_NUMBER.fullmatch(line) and "," in line]
-    if not split or any(len(record.cells) > 1 for at, record in enumerate(head[1:], 1) if at not in split):
+    if not split or any(len(record.cells) > 1 for at, record in enumerate(head) if at not in split):
         return False
-    named = len(head[0].cells) == 1 and not head[1].apart and options.header is not False
-    padded = any(re.search(r",0\d", line) for line in lines) and (0 in split or len(head[0].cells) == 1)
-    return named or padded or options.decimal == ","
+    named = split[0] > 0 and not head[split[0]].apart and options.header is not False
+    return named or any(re.search(r",0\d", line) for line in lines) or options.decimal == ","

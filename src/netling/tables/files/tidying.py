@@ -24,6 +24,7 @@ _OTHER = r"median|m(?:in|ax)(?:imum)?|count|sd|std|std?\.? ?dev|stabw|standard ?
 _SUMMARY = re.compile(rf"(?i)(?:{_SUM}|{_MEAN}|{_OTHER})[.:]?")
 _SENTENCE = re.compile(r"\w: |^[*†#`]|^\(?\d\) |\w{4}\.$|(?: \S+){3} [a-z]+$")  # and not a long name
 _GLANCE = 40  # rows
+_MAX_SECTIONS = 5_000
 
 
 def empty_columns(grid: Grid) -> set[int]:
@@ -91,15 +92,17 @@ def _records(grid: Grid, rows: list[int] | pl.Series) -> list[TextRow]:
 
 def _section_labels(grid: Grid, lone: list[int], gaps: set[int]) -> list[Row]:
     """Lone words head sections if all are set apart, or if the table opens with one and they cannot be its cases."""
-    data = _without(grid, places := _places(grid, lone))
-    if not (0 < len(places) + len(grid.ragged) < data.cells.height):
+    places = _places(grid, lone if gaps or lone[:1] == grid.lines[:1].to_list() else [])
+    if not 0 < len(places) + len(grid.ragged) < min(grid.cells.height - len(places), _MAX_SECTIONS):
         return []
+    data = _without(grid, places)
     ragged = [record for record in grid.ragged if is_blank(record.cells[1:])]
     labels = [Row(record) for record in sorted(_records(grid, places) + ragged) if record.line < data.lines[-1]]
     later = [row.line for row in labels if row.line > data.lines[0]]
     foreign = Row(_records(data, [0])[0]).kinds[0] in VALUES
     whole = grid.cells.width > 2 and all(column.null_count() in (0, len(column)) for column in data.cells)
-    opens = len(later) < len(labels) and (foreign or (whole and later))
+    spaced = len(labels) > 1 and min(np.diff([row.line for row in labels] + [grid.lines[-1] + 1])) > 2
+    opens = len(later) < len(labels) and (foreign or (whole and spaced and grid.lines[-1] == data.lines[-1]))
     apart = later and gaps.issuperset(later) and 2 * len(gaps) < grid.cells.height
     return labels if (opens or apart) and all(row.kinds[0] == "word" for row in labels) else []
 
@@ -130,7 +133,8 @@ def _notes_below(
         elif start and _continues(row, body):
             start = None
     below = rows[start:] if start else []
-    if sum(not row.is_prose for row in below) > 3 and not (grid.headings and body.has_values) and is_list(body.core):
+    long = sum(not row.is_prose for row in below) > 3
+    if long and not (grid.headings and (body.has_values or body.categorical)) and is_list(body.core):
         raise two_tables(origin, below[0].line)  # what was taken for the table may be its settings
     return below
 
@@ -178,6 +182,7 @@ def _adding_up(grid: Grid) -> dict[int, bool]:
     starts = np.maximum.accumulate(np.where(np.roll(marked, 1) & ~marked, np.arange(height), 0))[rows]
     kinds = zip(*(Row(record).kinds for record in _records(grid, rows[[0, -1]].tolist())), strict=True)
     filled, fitting = np.zeros((2, len(rows)), int)
+    evidence = 0.0
     for at in [at for at, pair in enumerate(kinds) if "number" in pair][:9]:
         text = grid.cells.to_series(at).cast(pl.String).str.strip_chars()
         numbers = max((parse_numbers(text, sign) for sign in ".,"), key=pl.Series.count).to_numpy()
@@ -185,11 +190,16 @@ def _adding_up(grid: Grid) -> dict[int, bool]:
         above = np.pad(np.cumsum([np.where(counts, numbers, 0), counts], axis=1), [(0, 0), (1, 0)])
         total, count = np.stack([above[:, rows], above[:, rows] - above[:, starts]], axis=1)
         wanted = np.where(is_mean[rows], total / np.maximum(count, 1), total)
-        fitting += (np.isclose(numbers[rows], wanted, rtol=5e-3, atol=0) & (wanted != 0) & (count > 1)).any(axis=0)
+        fits = (np.isclose(numbers[rows], wanted, rtol=5e-3, atol=0) & (wanted != 0) & (count > 1)).any(axis=0)
+        fitting += fits
         filled += np.isfinite(numbers[rows])
+        # A constant is its own mean, and single digits often add up by chance.
+        telling = numbers[rows][fits & (numbers[rows] != np.max(numbers, where=counts, initial=0))]
+        evidence += np.where(np.isin(telling, range(10)), 0.25, 1).sum()
     sure = np.where(is_sum[rows], fitting > 0, (fitting == filled) & (filled > 1))
-    sure &= 2 * sure.sum() >= len(rows)  # or else the word is a category
-    return dict(zip(grid.lines.gather(rows[fitting > 0]), sure[fitting > 0].tolist(), strict=True))
+    sure &= evidence >= 1 and 2 * sure.sum() >= len(rows)  # or else the word is a category
+    possible = (fitting > 0) & ((rows < height - 1) | (evidence > 0))
+    return dict(zip(grid.lines.gather(rows[possible]), sure[possible].tolist(), strict=True))
 
 
 def _labelled(grid: Grid, words: str) -> NDArray[np.bool_]:

@@ -8,7 +8,6 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from netling.core.words import listed, shown
@@ -110,18 +109,23 @@ def _cells(sheet: CalamineSheet, start: tuple[int, int], merged: Sequence[Span])
         # Alone in its row, a wide cell is a title or a note, and stays one cell.
         if inside and (left == right or sum(value is not None for value in values[top]) > 1):
             values[top : bottom + 1, left : right + 1] = values[top, left]
-    names = position_names(sheet.width)
-    cells = pl.DataFrame([_as_text(column).alias(name) for name, column in zip(names, values.T, strict=True)])
+    is_number = np.fromiter(map(type, values.flat), object, values.size).reshape(values.shape) == np.array(float)
+    typed = [
+        pl.Series(as_text(column[~numbers]).tolist(), dtype=pl.String)
+        for column, numbers in zip(values.T, is_number.T, strict=True)
+    ]
+    # Once numbers are text too, the 1.234 that was typed can no longer be told from the one that was stored.
+    if pl.concat(typed).str.contains(r"^-?\d{1,3}(?:\.\d{3})+,\d+$").any():
+        typed = [text.str.replace(r"^(-?[1-9]\d{0,2})\.(\d{3})$", "${1}${2}") for text in typed]
+    # Polars spells the numbers, which are most of a large sheet, several times faster than Python.
+    numbers = np.where(is_number, values, 0.0).astype(np.float64)
+    cells = pl.from_numpy(numbers, position_names(sheet.width), orient="row").select(
+        pl.all().cast(pl.String).str.strip_suffix(".0")
+    )
+    cells = pl.DataFrame(
+        [column.scatter(np.flatnonzero(~is_number[:, at]), typed[at]) for at, column in enumerate(cells)]
+    )
     return pl.concat([cells.clear(start[0]), cells])
-
-
-def _as_text(values: NDArray[np.object_]) -> pl.Series:
-    """Polars spells the numbers, which are most of a large sheet, several times faster than Python."""
-    is_number = np.fromiter(map(type, values), object, len(values)) == np.array(float)
-    numbers = pl.Series(np.where(is_number, values, 0.0).astype(np.float64))
-    others = np.flatnonzero(~is_number)
-    text = numbers.cast(pl.String).str.strip_suffix(".0")
-    return text.scatter(others, pl.Series(as_text(values[others]).tolist(), dtype=pl.String))
 
 
 def _records(cells: pl.DataFrame, skipped: int) -> Iterator[TextRow]:
