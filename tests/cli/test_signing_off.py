@@ -148,3 +148,19 @@ def test_options_that_cannot_apply_are_refused(netling, tmp_path, options, cause
     done = netling("train", tmp_path / "data.csv", *options)
     assert done.returncode == 1
     assert cause in done.stderr
+
+
+def test_intervals_are_written_checked_and_exported(run):
+    log = drifting_log().drop(columns="when")
+    log[:200].to_csv("past.csv", index=False)
+    log[400:].to_csv("later.csv", index=False)
+    assert run("train", "past.csv", "-t", "y", "-o", "model", "--json", *QUICK)["interval"]["covered"] > 0.75
+    written, _ = run("predict", "model", "past.csv", "--interval", 0.8)
+    np.testing.assert_allclose(
+        written[["low_y", "high_y"]].T, nl.load("model").predict_interval(log[:200], 0.8), atol=1e-6
+    )
+    found = run("evaluate", "model", "past.csv", "--interval", 0.8, "--json")
+    assert found["interval"]["covered"] == written["y"].between(written["low_y"], written["high_y"]).mean()
+    assert not found["notes"]
+    assert "The 90% intervals of 'y' hold only" in run("evaluate", "model", "later.csv", "--json")["notes"][-1]
+    assert run("export", "model", "-o", "m.h", "--interval", 0.8, "--json")["outputs"] == 3

@@ -305,3 +305,13 @@ def test_times_of_day_and_durations_are_numbers():
     np.testing.assert_allclose(
         nl.Regressor(**QUICK).fit(frame, hours).model_.read(frame), np.column_stack([hours, hours])
     )
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_several_targets_may_lie_in_memory_by_columns_as_in_a_frame(method):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    models = (nl.Regressor((4,), epochs=5, random_state=0) for _ in "CF")
+    by_rows, by_columns = (
+        getattr(model, method)(X, np.array(X, order=order)) for model, order in zip(models, "CF", strict=True)
+    )
+    np.testing.assert_array_equal(by_rows.predict(X), by_columns.predict(X))

@@ -16,6 +16,9 @@ from netling.tables.files.options import ReadOptions
 def evaluate(
     model: Annotated[Path, typer.Argument(help="A saved table model.")],
     file: Annotated[str, typer.Argument(help="A table that has the target column too; - for standard input.")],
+    interval: Annotated[
+        float | None, typer.Option(metavar="0.9", help="The coverage of the intervals to check.")
+    ] = None,
     as_json: JsonOption = False,
     *,
     reading: ReadOptions,
@@ -28,7 +31,7 @@ def evaluate(
     loaded = load_plain(model)
     if not isinstance(loaded, TableModel):
         raise NetlingError(f"{model} is a plain net, which knows no target column. Use net.error(X, y) in Python.")
-    assessment, notes = commands.evaluate(loaded, file, reading)
+    assessment, notes = commands.evaluate(loaded, file, reading, interval)
     note(*notes)
     rows = len(assessment.examples)
     if as_json:

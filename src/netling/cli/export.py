@@ -25,6 +25,7 @@ def export(
     integer: Annotated[bool, typer.Option("--integer", help=_INTEGER)] = False,
     check: Annotated[str | None, typer.Option(metavar="FILE", help=_CHECK)] = None,
     tolerance: Annotated[float | None, typer.Option(help=_TOLERANCE)] = None,
+    interval: Annotated[float | None, typer.Option(metavar="0.9", help="Add intervals of this coverage.")] = None,
     as_json: JsonOption = False,
     *,
     reading: ReadOptions,
@@ -40,12 +41,21 @@ def export(
         raise NetlingError("The options for reading a file apply to --check. Add --check FILE, or leave them out.")
     loaded = load_plain(model)
     rows = None if check is None else _rows(loaded, check, reading)
-    report = exporting.export(loaded, out, integer=integer, check=rows, tolerance=tolerance)
+    subject = loaded if interval is None else _bounded(loaded, interval)
+    report = exporting.export(subject, out, integer=integer, check=rows, tolerance=tolerance)
     if as_json:
         say_json({"file": str(out), **report.to_json()})
     else:
         say(str(report))
         note(f"Wrote {out}")
+
+
+def _bounded(model: Any, coverage: float) -> Any:
+    from netling.tables.bounded import Bounded
+
+    if not model.interface.is_table:
+        raise NetlingError("A plain net has no intervals. Leave out --interval, or use netling train.")
+    return Bounded(model, coverage)
 
 
 def _rows(model: Any, source: str, reading: ReadOptions) -> Any:

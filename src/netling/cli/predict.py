@@ -17,6 +17,7 @@ def predict(
     model: Annotated[Path, typer.Argument(help="A saved model.")],
     file: Annotated[str, typer.Argument(help="CSV, TSV, Excel or Parquet; - for standard input.")],
     out: Annotated[Path | None, typer.Option("--out", "-o", help="By default CSV on standard output.")] = None,
+    interval: Annotated[float | None, typer.Option(metavar="0.9", help="Add intervals of this coverage.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add what each column contributes.")] = False,
     *,
     reading: ReadOptions,
@@ -34,10 +35,10 @@ def predict(
     loaded = load_plain(model)
     if isinstance(loaded, TableModel):
         table = commands.read_for(loaded, file, reading)
-        added, notes = commands.predictions(loaded, table, explain)
+        added, notes = commands.predictions(loaded, table, explain, interval)
         notes = [*table.notes, *notes]
-    elif explain:
-        raise NetlingError(f"{model} is a plain net, and --explain is for models of netling train. Leave it out.")
+    elif explain or interval is not None:
+        raise NetlingError(f"{model} is a plain net, which has no --explain and no --interval. Use netling train.")
     else:
         table, _, rows, _, notes = numeric.read_numbers(file, reading, loaded.sizes[0], rest_allowed=False)
         added = numeric.as_columns(loaded.predict(rows))

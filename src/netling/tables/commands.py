@@ -14,6 +14,7 @@ from netling.core.model import Label
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
 from netling.tables import explaining
+from netling.tables.bounded import Bounded
 from netling.tables.columns.cells import nameless
 from netling.tables.columns.names import match_columns
 from netling.tables.columns.slots import read_slots, surprises
@@ -25,12 +26,13 @@ from netling.tables.files.source import load
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
 from netling.tables.fit.splitting import FEWEST_ROWS, NEVER, assign_folds, classes_take_turns
+from netling.tables.intervals import COVERAGE
 from netling.tables.leaks import probable_leaks
 from netling.tables.model import TableModel, positive_class, threshold_for
 from netling.tables.scoring import Assessment
 from netling.tables.selection import labelled_rows, select
 from netling.tables.series import Timeline, find_timeline
-from netling.tables.wording import rare_class_notes
+from netling.tables.wording import interval_notes, rare_class_notes
 
 TEST_SHARE = 5  # one row in so many is held out for the score
 MOST_TEST_ROWS = 25_000
@@ -239,20 +241,27 @@ def read_any(model: TableModel, source: PathLike, options: ReadOptions) -> tuple
     return table, read_table(data, options, expected=model.full_schema.narrow(model.targets)).frame.to_numpy()
 
 
-def evaluate(model: TableModel, source: PathLike, options: ReadOptions) -> tuple[Assessment, list[str]]:
+def evaluate(
+    model: TableModel, source: PathLike, options: ReadOptions, coverage: float | None = None
+) -> tuple[Assessment, list[str]]:
+    if coverage is not None:
+        Bounded(model, coverage)  # refuses what cannot be checked
     schema = model.full_schema.narrow([*model.input_schema.names, *model.targets])
     table = read_table(source, options, expected=schema)
     examples, notes = _labelled(table, schema, model.classes)
     examples = examples.without(model.targets)
     if timeline := find_timeline(examples):  # its neighbours err alike, which widens the score's margins
         examples = replace(examples, times=timeline.times)
-    assessment = Assessment.of(model, examples)
+    assessment = Assessment.of(model, examples, coverage or COVERAGE)
     notes += surprises(model.slots, examples.inputs, assessment.rows)
-    return assessment, notes + beyond_training(model, table) + rare_class_notes(assessment)
+    return assessment, notes + beyond_training(model, table) + rare_class_notes(assessment) + interval_notes(assessment)
 
 
-def predictions(model: TableModel, table: Table, explain: bool = False) -> tuple[pl.DataFrame, list[str]]:
+def predictions(
+    model: TableModel, table: Table, explain: bool = False, coverage: float | None = None
+) -> tuple[pl.DataFrame, list[str]]:
     """The columns to add to the file, and notes on what in it the model has not met before."""
+    bounded = None if coverage is None else Bounded(model, coverage)
     rows = read_slots(model.slots, table.frame)
     answers = model.answer(rows)
     added = {}
@@ -260,6 +269,10 @@ def predictions(model: TableModel, table: Table, explain: bool = False) -> tuple
         added[f"predicted_{model.targets[0]}"] = pl.Series(model.classes, strict=False).gather(model.decide(answers))
     for at, name in enumerate(model.classes or model.targets):
         added[f"{'probability' if model.classes else 'predicted'}_{name}"] = _rounded(model, answers[:, at], at)
+    if bounded:
+        low, high = bounded.ends(rows, answers)
+        for at, name in enumerate(model.targets):
+            added |= {f"low_{name}": _rounded(model, low[:, at], at), f"high_{name}": _rounded(model, high[:, at], at)}
     if explain:
         added |= _explained(model, rows)
     return pl.DataFrame(added), surprises(model.slots, table.frame, rows) + beyond_training(model, table)

@@ -25,6 +25,7 @@ from netling.tables.files.names import made_unique
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.streaming import Stream, learn_batch
+from netling.tables.intervals import COVERAGE
 from netling.tables.model import TableModel, positive_class, threshold_for
 from netling.tables.packing import pack
 from netling.tables.selection import unread_numbers, unusable
@@ -336,6 +337,11 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     def partial_fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on from the present weights, for one epoch of these rows."""
         return self._partial_fit(X, y, sample_weight)
+
+    def predict_interval(self, X: Any, coverage: float = COVERAGE) -> tuple[Array64, Array64]:
+        """Low and high ends, shaped like `predict`'s answer, between which about this share of new targets lie."""
+        frame = self._matched(X)
+        return self.model_.predict_interval(frame, coverage, threads=self.threads)
 
     def jacobian(self, X: Any) -> Array64:
         """(rows, targets, columns): ∂target/∂column in their own units, and per day for a date.

@@ -43,7 +43,7 @@ def class_numbers(labels: ArrayLike, classes: Sequence[Label]) -> Indices:
 
 def amounts(y: ArrayLike) -> Array64:
     """(rows, targets)."""
-    values = as_numbers("y", y).astype(np.float64)
+    values = as_numbers("y", y).astype(np.float64, order="C")  # a frame lies by columns, and the engine reads rows
     if values.ndim not in (1, 2) or values.shape[1:] == (0,):
         raise NetlingError(f"y must have the shape (rows,) or (rows, targets); found {values.shape}.")
     values = values[:, None] if values.ndim == 1 else values

@@ -25,6 +25,7 @@ from netling.tables.columns.notes import warn_caller
 from netling.tables.columns.schema import Column, Schema
 from netling.tables.columns.slots import SlotReader, standardize
 from netling.tables.features.blocks import Block, feature_names
+from netling.tables.intervals import COVERAGE, Intervals
 from netling.tables.shapley import Shapley, guessed_background
 
 CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
@@ -42,7 +43,7 @@ def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Arra
     return features
 
 
-def _run_nets(states: Sequence[State], features: Array) -> Iterable[Array]:
+def run_nets(states: Sequence[State], features: Array) -> Iterable[Array]:
     """In the precision of the features, which may be above the nets' own."""
     first = states[0].architecture
     alike = all(state.architecture == first for state in states)
@@ -72,6 +73,7 @@ class Ensemble:
 
     blocks: tuple[Block, ...]
     members: tuple[Member, ...]
+    expected_errors: Array64 | None = None  # of each output, if the nets trained on all rows; only a fit needs them
 
     @property
     def features(self) -> int:
@@ -125,6 +127,7 @@ class TableModel:
     threshold: Threshold | None = None
     period: Period | None = None  # of the training rows, if they are a series with dates
     background: Array64 | None = None  # (rows, slots): made-up rows like those of training, to explain answers by
+    intervals: Intervals | None = None
 
     @property
     def task(self) -> str:
@@ -223,7 +226,7 @@ class TableModel:
 
     def _answer(self, rows: Array64, dtype: str) -> Array64:
         with np.errstate(all="ignore"):  # inputs that overflow are cut off; anything else shows in the answers
-            answers = np.asarray(self.compute(rows, make_features, _run_nets, dtype))
+            answers = np.asarray(self.compute(rows, make_features, run_nets, dtype))
         if not np.isfinite(answers).all():
             raise NetlingError("The model's answers overflow, so it must be damaged. Train it again.")
         return answers
@@ -275,6 +278,17 @@ class TableModel:
         if not self.classes:
             raise NetlingError("This model predicts numbers, so it has no probabilities. Use predict.")
         return self._answer_and_warn(X, threads)
+
+    def predict_interval(
+        self, X: Any, coverage: float = COVERAGE, *, threads: int | None = None
+    ) -> tuple[Array64, Array64]:
+        """Low and high ends, shaped like `predict`'s answer, between which about this share of new targets lie."""
+        from netling.tables.bounded import Bounded
+
+        bounded = Bounded(self, coverage)
+        rows = self._read(X, surprised=True)
+        low, high = bounded.ends(rows, self.answer(rows, threads))
+        return (low[:, 0], high[:, 0]) if len(self.targets) == 1 else (low, high)
 
     @property
     def typical_rows(self) -> Array64:
@@ -330,11 +344,15 @@ class TableModel:
             raise NetlingError("This model predicts classes, so it has no jacobian. Use contributions.")
         return explaining.by_column(self, explaining.jacobian(self, self._read(X, surprised=True), threads))
 
-    def export(self, path: PathLike, **options: Any) -> Any:
-        """Write the model, with its preprocessing, as .onnx or as a C header, .h. See `netling.export.export`."""
-        from netling.export import export
+    def export(self, path: PathLike, *, interval: float | None = None, **options: Any) -> Any:
+        """Write the model, with its preprocessing, as .onnx or as a C header, .h. See `netling.export.export`.
 
-        return export(self, path, **options)
+        With `interval`, a coverage such as 0.9, the low and the high ends follow the answers among the outputs.
+        """
+        from netling.export import export
+        from netling.tables.bounded import Bounded
+
+        return export(self if interval is None else Bounded(self, interval), path, **options)
 
     def save(self, path: PathLike) -> None:
         from netling.core import storage

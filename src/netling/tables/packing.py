@@ -1,6 +1,7 @@
 """A table model as the contents of a model file, and back."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from netling.core.model import Label, Slot, Threshold
 from netling.core.storage import Arrays, Contents, checked_array, pack_state, unpack_state
 from netling.tables.columns.schema import DAYS_IF_DURATION, Column, Schema
 from netling.tables.features.blocks import BLOCKS, Block, Places
+from netling.tables.intervals import LEVELS, Intervals, Scaler, scale_architecture
 from netling.tables.model import Ensemble, Member, Period, TableModel, threshold_for
 from netling.tables.shapley import MOST_BACKGROUND
 
@@ -25,8 +27,7 @@ def pack(model: TableModel, **extra: Any) -> Contents:
     ensembles = []
     for number, ensemble in enumerate(model.ensembles):
         members = []
-        for place, block in enumerate(ensemble.blocks):
-            arrays |= {f"{number}.block{place}.{name}": array for name, array in vars(block).items()}
+        arrays |= _block_arrays(ensemble.blocks, f"{number}.")
         for place, member in enumerate(ensemble.members):
             settings, net = pack_state(member.state, prefix := f"{number}.net{place}.")
             arrays |= net | {prefix + name: np.asarray(getattr(member, name), np.float64) for name in _CURVES}
@@ -45,9 +46,30 @@ def pack(model: TableModel, **extra: Any) -> Contents:
         "never_negative": model.never_negative,
         "threshold": model.threshold and model.threshold._asdict(),
         "period": model.period and model.period._asdict(),
+        "intervals": model.intervals and _pack_intervals(model.intervals, arrays),
         **extra,
     }
     return Contents("table", settings, arrays)
+
+
+def _block_arrays(blocks: Sequence[Block], prefix: str) -> Arrays:
+    return {
+        f"{prefix}block{at}.{name}": array for at, block in enumerate(blocks) for name, array in vars(block).items()
+    }
+
+
+def _pack_intervals(intervals: Intervals, arrays: Arrays) -> dict[str, Any]:
+    """Adds to the arrays, and gives the settings."""
+    scaler = intervals.scaler
+    for owner, names in ((scaler, ("centers", "deviations")), (intervals, ("knots", "quantiles", "limits"))):
+        arrays |= {f"intervals.{name}": np.ascontiguousarray(getattr(owner, name), np.float64) for name in names}
+    arrays |= _block_arrays(scaler.blocks, "intervals.")
+    nets = []
+    for place, state in enumerate(scaler.nets):
+        settings, net = pack_state(state, f"intervals.net{place}.")
+        arrays |= net
+        nets.append(settings)
+    return {"rows": intervals.rows, "blocks": [block.tag for block in scaler.blocks], "nets": nets}
 
 
 def unpack(contents: Contents) -> TableModel:
@@ -88,7 +110,25 @@ def unpack(contents: Contents) -> TableModel:
         threshold=_threshold(settings.get("threshold"), classes),
         period=_period(settings.get("period")),
         background=_background(arrays.get("background"), slots),
+        intervals=_intervals(settings["intervals"], arrays, model) if settings.get("intervals") else None,
     )
+
+
+def _intervals(stored: Any, arrays: Arrays, model: TableModel) -> Intervals:
+    targets = len(model.targets)
+
+    def array(name: str, *shape: int) -> Array64:
+        return checked_array(arrays, f"intervals.{name}", (*shape, targets), np.float64)
+
+    blocks = tuple(_block(kind, arrays, f"intervals.block{at}.") for at, kind in enumerate(stored["blocks"]))
+    nets = tuple(unpack_state(each, arrays, f"intervals.net{at}.") for at, each in enumerate(stored["nets"]))
+    scaler = Scaler(array("centers"), array("deviations"), blocks, nets)
+    knots = array("knots", len(arrays["intervals.knots"]))
+    _require(not model.classes and all(block.fits(len(model.slots) + targets) for block in blocks), "intervals")
+    _require(bool(len(knots) and (np.diff(knots, axis=0) > 0).all() and (scaler.deviations > 0).all()), "intervals")
+    _require(all(net.architecture == scale_architecture(sum(map(len, blocks)), targets) for net in nets), "intervals")
+    rows = checks.whole("the intervals' rows", stored["rows"], 1, 2**53)
+    return Intervals(scaler, knots, array("quantiles", len(LEVELS), len(knots)), array("limits", 2), rows)
 
 
 def _threshold(stored: Any, classes: tuple[Label, ...]) -> Threshold | None:

@@ -81,8 +81,8 @@ def _body(trained: TrainingResult, title: str, notes: Sequence[str]) -> Iterator
     if held_out := trained.held_out:
         yield _tag("h2", "Score")
         yield _tag("p", f"{trained.held_out_rows}.")
-        for score in held_out.scores:
-            yield _figures([(score.target, "model", "", "baseline"), *wording.score_rows(score)], "score")
+        for at, target in enumerate(model.targets):
+            yield _figures([(target, "model", "", "baseline"), *wording.score_rows(held_out, at)], "score")
         yield _tag("p", wording.legend(held_out))
         yield from _classes(held_out) if model.classes else _amounts(held_out, trained.timeline)
     if model.ensembles and len(model.slots) <= explaining.MOST_SLOTS:
@@ -95,11 +95,17 @@ def _body(trained: TrainingResult, title: str, notes: Sequence[str]) -> Iterator
 
 def _amounts(held_out: Assessment, timeline: Timeline | None) -> Iterator[str]:
     yield _tag("h2", "Predicted against actual")
+    if held_out.ends:
+        yield _tag(
+            "p",
+            f"The {held_out.coverage:.0%} intervals come from errors on other rows, and are wider where those were "
+            "larger. netling predict --interval 0.9 adds them to a file.",
+        )
     times = held_out.examples.times
     for at, name in enumerate(held_out.model.targets[:MOST_TARGETS]):
         actual = held_out.examples.answers[:, at]
         predicted = held_out.answers[:, at]
-        ends = None
+        ends = (held_out.ends[0][:, at], held_out.ends[1][:, at]) if held_out.ends else None
         yield "<div>"
         yield _image(scoring.predicted_against_actual(actual, predicted, name), name)
         yield _image(scoring.errors_against_predicted(actual, predicted, ends, name), f"Errors of {name}")

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from netling.core.architecture import Array64
 from netling.core.model import Label
 from netling.tables import measures
+from netling.tables.bounded import Bounded
 from netling.tables.columns.slots import read_slots
 from netling.tables.examples import Examples, Indices
 from netling.tables.fit.splitting import groups_of, stretches_of
+from netling.tables.intervals import COVERAGE
 from netling.tables.measures import Estimate, Ranking
 from netling.tables.model import TableModel
 
@@ -42,6 +44,13 @@ class ClassScore(NamedTuple):
     measures: Measures
 
 
+class IntervalScore(NamedTuple):
+    coverage: float  # as promised
+    covered: float
+    margin: float  # of that
+    width: float  # the mean
+
+
 @dataclass(frozen=True, eq=False)
 class Assessment:
     """A model's answers on labelled rows."""
@@ -50,11 +59,33 @@ class Assessment:
     examples: Examples
     rows: Array64  # the examples' slots
     answers: Array64
+    coverage: float = COVERAGE  # of the intervals that are checked
 
     @classmethod
-    def of(cls, model: TableModel, examples: Examples) -> Self:
+    def of(cls, model: TableModel, examples: Examples, coverage: float = COVERAGE) -> Self:
         rows = read_slots(model.slots, examples.inputs)
-        return cls(model, examples, rows, model.answer(rows))
+        return cls(model, examples, rows, model.answer(rows), coverage)
+
+    @cached_property
+    def ends(self) -> tuple[Array64, Array64] | None:
+        """Of each row's intervals, if the model has such."""
+        if self.model.intervals is None or not self.model.intervals.covers(self.coverage):
+            return None
+        return Bounded(self.model, self.coverage).ends(self.rows, self.answers)
+
+    @cached_property
+    def interval_scores(self) -> list[IntervalScore]:
+        """For each target; none if there are no intervals."""
+        if self.ends is None:
+            return []
+        weights = _weights(self.examples)
+        groups = _evidence(self.examples)
+        scores = []
+        for truth, low, high in zip(self.examples.answers.T, self.ends[0].T, self.ends[1].T, strict=True):
+            covered = measures.share((low <= truth) & (truth <= high), weights)
+            width = measures.mean(high - low, weights).value
+            scores.append(IntervalScore(self.coverage, covered.value, covered.margin(groups), width))
+        return scores
 
     @cached_property
     def scores(self) -> list[Score]:
@@ -96,11 +127,16 @@ def score(model: TableModel, examples: Examples, answers: Array64) -> list[Score
     else:
         ours = [_of_amounts(examples, answers, target) for target in range(len(model.targets))]
         baselines = [_of_amounts(examples, trivial, target) for target in range(len(model.targets))]
-    groups = groups_of(examples) if examples.times is None else stretches_of(examples, STRETCHES)
+    groups = _evidence(examples)
     return [
         Score(target, _values(found), _values(baseline), {name: each.margin(groups) for name, each in found.items()})
         for target, found, baseline in zip(model.targets, ours, baselines, strict=True)
     ]
+
+
+def _evidence(examples: Examples) -> Indices | None:
+    """The groups of rows that err alike, if there are any."""
+    return groups_of(examples) if examples.times is None else stretches_of(examples, STRETCHES)
 
 
 def _values(estimates: dict[str, Estimate]) -> Measures:

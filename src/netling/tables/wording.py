@@ -9,9 +9,10 @@ import numpy as np
 from netling.core.model import Slot
 from netling.core.words import counted, listed, shown
 from netling.tables.model import TableModel
-from netling.tables.scoring import Assessment, ClassScore, Score
+from netling.tables.scoring import Assessment, ClassScore
 
 RARE = 0.2  # a class with less of the rows is one that accuracy says little about
+SHORTFALL = 0.03  # of an interval's coverage, that is worth a note
 
 Row = tuple[str, ...]
 
@@ -22,7 +23,7 @@ _NAMES = {
     "roc_auc": "area under ROC",
     "pr_auc": "area under PR",
 }
-_SHARES = ("accuracy", "balanced_accuracy", "precision", "recall")
+_SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "covered")
 
 
 def described(model: TableModel, rows: int) -> list[tuple[str, str]]:
@@ -68,11 +69,29 @@ def _margin(measure: str, margin: float) -> str:
     return "± " + spelled(measure, margin if measure in _SHARES else float(f"{margin:.2g}")).removesuffix("%")
 
 
-def score_rows(score: Score) -> list[Row]:
+def score_rows(assessment: Assessment, target: int) -> list[Row]:
     """For each measure: its name, the model's value, the margin of that, and the baseline's value."""
-    return [
+    score = assessment.scores[target]
+    rows: list[Row] = [
         (_name(key), spelled(key, value), _margin(key, score.margins[key]), spelled(key, score.baseline[key]))
         for key, value in score.model.items()
+    ]
+    if assessment.interval_scores:
+        coverage, covered, margin, width = assessment.interval_scores[target]
+        rows.append(
+            (f"inside {100 * coverage:g}% intervals", spelled("covered", covered), _margin("covered", margin), "")
+        )
+        rows.append(("their mean width", spelled("width", width), "", ""))
+    return rows
+
+
+def interval_notes(assessment: Assessment) -> list[str]:
+    """Of intervals that hold clearly fewer rows than they promise."""
+    return [
+        f"The {100 * found.coverage:g}% intervals of {shown(target)} hold only {found.covered:.0%} of these rows, "
+        "which thus differ from those of training. Add such rows and train again."
+        for target, found in zip(assessment.model.targets, assessment.interval_scores, strict=False)
+        if found.covered + max(found.margin, SHORTFALL) < found.coverage
     ]
 
 

@@ -31,8 +31,11 @@ CAUTION = 5  # pulls the blend toward equal shares, as strongly as so many rows 
 
 def train_ensembles(
     data: TrainingSet, recipe: Recipe, deadline: float, progress: Callable[[float], None]
-) -> tuple[Ensemble, ...]:
-    """One for each kind of member that has time to train and earns a share of the answer, or the precise kind alone."""
+) -> tuple[tuple[Ensemble, ...], Array]:
+    """One for each kind of member that has time to train and earns a share of the answer, or the precise kind alone.
+
+    Also the blend's weighted residuals on the held-out rows.
+    """
     kinds = recipe.kinds(data.given_rows)
     stages = len(kinds) + may_try_precise(data, recipe)
     ensembles: list[Ensemble] = []
@@ -50,12 +53,12 @@ def train_ensembles(
     shares = blend(residuals).tolist()
     blended = np.sum([share * missed for share, missed in zip(shares, residuals, strict=True)], axis=0)
     if precise := train_precise(data, recipe, blended, deadline, lambda share: progress((len(kinds) + share) / stages)):
-        return (precise,)
+        return (precise,), blended
     return tuple(
         Ensemble(ensemble.blocks, tuple(replace(member, weight=share * member.weight) for member in ensemble.members))
         for ensemble, share in zip(ensembles, shares, strict=True)
         if share > 0
-    )
+    ), blended
 
 
 @dataclass(eq=False)

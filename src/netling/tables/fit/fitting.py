@@ -7,6 +7,7 @@ from collections.abc import Callable
 from netling.engine import compile_training
 from netling.tables.columns.slots import survey
 from netling.tables.examples import Examples
+from netling.tables.fit.conformal import with_intervals
 from netling.tables.fit.ensembles import train_ensembles
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.targets import Targets
@@ -30,8 +31,11 @@ def fit(
     slots = survey(examples.inputs)
     targets = Targets.of(examples)
     ensembles: tuple[Ensemble, ...] = ()
+    held_out = None
     if slots and targets.spread.any():
         data = TrainingSet(slots, targets, examples, validation, recipe.seed)
-        ensembles = train_ensembles(data, recipe, deadline, report)
+        ensembles, residuals = train_ensembles(data, recipe, deadline, report)
+        held_out = data.held_out(residuals) if len(residuals) and not examples.classes else None
     background = background_of(slots, examples.inputs)
-    return targets.model(slots, ensembles, prior=prior, columns=tuple(examples.inputs.columns), background=background)
+    model = targets.model(slots, ensembles, prior=prior, columns=tuple(examples.inputs.columns), background=background)
+    return with_intervals(model, examples, held_out, recipe.seed)

@@ -63,7 +63,7 @@ def train_precise(
     best = np.array([min(net.expected_error for net in nets) for nets in by_target])
     if not (best <= TOLERATED * np.sqrt(np.mean(rival**2, axis=0)) + EXACT).all():
         return None
-    return Ensemble(blocks, _members(by_target))
+    return Ensemble(blocks, _members(by_target), best)
 
 
 class Fitter:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netling.core.architecture import Array
+from netling.core.architecture import Array, Array64
 from netling.core.cases import Cases, as_dtype
 from netling.core.model import Slot
 from netling.errors import NetlingError
@@ -56,6 +56,17 @@ class TrainingSet:
         for number in np.unique(fold[fold != NEVER]):
             train = np.flatnonzero(fold != number)
             self.folds.append(Split(train, np.flatnonzero(fold == number), encoder.features(train)))
+
+    def held_out(self, residuals: Array) -> tuple[Examples, Array64]:
+        """The rows that some net held out, and their answers in the user's units, from their weighted residuals."""
+        if len(self._parts) > 1:
+            rows = np.arange(self.rows, len(self.net_targets))
+            examples = self._parts[1]
+        else:
+            rows = np.sort(np.concatenate([np.arange(self.rows)[split.held_out] for split in self.folds]))
+            examples = self._parts[0].take(rows)
+        misses = residuals if self.weights is None else residuals / np.sqrt(self.weights[rows, None])
+        return examples, examples.answers + self.targets.spread * misses
 
     def _target_encoder(self, training: Examples, seed: int) -> TargetEncoder:
         """For the columns whose categories do not all get a feature."""
