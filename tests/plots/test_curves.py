@@ -80,8 +80,8 @@ def test_a_hand_made_list_does_for_a_run(xor_run, readable):
             plots.errors(wrong)
 
 
-def test_validation_is_drawn_from_its_first_measurement():
+def test_validation_is_drawn_only_where_it_was_measured():
     validation = np.interp(np.arange(1, 13), [4, 8, 12], [0.9, 0.5, 0.4])
     training, drawn, _ = plots.curves.learning_curves([(np.linspace(1, 0.3, 12), validation)], 12, "").axes[0].lines
     assert training.get_xdata()[0] == 1
-    assert drawn.get_xydata()[0].tolist() == [4, 0.9]
+    assert drawn.get_xydata().tolist() == [[4, 0.9], [8, 0.5], [12, 0.4]]

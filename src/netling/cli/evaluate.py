@@ -24,6 +24,7 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Score a model on a labelled table."""
+    from netling.core.words import counted
     from netling.tables import commands
     from netling.tables.loading import load_plain
     from netling.tables.model import TableModel
@@ -37,5 +38,5 @@ def evaluate(
     if as_json:
         say_json({"task": loaded.task, "rows": rows, **scores_as_json(assessment), "notes": notes})
     else:
-        say(f"Score on {rows:,} rows:")
+        say(f"Score on {counted(rows, 'row')}:")
         say_scores(assessment)

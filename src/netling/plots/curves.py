@@ -110,11 +110,10 @@ def learning_curves(curves: Sequence[tuple[Numbers, Numbers]], kept: int, title:
     """Several nets' training and validation errors per row by epoch, and the epoch whose weights were kept."""
     ax = canvas.axes_or_new(None, 4.0, 3.0)
     for training, validation in curves:
-        # Validation is measured now and then, and the epochs before the first time only repeat that value.
-        first = max(int(np.cumprod(validation == validation[:1]).sum()) - 1, 0)
-        for curve, start, color in ((training, 0, POSITIVE), (validation, first, NEGATIVE)):
-            dot = "." if len(curve) == start + 1 else ""
-            ax.plot(np.arange(start, len(curve)) + 1, curve[start:], color=color, linewidth=1, alpha=0.7, marker=dot)
+        every = np.arange(len(training))
+        for curve, places, color in ((training, every, POSITIVE), (validation, _measured(validation), NEGATIVE)):
+            dot = "." if len(places) == 1 else ""
+            ax.plot(places + 1, curve[places], color=color, linewidth=1, alpha=0.7, marker=dot)
     lines = {"training": Line2D([], [], color=POSITIVE)}
     if any(len(validation) for _, validation in curves):
         lines["validation"] = Line2D([], [], color=NEGATIVE)
@@ -122,9 +121,15 @@ def learning_curves(curves: Sequence[tuple[Numbers, Numbers]], kept: int, title:
     canvas.legend(ax, list(lines.values()), lines, loc="best")
     by_epoch(ax, "error per row")
     ends = [pair[0][[0, -1]] for pair in curves if len(pair[0])]
-    error_scale(ax, log=any(0 < 300 * last < start for start, last in ends))  # or all but the start would lie on 0
+    error_scale(ax, log=any(0 < 3000 * last < start for start, last in ends))  # or all but the start would lie on 0
     canvas.title(ax, title, canvas.NORMAL)
     return canvas.figure_of(ax)
+
+
+def _measured(curve: Numbers) -> Numbers:
+    """The places of the measurements in a curve that is level before the first, and straight between any two."""
+    bends = np.abs(np.diff(curve, 2, prepend=curve[:1])) > 1e-9 * np.abs(curve[:-1])
+    return np.flatnonzero(np.append(bends, True)[: len(curve)])
 
 
 def outputs(

@@ -25,14 +25,14 @@ from netling.tables.files.names import find_column
 from netling.tables.files.source import load
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
-from netling.tables.fit.splitting import FEWEST_ROWS, NEVER, assign_folds, classes_take_turns
+from netling.tables.fit.splitting import FEWEST_ROWS, NEVER, assign_folds, classes_take_turns, stretches_of
 from netling.tables.intervals import COVERAGE
 from netling.tables.leaks import probable_leaks
 from netling.tables.model import TableModel, positive_class, threshold_for
 from netling.tables.scoring import Assessment
 from netling.tables.selection import labelled_rows, select
 from netling.tables.series import Timeline, find_timeline
-from netling.tables.wording import interval_notes, rare_class_notes
+from netling.tables.wording import interval_notes, rare_class_notes, unscored_notes
 
 TEST_SHARE = 5  # one row in so many is held out for the score
 MOST_TEST_ROWS = 25_000
@@ -172,7 +172,8 @@ def train(
     if scored:
         model = fitted(rest, 0)
         held_out = Assessment.of(model, examples.take(np.flatnonzero(test)))
-        notes += rare_class_notes(held_out)
+        notes += unscored_notes(held_out) + rare_class_notes(held_out)
+        notes += interval_notes(held_out, "The saved model has learned from both.") if again else []
     else:
         few = f"fewer than {FEWEST_ROWS} rows" if len(examples) < FEWEST_ROWS else "so few groups or rows per class"
         notes.append(f"With {few}, none can be spared: all were trained on, and no held-out score exists.")
@@ -190,6 +191,8 @@ def train(
 def _test_rows(examples: Examples, seed: int) -> NDArray[np.bool_]:
     if examples.times is None:
         return np.asarray(assign_folds(examples, max(TEST_SHARE, len(examples) // MOST_TEST_ROWS), seed) == 0)
+    if examples.groups is not None and not stretches_of(examples, TEST_SHARE).any():
+        raise NetlingError("No group comes later than another, so they cannot be split by time. Leave out --group.")
     folds = assign_folds(examples, TEST_SHARE, seed)
     return np.asarray((folds == folds.max()) & (folds != NEVER))
 
@@ -254,7 +257,8 @@ def evaluate(
         examples = replace(examples, times=timeline.times)
     assessment = Assessment.of(model, examples, coverage or COVERAGE)
     notes += surprises(model.slots, examples.inputs, assessment.rows)
-    return assessment, notes + beyond_training(model, table) + rare_class_notes(assessment) + interval_notes(assessment)
+    notes += beyond_training(model, table) + rare_class_notes(assessment)
+    return assessment, notes + interval_notes(assessment, "Add such rows, and train again.")
 
 
 def predictions(

@@ -102,7 +102,7 @@ class Period(NamedTuple):
     last: float
 
     def __str__(self) -> str:
-        return " to ".join(str(np.datetime64(int(day // 1), "D")) for day in (self.first, self.last))
+        return " to ".join(dict.fromkeys(str(np.datetime64(int(day // 1), "D")) for day in (self.first, self.last)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """A trained table model as one self-contained HTML page."""
 
 import base64
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
@@ -35,11 +36,11 @@ h1 { font-size: 1.6rem } h2 { font-size: 1.15rem; margin: 2.2rem 0 .3rem; border
 p, li { color: #555; max-width: 48rem } img { max-width: 100%; vertical-align: top }
 table { border-collapse: collapse; margin: .6rem 0 } th { text-align: left; font-weight: 600 }
 th, td { padding: .2rem clamp(.4rem, 2vw, 1.6rem) .2rem 0; vertical-align: top }
-.facts th { white-space: nowrap }
+code, .facts th { white-space: nowrap }
 .figures { display: block; overflow-x: auto; font-variant-numeric: tabular-nums }
 .figures td { text-align: right; white-space: nowrap }
 .figures thead th + th { text-align: right; overflow-wrap: normal }
-.figures tbody th { font-weight: 400; min-width: 4rem } .score th + td { font-weight: 600 }
+.figures tbody th { font-weight: 400; min-width: 2.5rem } .score th + td { font-weight: 600 }
 .score td:nth-child(3) { text-align: left; color: #666 }
 @media (max-width: 30rem) { .figures { font-size: 13px } }
 """
@@ -55,7 +56,10 @@ def write_report(path: PathLike, trained: TrainingResult, source: str, notes: Se
 
 
 def _tag(name: str, text: object) -> str:
-    return f"<{name}>{escape(str(text))}</{name}>"
+    content = escape(str(text))
+    if name in ("p", "li"):  # a line must not break inside an option
+        content = re.sub(r"(?<= )--[a-z]+", r"<code>\g<0></code>", content)
+    return f"<{name}>{content}</{name}>"
 
 
 def _rows(rows: Iterable[Sequence[str]]) -> str:
@@ -98,8 +102,8 @@ def _amounts(held_out: Assessment, timeline: Timeline | None) -> Iterator[str]:
     if held_out.ends:
         yield _tag(
             "p",
-            f"The {held_out.coverage:.0%} intervals come from errors on other rows, and are wider where those were "
-            "larger. netling predict --interval 0.9 adds them to a file.",
+            f"The {held_out.coverage:.0%} intervals were set without these rows. "
+            "To add them to a file, use netling predict --interval 0.9.",
         )
     times = held_out.examples.times
     for at, name in enumerate(held_out.model.targets[:MOST_TARGETS]):
@@ -208,7 +212,7 @@ def _example(model: TableModel, held_out: Assessment) -> Iterator[str]:
     yield _tag(
         "p",
         "What each column adds to the saved model's answer, for a row with a high one. "
-        "netling predict --explain gives this for every row.",
+        "To get this for every row, use netling predict --explain.",
     )
     yield _image(reasons.waterfall(explaining.reason(model, row[0], found[0], subjects[0])), "One row's contributions")
 

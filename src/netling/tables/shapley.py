@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from netling.core.architecture import Array64
 from netling.core.model import Slot
 from netling.core.statistics import mid_ranks
+from netling.core.threads import one_blas_thread
 from netling.tables.columns.slots import read_slots
 
 if TYPE_CHECKING:
@@ -24,9 +25,10 @@ if TYPE_CHECKING:
 Answer = Callable[[Array64], Array64]  # from (rows, slots) to (rows, outputs)
 
 SAMPLE_CELLS = 200_000  # of the training table, that the background is made from
+RANKED = 4000  # of those rows, that give the correlations
 MOST_BACKGROUND = 128  # rows
 CHUNK = 2**21  # values held at a time
-STEPS = 48  # for each row and direction, about, if there are few enough slots
+STEPS = 80  # for each row and direction, about, if there are few enough slots
 
 
 def background_of(slots: Sequence[Slot], inputs: "pl.DataFrame") -> Array64:
@@ -37,10 +39,13 @@ def background_of(slots: Sequence[Slot], inputs: "pl.DataFrame") -> Array64:
     some = random.choice(inputs.height, min(inputs.height, max(SAMPLE_CELLS // len(slots), 200)), replace=False)
     rows = read_slots(slots, inputs[some])
     ordered = np.sort(rows, axis=0)  # gaps come last, as a value of their own
-    ranks = np.column_stack([mid_ranks(column) for column in rows[:500].T])
-    # A random mixture of many rows is none of them, and varies as they do. einsum leaves BLAS's threads asleep.
-    mixtures = random.normal(size=(_background_size(len(slots)), len(ranks)))
-    return _quantiles_like(np.einsum("br,rs->bs", mixtures, ranks - ranks.mean(axis=0)), ordered)
+    ranks = np.column_stack([mid_ranks(column) for column in rows[:RANKED].T])
+    size = _background_size(len(slots))
+    with one_blas_thread():  # Iman and Conover's method: uncorrelated noise along the main axes of the ranks
+        _, lengths, axes = np.linalg.svd(ranks - ranks.mean(axis=0), full_matrices=False)
+        noise = random.normal(size=(size, min(len(axes), size - 1)))
+        noise = np.linalg.qr(noise - noise.mean(axis=0)).Q
+        return _quantiles_like(noise @ (lengths[:, None] * axes)[: noise.shape[1]], ordered)
 
 
 def guessed_background(slots: Sequence[Slot]) -> Array64:

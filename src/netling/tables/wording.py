@@ -85,11 +85,11 @@ def score_rows(assessment: Assessment, target: int) -> list[Row]:
     return rows
 
 
-def interval_notes(assessment: Assessment) -> list[str]:
+def interval_notes(assessment: Assessment, consequence: str) -> list[str]:
     """Of intervals that hold clearly fewer rows than they promise."""
     return [
-        f"The {100 * found.coverage:g}% intervals of {shown(target)} hold only {found.covered:.0%} of these rows, "
-        "which thus differ from those of training. Add such rows and train again."
+        f"The {100 * found.coverage:g}% intervals of {shown(target)} hold only {found.covered:.0%} of the scored rows, "
+        f"which thus differ from the training rows. {consequence}"
         for target, found in zip(assessment.model.targets, assessment.interval_scores, strict=False)
         if found.covered + max(found.margin, SHORTFALL) < found.coverage
     ]
@@ -137,6 +137,11 @@ def rare_class_notes(assessment: Assessment) -> list[str]:
         f"{counted(rows, 'row')} and finds {found:,}, with {counted(false_alarms, 'false alarm')}."
     )
     return [note if found == rows else f"{note} To find more, train with a lower --threshold."]
+
+
+def unscored_notes(assessment: Assessment) -> list[str]:
+    absent = [shown(each.label) for each in assessment.by_class if not each.rows]
+    return [f"The score says nothing of {listed(absent, 5, ' or ')}, which no held-out row has."] if absent else []
 
 
 def threshold_rows(assessment: Assessment) -> list[Row]:
