@@ -253,7 +253,8 @@ def evaluate(
     table = read_table(source, options, expected=schema)
     examples, notes = _labelled(table, schema, model.classes)
     examples = examples.without(model.targets)
-    if timeline := find_timeline(examples):  # its neighbours err alike, which widens the score's margins
+    # Neighbours in a series err alike, which widens the score's margins.
+    if timeline := find_timeline(examples, split="time" if model.period else None):
         examples = replace(examples, times=timeline.times)
     assessment = Assessment.of(model, examples, coverage or COVERAGE)
     notes += surprises(model.slots, examples.inputs, assessment.rows)

@@ -12,7 +12,7 @@ from netling.tables.model import TableModel
 from netling.tables.scoring import Assessment, ClassScore
 
 RARE = 0.2  # a class with less of the rows is one that accuracy says little about
-SHORTFALL = 0.03  # of an interval's coverage, that is worth a note
+SHORTFALL = 0.05  # of an interval's coverage, that is worth a note
 
 Row = tuple[str, ...]
 
