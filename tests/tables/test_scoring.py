@@ -22,7 +22,7 @@ def examples_of(y, weights=None, **columns):
 
 def scored(examples, answers, threshold=None):
     model = Targets.of(examples).model((), ()).with_threshold(threshold)
-    return scoring.score(model, examples, answers)[0]
+    return scoring.Assessment(model, examples, np.zeros((len(answers), 0)), answers).scores[0]
 
 
 def rare_class(seed, rows=600):

@@ -67,6 +67,11 @@ class Assessment:
         return cls(model, examples, rows, model.answer(rows), coverage)
 
     @cached_property
+    def groups(self) -> Indices | None:
+        """Of rows that err alike, if there are any."""
+        return groups_of(self.examples) if self.examples.times is None else stretches_of(self.examples, STRETCHES)
+
+    @cached_property
     def ends(self) -> tuple[Array64, Array64] | None:
         """Of each row's intervals, if the model has such."""
         if self.model.intervals is None or not self.model.intervals.covers(self.coverage):
@@ -79,17 +84,16 @@ class Assessment:
         if self.ends is None:
             return []
         weights = _weights(self.examples)
-        groups = _evidence(self.examples)
         scores = []
         for truth, low, high in zip(self.examples.answers.T, self.ends[0].T, self.ends[1].T, strict=True):
             covered = measures.share((low <= truth) & (truth <= high), weights)
             width = measures.mean(high - low, weights).value
-            scores.append(IntervalScore(self.coverage, covered.value, covered.margin(groups), width))
+            scores.append(IntervalScore(self.coverage, covered.value, covered.margin(self.groups), width))
         return scores
 
     @cached_property
     def scores(self) -> list[Score]:
-        return score(self.model, self.examples, self.answers)
+        return score(self.model, self.examples, self.answers, self.groups)
 
     @cached_property
     def decisions(self) -> Indices:
@@ -119,7 +123,7 @@ def r_squared(truth: Array64, answers: Array64) -> float:
     return measures.explained(truth, answers, np.ones(len(truth))).value
 
 
-def score(model: TableModel, examples: Examples, answers: Array64) -> list[Score]:
+def score(model: TableModel, examples: Examples, answers: Array64, groups: Indices | None = None) -> list[Score]:
     trivial = np.broadcast_to(model.prior, answers.shape)
     if model.classes:
         ours = [_of_classes(examples, answers, model.decide(answers), model.positive)]
@@ -127,16 +131,10 @@ def score(model: TableModel, examples: Examples, answers: Array64) -> list[Score
     else:
         ours = [_of_amounts(examples, answers, target) for target in range(len(model.targets))]
         baselines = [_of_amounts(examples, trivial, target) for target in range(len(model.targets))]
-    groups = _evidence(examples)
     return [
         Score(target, _values(found), _values(baseline), {name: each.margin(groups) for name, each in found.items()})
         for target, found, baseline in zip(model.targets, ours, baselines, strict=True)
     ]
-
-
-def _evidence(examples: Examples) -> Indices | None:
-    """The groups of rows that err alike, if there are any."""
-    return groups_of(examples) if examples.times is None else stretches_of(examples, STRETCHES)
 
 
 def _values(estimates: dict[str, Estimate]) -> Measures:

@@ -159,7 +159,10 @@ def _neighbours_are_near_copies(examples: Examples) -> bool:
     inputs = [column for column in examples.inputs if column.dtype.is_numeric()]
     inputs = inputs[:: len(inputs) // MOST_COLUMNS + 1]
     labels = examples.answers if examples.classes else np.zeros(len(examples), np.intp)
-    votes = [_wanders(as_times(column)[pairs], pairs, labels[pairs]) for column in inputs]
+    votes = [
+        _wanders(as_times(nameless(column).gather(pairs.ravel())).reshape(-1, 2), pairs, labels[pairs])
+        for column in inputs
+    ]
     if True not in votes:
         return False
     if not examples.classes:
