@@ -164,3 +164,13 @@ def test_intervals_are_written_checked_and_exported(run):
     assert not found["notes"]
     assert "The 90% intervals of 'y' hold only" in run("evaluate", "model", "later.csv", "--json")["notes"][-1]
     assert run("export", "model", "-o", "m.h", "--interval", 0.8, "--json")["outputs"] == 3
+
+
+def test_an_ignored_column_tells_the_time_as_numbers_too_and_says_when_it_cannot(run):
+    table = faults(60)
+    train = ("train", "data.csv", "-t", "x", "--ignore", "time", "--json", *QUICK)
+    table.assign(time=45_000 + np.arange(60) / 24).to_csv("data.csv", index=False)
+    assert run(*train)["split"] == "time"
+    table.assign(time=[f"{1 + row // 6:02}/03/2024" for row in range(60)]).to_csv("data.csv", index=False)
+    assert any("could not be taken from 'time'" in note and "--dates" in note for note in run(*train)["notes"])
+    assert run(*train, "--dates", "dmy")["split"] == "time"

@@ -18,7 +18,7 @@ from netling.tables.bounded import Bounded
 from netling.tables.columns.cells import nameless
 from netling.tables.columns.names import match_columns
 from netling.tables.columns.slots import read_slots, surprises
-from netling.tables.dating import as_dates, beyond_training, examined
+from netling.tables.dating import as_clock, beyond_training, examined
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files import ReadOptions, Schema, Table, read_table
 from netling.tables.files.names import find_column
@@ -99,7 +99,7 @@ def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> 
         notes.append(f"Left out {counted(len(y) - len(examples), 'row')} of weight 0.")
     ignored = chosen.ignored | {name: f"holds the {role}s" for role, name in extra.items()}
     kept = chosen.rows if weights is None else chosen.rows.filter(weights > 0)
-    timeline, schema = _timeline(table, kept, examples, roles, ignored)
+    timeline, schema = _timeline(table, kept, examples, roles, ignored, notes)
     if timeline:
         examples = replace(examples, times=timeline.times)
     notes += probable_leaks(examples, timeline.column if timeline else None)
@@ -108,7 +108,7 @@ def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> 
 
 
 def _timeline(
-    table: Table, rows: pl.Series, examples: Examples, roles: Roles, ignored: Collection[str]
+    table: Table, rows: pl.Series, examples: Examples, roles: Roles, ignored: Collection[str], notes: list[str]
 ) -> tuple[Timeline | None, Schema]:
     """A column that is no input can still tell the time. The schema then keeps the order of its days and months."""
     schema = table.schema
@@ -121,9 +121,9 @@ def _timeline(
         if column.name in ignored and column.dtype == pl.String:
             column, schema = examined(table, column, schema)
         time = nameless(column).gather(rows).alias(column.name)
-    else:
+    elif roles.split != "random":
         for name in ignored:
-            column, schema = as_dates(table, table.frame[name], schema)
+            column, schema = as_clock(table, table.frame[name], schema, notes)
             unused.append(nameless(column).gather(rows).alias(name))
     return find_timeline(examples, unused, roles.split, time), schema
 

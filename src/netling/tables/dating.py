@@ -16,7 +16,7 @@ from netling.tables.columns.notes import Notes
 from netling.tables.columns.reader import ColumnReader
 from netling.tables.files import Schema, Table
 from netling.tables.model import Period, TableModel
-from netling.tables.series import as_times
+from netling.tables.series import as_times, is_named_as_clock
 
 ROUNDING = 1e-9  # days
 NOTABLE = 0.1  # the share of rows beyond an ordinary date's range from which that is more than chance
@@ -31,13 +31,16 @@ def examined(table: Table, column: pl.Series, schema: Schema) -> tuple[pl.Series
     return values.alias(column.name), replace(schema, dates=schema.dates or reader.conventions()["dates"])
 
 
-def as_dates(table: Table, column: pl.Series, schema: Schema) -> tuple[pl.Series, Schema]:
-    """`examined`, if it holds dates. The user has not asked for it, so its faults are no reason to stop."""
-    if column.dtype != pl.String or guess_moment(nameless(column).drop_nulls().head(50).to_list()) != "date":
+def as_clock(table: Table, column: pl.Series, schema: Schema, notes: list[str]) -> tuple[pl.Series, Schema]:
+    """`examined`, if it may tell the time. The user has not asked for it, so its faults only go to the `notes`."""
+    if column.dtype != pl.String:
+        return column, schema
+    if not is_named_as_clock(column.name) and guess_moment(nameless(column).drop_nulls().head(50).to_list()) != "date":
         return column, schema
     try:
         return examined(table, column, schema)
-    except NetlingError:
+    except NetlingError as error:
+        notes.append(f"The rows' times could not be taken from {shown(column.name)}. {error.args[0]}")
         return column, schema
 
 
@@ -52,7 +55,7 @@ def beyond_training(model: TableModel, table: Table) -> list[str]:
             notes += _outside(period, as_times(table.frame[slot.name]), 0 if slot.name == clock else NOTABLE)
     if model.period and clock not in model.input_schema.names:
         for name in match_columns(table.schema.order, [model.period.column]).values():
-            column, _ = as_dates(table, table.cells.get_column(name), model.full_schema)
+            column, _ = as_clock(table, table.cells.get_column(name), model.full_schema, notes)
             notes += _outside(model.period, as_times(column), 0) if column.dtype.is_temporal() else []
     return notes
 

@@ -96,11 +96,14 @@ def as_times(column: pl.Series) -> Array64:
     return values.astype(np.float64, copy=False)
 
 
+def is_named_as_clock(name: str) -> bool:
+    return bool(_CLOCK.fullmatch(name_words(name)))
+
+
 def _may_be_clock(column: pl.Series) -> bool:
-    words = name_words(column.name)
-    if len(column) < FEWEST_ROWS or _ATTRIBUTE.search(words):
+    if len(column) < FEWEST_ROWS or _ATTRIBUTE.search(name_words(column.name)):
         return False
-    return column.dtype.is_temporal() or (column.dtype.is_numeric() and bool(_CLOCK.fullmatch(words)))
+    return column.dtype.is_temporal() or (column.dtype.is_numeric() and is_named_as_clock(column.name))
 
 
 def _is_clock(column: pl.Series, columns: Sequence[pl.Series]) -> bool:
@@ -116,7 +119,7 @@ def _is_clock(column: pl.Series, columns: Sequence[pl.Series]) -> bool:
     if not (_goes_one_way(np.diff(known), IN_ORDER) or any(within_groups)) or len(np.unique(known)) < FEWEST_MOMENTS:
         return False
     has_time_of_day = np.ptp(known % 1) > 0.1  # a change of zone shifts midnight by an hour or two
-    named = bool(_CLOCK.fullmatch(name_words(column.name)))
+    named = is_named_as_clock(column.name)
     return bool(named or has_time_of_day or np.ptp(known) < LONGEST_LOG or _is_regular(known))
 
 
