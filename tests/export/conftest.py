@@ -136,6 +136,11 @@ class Build:
             return kind([1, 1], [0, 4], [3, 7], np.linspace(-1, 1, 8))
         if kind is features.OneHot:
             return kind([1, 1, 1], [0, 1, 2])
+        if kind is features.Conjunctions:
+            terms = [0, 1, 2, 4, 1, 3, 2, 4, 2, 3, 3, 4, 2, 3, 3, 4]
+            return kind(
+                [0, 1, 1, 2, 3], [-0.3, 1, 0, 0.5, 0], [3, -1, 1, -2, 1], [0, 1, 1, 0, 0], [1, 1, 0, 0, 1], terms
+            )
         random = np.random.default_rng(1)
         return kind(
             *(

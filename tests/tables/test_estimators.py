@@ -236,7 +236,7 @@ def test_many_rows_share_one_split():
 def test_a_time_limit_shortens_training_and_still_gives_a_model():
     X, y = mixed()
     model = nl.Regressor(time_limit=1e-6, epochs=10**6).fit(X, y)
-    assert [len(training) for training, _ in model.curves_] == [1] * 5
+    assert {len(training) for training, _ in model.curves_} == {1}
     assert np.isfinite(model.predict(X)).all()
 
 

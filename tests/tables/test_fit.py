@@ -53,7 +53,7 @@ def test_no_row_sees_a_target_that_is_held_out_or_of_its_own_group(seed):
     held, own = groups % 3 == 0, groups == groups[groups % 3 > 0][0]
 
     def features(changed):
-        encoder = TargetEncoder({0: 12, 1: 12}, values, guides + 5 * changed[:, None], groups, seed)
+        encoder = TargetEncoder({0: 12, 1: 12}, dict(enumerate(values.T)), guides + 5 * changed[:, None], groups, seed)
         return encoder.features(np.flatnonzero(~held))
 
     before = features(np.zeros(200))

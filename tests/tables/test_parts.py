@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 from netling.tables import scoring
 from netling.tables.examples import Examples
 from netling.tables.features.encoding import even_bins, threshold_bins
-from netling.tables.fit import ensembles
+from netling.tables.fit import blending
 from netling.tables.fit.splitting import NEVER, assign_folds
 from netling.tables.fit.streaming import Moments
 from netling.tables.fit.targets import Targets
@@ -51,14 +51,14 @@ def test_every_fold_leaves_every_class_to_train_on(labels, seed):
 
 
 def test_the_blend_is_the_best_mixture(monkeypatch):
-    monkeypatch.setattr(ensembles, "CAUTION", 0)
+    monkeypatch.setattr(blending, "CAUTION", 0)
     shared, *own = np.random.default_rng(0).normal(size=(4, 500, 2))
     misses = [shared + own[0], shared + 2 * own[1], 3 * shared + own[2]]
     adding_up = {"type": "eq", "fun": lambda shares: shares.sum() - 1}
     best = minimize(
         lambda s: np.mean(np.tensordot(s, misses, 1) ** 2), [0.3] * 3, bounds=[(0, 1)] * 3, constraints=adding_up
     )
-    assert ensembles.blend(misses) == pytest.approx(best.x, abs=0.002)
+    assert blending.least_squares_shares(misses) == pytest.approx(best.x, abs=0.002)
 
 
 def test_scores_agree_with_scikit_learn():

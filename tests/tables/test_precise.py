@@ -1,5 +1,6 @@
 """The precise kind of member."""
 
+import contextlib
 import pickle
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 from scipy.optimize import minimize
 
 import netling as nl
-from netling.tables.fit import ensembles, fitting, precise
+from netling.tables import estimators
+from netling.tables.fit import precise
 
 
 def bowl(X):
@@ -96,7 +98,7 @@ def test_an_optimizer_finds_the_optimum_of_float32_nets_too(noise, hidden):
 
 def test_progress_never_goes_back(monkeypatch):
     shares = []
-    monkeypatch.setattr(fitting, "train_ensembles", lambda *given: ensembles.train_ensembles(*given[:3], shares.append))
+    monkeypatch.setattr(estimators, "progress_bar", lambda *_: contextlib.nullcontext(shares.append))
     assert nl.Regressor(random_state=0, epochs=60).fit(points(80), bowl(points(80))).model_.dtype == "float64"
     assert shares == sorted(shares)
     assert 0.75 <= shares[-1] <= 1

@@ -24,6 +24,7 @@ class Update(NamedTuple):
     beta1: float = 0.0
     beta2: float = 0.0
     epsilon: float = 0.0
+    orthogonal: bool = False  # whether g is first replaced as `Muon` describes, with beta2 as its momentum
 
     @property
     def choice(self) -> Choice:
@@ -113,6 +114,28 @@ class Adam:
 
 
 @dataclass(frozen=True)
+class Muon:
+    """Steps of equal length in every direction of a layer's matrix (Jordan and others, 2024). Table models use it.
+
+        v ← momentum × v + g
+        w ← w − rate × (gain × orthogonalize(v) + λ w)
+
+    The gain, 0.2 √(the matrix's longer side), makes a step about as long as Adam's (Liu and others, 2025). The
+    original leaves the biases and the last layer to Adam. Here the biases are a row of the matrix.
+    """
+
+    tag: ClassVar[str] = "Muon"
+    rate: Rate
+    momentum: float = 0.9
+
+    def __post_init__(self) -> None:
+        checks.settle(self, rate=_rate, momentum=checks.fraction)
+
+    def update(self) -> Update:
+        return Update(updates.gradient_descent, self.rate, beta2=self.momentum, orthogonal=True)
+
+
+@dataclass(frozen=True)
 class Rprop:
     """Needs no rate: each weight has its own step, and only the sign of its gradient counts.
 
@@ -192,7 +215,7 @@ class Rule:
         return Update(self.function, self.rate, self.beta1, self.beta2, self.epsilon)
 
 
-Optimizer = GradientDescent | UnitGradient | Adam | Rprop | LevenbergMarquardt | Rule
+Optimizer = GradientDescent | UnitGradient | Adam | Muon | Rprop | LevenbergMarquardt | Rule
 
 # Names for command lines and pages, each with a rate that suits the classic small tasks.
 _NAMED: dict[str, Optimizer] = {

@@ -6,12 +6,14 @@ This file is its only door. It trusts its callers: shapes, sizes and values are 
 from netling.engine.arrays import stacked_outputs
 from netling.engine.backends import (
     Jacobian,
+    can_compile,
     compile_training,
     input_jacobian,
     is_compiled,
     layer_outputs,
     measure,
     predictor,
+    tree_grower,
     work_per_row,
 )
 from netling.engine.lanes import Population, Recording, Results, Variations, fits_lanes
@@ -24,6 +26,7 @@ __all__ = [
     "Results",
     "Trainer",
     "Variations",
+    "can_compile",
     "compile_training",
     "fits_lanes",
     "input_jacobian",
@@ -32,5 +35,6 @@ __all__ = [
     "measure",
     "predictor",
     "stacked_outputs",
+    "tree_grower",
     "work_per_row",
 ]

@@ -12,6 +12,7 @@ from netling.core.plan import Plan
 from netling.core.threads import Poll, carry_on
 from netling.engine import epochs
 from netling.equations import backprop, losses
+from netling.equations.orthogonal import orthogonalize
 from netling.equations.random import dropout_key, order_bits
 from netling.equations.updates import Step, average, rate_share, update
 from netling.equations.workspace import ArrayWorkspace
@@ -89,6 +90,7 @@ class Training:
         vars(self).update(job)
         self._architecture, self._cases, self._validation = architecture, cases, validation
         self._settings = SimpleNamespace(**epochs.update_settings(architecture, plan, len(cases)))
+        self._matrices = [SimpleNamespace(**fields) for fields in epochs.layer_matrices(architecture, plan)]
         self.rows = SimpleNamespace(**epochs.batching(cases, plan))
         self.progress = SimpleNamespace(epoch=0, step=0, error=0.0, miss=0.0)
         self.vectors = np.zeros((3, architecture.parameter_count), architecture.dtype)  # w, m and v
@@ -133,6 +135,11 @@ class Training:
         g = self._gradient * scale
         if given.followers is not None:
             np.add.at(g, given.leaders, g[given.followers])
+        if self._matrices:
+            v = given.beta2 * v + g
+        for layer in self._matrices:
+            own = slice(layer.first, layer.first + layer.rows * layer.units)
+            g[own] = layer.gain * orthogonalize(v[own].reshape(layer.rows, layer.units)).ravel()
         m_total, v_total = average(self.totals[0], 1, given.beta1), average(self.totals[1], 1, given.beta2)
         rate = given.full_rate * float(rate_share(self.progress.step, given.steps, given.warmup, given.final))
         length = np.linalg.norm(g if given.free is None else g * given.free) if given.needs_length else 0.0

@@ -4,14 +4,18 @@ import functools
 import importlib.util
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netling.console import uninterrupted
 from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
 from netling.engine import arrays
+
+if TYPE_CHECKING:
+    from netling.engine.compiled import TreeGrower
 
 
 @functools.cache
@@ -35,10 +39,22 @@ def _compiled() -> Any:
     return compiled
 
 
-def compile_training() -> None:
+def compile_training(for_tables: bool = False) -> None:
     """Compile the training kernel now, on this thread, where Ctrl-C can stop it and no clock is running."""
     if can_compile():
-        _compiled().compile_training()
+        _compiled().compile_training(for_tables)
+
+
+def tree_grower(
+    bins: NDArray[np.uint8],
+    sizes: NDArray[np.int64],
+    unordered: NDArray[np.int64],
+    outputs: int,
+    depth: int,
+    decay: float,
+) -> "TreeGrower":
+    """Only where `can_compile`."""
+    return _compiled().TreeGrower(bins, sizes, unordered, outputs, depth, decay)  # type: ignore[no-any-return]
 
 
 class Measurement(NamedTuple):

@@ -133,3 +133,15 @@ def update_settings(architecture: Architecture, plan: Plan, rows: int) -> dict[s
         "warmup": int(plan.schedule.warmup * steps) if plan.schedule else 0,
         "final": plan.schedule.to if plan.schedule else 1,
     }
+
+
+def layer_matrices(architecture: Architecture, plan: Plan) -> list[dict[str, Any]]:
+    """The matrices that the plan's rule orthogonalizes, if any: each layer's weights, with its biases as a last row."""
+    if not plan.update().orthogonal:
+        return []
+    matrices = []
+    for layer in architecture.layers:
+        rows = layer.inputs + architecture.bias
+        gain = 0.2 * math.sqrt(max(rows, layer.units))
+        matrices.append({"first": layer.weights.start, "rows": rows, "units": layer.units, "gain": gain})
+    return matrices

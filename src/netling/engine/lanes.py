@@ -11,7 +11,7 @@ from netling.console import uninterrupted
 from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
 from netling.core.history import Outcome
-from netling.core.optimizers import LevenbergMarquardt
+from netling.core.optimizers import LevenbergMarquardt, Muon
 from netling.core.plan import Plan
 from netling.core.state import OptimizerState
 from netling.core.threads import Poll, carry_on
@@ -27,7 +27,7 @@ MOST_ROWS = 4096
 def fits_lanes(architecture: Architecture, plan: Plan, rows: int) -> bool:
     """Decided by shapes alone, so that a net meets the same engine in a small sweep and in a large one."""
     small = architecture.parameter_count <= MOST_PARAMETERS and rows <= MOST_ROWS
-    return small and is_compiled(architecture) and not isinstance(plan.optimizer, LevenbergMarquardt)
+    return small and is_compiled(architecture) and not isinstance(plan.optimizer, LevenbergMarquardt | Muon)
 
 
 class Results(NamedTuple):

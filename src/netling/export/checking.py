@@ -68,7 +68,7 @@ def _ranges(interface: Interface, answers: Array64) -> Array64 | float:
     if interface.limits:
         return interface.limits[1] - interface.limits[0]
     if interface.is_table:  # a few rows may all have much the same answer, so the targets' spread is the least
-        span = np.maximum(np.ptp(answers, axis=0), np.abs(interface.scaling["spread"]) if interface.nets else 0)
+        span = np.maximum(np.ptp(answers, axis=0), np.abs(interface.scaling["usual_spread"]) if interface.nets else 0)
         span = np.where(span > 0, span, np.abs(answers[0]))
     else:  # including 0: a plain net rounds in proportion to its values
         span = answers.max(axis=0, initial=0) - answers.min(axis=0, initial=0)

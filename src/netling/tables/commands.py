@@ -26,6 +26,7 @@ from netling.tables.files.source import load
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
 from netling.tables.fit.splitting import FEWEST_ROWS, NEVER, assign_folds, classes_take_turns, stretches_of
+from netling.tables.fit.transforming import wild_note, wild_rows
 from netling.tables.intervals import COVERAGE
 from netling.tables.leaks import probable_leaks
 from netling.tables.model import TableModel, positive_class, threshold_for
@@ -99,6 +100,10 @@ def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> 
         notes.append(f"Left out {counted(len(y) - len(examples), 'row')} of weight 0.")
     ignored = chosen.ignored | {name: f"holds the {role}s" for role, name in extra.items()}
     kept = chosen.rows if weights is None else chosen.rows.filter(weights > 0)
+    if len(wild := wild_rows(examples, Recipe())):
+        notes.append(wild_note(examples, wild, [table.origin.at(table.lines[row]) for row in kept[wild]]))
+        tame = np.delete(np.arange(len(examples)), wild)
+        examples, kept = examples.take(tame), kept[tame]
     timeline, schema = _timeline(table, kept, examples, roles, ignored, notes)
     if timeline:
         examples = replace(examples, times=timeline.times)
@@ -285,7 +290,7 @@ def predictions(
 
 def _rounded(model: TableModel, values: Array64, output: int) -> pl.Series:
     """Digits far below the nets' precision would only be noise."""
-    spread = 1 if model.classes else max(model.spread[output], 1e-200)
+    spread = 1 if model.classes else max(model.usual_spread[output], 1e-200)
     places = max(7 - int(np.floor(np.log10(spread))), 0)
     return pl.Series(values.round(places) if places < 15 else values)
 

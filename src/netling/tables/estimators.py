@@ -25,6 +25,7 @@ from netling.tables.files.names import made_unique
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.streaming import Stream, learn_batch
+from netling.tables.fit.transforming import wild_note, wild_rows
 from netling.tables.intervals import COVERAGE
 from netling.tables.model import TableModel, positive_class, threshold_for
 from netling.tables.packing import pack
@@ -122,6 +123,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         ignored = unusable(examples.inputs)
         doubts += unread_numbers(examples.inputs, ignored)
         examples = examples.without(ignored)
+        if len(wild := wild_rows(examples, recipe)):
+            given = np.flatnonzero(np.broadcast_to(1 if weights is None else weights, frame.rows))
+            doubts.append(wild_note(examples, wild, [f"row {row} (counting from 0)" for row in given[wild]]))
+            examples = examples.take(np.delete(np.arange(len(examples)), wild))
         if timeline := find_timeline(examples, split=self.split):
             examples = replace(examples, times=timeline.times)
         schema = schema.narrow(examples.inputs.columns)

@@ -27,6 +27,7 @@ from netling.tables.columns.slots import SlotReader, standardize
 from netling.tables.features.blocks import Block, feature_names
 from netling.tables.intervals import COVERAGE, Intervals
 from netling.tables.shapley import Shapley, guessed_background
+from netling.tables.transform import Transform
 
 CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
 FEW_ROWS = 20  # up to so many, amounts are computed in float64, as float32 would hide an optimizer's finite differences
@@ -109,8 +110,8 @@ class Period(NamedTuple):
 class TableModel:
     """The answer is middle + spread × the weighted mean of the nets' outputs.
 
-    For classes, middle is 0 and spread is 1, and the outputs are probabilities. A net for two classes may have a
-    single output, the probability of the second. Without any ensemble, the answer is always `middle`.
+    For classes, the outputs are probabilities, and middle is the part that the class shares keep. A net for two classes
+    may have a single output, the probability of the second. Without any ensemble, the answer is always `middle`.
     """
 
     slots: tuple[Slot, ...]
@@ -124,6 +125,7 @@ class TableModel:
     ignored: dict[str, str] = field(default_factory=dict)  # column → why it is not used
     schema: Schema | None = None  # how the training table was read; None if its columns were just as the slots
     never_negative: bool = False  # true of all training targets, and so kept true of the answers
+    transform: Transform | None = None  # undone last
     threshold: Threshold | None = None
     period: Period | None = None  # of the training rows, if they are a series with dates
     background: Array64 | None = None  # (rows, slots): made-up rows like those of training, to explain answers by
@@ -174,6 +176,13 @@ class TableModel:
         return self.ensembles[0].members[0].state.architecture.dtype if self.ensembles else "float32"
 
     @property
+    def usual_spread(self) -> Array64:
+        """In the user's units: what `spread` comes to at the middle."""
+        if not self.transform:
+            return self.spread
+        return np.asarray(self.transform.undo(self.middle + self.spread) - self.transform.undo(self.middle))
+
+    @property
     def classes_(self) -> NDArray[Any]:
         return np.array(self.classes, dtype=object if any(isinstance(label, str) for label in self.classes) else None)
 
@@ -187,7 +196,7 @@ class TableModel:
             self.targets,
             tuple(label.item() if isinstance(label, np.generic) else label for label in self.classes),
             tuple(feature_names(ensemble.blocks, self.slots) for ensemble in self.ensembles),
-            {"middle": self.middle, "spread": self.spread},
+            {"middle": self.middle, "spread": self.spread, "usual_spread": self.usual_spread},
             threshold=self.threshold,
         )
 
@@ -247,6 +256,8 @@ class TableModel:
             for member, output in zip(ensemble.members, outputs, strict=True):
                 mean += member.weight * output
         answers = self.middle + self.spread * mean
+        if self.transform:
+            answers = self.transform.undo(answers, values[:, [self.transform.clock]])
         if not self.classes:
             return np.maximum(answers, 0.0) if self.never_negative else answers
         answers = np.hstack([1 - answers, answers]).clip(0, 1) if answers.shape[1] == 1 else answers

@@ -17,8 +17,10 @@ from netling.tables.features.blocks import BLOCKS, Block, Places
 from netling.tables.intervals import LEVELS, Intervals, Scaler, scale_architecture
 from netling.tables.model import Ensemble, Member, Period, TableModel, threshold_for
 from netling.tables.shapley import MOST_BACKGROUND
+from netling.tables.transform import HIGHEST_CEILING, Transform
 
 _ANSWER = ("middle", "spread", "prior")
+_TRANSFORM = ("shifts", "ceilings", "slopes")
 _CURVES = ("losses", "validation_losses")
 
 
@@ -33,6 +35,8 @@ def pack(model: TableModel, **extra: Any) -> Contents:
             arrays |= net | {prefix + name: np.asarray(getattr(member, name), np.float64) for name in _CURVES}
             members.append({**settings, "weight": float(member.weight)})
         ensembles.append({"blocks": [block.tag for block in ensemble.blocks], "members": members})
+    if model.transform:
+        arrays |= {f"transform.{name}": getattr(model.transform, name) for name in _TRANSFORM}
     if model.background is not None:
         arrays["background"] = np.ascontiguousarray(model.background)
     settings = {
@@ -44,6 +48,7 @@ def pack(model: TableModel, **extra: Any) -> Contents:
         "ignored": model.ignored,
         "schema": _without_input_labels(model).to_json(),
         "never_negative": model.never_negative,
+        "transform": model.transform and {"clock": model.transform.clock},
         "threshold": model.threshold and model.threshold._asdict(),
         "period": model.period and model.period._asdict(),
         "intervals": model.intervals and _pack_intervals(model.intervals, arrays),
@@ -107,6 +112,7 @@ def unpack(contents: Contents) -> TableModel:
     )
     return replace(
         model,
+        transform=_transform(settings.get("transform"), arrays, model),
         threshold=_threshold(settings.get("threshold"), classes),
         period=_period(settings.get("period")),
         background=_background(arrays.get("background"), slots),
@@ -129,6 +135,17 @@ def _intervals(stored: Any, arrays: Arrays, model: TableModel) -> Intervals:
     _require(all(net.architecture == scale_architecture(sum(map(len, blocks)), targets) for net in nets), "intervals")
     rows = checks.whole("the intervals' rows", stored["rows"], 1, 2**53)
     return Intervals(scaler, knots, array("quantiles", len(LEVELS), len(knots)), array("limits", 2), rows)
+
+
+def _transform(stored: Any, arrays: Arrays, model: TableModel) -> Transform | None:
+    if stored is None:
+        return None
+    parts = [checked_array(arrays, f"transform.{name}", model.middle.shape, np.float64) for name in _TRANSFORM]
+    shifts, ceilings, slopes = parts
+    _require(not model.classes and shifts.min() >= 0 and ceilings.max() <= HIGHEST_CEILING, "logarithms")
+    return Transform(
+        shifts, ceilings, slopes, checks.whole("the trend's column", stored["clock"], 0, len(model.slots) - 1)
+    )
 
 
 def _threshold(stored: Any, classes: tuple[Label, ...]) -> Threshold | None:

@@ -3,5 +3,6 @@
 from netling.engine.compiled.jacobian import ParameterJacobian, input_jacobian
 from netling.engine.compiled.predicting import Predictor
 from netling.engine.compiled.training import Training, compile_training, measure
+from netling.engine.compiled.trees import TreeGrower
 
-__all__ = ["ParameterJacobian", "Predictor", "Training", "compile_training", "input_jacobian", "measure"]
+__all__ = ["ParameterJacobian", "Predictor", "Training", "TreeGrower", "compile_training", "input_jacobian", "measure"]

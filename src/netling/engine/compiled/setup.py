@@ -5,13 +5,16 @@ from typing import Any
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import Cases
 from netling.core.plan import Plan
-from netling.engine.epochs import batching, update_settings
+from netling.engine.epochs import batching, layer_matrices, update_settings
 from netling.engine.kernels.batches import Rows
 from netling.engine.kernels.binding import number_of
+from netling.engine.kernels.orthogonal import LayerMatrix, Orthogonalizer, orthogonalize
 from netling.engine.kernels.updating import Updater, apply_with_layer_rates, gather_tied, spread_tied
 from netling.engine.simd.compiling import prepare
 from netling.engine.simd.cpu import LANES
-from netling.engine.simd.pointers import aligned_zeros
+from netling.engine.simd.pointers import aligned_zeros, whole_vectors
+from netling.engine.simd.records import side_by_side
+from netling.equations.orthogonal import FACTORS
 
 
 def new_rows(cases: Cases, plan: Plan | None = None) -> Rows:
@@ -51,3 +54,13 @@ def new_updater(
         prepare(gather_tied)
         prepare(spread_tied)
     return Updater(size=len(w), width=width, parameters=w, m=m, v=v, gradients=gradients, parts=1, **fields)
+
+
+def new_orthogonalizer(architecture: Architecture, plan: Plan) -> Orthogonalizer | None:
+    matrices = [LayerMatrix(**fields) for fields in layer_matrices(architecture, plan)]
+    if not matrices:
+        return None
+    prepare(orthogonalize)
+    widest = max(architecture.sizes[1:])
+    squares = aligned_zeros(4 * widest * whole_vectors(widest))
+    return Orthogonalizer(layers=side_by_side(matrices), depth=len(matrices), factors=FACTORS, squares=squares)

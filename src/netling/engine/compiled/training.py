@@ -9,13 +9,15 @@ from netling.core.cases import Cases
 from netling.core.plan import Plan
 from netling.core.threads import Poll, carry_on, cores
 from netling.engine.backends import work_per_row
-from netling.engine.compiled.setup import new_rows, new_updater
+from netling.engine.compiled.setup import new_orthogonalizer, new_rows, new_updater
 from netling.engine.compiled.threads import WORK_PER_STEP, WORTH_A_THREAD, WORTH_POLLING, run_kernel
 from netling.engine.epochs import IN_ORDER
 from netling.engine.kernels import one_net
 from netling.engine.kernels.batches import Rows
 from netling.engine.kernels.one_net import OneNet, Progress, Task
-from netling.engine.kernels.updating import Updater
+from netling.engine.kernels.orthogonal import orthogonalize
+from netling.engine.kernels.trees import grow
+from netling.engine.kernels.updating import Updater, apply_with_layer_rates
 from netling.engine.kernels.workspace import block_size, new_workspace
 from netling.engine.simd.compiling import prepare
 from netling.engine.simd.cpu import LANES
@@ -72,8 +74,9 @@ class _Passes:
         )
 
 
-def compile_training() -> None:
-    prepare(one_net.run)
+def compile_training(for_tables: bool) -> None:
+    for kernel in (one_net.run, grow, orthogonalize, apply_with_layer_rates) if for_tables else (one_net.run,):
+        prepare(kernel)
 
 
 def measure(
@@ -109,10 +112,13 @@ class Training:
         self._passes = _Passes(architecture, rows, padded[0], threads)
         self._updater = new_updater(architecture, plan, len(cases), padded, self._passes.gradients, width=1)
         self.progress = self._passes.progress
+        orthogonalizer = new_orthogonalizer(architecture, plan)
         self._job = self._passes.job(
             validation=new_rows(validation) if validation else None,
             order=None if rows.drawing == IN_ORDER else np.zeros(len(cases), np.int64),
             updater=self._updater,
+            orthogonal=orthogonalizer is not None,
+            orthogonalizer=orthogonalizer,
             **job,
         )
         self._validation_share = len(validation) // len(cases) if validation else 0

@@ -9,6 +9,7 @@ import numpy as np
 
 from netling.engine.epochs import IN_ORDER, run_epochs
 from netling.engine.kernels.batches import Rows
+from netling.engine.kernels.orthogonal import Orthogonalizer, orthogonalize
 from netling.engine.kernels.updating import Updater, apply_rule, spread_tied
 from netling.engine.kernels.workspace import NOTHING, VectorWorkspace, backpropagate
 from netling.engine.simd.compiling import routine
@@ -65,6 +66,8 @@ class OneNet(Record):
     losses: Doubles
     validation_losses: Doubles
     updater: Updater
+    orthogonal: bool
+    orthogonalizer: Orthogonalizer
     progress: Progress
     shards: int
     tasks: Task
@@ -84,6 +87,8 @@ class OneNet(Record):
         updater = self.updater
         updater.scale = scale
         updater.begin_step(everywhere(self.progress.step))
+        if self.orthogonal:
+            orthogonalize(updater, self.orthogonalizer)
         if updater.needs_length:
             updater.length = np.sqrt(everywhere(total(updater.squared_length())))
         _share(self, UPDATE, 0, updater.size)

@@ -34,6 +34,10 @@ Floats = Pointer[np.float32]
 Doubles = Pointer[float]
 Ints = Pointer[int]
 Vectors = Pointer[Vector]
+if TYPE_CHECKING:
+    Bytes = Pointer[int]
+else:
+    Bytes = Pointer[np.uint8]
 
 
 class PointerType(types.Type):  # type: ignore[misc]

@@ -38,7 +38,14 @@ class RecordType(types.Type):  # type: ignore[misc]
 
 register_model(RecordType)(models.OpaqueModel)
 unbox(RecordType)(address_of_argument)
-_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, np.float32: types.float32, Any: vector}
+_SCALARS = {
+    int: types.int64,
+    float: types.float64,
+    bool: types.boolean,
+    np.float32: types.float32,
+    np.uint8: types.uint8,
+    Any: vector,
+}
 _PLAIN = {int, float, bool}
 _C_OBJECTS = (ctypes.Structure, ctypes.Array)
 _C_TYPES: dict[Any, Any] = {

@@ -51,7 +51,8 @@ class Rules:
     @cached_property
     def numbers(self) -> Array64:
         """(rows, 3): beta1, beta2 and epsilon."""
-        return np.array([_update(each)[2:] for each in self.optimizers])[self.which]
+        updates = map(_update, self.optimizers)
+        return np.array([(each.beta1, each.beta2, each.epsilon) for each in updates])[self.which]
 
     def runs(self) -> Iterator[range]:
         """Neighbouring rows that differ only in their numbers."""

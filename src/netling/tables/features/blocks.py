@@ -4,6 +4,7 @@ A block gets `values`, the (rows, slots) standardized slots with their gaps fill
 where there was a gap. Its arrays have an entry for each feature it makes, unless marked.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -17,6 +18,7 @@ from netling.core.model import Slot
 from netling.equations import Values
 
 Places = NDArray[np.int64]
+TERMS = 4  # the most conditions in a conjunction
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,9 +143,7 @@ class OneHot(Block):
         return np.where(values[:, self.slots] == self.category, np.float32(1), np.float32(0))
 
     def _name(self, slot: Slot, feature: int) -> str:
-        category = int(self.category[feature])
-        known = 0 <= category < len(slot.categories)  # a model file may say anything
-        return f"{slot.name} = {slot.categories[category] if known else category}"
+        return f"{slot.name} = {_category_name(slot, float(self.category[feature]))}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,8 +166,55 @@ class TargetEncoding(Block):
         return Block(self.slots).fits(slots) and inside and self.first.shape == self.last.shape == self.slots.shape
 
 
+@dataclass(frozen=True, eq=False)
+class Conjunctions(Block):
+    """Units that are 1 where a few conditions all hold: a hidden layer whose units each read a few slots.
+
+    A condition is a ramp from 0 to 1, so a unit never jumps. But for `terms`, the arrays have an entry for each.
+    """
+
+    tag = "conjunctions"
+    middle: Array  # a threshold, or a category
+    slope: Array  # below 0 for "less than" and "is not"
+    is_category: Array
+    at_gap: Array  # whether it holds for a missing value
+    terms: Places  # each unit's first condition, then each one's second, and so on. A short unit repeats one
+
+    def __len__(self) -> int:
+        return len(self.terms) // TERMS
+
+    def __call__(self, values: Values, absent: Values) -> Values:
+        beyond = values[:, self.slots] - self.middle
+        if self.is_category.any():
+            beyond = np.where(self.is_category > 0, 0.5 - np.abs(beyond), beyond)
+        holds = np.minimum(np.maximum(beyond * self.slope + 0.5, 0), 1)
+        holds = np.where(absent[:, self.slots] > 0, self.at_gap, holds)
+        return functools.reduce(np.minimum, (holds[:, each] for each in self.terms.reshape(TERMS, -1)))
+
+    def names(self, slots: Sequence[Slot]) -> list[str]:
+        conditions = [self._name(slots[place], condition) for condition, place in enumerate(self.slots)]
+        units = self.terms.reshape(TERMS, -1).T.tolist()
+        return [" and ".join(conditions[term] for term in dict.fromkeys(terms)) for terms in units]
+
+    def _name(self, slot: Slot, feature: int) -> str:
+        middle, rising = float(self.middle[feature]), self.slope[feature] > 0
+        if self.is_category[feature]:
+            return f"{slot.name} {'=' if rising else '≠'} {_category_name(slot, middle)}"
+        return f"{slot.name} {'>' if rising else '<'} {slot.center + slot.scale * middle:.4g}"
+
+    def fits(self, slots: int) -> bool:
+        alike = all(array.shape == self.slots.shape for name, array in vars(self).items() if name != "terms")
+        known = len(self.terms) % TERMS == 0 and ((self.terms >= 0) & (self.terms < len(self.slots))).all()
+        return bool(Block(self.slots).fits(slots) and alike and known)
+
+
+def _category_name(slot: Slot, category: float) -> str:
+    known = 0 <= category < len(slot.categories)  # a model file may say anything
+    return slot.categories[int(category)] if known else "missing" if category == -1 else f"{category:g}"
+
+
 BLOCKS: dict[str, Any] = {
-    block.tag: block for block in (Plain, Softened, Ramps, Waves, Products, Gaps, OneHot, TargetEncoding)
+    block.tag: block for block in (Plain, Softened, Ramps, Waves, Products, Gaps, OneHot, TargetEncoding, Conjunctions)
 }
 
 

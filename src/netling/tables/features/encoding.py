@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from netling.core.architecture import Array
+from netling.core.architecture import Array, Array64
 from netling.core.model import Slot
+from netling.equations import Values
 from netling.tables.features.blocks import Block, Gaps, OneHot, Plain, Ramps, Softened, Waves
 
 SOFT_LIMIT = 3.0
 OUTLIER = 6.0  # a standardized value beyond this
 MOST_ONE_HOT = 64  # categories of a column that get a feature of their own
+RAMPS = 300  # of all numbers together
 SAMPLE = 50_000  # rows that bins are placed by
 NARROWEST = 1e-4  # a ramp's width, as a share of its place: an export's float32 input must resolve it
 SMALLEST_SIDE = 8  # rows on each side of a threshold
@@ -58,6 +60,17 @@ def smooth_blocks(slots: Sequence[Slot], values: Array, absent: Array, room: int
     ]
 
 
+def linear_blocks(slots: Sequence[Slot], values: Array, absent: Array, room: int) -> list[Block]:
+    """The smooth blocks, but a date stops where the training rows do. Only a trend that has been tested goes on."""
+    dates = [at for at, slot in enumerate(slots) if slot.kind == "date"]
+    low, high = values[:, dates].min(axis=0), values[:, dates].max(axis=0)
+    blocks = _block(Ramps, zip(dates, (low + high) / 2, np.ones(len(dates)), (high - low) / 2, strict=True))
+    for block in smooth_blocks(slots, values, absent, room):
+        kept = ~np.isin(block.slots, dates) | (not isinstance(block, Plain | Softened))
+        blocks += _block(type(block), zip(*(array[kept] for array in vars(block).values()), strict=True))
+    return blocks
+
+
 def one_hot_per_column(slots: Sequence[Slot], room: int) -> int:
     columns = sum(slot.kind == "category" for slot in slots)
     return int(np.clip(room // max(columns, 1), 2, MOST_ONE_HOT))
@@ -74,23 +87,43 @@ def _cycles(at: int, slot: Slot, values: Array | None) -> list[tuple[int, float,
     return [(at, days / slot.scale, phase) for days in periods for phase in (0, 0.25)]
 
 
+def share_out_ramps(
+    slots: Sequence[Slot], importance: Array64 | None, even: int, thresholds: int, room: int
+) -> dict[int, tuple[int, int]]:
+    """For the place of each number, at most so many even bins and thresholds. The more a slot matters, the more."""
+    places = numeric_places(slots)
+    claims = np.isin(range(len(slots)), places) if importance is None else np.sqrt(importance)
+    shares = np.minimum(claims / max(claims.sum(), 1e-30) * min(room, RAMPS) / max(even + thresholds, 1), 1)
+    return {at: (int(even * shares[at]), round(thresholds * shares[at])) for at in places}
+
+
 def ramp_blocks(
-    slots: Sequence[Slot], values: Array, absent: Array, guides: Array, even: int, thresholds: int
+    slots: Sequence[Slot],
+    values: Array,
+    absent: Array,
+    guides: Array,
+    counts: dict[int, tuple[int, int]],
+    height: float,
 ) -> list[Block]:
-    """For each number, up to `even` ramps across equal shares of the rows, and `thresholds` where `guides` jump."""
-    height = 0.25 if even > 16 else 0.5  # many ramps together should not drown out the other features
+    """For each number, ramps across equal shares of the rows, and others where the `guides` jump."""
     sample = slice(None, None, math.ceil(len(values) / SAMPLE))
     ramps = []
-    for at in numeric_places(slots):
+    for at, (even, thresholds) in counts.items():
+        if even < 2 and not thresholds:
+            continue
         present = absent[sample, at] == 0
         column = values[sample, at][present]
-        bins = even_bins(column, even) if even else []
+        bins = even_bins(column, even) if even > 1 else []
         bins += threshold_bins(column, guides[sample][present], thresholds) if thresholds else []
         for low, high in dict.fromkeys(bins):
             middle = (low + high) / 2
-            narrowest = NARROWEST * max(abs(slots[at].center / slots[at].scale + middle), abs(middle), 1)
-            ramps.append((at, middle, 2 * height / max(high - low, narrowest), height))
+            ramps.append((at, middle, 2 * height / max(high - low, narrowest(slots[at], middle)), height))
     return _block(Ramps, ramps)
+
+
+def narrowest(slot: Slot, middle: Values) -> Values:
+    """The least width of a ramp there."""
+    return NARROWEST * np.maximum(np.maximum(np.abs(slot.center / slot.scale + middle), np.abs(middle)), 1)
 
 
 def even_bins(values: Array, count: int) -> Bins:

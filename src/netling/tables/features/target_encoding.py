@@ -27,11 +27,13 @@ def main_directions(targets: Array) -> Array:
 class TargetEncoder:
     """For the training rows, of which `guides` has the `main_directions` and `groups` the group numbers.
 
-    `columns` goes from the place of each slot to encode to its number of categories.
+    `columns` goes from the place of each slot to encode to its number of categories, and `codes` to its values.
     """
 
-    def __init__(self, columns: dict[int, int], values: Array, guides: Array, groups: Indices, seed: int) -> None:
-        entries = {at: values[:, at].astype(np.intp) + 1 for at in columns}  # entry 0 is for gaps
+    def __init__(
+        self, columns: dict[int, int], codes: dict[int, Array64], guides: Array, groups: Indices, seed: int
+    ) -> None:
+        entries = {at: np.nan_to_num(codes[at] + 1).astype(np.intp) for at in columns}  # entry 0 is for gaps
         self._entries = {at: entry for at, entry in entries.items() if _spans_groups(entry, groups)}
         self._columns, self._guides = columns, guides
         self._inner_folds = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % INNER_FOLDS

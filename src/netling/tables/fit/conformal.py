@@ -77,8 +77,10 @@ def _as_if_held_out(model: TableModel, rows: Examples, expected: Array64) -> tup
 
     Also whether those still show where the model errs most.
     """
-    errors = model.answer(read_slots(model.slots, rows.inputs), threads=1) - rows.answers
-    size = np.sqrt(np.average(errors**2, axis=0, weights=rows.weights))
+    answers = model.answer(read_slots(model.slots, rows.inputs), threads=1)
+    errors = answers - rows.answers
+    learned = model.transform.apply(answers) - model.transform.apply(rows.answers) if model.transform else errors
+    size = np.sqrt(np.average(learned**2, axis=0, weights=rows.weights))
     growth = np.maximum(expected / np.where(size > 0, size, 1), 1)
     return rows.answers + growth * errors, bool(growth.max() < CLOSE_FIT)
 

@@ -3,17 +3,28 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
+import numpy as np
+
+from netling.core.architecture import Array64
+from netling.core.model import Slot
+from netling.core.threads import cores, one_blas_thread
 from netling.engine import compile_training
+from netling.errors import NetlingError
 from netling.tables.columns.slots import survey
 from netling.tables.examples import Examples
+from netling.tables.fit.candidates import Budget
 from netling.tables.fit.conformal import with_intervals
 from netling.tables.fit.ensembles import train_ensembles
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.targets import Targets
 from netling.tables.fit.training_set import TrainingSet
-from netling.tables.model import Ensemble, TableModel
+from netling.tables.fit.transforming import choose_transform, clocks_of, smearing, transformed
+from netling.tables.model import TableModel
 from netling.tables.shapley import background_of
+
+FEW_ROWS = 9  # up to so many, the class shares have half of the answer
 
 
 def fit(
@@ -26,16 +37,56 @@ def fit(
     prior = examples.prior()  # the baseline is that of the rows, whatever the classes' weights
     examples = examples.weighted_by_class(recipe.class_weight)
     examples.check_learnable()
-    compile_training()  # compiling does not count against the time limit
-    deadline = time.monotonic() + (recipe.time_limit or math.inf)
+    compile_training(for_tables=recipe.hidden is None)  # compiling does not count against the time limit
+    budget = Budget(recipe.threads or cores(), time.monotonic() + (recipe.time_limit or math.inf), report)
     slots = survey(examples.inputs)
     targets = Targets.of(examples)
-    ensembles: tuple[Ensemble, ...] = ()
+    model = targets.model(slots, ())
     held_out = None
     if slots and targets.spread.any():
-        data = TrainingSet(slots, targets, examples, validation, recipe.seed)
-        ensembles, residuals = train_ensembles(data, recipe, deadline, report)
-        held_out = data.held_out(residuals) if len(residuals) and not examples.classes else None
-    background = background_of(slots, examples.inputs)
-    model = targets.model(slots, ensembles, prior=prior, columns=tuple(examples.inputs.columns), background=background)
+        with one_blas_thread():
+            model, held_out = _learn(examples, slots, recipe, validation, budget)
+    model = replace(
+        model,
+        prior=prior,
+        columns=tuple(examples.inputs.columns),
+        never_negative=targets.never_negative,
+        background=background_of(slots, examples.inputs),
+    )
     return with_intervals(model, examples, held_out, recipe.seed)
+
+
+def _learn(
+    examples: Examples, slots: tuple[Slot, ...], recipe: Recipe, validation: Examples | None, budget: Budget
+) -> tuple[TableModel, tuple[Examples, Array64] | None]:
+    """For amounts, also any rows that were held out, with their answers by nets that did not train on them."""
+    if validation and (lacking := [slot.name for slot in slots if slot.name not in validation.inputs.columns]):
+        raise NetlingError(f"The validation set lacks the column {lacking[0]!r}. Add it.")
+    if transform := choose_transform(examples, slots, recipe):
+        examples = transformed(examples, slots, transform)
+        validation = validation and transformed(validation, slots, transform)
+    targets = Targets.of(examples)
+    data = TrainingSet(slots, targets, examples, validation, recipe.seed)
+    ensembles, misses = train_ensembles(data, recipe, budget)
+    model = targets.model(slots, ensembles, transform=transform)
+    if examples.classes:
+        return _made_modest(model, examples), None
+    if not len(data.held_out):
+        return model, None
+    held_out = data.examples(data.held_out)
+    answers = held_out.answers + targets.spread * misses
+    if transform:
+        offsets = smearing(transform, targets.spread * misses, held_out.weights)
+        model = replace(model, middle=model.middle + offsets)
+        clocks = clocks_of(transform, slots, held_out)
+        held_out = replace(held_out, answers=transform.undo(held_out.answers, clocks))
+        answers = transform.undo(answers + offsets, clocks)
+    return model, (held_out, answers)
+
+
+def _made_modest(model: TableModel, examples: Examples) -> TableModel:
+    """Few rows cannot show how sure a model may be, so the class shares keep a part of the answer."""
+    rows = len(examples)
+    part = 0.5 * min(FEW_ROWS / rows, 1) ** 1.5
+    shares = (examples.prior() * rows + 1) / (rows + len(examples.classes))  # Laplace's rule
+    return replace(model, middle=part * shares[-len(model.middle) :], spread=np.full_like(model.spread, 1 - part))

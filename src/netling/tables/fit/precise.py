@@ -7,8 +7,9 @@ first, and if they win it they answer alone, since a float32 net beside them wou
 import itertools
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,12 +18,12 @@ from netling.core.cases import Cases
 from netling.core.optimizers import BayesianRegularization
 from netling.core.plan import Plan
 from netling.core.state import State
-from netling.core.threads import Halt, cores, map_on_threads, one_blas_thread
 from netling.engine import predictor
 from netling.equations.random import random_bits
 from netling.tables.examples import Indices
 from netling.tables.features.blocks import Block
-from netling.tables.fit.recipe import LEAST_SHARE, Recipe
+from netling.tables.fit.candidates import Budget, Turn
+from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.training_set import Split, TrainingSet
 from netling.tables.model import Ensemble, Member
 from netling.training.bayesian import starting_state, work_per_epoch
@@ -39,6 +40,7 @@ PROMISING = 1.7  # the factor by which its error falls after the first stage; on
 ENOUGH_ROWS = 100  # held out, to believe a narrow loss
 EXACT = 1e-6  # an error of so few standard deviations counts as none
 LEAST_SQUARES = 1e-30  # keeps the ratios of perfect fits finite
+LEAST_SHARE = 0.03  # a start with less of the answer is dropped
 TOLERATED = 1.1  # times the rival's error, for any one target
 
 
@@ -46,20 +48,17 @@ def may_try_precise(data: TrainingSet, recipe: Recipe) -> bool:
     return not data.targets.classes and recipe.hidden is None
 
 
-def train_precise(
-    data: TrainingSet, recipe: Recipe, rival: Array, deadline: float, progress: Callable[[float], None]
-) -> Ensemble | None:
+def train_precise(data: TrainingSet, recipe: Recipe, rival: Array, budget: Budget) -> Ensemble | None:
     """None unless it is affordable and beats the `rival`, which has these weighted residuals on the held-out rows."""
-    if not may_try_precise(data, recipe) or not len(rival) or time.monotonic() > deadline:
+    if not may_try_precise(data, recipe) or not len(rival) or budget.seconds < 0:
         return None
     blocks = data.smooth_blocks()
     if not 0 < sum(map(len, blocks)) <= MOST_FEATURES or rival.shape[1] > MOST_TARGETS:
         return None
-    fitter = Fitter(data, blocks, recipe, deadline)
-    with one_blas_thread():
-        if not fitter.wins_trial(rival):
-            return None
-        by_target = fitter.train_all(progress)
+    fitter = Fitter(data, blocks, recipe, budget.deadline)
+    if not fitter.wins_trial(rival):
+        return None
+    by_target = fitter.train_all(budget)
     best = np.array([min(net.expected_error for net in nets) for nets in by_target])
     if not (best <= TOLERATED * np.sqrt(np.mean(rival**2, axis=0)) + EXACT).all():
         return None
@@ -75,14 +74,14 @@ class Fitter:
     def wins_trial(self, rival: Array) -> bool:
         """One small net on a fold, and on further folds only while the result is in doubt."""
         data = self._data
-        splits = data.folds or [data.everything]
-        all_held_out = np.sort(np.concatenate([self._rows(split.held_out) for split in splits]))
         targets = np.flatnonzero(data.targets.spread)[:TRIAL_TARGETS]
         logs: list[float] = []  # of each fold's ratio of errors
         seen = 0
-        for number, split in enumerate(splits):
+        for number, split in enumerate(data.splits):
             held_out = self._sample(self._rows(split.held_out), TRIAL_ROWS)
-            to_beat = np.square(rival[np.searchsorted(all_held_out, held_out)], dtype=float).sum(axis=0) + LEAST_SQUARES
+            to_beat = (
+                np.square(rival[np.searchsorted(data.held_out, held_out)], dtype=float).sum(axis=0) + LEAST_SQUARES
+            )
             training = self._training(split, TRIAL_ROWS)
             testing = data.exact_cases(self._blocks, held_out)
             squares = [self._try(training.only(at), testing.only(at), to_beat[at], number) for at in targets]
@@ -121,7 +120,7 @@ class Fitter:
                 break
         return squares
 
-    def train_all(self, progress: Callable[[float], None]) -> list[list[Fit]]:
+    def train_all(self, budget: Budget) -> list[list[Fit]]:
         """Each target's own nets, from several starts. With many rows, they start on a sample and the best goes on."""
         cases = self._training(self._data.everything, MOST_ROWS)
         sample = cases if len(cases) < 2 * TRIAL_ROWS else self._training(self._data.everything, TRIAL_ROWS)
@@ -134,40 +133,28 @@ class Fitter:
         count = int(np.clip(WORK / (targets * epochs * work_per_epoch(shapes[0], len(sample))), 2, len(shapes)))
         starts = [[starting_state(shapes[n], self._seed(n)) for n in range(count)] for _ in range(targets)]
         if sample is cases:
-            return self._train_each(starts, cases, epochs, progress)
-        by_target = self._train_each(starts, sample, epochs // 2, lambda share: progress(share / 3))
+            return self._train_each(starts, cases, epochs, budget)
+        by_target = self._train_each(starts, sample, epochs // 2, budget.part(0, 1 / 3))
         best = [[min(fits, key=lambda fit: fit.expected_error).state] for fits in by_target]
-        return self._train_each(best, cases, 2 * epochs // 3, lambda share: progress((1 + 2 * share) / 3))
+        return self._train_each(best, cases, 2 * epochs // 3, budget.part(1 / 3, 1))
 
-    def _train_each(
-        self, by_target: list[list[State]], cases: Cases, epochs: int, progress: Callable[[float], None]
-    ) -> list[list[Fit]]:
+    def _train_each(self, by_target: list[list[State]], cases: Cases, epochs: int, budget: Budget) -> list[list[Fit]]:
         """Side by side on threads. Every target's first start comes first, in case the time runs out."""
         targets = len(by_target)
         states = [state for starts in zip(*by_target, strict=True) for state in starts]
-        shares = np.zeros(len(states))
-        halt = Halt()
-
-        def train(job: int) -> Fit:
-            def watch(share: float) -> None:
-                halt.poll()
-                shares[job] = share
-
-            return self._train(states[job], cases.only(job % targets), self._recipe.epochs or epochs, watch)
-
-        threads = min(self._recipe.threads or cores(), len(states))
-        fits = map_on_threads(train, range(len(states)), threads, halt.set, lambda: progress(float(shares.mean())))
+        epochs = self._recipe.epochs or epochs
+        jobs = [partial(self._train, state, cases.only(job % targets), epochs) for job, state in enumerate(states)]
+        fits = budget.side_by_side(jobs)
         return [fits[target::targets] for target in range(targets)]
 
-    def _train(self, state: State, cases: Cases, epochs: int, watch: Callable[[float], None]) -> Fit:
+    def _train(self, state: State, cases: Cases, epochs: int, turn: Turn) -> Fit:
         plan = Plan(BayesianRegularization(), epochs if time.monotonic() < self._deadline else 0, margin=EXACT / 10)
         pauses = range(1, epochs, STAGE if self._recipe.time_limit else 4 * STAGE)
         expected = {}
-        for history in train_in_stages(state, cases, plan, pauses, poll=lambda epoch: watch(epoch / epochs)):
+        for history in train_in_stages(state, cases, plan, pauses, poll=lambda epoch: turn.report(epoch / epochs)):
             expected[history.epochs] = 0.5 * Fit(state, history).expected_error ** 2
             if time.monotonic() > self._deadline:
                 break
-        watch(1)
         # It trains on all rows, so the error that it expects on others takes the place of a held-out one.
         by_epoch = np.interp(np.arange(history.epochs) + 1, list(expected), list(expected.values()))
         return Fit(state, replace(history, validation_losses=by_epoch))

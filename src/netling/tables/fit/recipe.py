@@ -1,6 +1,6 @@
 """What the user may choose about a table model, and which kinds of member are trained when they do not.
 
-To add a kind of member, describe it as a `MemberKind` at the end of this file and list it in `KINDS`.
+To add a kind of net, describe it as a `MemberKind` in `net_kinds`.
 """
 
 import math
@@ -13,14 +13,14 @@ import numpy as np
 from netling.core import checks
 from netling.core.architecture import Architecture
 from netling.core.initializers import starting_parameters
-from netling.core.optimizers import Adam, Decay
+from netling.core.optimizers import Adam, Decay, Muon
 from netling.core.plan import Plan
 from netling.core.state import State
 from netling.errors import NetlingError
 
 FOLDS = 5
 MANY_ROWS = 100_000  # from here on a single split serves, since more data beats more nets
-LEAST_SHARE = 0.03  # a part of the model with less of the answer is not worth its time in predictions
+MANY_CELLS = 10_000_000  # and from here on, where the folds' copies would fill the memory
 AMPLE_ROWS = 10_000  # beyond these, epochs fall with the square root of the rows
 
 
@@ -46,10 +46,9 @@ class Recipe:
         count = checks.optional(checks.count)
         checks.settle(self, epochs=count, threads=count, time_limit=checks.optional(checks.positive))
 
-    def kinds(self, rows: int) -> list["MemberKind"]:
-        if self.hidden is not None:
-            return [MemberKind(tuple(self.hidden), self.activation, epochs=100, steps=4000, decay=0.01)]
-        return [kind for kind in KINDS if rows < kind.row_limit]
+    def plain_kind(self) -> "MemberKind":
+        assert self.hidden is not None
+        return MemberKind(tuple(self.hidden), self.activation, epochs=100, steps=4000, decay=0.01)
 
 
 @dataclass(frozen=True)
@@ -58,19 +57,17 @@ class MemberKind:
 
     hidden: tuple[int, ...]
     activation: str
-    even_bins: int = 0  # ramps for each number, across equal shares of the rows
+    even_bins: int = 0  # the most ramps for each number, across equal shares of the rows
     thresholds: int = 0  # and at most so many more where the target jumps
+    ramp_height: float = 0.5
+    whitened: bool = False
     first_gain: float = 1.0
+    muon: bool = False  # or else Adam
     rate: float = 0.01
     decay: float = 0.05
     epochs: int = 48
     steps: int = 1000  # updates at the least, which small tables reach by more epochs
-    row_limit: float = math.inf  # tables of so many rows or more do without this kind
-
-    def ramps(self, most: float) -> tuple[int, int]:
-        """The even bins and the thresholds, cut in proportion to at most so many together."""
-        share = min(1, most / max(self.even_bins + self.thresholds, 1))
-        return int(self.even_bins * share), int(self.thresholds * share)
+    least_batch: int = 16
 
     def start(self, architecture: Architecture, seed: int) -> State:
         """Small first and last weights: a feature then counts only once it has earned that, which overfits less."""
@@ -81,16 +78,42 @@ class MemberKind:
         return State(architecture, parameters, seed)
 
     def plan(self, rows: int, epochs: int | None = None) -> Plan:
-        batch = min(max(16, rows // 100 * 16), 128 if rows < MANY_ROWS else 256)
+        batch = max(self.least_batch, min(rows // 100 * 16, 128 if rows < MANY_ROWS else 256))
         usual = round(self.epochs * min(1, AMPLE_ROWS / rows) ** 0.5)
-        epochs = epochs or max(usual, 10, self.steps // math.ceil(rows / batch))
-        return Plan(Adam(self.rate, beta2=0.95), epochs, batch, weight_decay=self.decay, schedule=Decay(warmup=0.05))
+        epochs = epochs or max(usual, min(self.epochs // 3, 10), self.steps // math.ceil(rows / batch))
+        # Muon's steps never shrink by themselves, and whole ones in the last layer would shake the answers' scale.
+        rates = (*[self.rate] * len(self.hidden), self.rate / 5)
+        optimizer = Muon(rates) if self.muon else Adam(self.rate, beta2=0.95)
+        return Plan(optimizer, epochs, batch, weight_decay=self.decay, schedule=Decay(warmup=0.05))
 
 
-# Trees win where the target jumps, and plain nets where it is smooth. Held-out rows weigh the three.
-STEPPED = MemberKind((64, 64), "relu", even_bins=48, thresholds=16, first_gain=0.3, decay=0.1, epochs=40, steps=2500)
-SMOOTH = MemberKind((128, 128), "silu", even_bins=3, first_gain=0.3, rate=0.02, epochs=32, steps=600)
-DEEP = MemberKind(
-    (96, 64, 64), "silu", even_bins=12, first_gain=0.3, rate=0.02, epochs=40, steps=2000, row_limit=MANY_ROWS
-)
-KINDS = (SMOOTH, STEPPED, DEEP)  # the most useful first, as a time limit may end the list early
+def net_kinds(rows: int, outputs: int, rich: bool) -> list[MemberKind]:
+    """A smooth kind and one that can draw steps. A `rich` table has more to teach than shallow trees could learn."""
+    ample = rows * min(outputs, 10) >= 4 * AMPLE_ROWS  # enough to fill wider layers
+    smooth = MemberKind(
+        (128, 128) if ample else (64, 64),
+        "silu",
+        even_bins=3,
+        whitened=True,
+        first_gain=0.3,
+        rate=0.02,
+        epochs=32,
+        steps=400,
+        least_batch=32,
+    )
+    width = 64 if ample else 32
+    stepped = MemberKind(
+        (width,) * (3 if rich else 2),
+        "silu",
+        even_bins=48,
+        thresholds=16,
+        ramp_height=0.35,
+        first_gain=0.3,
+        muon=True,
+        rate=0.05 if rows < MANY_ROWS else 0.02,
+        decay=0.08 if rich else 0.2,
+        epochs=28 if rich else 10,
+        steps=1000 if rich else 250,
+        least_batch=256 if ample else 64,  # a step costs as much as about twice as many rows as a layer has units
+    )
+    return [smooth, stepped]

@@ -22,6 +22,7 @@ from netling.tables.features import encoding
 from netling.tables.features.blocks import OneHot, TargetEncoding
 from netling.tables.fit.recipe import MemberKind, Recipe
 from netling.tables.fit.targets import Targets, ideal_answers, net_targets
+from netling.tables.fit.transforming import transformed
 from netling.tables.model import Ensemble, Member, TableModel, make_features
 from netling.training.loop import train_through
 
@@ -97,7 +98,8 @@ def learn_batch(
         model = _rescaled(model, stream)
     with np.errstate(over="ignore"):
         values, absent = standardize(model.slots, rows, model.dtype)
-    targets = net_targets(model, examples.answers, model.dtype)
+    learned = transformed(examples, model.slots, model.transform) if model.transform else examples
+    targets = net_targets(model, learned.answers, model.dtype)
     weights = None if examples.weights is None else examples.weights.astype(model.dtype)
     plan = Plan(Adam(FRESH_RATE if stream else SETTLED_RATE), 1, BATCH, weight_decay=0.01)
     ensembles = []

@@ -9,9 +9,13 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Architecture, Array, Array64
 from netling.core.model import Label, Slot
+from netling.core.state import State
+from netling.equations import Values
 from netling.errors import NetlingError
 from netling.tables.examples import Examples
 from netling.tables.model import Ensemble, TableModel
+
+NEARLY_NEVER = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,29 @@ class Targets:
         """The activation of the nets' last layer."""
         return {0: "linear", 2: "logistic"}.get(len(self.classes), "softmax")
 
+    @property
+    def mean_output(self) -> Array64:
+        """The best answer without any input, for the outputs that the nets have."""
+        return self.mean[-len(self.middle) :]
+
+    def activate(self, sums: Values) -> Values:
+        """The outputs for these sums of the last layer, (rows, outputs)."""
+        if self.output != "softmax":
+            return 0.5 + 0.5 * np.tanh(0.5 * sums) if self.classes else sums
+        grown = np.exp(sums - sums.max(axis=1, keepdims=True))
+        return grown / grown.sum(axis=1, keepdims=True)
+
+    def sums_for(self, outputs: Array64) -> Array64:
+        """The reverse, for one row."""
+        if not self.classes:
+            return outputs
+        others = 1 if self.output == "softmax" else 1 - outputs
+        return np.asarray(np.log(outputs + NEARLY_NEVER) - np.log(others + NEARLY_NEVER))
+
+    def one_layer(self, weights: Array64, biases: Array64) -> State:
+        """A net with no hidden layer."""
+        return State(self.architecture(len(weights), (), "silu"), np.append(weights, biases).astype(np.float32), 0)
+
     def in_units(self, outputs: Array) -> Array64:
         return np.asarray(self.middle + self.spread * outputs)
 
@@ -51,7 +78,7 @@ class Targets:
 
     def model(self, slots: tuple[Slot, ...], ensembles: tuple[Ensemble, ...], **details: Any) -> TableModel:
         """Without ensembles, it always answers the mean. `details` are further fields of `TableModel`."""
-        middle = self.middle if ensembles else self.mean[-len(self.middle) :]
+        middle = self.middle if ensembles else self.mean_output
         spread = self.spread if ensembles else np.zeros_like(middle)
         details = {"prior": self.mean, "never_negative": self.never_negative, **details}
         return TableModel(slots, ensembles, self.names, self.classes, middle, spread, **details)

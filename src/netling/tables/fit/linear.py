@@ -1,0 +1,104 @@
+"""The linear member: a net with no hidden layer, whose weights are solved for by ridge regression.
+
+For classes it is fitted to their 0s and 1s, and its sums are then scaled to make good probabilities of the held-out
+rows. That does about as well as logistic regression in a fraction of the time (Dempster and others, 2024).
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from netling.core.architecture import Array64
+from netling.core.cases import Cases
+from netling.engine import measure, predictor
+from netling.tables.fit.candidates import Budget, Turn
+from netling.tables.fit.training_set import Split, Trained, TrainingSet
+from netling.tables.model import Ensemble, Member
+
+DECAYS = 10 ** np.arange(-6, 2.1, 0.5)  # for each row. With less, float32 could not carry the weights' cancelling
+MOST_DIRECTIONS = 1200  # a table with more rows than this, and more features, would take too long
+SCALES = np.geomspace(1, 60, 16)  # of the sums, for classes
+SCALING_CELLS = 20_000  # of the held-out outputs, that the scale is chosen by
+
+
+class Ridge:
+    """The least-squares weights of some cases, for any decay."""
+
+    def __init__(self, cases: Cases) -> None:
+        shares = np.ones(len(cases)) if cases.weights is None else cases.weights.astype(np.float64)
+        shares /= shares.sum()
+        self.center, self.mean = shares @ cases.inputs, shares @ cases.targets
+        root = np.sqrt(shares)[:, None]
+        X = cases.inputs - self.center
+        X *= root
+        if len(X) >= X.shape[1]:
+            self._variances, self._directions = np.linalg.eigh(X.T @ X)
+        else:  # the same directions, from the smaller matrix
+            self._variances, mixtures = np.linalg.eigh(X @ X.T)
+            self._directions = X.T @ mixtures / np.sqrt(np.maximum(self._variances, 1e-12))
+        self._covariances = self._directions.T @ (X.T @ (root * (cases.targets - self.mean)))
+
+    def weights(self, decay: Array64 | float) -> Array64:
+        """(inputs, outputs). Each output may have its own decay."""
+        return np.asarray(self._directions @ (self._covariances / (self._variances[:, None] + decay)))
+
+    def squares(self, cases: Cases) -> Array64:
+        """(decays, outputs): the summed squared errors on other cases."""
+        along = (cases.inputs - self.center) @ self._directions
+        weights = np.ones(len(cases)) if cases.weights is None else cases.weights
+        outputs = (along @ (self._covariances / (self._variances[:, None] + decay)) for decay in DECAYS)
+        return np.array([weights @ (each + self.mean - cases.targets) ** 2 for each in outputs])
+
+
+def train_linear(data: TrainingSet, budget: Budget) -> Trained | None:
+    """The mean of the folds' weights. None if no rows are held out, or if it is too large."""
+    blocks = data.linear_blocks()
+    if not len(data.held_out) or min(data.rows, sum(map(len, blocks))) > MOST_DIRECTIONS:
+        return None
+    features = data.features(blocks)
+    cases = partial(data.cases, features, np.zeros(features.shape[1], np.float32))
+
+    def solve(split: Split, turn: Turn) -> tuple[Ridge, Cases, Array64]:
+        assert split.held_out is not None
+        ridge, held_out = Ridge(cases(split, split.train)), cases(split, split.held_out)
+        return ridge, held_out, ridge.squares(held_out)
+
+    ridges, tests, squares = zip(*budget.side_by_side([partial(solve, split) for split in data.splits]), strict=True)
+    summed = np.sum(squares, axis=0)
+    decay = DECAYS[summed.sum(axis=1).argmin() if data.targets.classes else summed.argmin(axis=0)]
+    weights = [ridge.weights(decay) for ridge in ridges]
+    sums = [(test.inputs - ridge.center) @ each for ridge, test, each in zip(ridges, tests, weights, strict=True)]
+    scale, offsets = 1.0, [ridge.mean for ridge in ridges]
+    if data.targets.classes:
+        scale, offset = _scaling(data, np.concatenate(sums), tests)
+        offsets = [offset] * len(ridges)
+    nets = [
+        data.targets.one_layer(scale * each, offset - scale * ridge.center @ each)
+        for ridge, each, offset in zip(ridges, weights, offsets, strict=True)
+    ]
+    architecture = nets[0].architecture
+    outputs, errors = [], []
+    for net, split, test in zip(nets, data.splits, tests, strict=True):
+        outputs.append((split, predictor(architecture)(net.parameters, test.inputs, 1)[0]))
+        errors.append(measure(architecture, net.parameters, test, threads=1).error)
+    state = replace(nets[0], parameters=np.mean([net.parameters for net in nets], axis=0), epochs=1)
+    loss = measure(architecture, state.parameters, cases(data.everything, data.everything.train), threads=1).error
+    member = Member(state, 1.0, np.array([loss]), np.array([np.mean(errors)]))  # solving counts as its one epoch
+    return Trained(Ensemble(blocks, (member,)), data.misses(outputs))
+
+
+def _scaling(data: TrainingSet, sums: Array64, tests: tuple[Cases, ...]) -> tuple[float, Array64]:
+    """The factor and the offsets with which these held-out sums give the best probabilities."""
+    some = slice(None, None, -(-sums.size // SCALING_CELLS))
+    sums, targets = sums[some], np.concatenate([test.targets for test in tests])[some]
+    weights = np.concatenate([np.ones(len(test)) if test.weights is None else test.weights for test in tests])[some]
+    wanted = data.targets.sums_for(data.targets.mean_output)
+    offset, tried = wanted, []
+    for scale in SCALES:
+        for _ in range(4):  # until each class gets its share of the rows
+            outputs = data.targets.activate(scale * sums + offset)
+            offset = offset + wanted - data.targets.sums_for(weights @ outputs / weights.sum())
+        misses = data.targets.activate(scale * sums + offset) - targets
+        tried.append((float(np.sum(weights @ misses**2)), float(scale), offset))
+    return min(tried, key=lambda trial: trial[0])[1:]
