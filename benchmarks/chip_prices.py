@@ -134,7 +134,7 @@ def fitted(paths, measured, wholes):
     matrices = [np.array([[path.get(item, 0) for item in items] for path in each], float) for each in paths]
     columns = []
     for found, whole in zip(measured.T, wholes.T, strict=True):
-        prices = np.array([2.0 if item in FUNCTION_NAMES else 1.0 for item in items])
+        prices = np.array([2.0 if item in (*FUNCTION_NAMES, "wave") else 1.0 for item in items])
         for _ in range(10):
             dearest = np.array([matrix[(matrix @ prices).argmax()] for matrix in matrices])
             # A slight pull toward 0 shares a price out among items that always come together.

@@ -12,6 +12,7 @@ from netling.core.model import Slot
 from netling.export import export, to_bytes
 from netling.export.integer import arithmetic
 from netling.export.integer.making import integer_program
+from netling.tables.bounded import Bounded
 from netling.tables.features import blocks as features
 
 MISSING, GREATEST = -(2**31), 2**31 - 1
@@ -89,6 +90,10 @@ def test_every_activation(agrees_in_integers):
     agrees_in_integers(nl.Network(sizes, HIDDEN_ACTIVATIONS, "softmax", skip=True, init=nl.Normal(0.5), seed=0), X)
 
 
+def test_the_sixteenth_layer_and_its_helper_have_two_names(agrees_in_integers):
+    agrees_in_integers(nl.Network([3] * 17, "relu", "linear", skip=True, seed=0), X)
+
+
 def test_users_functions_with_every_operation(agrees_in_integers):
     net = nl.Network([3, *[2] * len(FUNCTIONS), 3], FUNCTIONS, "linear", skip=True, init=nl.Normal(0.4), seed=0)
     agrees_in_integers(net, X)
@@ -126,6 +131,14 @@ class Odd(features.Block):
 
 def test_a_new_block_needs_no_export_code(agrees_in_integers, build):
     agrees_in_integers(build.model([[Odd([0, 3])]]), build.rows())
+
+
+def test_a_default_model_with_a_log_link_and_its_intervals(agrees_in_integers):
+    rows = np.random.default_rng(0).normal(size=(300, 3))
+    y = np.exp(2 * rows[:, 0] + (rows[:, 1] > 0) + np.random.default_rng(1).normal(0, 0.2, 300))
+    model = nl.Regressor(epochs=10, random_state=0).fit(rows, y).model_
+    assert model.transform
+    agrees_in_integers(Bounded(model, 0.9), rows)
 
 
 @pytest.mark.parametrize("slots", [(), (Slot("x"),)])

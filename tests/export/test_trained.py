@@ -55,20 +55,30 @@ def test_an_input_near_1e8_is_refused_after_real_training(tmp_path):
         model.export(tmp_path / "far.h")
 
 
-def test_the_sensor_example(linked_sizes, tool, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blocks, names = re.findall(r"```(\w+)\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL), {}
-    for language, code in blocks:
-        if language == "python":
-            exec(code, names)
-    assert names["sensor"].model_.members[0].state.parameters.size < 200
-    stated = int(re.search(r"Flash: about (\d+)", Path("gas.h").read_text())[1])
-    assert stated == pytest.approx(linked_sizes(tmp_path / "gas.h")[0], rel=0.1)
-    (program,) = (code for language, code in blocks if language == "c")
-    Path("main.c").write_text("#include <stdio.h>\n" + program.replace("return 0;", 'printf("%f", (double)ppm);'))
-    tool("gcc", "-std=c99", "main.c", "-o", "main", "-lm", cwd=tmp_path)
-    expected = names["sensor"].predict(np.array([[2300, 21.5, None, "B"]], object))[0]
+def test_the_sensor_example(run_page, emulators, run_c, tool, tmp_path):
+    run_page(PAGE)
+    sensor, header = nl.load("gas.netling"), Path("gas.h").read_text()
+    (program,) = re.findall(r"```c\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    printing = 'printf("%f", (double)co / GAS_RESULT_SCALE_CO_GT);'
+    Path("main.c").write_text("#include <stdio.h>\n" + program.replace("return 0;", printing))
+    tool("gcc", "-std=c99", "main.c", "-o", "main", cwd=tmp_path)
+    row = np.array([[5, 18, 1360, 1046, 1056, 1692, 1268, 13.6, np.nan, 0.8]])
+    expected = sensor.model_.answer(row)[0, 0]
     assert float(tool(str(tmp_path / "main"), cwd=tmp_path)) == pytest.approx(expected, abs=0.01)
+    assert run_c(sensor, row, 1)[0, 0] == pytest.approx(expected, abs=1e-4)
+    assert sensor.budget_.error_ratio < 1.15
+
+    floats = sensor.export("mix.h")
+    assert "Export with --integer" in str(floats)
+    stated = int(re.search(r"Flash: about (\d+)", Path("mix.h").read_text())[1])
+    linked = emulators.on_arm(Path("mix.h").read_text(), "Cortex-M4F", row.astype(np.float32), 1).flash
+    assert stated == pytest.approx(linked, rel=0.1)
+    assert linked <= 4000
+    assert not sensor.export("mix.h", integer=True).notes
+    for chip in emulators.ARM:
+        assert (
+            3000 < emulators.on_arm(header.replace("gas_", "mix_"), chip, np.zeros((1, 10), np.int32), 1).flash <= 4000
+        )
 
 
 def test_the_precise_kind(agrees):

@@ -1,6 +1,7 @@
 """`netling train`."""
 
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,6 +35,7 @@ def train(
     use: Annotated[Columns, typer.Option(metavar="COLUMN", help="Keep one that would be left out; repeatable.")] = None,
     hidden: Annotated[str | None, typer.Option(metavar="SIZES", help="One plain net, such as 8 or 64,32.")] = None,
     activation: Annotated[str, typer.Option(metavar="NAME", help="That of the plain net.")] = "silu",
+    flash: Annotated[str | None, typer.Option(metavar="16k", help="The best net whose C header fits.")] = None,
     epochs: Annotated[int | None, typer.Option(metavar="N", help="Epochs for each net.")] = None,
     time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="About the longest to train.")] = None,
     class_weight: Annotated[str | None, typer.Option(metavar="balanced", help="Let all classes count alike.")] = None,
@@ -63,10 +65,12 @@ def train(
     from netling.core.progress import progress_bar
     from netling.tables import commands
     from netling.tables.fit.recipe import Recipe
+    from netling.tables.flash_budget import flash_bytes
 
     sizes = None if hidden is None else layer_sizes("--hidden", hidden)
     class_weight = class_weight and one_of("--class-weight", class_weight, ["balanced"])
-    recipe = Recipe(sizes, activation, epochs, time_limit, checks.seed(seed), threads, class_weight)
+    budget = None if flash is None else flash_bytes("--flash", flash)
+    recipe = Recipe(sizes, activation, epochs, time_limit, checks.seed(seed), threads, class_weight, budget)
     roles = commands.Roles(target, task, use or (), ignore or (), weight, group, time_column, split)
     data = commands.read_training_file(file, reading, roles)
     tell = note if as_json else say
@@ -102,6 +106,7 @@ def train(
                 "held_out": len(trained.held_out.examples) if trained.held_out else 0,
                 "split": trained.split,
                 **scores_as_json(trained.held_out),
+                **({"flash": asdict(model.budget)} if model.budget else {}),
                 "importances": ranked_importances(model) if len(model.slots) <= MOST_RANKED else None,
                 "notes": notes + trained.notes,
                 "seconds": round(seconds, 3),

@@ -77,6 +77,7 @@ class Interface:
     features: tuple[list[str], ...] = ()  # the names in each set of features; the first net sees the first set
     scaling: dict[str, Array64] = field(default_factory=dict)  # the middle and the spread of the outputs
     threshold: Threshold | None = None
+    flash: int | None = None  # the budget that it was trained for
 
     @property
     def is_table(self) -> bool:

@@ -17,6 +17,7 @@ from netling.console import printable
 from netling.core import checks
 from netling.core.files import PathLike, atomic_write, check_output
 from netling.core.model import Interface, Model, as_model
+from netling.core.words import listed
 from netling.errors import NetlingError, one_of
 from netling.export import describing, onnx_format
 from netling.export.c import header
@@ -52,6 +53,18 @@ class Report:
         """On a Cortex-M4F."""
         return self.chips.get(CHIPS[0])
 
+    @property
+    def notes(self) -> list[str]:
+        """Where the header passes the flash that the model was trained for."""
+        budget = self.interface.flash
+        over = [chip for chip, sizes in self.chips.items() if budget and sizes.flash_at_most > budget]
+        if not over:
+            return []
+        start = f"On a {listed(over, last=' or a ')}, this header may not fit the {budget:,} bytes it was trained for"
+        if over == [CHIPS[1]] and not self.scales:
+            return [f"{start}, as it links routines for floating point. Export with --integer for that chip."]
+        return [f"{start}. The budget does not count intervals, nor what a stricter tolerance adds."]
+
     def to_json(self) -> dict[str, Any]:
         facts = {"format": self.format, "inputs": self.interface.inputs, "outputs": self.interface.outputs}
         facts |= describing.metadata(self.interface)
@@ -60,7 +73,7 @@ class Report:
                 chip: {"flash": sizes.flash, "stack": sizes.stack, "instructions": sizes.instructions}
                 for chip, sizes in self.chips.items()
             }
-            facts |= {"function": self.function, **chips[CHIPS[0]], "chips": chips}
+            facts |= {"function": self.function, **chips[CHIPS[0]], "chips": chips, "notes": self.notes}
         if self.scales:
             facts |= {"input_scales": self.scales.inputs, "output_scales": self.scales.outputs, "missing": MISSING}
         return facts | {"check": self.check and asdict(self.check)}
@@ -78,6 +91,7 @@ class Report:
             f"a row on a {chip}."
             for chip, sizes in self.chips.items()
         ]
+        lines += self.notes
         missing = f"{self.function.removesuffix('predict').upper()}MISSING" if self.scales else ""
         lines += describing.listing(self.interface, missing, self.scales)
         return printable("\n".join([*lines, f"{self.check}."] if self.check else lines))
@@ -130,6 +144,21 @@ def _make_as_it_is(
             "the file was not written. Look for extreme values in that row, or raise --tolerance."
         )
     return content, replace(report, check=found)
+
+
+def flash_needed(model: Model) -> int:
+    """The budget that holds its header in integers on either chip, and in floating point on a Cortex-M4F.
+
+    A header that would be refused counts as it would be with any tolerance.
+    """
+    sizes: list[Sizes] = []
+    for integer in (False, True):
+        try:
+            report = _make(model, "c", "model", integer, None)[1]
+        except PrecisionError:
+            report = _make(model, "c", "model", integer, checks.LARGEST / 2)[1]
+        sizes += report.chips.values() if integer else [report.chips[CHIPS[0]]]
+    return max(each.flash_at_most for each in sizes)
 
 
 def to_bytes(model: Any, format: str, name: str, *, integer: bool = False, tolerance: float | None = None) -> bytes:

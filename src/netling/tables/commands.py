@@ -25,7 +25,7 @@ from netling.tables.files.names import find_column
 from netling.tables.files.source import load
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
-from netling.tables.fit.splitting import FEWEST_ROWS, NEVER, assign_folds, classes_take_turns, stretches_of
+from netling.tables.fit.splitting import FEWEST_ROWS, classes_take_turns, split_off_test
 from netling.tables.fit.transforming import wild_note, wild_rows
 from netling.tables.intervals import COVERAGE
 from netling.tables.leaks import probable_leaks
@@ -34,9 +34,6 @@ from netling.tables.scoring import Assessment
 from netling.tables.selection import labelled_rows, select
 from netling.tables.series import Timeline, find_timeline
 from netling.tables.wording import interval_notes, rare_class_notes, unscored_notes
-
-TEST_SHARE = 5  # one row in so many is held out for the score
-MOST_TEST_ROWS = 25_000
 
 
 @dataclass(frozen=True)
@@ -154,18 +151,26 @@ def train(
     if recipe.class_weight and not examples.classes:
         raise NetlingError("--class-weight applies to classes, and this target is taken as amounts. See --task.")
     decision = threshold_for(examples.classes, positive_class(examples.prior()), threshold)
-    test = _test_rows(examples, recipe.seed + 1)
-    rest = examples.take(np.flatnonzero(~test)) if test.any() else examples
-    scored = test.any() and (not rest.classes or len(np.unique(rest.answers)) > 1)
+    rest, test = split_off_test(examples, recipe.seed + 1)
+    scored = test is not None
     # Among very many rows the few that are held out would add nothing, unless they are the latest.
     again = not scored or len(examples) < 2 * MANY_ROWS or file.timeline is not None
     fits = int(scored) + again
-    recipe = replace(recipe, time_limit=recipe.time_limit and recipe.time_limit / fits)
+    shared = replace(recipe, time_limit=recipe.time_limit and recipe.time_limit / fits)
+    both = None
+    if recipe.flash and validation is None:  # it holds out the same rows, to measure what the budget cost
+        from netling.tables.fit.flash.budgeting import fit_within_flash
+
+        both = fit_within_flash(examples, recipe, None, report, fit)
 
     def fitted(rows: Examples, done: int) -> TableModel:
-        model = fit(rows, recipe, validation, lambda share: report((done + share) / fits))
+        if both:
+            model = both.final if rows is examples else both.measured
+        else:
+            model = fit(rows, shared, validation, lambda share: report((done + share) / fits))
         period = file.timeline.period if file.timeline else None
-        return replace(model, schema=file.schema, ignored=file.ignored, threshold=decision, period=period)
+        ignored = file.ignored | model.ignored
+        return replace(model, schema=file.schema, ignored=ignored, threshold=decision, period=period)
 
     notes = []
     if recipe.class_weight:
@@ -174,15 +179,15 @@ def train(
             "overstate a rare one. --threshold finds more of it and keeps them true."
         )
     held_out = None
-    if scored:
+    if test is not None:
         model = fitted(rest, 0)
-        held_out = Assessment.of(model, examples.take(np.flatnonzero(test)))
+        held_out = Assessment.of(model, test)
         notes += unscored_notes(held_out) + rare_class_notes(held_out)
         notes += interval_notes(held_out, "The saved model has learned from both.") if again else []
     else:
         few = f"fewer than {FEWEST_ROWS} rows" if len(examples) < FEWEST_ROWS else "so few groups or rows per class"
         notes.append(f"With {few}, none can be spared: all were trained on, and no held-out score exists.")
-    if again:
+    if again or both:
         model = fitted(examples, fits - 1)
     if not model.ensembles:
         why = "The target never varies" if model.slots else "No input is usable"
@@ -191,15 +196,6 @@ def train(
     if held_out is None:
         return TrainingResult(model, len(examples), None, notes)
     return TrainingResult(model, len(examples), held_out, notes, file.timeline, _which_rows(file, held_out.examples))
-
-
-def _test_rows(examples: Examples, seed: int) -> NDArray[np.bool_]:
-    if examples.times is None:
-        return np.asarray(assign_folds(examples, max(TEST_SHARE, len(examples) // MOST_TEST_ROWS), seed) == 0)
-    if examples.groups is not None and not stretches_of(examples, TEST_SHARE).any():
-        raise NetlingError("No group comes later than another, so they cannot be split by time. Leave out --group.")
-    folds = assign_folds(examples, TEST_SHARE, seed)
-    return np.asarray((folds == folds.max()) & (folds != NEVER))
 
 
 def _which_rows(file: TrainingFile, held_out: Examples) -> str:

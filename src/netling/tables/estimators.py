@@ -26,6 +26,7 @@ from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.streaming import Stream, learn_batch
 from netling.tables.fit.transforming import wild_note, wild_rows
+from netling.tables.flash_budget import flash_bytes
 from netling.tables.intervals import COVERAGE
 from netling.tables.model import TableModel, positive_class, threshold_for
 from netling.tables.packing import pack
@@ -49,6 +50,7 @@ _ARGUMENTS = """
         hidden: Hidden layer sizes, such as (8,), for one plain net. None trains the default ensemble.
         activation: That of the plain net.
         epochs: The epochs to train each net, of which the best is kept. By default it follows the number of rows.
+        flash: The bytes that the C header may take, such as 16_000 or "16k". It trains the best net that fits.
         time_limit: About the most seconds to train.
         random_state: The seed. The same seed gives the same model on any number of threads.
         threads: The most threads to use; by default all cores.
@@ -60,6 +62,7 @@ _ARGUMENTS = """
         model_: The `TableModel`, with its slots, feature blocks and members.
         networks_: The member nets. They take features, not raw columns.
         curves_: For each of them, its error per row by epoch: (training, held out).
+        budget_: With `flash`, the bytes that are needed, and the error beside the default model's.
         ignored_: The columns that were not used, each with the reason.
         feature_importances_: Each column's share of the variance of all contributions.
     """
@@ -75,6 +78,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         *,
         activation: str = "silu",
         epochs: int | None = None,
+        flash: int | str | None = None,
         time_limit: float | None = None,
         random_state: Any = None,
         threads: int | None = None,
@@ -84,6 +88,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.hidden = hidden
         self.activation = activation
         self.epochs = epochs
+        self.flash = flash
         self.time_limit = time_limit
         self.random_state = random_state
         self.threads = threads
@@ -136,7 +141,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if not model.slots:
             doubts.append(f"No column is usable, so the model always predicts the prior: {ignored}")
         model = replace(model, threshold=threshold, period=timeline.period if timeline else None)
-        return replace(model, columns=tuple(frame.columns), ignored=ignored, schema=schema), doubts
+        return replace(model, columns=tuple(frame.columns), ignored=ignored | model.ignored, schema=schema), doubts
 
     def _validation(self, given: tuple[Any, ...], frame: Frame, schema: Schema, examples: Examples) -> Examples:
         other = given[0].matched(list(frame.columns), schema.names, type(self).__name__)
@@ -147,6 +152,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return held_out
 
     def _partial_fit(self, X: Any, y: ArrayLike, weights: ArrayLike | None, classes: Sequence[Label] = ()) -> Self:
+        if self.flash or getattr(self, "budget_", None):
+            raise NetlingError("partial_fit cannot keep a model within a flash budget. Use fit, on all the rows.")
         begun = hasattr(self, "model_") and bool(self.model_.ensembles)
         frame = self._matched(X) if begun else self._frame(X)
         named = hasattr(self, "feature_names_in_") if begun else frame.named
@@ -187,12 +194,16 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         given = self.random_state
         seed = checks.seed(given.randint(2**31 - 1) if isinstance(given, np.random.RandomState) else given)
         class_weight = getattr(self, "class_weight", None)
-        return Recipe(self.hidden, self.activation, self.epochs, self.time_limit, seed, self.threads, class_weight)
+        flash = None if self.flash is None else flash_bytes("flash", self.flash)
+        return Recipe(
+            self.hidden, self.activation, self.epochs, self.time_limit, seed, self.threads, class_weight, flash
+        )
 
     def _adopt(self, model: TableModel, named: bool, stream: Stream | None = None) -> Self:
         self.model_ = model
         self._stream = stream
         self.ignored_ = model.ignored
+        self.budget_ = model.budget
         self.n_features_in_ = len(model.offered)
         if named:
             self.feature_names_in_ = np.array(model.offered, object)
@@ -277,6 +288,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         threshold: float | None = None,
         activation: str = "silu",
         epochs: int | None = None,
+        flash: int | str | None = None,
         time_limit: float | None = None,
         random_state: Any = None,
         threads: int | None = None,
@@ -284,7 +296,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         split: str | None = None,
     ) -> None:
         shared = {"epochs": epochs, "time_limit": time_limit, "random_state": random_state, "threads": threads}
-        super().__init__(hidden, activation=activation, progress=progress, split=split, **shared)
+        super().__init__(hidden, activation=activation, flash=flash, progress=progress, split=split, **shared)
         self.class_weight = class_weight
         self.threshold = threshold
 

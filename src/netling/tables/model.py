@@ -25,6 +25,7 @@ from netling.tables.columns.notes import warn_caller
 from netling.tables.columns.schema import Column, Schema
 from netling.tables.columns.slots import SlotReader, standardize
 from netling.tables.features.blocks import Block, feature_names
+from netling.tables.flash_budget import FlashBudget
 from netling.tables.intervals import COVERAGE, Intervals
 from netling.tables.shapley import Shapley, guessed_background
 from netling.tables.transform import Transform
@@ -127,6 +128,7 @@ class TableModel:
     never_negative: bool = False  # true of all training targets, and so kept true of the answers
     transform: Transform | None = None  # undone last
     threshold: Threshold | None = None
+    budget: FlashBudget | None = None
     period: Period | None = None  # of the training rows, if they are a series with dates
     background: Array64 | None = None  # (rows, slots): made-up rows like those of training, to explain answers by
     intervals: Intervals | None = None
@@ -198,6 +200,7 @@ class TableModel:
             tuple(feature_names(ensemble.blocks, self.slots) for ensemble in self.ensembles),
             {"middle": self.middle, "spread": self.spread, "usual_spread": self.usual_spread},
             threshold=self.threshold,
+            flash=self.budget.flash if self.budget else None,
         )
 
     @property

@@ -14,6 +14,7 @@ from netling.core.model import Label, Slot, Threshold
 from netling.core.storage import Arrays, Contents, checked_array, pack_state, unpack_state
 from netling.tables.columns.schema import DAYS_IF_DURATION, Column, Schema
 from netling.tables.features.blocks import BLOCKS, Block, Places
+from netling.tables.flash_budget import FlashBudget
 from netling.tables.intervals import LEVELS, Intervals, Scaler, scale_architecture
 from netling.tables.model import Ensemble, Member, Period, TableModel, threshold_for
 from netling.tables.shapley import MOST_BACKGROUND
@@ -50,6 +51,7 @@ def pack(model: TableModel, **extra: Any) -> Contents:
         "never_negative": model.never_negative,
         "transform": model.transform and {"clock": model.transform.clock},
         "threshold": model.threshold and model.threshold._asdict(),
+        "budget": model.budget and asdict(model.budget),
         "period": model.period and model.period._asdict(),
         "intervals": model.intervals and _pack_intervals(model.intervals, arrays),
         **extra,
@@ -114,6 +116,7 @@ def unpack(contents: Contents) -> TableModel:
         model,
         transform=_transform(settings.get("transform"), arrays, model),
         threshold=_threshold(settings.get("threshold"), classes),
+        budget=FlashBudget(**settings["budget"]) if settings.get("budget") else None,
         period=_period(settings.get("period")),
         background=_background(arrays.get("background"), slots),
         intervals=_intervals(settings["intervals"], arrays, model) if settings.get("intervals") else None,

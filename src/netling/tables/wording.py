@@ -40,6 +40,8 @@ def described(model: TableModel, rows: int) -> list[tuple[str, str]]:
     }
     if model.ignored:
         lines["Left out"] += ". To keep one: --use COLUMN"
+    if model.budget:
+        lines["Flash"] = str(model.budget)
     if model.threshold:
         lines["Answers"] = f"{model.classes[model.threshold.place]} from a probability of {model.threshold.level:g}"
     return [(heading, text) for heading, text in lines.items() if text]

@@ -22,7 +22,7 @@ _KINDS |= {"minimum": "limit", "maximum": "limit"} | {name: "compare" for name i
 # The helpers and the parts of libraries, each with the code that brings it in.
 _SINES = {"sin", "cos"}
 _LOGS = {"log", "log1p"}
-_MATH = {"exp", "sqrt", "tanh", *_LOGS, *_SINES}
+_MATH = {"exp", "sqrt", "tanh", "wave", *_LOGS, *_SINES}
 _COMPACT = {"layer8", "layer16"}
 _LAYERS = {"layer", "product", *_COMPACT}
 _SERIES = _MATH - {"sqrt"}
@@ -60,6 +60,11 @@ class Sizes(NamedTuple):
     def flash(self) -> int:
         return self.tables + self.code
 
+    @property
+    def flash_at_most(self) -> int:
+        """With room for the error of the estimate, and for the call."""
+        return self.flash + self.code // 10 + 80
+
 
 def item_for(node: Node) -> str:
     """The kind of code that an element-wise node is counted as."""
@@ -68,6 +73,8 @@ def item_for(node: Node) -> str:
         return operation
     if operation in ("columns", "take"):
         return "table"
+    if operation == "sin" and _is_within_a_turn(node.operands[0]):
+        return "wave"
     types = {node.dtype, *(operand.dtype for operand in node.operands)} - {np.bool_}
     if operation == "where" or not types or (operation == "cast" and node.operands[0].dtype is np.bool_):
         return "choice"
@@ -80,6 +87,16 @@ def item_for(node: Node) -> str:
     if operation in _KINDS:
         return f"float {_KINDS[operation]}"
     return operation if operation in FUNCTIONS and operation != "absolute" else "integer"
+
+
+def _is_within_a_turn(angle: Node) -> bool:
+    """Whether it is (x − floor(x)) × 2π."""
+    angle = angle.operands[0] if angle.operation == "cast" else angle
+    if angle.operation != "multiply" or angle.operands[0].operation != "subtract":
+        return False
+    (x, floor), factor = angle.operands[0].operands, angle.operands[1]
+    is_a_turn = factor.operation == "constant" and np.allclose(factor.array, 2 * np.pi, rtol=1e-7)
+    return is_a_turn and floor.operation == "floor" and floor.operands == (x,)
 
 
 @dataclass
@@ -125,7 +142,8 @@ class Tally:
 
     def code_items(self) -> Mapping[str, int]:
         linked = {f"linked {part}": 1 for part, users in LINKED.items() if users & self.written.keys()}
-        return {"start": 1, **self.written, **linked}
+        places = {item: count for item, count in self.written.items() if item not in _MATH}
+        return {"start": 1, "function call": self.written.total() - sum(places.values()), **places, **linked}
 
     def run_items(self) -> Mapping[str, int]:
         return {"start": 1, **self.run}

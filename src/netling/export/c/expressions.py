@@ -10,9 +10,11 @@ from netling.core.program import Node
 from netling.export.c import helpers
 from netling.export.c.costs import Counts, item_for
 from netling.export.c.definitions import Definitions, literals
+from netling.export.weights import exact_table
 
 TYPES = {np.float32: "float", np.float64: "double", np.bool_: "int", np.int32: "int32_t", np.int64: "long"}
 LONGEST = 70  # characters of an operand, before it gets a line of its own
+WORTH_SCALING = 8  # entries of a table
 
 # How tightly C binds each kind of expression.
 CHOICE, LOGIC, COMPARISON, SUM, PRODUCT, UNARY, ATOM = range(7)
@@ -86,6 +88,16 @@ class Expression:
         self.counts["table"] += 1
         return self._header.read(array, node.array_name, index), ATOM
 
+    def _taken(self, node: Node) -> tuple[str, int]:
+        """Floats that are whole numbers times one power of two are stored as those."""
+        index = self._operand(node.operands[0])
+        table = None if self._header.integer else exact_table(node.array[:, None])
+        if table is None or len(table) < WORTH_SCALING:
+            return self._header.read(node.array, node.array_name, index), ATOM
+        self.counts.update(["conversion", "float multiply", "literal"])
+        (factor,) = literals(np.array([2.0 ** -int(table[-1, 0])], np.float32))
+        return f"(float){self._header.array(table[:-1, 0], node.array_name)}[{index}] * {factor}", PRODUCT
+
     def _spell(self, node: Node) -> tuple[str, int]:
         operation, operands = node.operation, node.operands
         if node in self._arrays:
@@ -106,7 +118,7 @@ class Expression:
             case "columns":
                 return f"{self._arrays[operands[0]]}[{self._entry(node)[0]}]", ATOM
             case "take":
-                return self._header.read(node.array, node.array_name, self._operand(operands[0])), ATOM
+                return self._taken(node)
             case "where":
                 return "{} ? {} : {}".format(*(self._operand(operand, LOGIC) for operand in operands)), CHOICE
             case "negative" | "logical_not":
@@ -134,6 +146,8 @@ class Expression:
         if operation in ("minimum", "maximum"):
             sign = ">" if operation == "minimum" else "<"
             return self._header.helper(operation[:3] + suffix, helpers.LIMIT, type=kind, sign=sign)
+        if item_for(node) == "wave":
+            return self._header.helper("wave", helpers.WAVE)
         if operation == "high_product":
             return self._header.helper(operation, helpers.HIGH_PRODUCT)
         return {"isnan": "isnan", "absolute": f"fabs{suffix}"}.get(operation, operation + suffix)

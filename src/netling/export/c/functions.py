@@ -127,7 +127,7 @@ class Predictor:
         header, weights, biases = self._header, node.array[:-1], node.array[-1]
         if (table := self._compact.get(node)) is not None:
             kind = f"layer{8 * table.itemsize}"
-            name = header.helper(kind, helpers.COMPACT_LAYER, type=header.type_of(table))
+            name = header.helper(f"layer_{table.dtype}", helpers.COMPACT_LAYER, type=header.type_of(table))
             tables = f"{header.array(table.T, node.array_name)}, {header.array(biases, f'{node.array_name}_biases')}"
         elif biases.any():
             kind = "layer"
@@ -144,15 +144,16 @@ class Predictor:
     def _integer_layer(self, node: Node) -> str:
         header, table = self._header, node.array
         bits = 8 * table.itemsize
-        if f"{header.prefix}_layer{bits}" not in header.helpers:
+        name = f"layer_{table.dtype}"
+        if f"{header.prefix}_{name}" not in header.helpers:
             shift = product_shifts(self._program)[table.dtype.name]
             widest = max(each.operands[0].width for each in self._layers if each.array.dtype == table.dtype)
             fields = {"type": header.type_of(table), "bits": bits, "limit": LAYER_LIMIT, "widest": widest}
             header.helper("shorten", helpers.SHORTEN)
             header.helper(f"dot{bits}", helpers.DOT, shifted=f" >> {shift}" if shift else "", **fields)
-            header.helper(f"layer{bits}", helpers.INTEGER_LAYER, and_more=f" + {shift}" if shift else "", **fields)
+            header.helper(name, helpers.INTEGER_LAYER, and_more=f" + {shift}" if shift else "", **fields)
         self._tally.add_integer_layer(bits, table[:-1].shape)
-        return f"{header.prefix}_layer{bits}({header.array(table.T, node.array_name)}"
+        return f"{header.prefix}_{name}({header.array(table.T, node.array_name)}"
 
     def _activation(self, node: Node) -> str:
         header, activation = self._header, node.activation

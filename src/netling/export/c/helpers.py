@@ -54,6 +54,14 @@ for (int i = 0; i < units; i++) {
     z[i] /= total;
 }"""
 
+WAVE = """\
+/* sin(x) for x from 0 to 2 pi. The library's own takes 4 KB, to serve any x. */
+${NAME}_HELPER float $function(float x)
+{
+    const float y = x < 1.5707964f ? x : x < 4.712389f ? 3.1415927f - x : x - 6.2831855f, s = y * y;
+    return y + y * s * (-0.16666667f + s * (8.333333e-3f + s * (-1.984127e-4f + s * (2.755732e-6f - s * 2.45e-8f))));
+}"""
+
 # fminf and fmaxf are slow calls on small chips, and drop NaN.
 LIMIT = "static inline $type $function($type a, $type b) { return a $sign b ? b : a; }"
 

@@ -23,6 +23,7 @@ Integers = NDArray[np.int64]
 GREATEST = 2**31 - 1
 MISSING = -(2**31)
 LAYER_LIMIT = 2**27 - 1
+_TABLE_NAMES = {"add": "offsets", "subtract": "offsets", "multiply": "factors", "maximum": "lows", "minimum": "highs"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ class Whole:
 
     def doubled(self, times: ArrayLike) -> "Whole":
         """By multiplying, as C leaves the left shift of a negative number undefined."""
-        bits = constant(times)
+        bits = constant(times, "doublings")
         return self * (_monotonic("left_shift", constant(1), bits) if np.ptp(bits.low) else 1 << bits.low)
 
     def last_bits(self, count: int) -> "Whole":
@@ -127,6 +128,8 @@ def _corners(operation: str, a: Whole, b: Whole) -> Integers:
 def _monotonic(operation: str, a: Whole, other: Operand) -> Whole:
     """For operations that take their extremes where both operands do."""
     b = as_whole(other)
+    if b.node.operation == "constant":
+        b.node.array_name = b.node.array_name or _TABLE_NAMES.get(operation, "")
     corners = _corners(operation, a, b)
     return make(operation, [a, b], corners.min(axis=0), corners.max(axis=0))
 

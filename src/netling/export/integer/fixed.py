@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
 from netling.core.program import Node
@@ -159,6 +160,13 @@ def alike(a: Fixed, b: Fixed, step: Array64) -> tuple[Fixed, Fixed]:
     if np.array_equal(a.step, b.step) and np.array_equal(a.zero, b.zero):
         return a, b
     return a.converted(step), b.converted(step)
+
+
+def by_column(marks: NDArray[np.bool_], condition: Node, yes: Fixed, no: Fixed) -> Fixed:
+    """`yes` in the marked columns, where `condition` always holds, and `no` in the others."""
+    ends = np.where(marks, yes.whole.low, no.whole.low), np.where(marks, yes.whole.high, no.whole.high)
+    whole = arithmetic.make("where", [condition, yes.whole, no.whole], *ends)
+    return Fixed.of(whole, np.where(marks, yes.step, no.step), np.where(marks, yes.zero, no.zero))
 
 
 def added(a: Fixed, b: Fixed, step: Array64, sign: int = 1) -> Fixed:

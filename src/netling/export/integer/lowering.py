@@ -35,7 +35,10 @@ class _Lowering:
         self._curves: dict[Hashable, Curve] = {}
         self._chains: dict[Node, Chain] = {}
         self._needed = {flat.nodes[-1]}
+        self._read_by_layers: set[Node] = set()
         for node in reversed(flat.nodes):
+            if node.operation == "layer" or (node.operation == "concatenate" and node in self._read_by_layers):
+                self._read_by_layers.update(node.operands)
             if node in self._needed:
                 if chain := chain_to(node):
                     self._chains[node] = chain
@@ -69,9 +72,11 @@ class _Lowering:
             case "columns" if node.dtype is np.bool_:
                 return truth("cast", Fixed.flag(operands[0]).columns(node.array).whole)
             case "columns":
-                return Fixed.columns(operands[0], node.array)
+                return self._gathered(node.operands[0]).columns(node.array)
             case "concatenate":
-                return fixed.side_by_side([self._evenly(part, node) for part in node.operands])
+                if node in self._read_by_layers:
+                    operands = [self._evenly(part, node) for part in node.operands]
+                return fixed.side_by_side(operands)
             case "sum" | "largest":
                 return self._reduced(node, operands[0])
             case "take":
@@ -134,7 +139,17 @@ class _Lowering:
         a, b = fixed.alike(a, b, self._step(*node.operands))
         return truth(node.operation, a.whole, b.whole)
 
+    def _gathered(self, node: Node) -> Fixed:
+        """Small values get one step before they are picked from, so that the picks need not each be converted."""
+        value: Fixed = self._made[node]
+        if (np.ptp(value.step) or np.ptp(value.zero)) and value.reach.max() <= 2 and value.reach.min() >= 1 / 8:
+            self._made[node] = value = value.converted(fixed.USUAL_STEP)
+            value.whole.node.name = value.whole.node.name or "picked"
+        return value
+
     def _choice(self, node: Node, condition: Node, yes: Fixed, no: Fixed) -> Fixed:
+        if node.operands[0].operation == "constant":  # each column keeps the step of its own branch
+            return fixed.by_column(node.operands[0].array, condition, yes, no)
         if yes.is_constant and no.is_constant:
             return Fixed.flag(condition).times(yes.zero - no.zero).plus(no.zero)
         if yes.is_constant:
@@ -178,8 +193,8 @@ class _Lowering:
         size = max((self._flat.sizes(part).max() for part in parts if part.operation != "input"), default=0)
         even = value.converted(step_for(size), None)
         if even.whole.node is not value.whole.node:
-            _label(even.whole.node, node)
             value.whole.node.note = ""
+            _label(even.whole.node, node)
         return even
 
     def _layer(self, node: Node) -> Fixed:

@@ -34,6 +34,10 @@ def fit(
     report: Callable[[float], None] = lambda share: None,
 ) -> TableModel:
     """Learn from every column of `examples`. `validation` takes the place of the folds."""
+    if recipe.flash:
+        from netling.tables.fit.flash.budgeting import fit_within_flash
+
+        return fit_within_flash(examples, recipe, validation, report, fit).final
     prior = examples.prior()  # the baseline is that of the rows, whatever the classes' weights
     examples = examples.weighted_by_class(recipe.class_weight)
     examples.check_learnable()

@@ -17,6 +17,7 @@ from netling.core.optimizers import Adam, Decay, Muon
 from netling.core.plan import Plan
 from netling.core.state import State
 from netling.errors import NetlingError
+from netling.tables.flash_budget import flash_bytes
 
 FOLDS = 5
 MANY_ROWS = 100_000  # from here on a single split serves, since more data beats more nets
@@ -33,6 +34,7 @@ class Recipe:
     seed: int = 0
     threads: int | None = None
     class_weight: str | dict[Any, float] | None = None
+    flash: int | None = None  # the bytes that its C header may take
 
     def __post_init__(self) -> None:
         if self.hidden is not None:
@@ -43,6 +45,9 @@ class Recipe:
             raise NetlingError("A table model takes an activation by its name. For your own function, use nl.Network.")
         if self.hidden is None and self.activation != "silu":
             raise NetlingError("The activation applies to one plain net. Give its hidden sizes too.")
+        checks.settle(self, flash=checks.optional(flash_bytes))
+        if self.flash and self.hidden is not None:
+            raise NetlingError("A flash budget chooses the hidden sizes. Leave out one of the two.")
         count = checks.optional(checks.count)
         checks.settle(self, epochs=count, threads=count, time_limit=checks.optional(checks.positive))
 

@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.core.statistics import mid_ranks
+from netling.errors import NetlingError
 from netling.tables.examples import Examples, Indices
 
 NEVER = -1  # the fold of rows that are always trained on
 FEWEST_ROWS = 10  # below this, no row can be spared
+TEST_SHARE = 5  # one row in so many is held out for the score
+MOST_TEST_ROWS = 25_000
 STRETCHES = 50  # that a series is cut into, where its rows are needed as groups
 
 
@@ -134,3 +137,17 @@ def _by_group(examples: Examples, groups: Indices, folds: int, random: np.random
         fold_of_group[group] = fold
         heapq.heapreplace(emptiest, (filled + size, fold))
     return np.asarray(fold_of_group[groups])
+
+
+def split_off_test(examples: Examples, seed: int) -> tuple[Examples, Examples | None]:
+    """The rows to train on and, if any can be spared, those to score on. Of a series, these are the last."""
+    if examples.times is None:
+        test = assign_folds(examples, max(TEST_SHARE, len(examples) // MOST_TEST_ROWS), seed) == 0
+    elif examples.groups is not None and not stretches_of(examples, TEST_SHARE).any():
+        raise NetlingError("No group comes later than another, so they cannot be split by time. Leave out --group.")
+    else:
+        folds = assign_folds(examples, TEST_SHARE, seed)
+        test = (folds == folds.max()) & (folds != NEVER)
+    if not test.any() or (examples.classes and len(np.unique(examples.answers[~test])) < 2):
+        return examples, None
+    return examples.take(np.flatnonzero(~test)), examples.take(np.flatnonzero(test))

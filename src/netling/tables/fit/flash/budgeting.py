@@ -1,0 +1,97 @@
+"""Fitting a model within a flash budget, and measuring on held-out rows what the budget cost."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from netling.core.architecture import Array64
+from netling.core.threads import one_blas_thread
+from netling.export import flash_needed
+from netling.tables.columns.slots import read_slots
+from netling.tables.examples import Examples
+from netling.tables.fit.conformal import with_intervals
+from netling.tables.fit.flash.choosing import choose, graduate
+from netling.tables.fit.flash.students import Blueprint, School
+from netling.tables.fit.recipe import MANY_ROWS, Recipe
+from netling.tables.fit.splitting import split_off_test
+from netling.tables.fit.targets import ideal_answers
+from netling.tables.flash_budget import FlashBudget
+from netling.tables.model import TableModel
+from netling.tables.shapley import background_of
+
+Progress = Callable[[float], None]
+Fitting = Callable[[Examples, Recipe, Examples | None, Progress], TableModel]
+
+
+class FlashFit(NamedTuple):
+    measured: TableModel  # it has not seen the rows that were held out
+    final: TableModel
+
+
+def fit_within_flash(
+    examples: Examples, recipe: Recipe, validation: Examples | None, report: Progress, fit_default: Fitting
+) -> FlashFit:
+    """Teacher and student first train without some rows, which then compare the two, and afterwards on all."""
+    flash = recipe.flash
+    assert flash
+    rest, held_out = (examples, validation) if validation else split_off_test(examples, recipe.seed + 1)
+    # Among very many rows the few that are held out would add nothing, unless they are the latest.
+    again = rest is not examples and (len(examples) < MANY_ROWS or examples.times is not None)
+    rounds = 1 + again
+    plain = replace(recipe, flash=None, time_limit=recipe.time_limit and recipe.time_limit / rounds / 2)
+
+    def taught(rows: Examples, done: int, given: Blueprint | None) -> tuple[TableModel, TableModel, Blueprint | None]:
+        def half(number: int) -> Progress:
+            return lambda share: report((done + (number + share) / 2) / rounds)
+
+        teacher = fit_default(rows, plain, validation, half(0))
+        with one_blas_thread():
+            return teacher, *_student(teacher, rows, plain, flash, given, half(1))
+
+    teacher, model, blueprint = taught(rest, 0, None)
+    ratio = answered = None
+    if held_out is not None:
+        answered = held_out, _answers(model, held_out)
+        default_error = _error(held_out, _answers(teacher, held_out))
+        ratio = _error(*answered) / default_error if default_error > 0 else None
+    measured = model
+    if again:
+        teacher, model, _ = taught(examples, 1, blueprint)
+    if model is not teacher:
+        model = with_intervals(model, examples, answered, recipe.seed)
+    report(1)
+    budget = FlashBudget(flash, flash_needed(model), ratio, len(held_out) if held_out else 0)
+    return FlashFit(measured, replace(model, budget=budget))
+
+
+def _student(
+    teacher: TableModel, examples: Examples, recipe: Recipe, flash: int, blueprint: Blueprint | None, report: Progress
+) -> tuple[TableModel, Blueprint | None]:
+    """Of this blueprint, or of the best one. It is the teacher itself if that fits."""
+    parameters = sum(member.state.parameters.size for member in teacher.members)
+    if not teacher.ensembles or (parameters < flash and flash_needed(teacher) <= flash):
+        return teacher, blueprint
+    began, seconds = time.monotonic(), recipe.time_limit or math.inf
+    school = School(teacher, examples.weighted_by_class(recipe.class_weight), recipe, flash)
+    blueprint = blueprint or choose(school, recipe.epochs, began + seconds / 2, lambda share: report(share / 2))
+    model = graduate(school, blueprint, recipe.epochs, began + seconds).model
+    used = {slot.name for slot in model.slots}
+    ignored = {slot.name: "adds too little for its flash" for slot in teacher.slots if slot.name not in used}
+    background = background_of(model.slots, examples.inputs)
+    model = replace(model, prior=teacher.prior, columns=teacher.columns, ignored=ignored, background=background)
+    return model, blueprint
+
+
+def _answers(model: TableModel, examples: Examples) -> Array64:
+    return model.answer(read_slots(model.slots, examples.inputs))
+
+
+def _error(examples: Examples, answers: Array64) -> float:
+    """The root mean square. Several targets each count in their own deviations."""
+    ideal = ideal_answers(examples)
+    units = 1 if examples.classes else np.where(np.ptp(ideal, axis=0) > 0, ideal.std(axis=0), 1)
+    return math.sqrt(np.average(np.square((answers - ideal) / units).sum(axis=1), weights=examples.weights))
