@@ -10,9 +10,10 @@ PYTEST := -m pytest --numprocesses=2 --dist=worksteal
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 # Modules are compiled as they are first imported, which is a small part of them. Every test process gains from that.
 unexport PYTHONDONTWRITEBYTECODE
+PYODIDE = $(shell sed -n 's/^PYODIDE_VERSION = "\([^"]*\)".*/\1/p' src/netling/playground/hosts/site.py)
 ARM_TESTS := tests/equations tests/core tests/engine tests/training tests/network tests/cli/test_sweep.py
 
-.PHONY: demo test test-oldest test-arm lint bench pictures
+.PHONY: demo test test-oldest test-arm lint bench pictures site runtime
 
 demo: .venv-demo/ready
 	$(DEMO)/netling demo symmetry --out out
@@ -39,6 +40,20 @@ bench: .venv-bench/ready
 
 pictures: $(VENV)/ready
 	$(DEV)/python docs/make_pictures.py
+
+# For GitHub Pages, whose upload action takes _site. ARGS may name a table, and --runtime .pyodide.
+site: .venv-demo/ready
+	$(DEMO)/netling play --site _site $(ARGS)
+
+# Python for a browser: for a site that needs no internet, and for the site's tests. Needs npm.
+runtime: .pyodide/ready
+
+.pyodide/ready: src/netling/playground/hosts/site.py | $(UV)
+	rm -rf $(@D) && mkdir $(@D)
+	cd $(@D) && npm pack --silent pyodide@$(PYODIDE) && tar -xzf pyodide-*.tgz --strip-components=1 && rm pyodide-*.tgz
+	.venv-uv/bin/python -m pip download --quiet numpy==2.6.0 --no-deps --only-binary :all: --dest $(@D) \
+		--python-version 3.14 --platform pyemscripten_2026_0_wasm32
+	touch $@
 
 $(VENV)/ready: EXTRAS = [dev]
 .venv-bench/ready: EXTRAS = [bench]

@@ -1,19 +1,29 @@
 """How smooth and how prompt the playground is, measured inside Chromium without a GPU.
 
-python benchmarks/playground.py [path of Chromium]
+python benchmarks/playground.py [server|site] [--chromium PATH] [--runtime FOLDER]
+
+The site needs Pyodide, which `make runtime` fetches.
 """
 
+import argparse
+import re
 import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 from timing import describe_machine, figure, print_header, print_row
 
 SECONDS = 3
 TRIES = 20
+VISITS = 5  # to the site, each with an empty cache
+TASKS = ("xor", "circles", "moons", "blobs", "spirals", "curve", "symmetry")
+
+OPEN = """async (address) => void (await (await import("./main.js")).session.open(address))"""
 
 # A frame counts once it is drawn, and only if it shows another epoch than the last.
 FRAMES = """async (seconds) => {
@@ -35,7 +45,7 @@ DELAY = """async ([selector, value, shown]) => {
     const holds = {
         changed: () => session.scene !== old.scene,
         rewound: () => session.frame.epoch < old.frame.epoch,
-        over: () => session.frame.remark.mood === "good" || session.frame.epoch >= 100_000,
+        over: () => (session.frame.epoch > 0 && play.ariaLabel === "Play") || session.frame.epoch >= 100_000,
     }[shown];
     const [old, start] = [{ scene: session.scene, frame: session.frame }, performance.now()];
     if (value === null) control.click();
@@ -64,47 +74,111 @@ def served():
             server.terminate()
 
 
-def main(chromium):
-    describe_machine("playwright")
-    with served() as address, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-        page = browser.new_page(viewport={"width": 1366, "height": 700})
-        print(f"Chromium {browser.version}\n")
+@contextmanager
+def hosted(runtime):
+    """From a subfolder, by `python -m http.server`."""
+    with tempfile.TemporaryDirectory() as folder:
+        write = [sys.executable, "-m", "netling", "play", "--site", Path(folder, "lesson"), "--runtime", runtime]
+        if (done := subprocess.run(write, capture_output=True, text=True)).returncode:
+            sys.exit(done.stderr)
+        command = [sys.executable, "-u", "-m", "http.server", "0", "--bind", "127.0.0.1", "--directory", folder]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+            try:
+                yield f"http://127.0.0.1:{re.search('port ([0-9]+)', server.stdout.readline())[1]}/lesson/"
+            finally:
+                server.terminate()
 
-        def visit(settings):
-            page.goto(f"{address}&data=spirals&{settings}")
-            page.wait_for_selector("body:not(.starting)", timeout=120_000)
 
-        visit("")
+def visit(browser, address):
+    """A page with an empty cache, and the seconds until it was ready."""
+    page = browser.new_page(viewport={"width": 1366, "height": 700})
+    page.goto(address, wait_until="commit")
+    ready = "document.body && !document.body.classList.contains('starting') && performance.now()"
+    return page, page.wait_for_function(f"() => {ready}", timeout=120_000).json_value() / 1000
+
+
+def frames(page, cases):
+    """Play is pressed at once, so the trials for the automatic rate count too."""
+    print_header(["Spirals, net", "Speed", "Frames a second", "Epochs a second"])
+    for layers, speed in cases:
+        page.evaluate(OPEN, f"data=spirals&layers={layers}&speed={speed}")
+        print_row([f"2-{layers.replace(',', '-')}-1", speed, *map(figure, page.evaluate(FRAMES, SECONDS))])
+    print()
+
+
+def controls(page):
+    print_header(["Control, while training at full speed", "Median (ms)", "Slowest (ms)"])
+    for name, (selector, values, shown) in CONTROLS.items():
+        page.evaluate(OPEN, "data=spirals&speed=full")
+        delays = []
+        for attempt in range(TRIES):
+            page.evaluate("play.ariaLabel === 'Play' && play.click()")
+            page.wait_for_function("() => epoch.textContent !== '0' || play.ariaLabel === 'Play' && play.click()")
+            page.wait_for_timeout(100 + 3 * attempt)
+            delays.append(page.evaluate(DELAY, [selector, values[attempt % len(values)], shown]))
+        print_row([name, figure(statistics.median(delays)), figure(max(delays))])
+    print()
+
+
+def solving(page, address):
+    """The seconds from Play until it stops, and whether it is solved."""
+    page.evaluate(OPEN, address)
+    seconds = page.evaluate(DELAY, ["#play", None, "over"]) / 1000
+    return seconds, page.inner_text("#status-heading").startswith("Solved")
+
+
+def measure_server(browser):
+    with served() as address:
+        page, _ = visit(browser, address)
         page.evaluate(FRAMES, 0.5)  # compiles
-        print_header(["Spirals, net", "Speed", "Frames a second", "Epochs a second"])
-        for layers, speed in [("16,16", "100"), ("16,16", "full"), ("32,32,32,32,32,32", "full")]:
-            visit(f"layers={layers}&speed={speed}")
-            print_row([f"2-{layers.replace(',', '-')}-1", speed, *map(figure, page.evaluate(FRAMES, SECONDS))])
-
-        print()
-        print_header(["Control, while training at full speed", "Median (ms)", "Slowest (ms)"])
-        for name, (selector, values, shown) in CONTROLS.items():
-            visit("speed=full")
-            delays = []
-            for attempt in range(TRIES):
-                page.evaluate("play.ariaLabel === 'Play' && play.click()")
-                page.wait_for_timeout(100 + 3 * attempt)
-                delays.append(page.evaluate(DELAY, [selector, values[attempt % len(values)], shown]))
-            print_row([name, figure(statistics.median(delays)), figure(max(delays))])
-
-        print()
+        frames(page, [("16,16", "100"), ("16,16", "full"), ("32,32,32,32,32,32", "full")])
+        controls(page)
         print_header(["Spirals, 2-16-16-1, from Play at full speed", "Solved", "Median (s)", "Slowest (s)"])
-        seconds, solved = [], 0
-        for seed in range(TRIES):
-            visit(f"speed=full&seed={seed}")
-            seconds.append(page.evaluate(DELAY, ["#play", None, "over"]) / 1000)
-            solved += page.inner_text("#status-heading").startswith("Solved")
+        runs = [solving(page, f"data=spirals&speed=full&seed={seed}") for seed in range(TRIES)]
+        seconds, solved = zip(*runs, strict=True)
         times = figure(statistics.median(seconds)), figure(max(seconds))
-        print_row([f"seeds 0 to {TRIES - 1}", f"{solved} of {TRIES}", *times])
+        print_row([f"seeds 0 to {TRIES - 1}", f"{sum(solved)} of {TRIES}", *times])
+        page.close()
+        print()
+
+
+def measure_site(browser, runtime):
+    with hosted(runtime) as address:
+        page, seconds = None, []
+        for _ in range(VISITS):
+            if page:
+                page.close()
+            page, ready = visit(browser, address)
+            seconds.append(ready)
+        print_header(["The site, with an empty cache", "Median (s)", "Slowest (s)"])
+        print_row(["ready", figure(statistics.median(seconds)), figure(max(seconds))])
+        print()
+        frames(page, [("16,16", "full"), ("16,16", "100")])
+        print_header(["Task, from Play at its own speed", "Solved at epoch", "Seconds"])
+        for task in TASKS:
+            took, solved = solving(page, f"data={task}")
+            print_row([task, page.inner_text("#epoch") if solved else "not solved", figure(took)])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("host", nargs="?", choices=["server", "site"], help="by default both")
+    parser.add_argument("--chromium", default=shutil.which("chromium"))
+    parser.add_argument("--runtime", default=Path(__file__).parents[1] / ".pyodide")
+    given = parser.parse_args()
+    if not given.chromium:
+        sys.exit("No chromium on PATH. Give its path with --chromium.")
+    describe_machine("playwright")
+    with sync_playwright() as playwright:
+        options = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        browser = playwright.chromium.launch(executable_path=given.chromium, args=options)
+        print(f"Chromium {browser.version}\n")
+        if given.host != "site":
+            measure_server(browser)
+        if given.host != "server":
+            measure_site(browser, given.runtime)
         browser.close()
 
 
 if __name__ == "__main__":
-    path = sys.argv[1] if sys.argv[1:] else shutil.which("chromium")
-    main(path) if path else sys.exit("No chromium on PATH. Give its path as the argument.")
+    main()

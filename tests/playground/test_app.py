@@ -9,7 +9,7 @@ import pytest
 
 import netling as nl
 from netling.playground import limits
-from netling.playground.serving import Server
+from netling.playground.hosts.serving import Server
 
 
 def refusal(response):
@@ -36,8 +36,8 @@ def test_foreign_hosts_and_origins_are_refused(client, method, path, headers):
 @pytest.mark.parametrize("token", ["", "wrong", "größe"])
 def test_nothing_of_the_users_is_served_without_the_token(client, token):
     page = client.open()[0]["page"]
-    client.command(page, do="configure", settings={})
-    for request in ("POST /api/pages", f"POST /api/pages/{page}", f"GET /api/pages/{page}/model", "POST /api/files"):
+    client.command(page, do="open", address="")
+    for request in ("POST /api/pages", f"POST /api/pages/{page}", "POST /api/files"):
         assert client.request(*request.split(), **{"x-netling-token": token}).status == 403
 
 
@@ -58,19 +58,25 @@ def test_only_the_pages_own_files_are_served(client):
 
 def test_an_uploads_name_is_never_opened(client, tmp_path, flowers):
     (tmp_path / "own.csv").write_bytes(flowers)
-    assert "is empty" in refusal(client.request("POST", f"/api/files?name={tmp_path.as_posix()}/own.csv", b""))[1]
+    upload = json.load(client.request("POST", f"/api/files?name={tmp_path.as_posix()}/own.csv", b""))
+    page = client.open()[0]["page"]
+    client.command(page, do="open", address="")
+    assert "is empty" in client.command(page, do="change", settings=upload)["error"]
 
 
 def test_limits_and_malformed_requests(client, monkeypatch):
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 2**20)
     status, text = refusal(client.request("POST", "/api/files?name=big.csv", bytes(2**20 + 1)))
     assert (status, text.split(". ")[0]) == (413, "big.csv is larger than 1 MB")
-    assert "--skip-rows must be" in refusal(client.request("POST", "/api/files?skip_rows=x", b"a,b\n1,2"))[1]
-    path = f"/api/pages/{client.open()[0]['page']}"
+    page = client.open()[0]["page"]
+    path = f"/api/pages/{page}"
     assert client.request("POST", path, bytes(limits.COMMAND_BYTES + 1)).status == 413
     for body in (b"", b"[1]", b"\xff", b"[" * 50_000, b'{"do": "replay"}'):
-        assert client.request("POST", path, body).status == 400
-    assert client.request("GET", f"{path}/other").status == 400
+        assert json.loads(client.request("POST", path, body).read()[4:]).keys() == {"error"}
+    client.command(page, do="open", address="")
+    upload = json.load(client.request("POST", "/api/files", b"a,b\n1,2")) | {"skip_rows": "x"}
+    assert "--skip-rows must be" in client.command(page, do="change", settings=upload)["error"]
+    assert "must be one of" in client.command(page, do="download", kind="other")["error"]
 
 
 def test_pages_are_limited_and_a_closed_one_is_forgotten(client, server):
@@ -95,6 +101,8 @@ def test_the_command_refuses_before_it_listens(netling, tmp_path, flowers):
         ([tmp_path / "none.csv"], "Cannot read"),
         ([file, "--target", "kinds"], "'kind'"),
         (["--target", "kind"], "Name one"),
+        (["--runtime", tmp_path], "with --site"),
+        (["--site", tmp_path], "has no port"),
     ]:
         done = netling("play", *arguments, "--port", 0, "--no-browser")
         assert (done.returncode, done.stdout) == (1, "")
@@ -116,7 +124,7 @@ def test_the_command_prints_its_address_and_stops_on_ctrl_c(tmp_path, flowers):
 
             with post("pages", b"") as presence:
                 page = json.loads(presence.readline())["page"]
-                with post(f"pages/{page}", b'{"do": "configure", "settings": {}}') as reply:
+                with post(f"pages/{page}", b'{"do": "open", "address": ""}') as reply:
                     assert b'"classes": ["clay", "sand"]' in reply.read()
                 process.send_signal(signal.SIGINT)
                 errors = process.communicate(timeout=60)[1]

@@ -4,8 +4,7 @@ import pytest
 
 import netling as nl
 from netling.playground import limits, prepare
-from netling.playground.library import Library
-from netling.playground.serving import encode
+from netling.playground.page.wire import encode
 from netling.tables.files import read_table
 
 
@@ -41,8 +40,8 @@ def test_added_points_are_trained_on_and_do_not_move_the_axes(drive):
     before = run.scene
     run.change(points="0.5,1.2;-1,0")
     assert (run.scene["axes"], run.scene["scale"]) == (before["axes"], before["scale"])
-    assert run.scene["rows"] == {"training": 82, "test": 20, "added": 2}
-    assert run.page.setup.lesson.data.y[-2:, 0].tolist() == pytest.approx([1.2, 0])
+    assert run.scene["rows"] == {"training": 82, "test": 20, "added": 2, "seen": 0}
+    assert run.data.y[-2:, 0].tolist() == pytest.approx([1.2, 0])
 
 
 def test_a_table_is_read_as_train_reads_it(drive, flowers):
@@ -84,7 +83,7 @@ def test_amounts_are_learned_and_shown_in_the_users_units(drive, middle, size):
 )
 def test_odd_tables_train(drive, content):
     run = drive(content, test=0.5).train(20).do("select", row=0)
-    data = run.page.setup.lesson.data
+    data = run.data
     assert len(np.unique(data.answers[: data.training])) >= len(data.classes)
     encode(run.reply)
 
@@ -100,14 +99,15 @@ def test_of_a_long_table_a_sample_is_used(drive):
     [
         (b"", "empty"),
         (b"y\n1\n2\n", "No column is left"),
-        (table(",".join(f"c{n}" for n in range(131)), np.random.default_rng(0).random((12, 131))), "takes 128"),
         (table("x,y", [(1.5, 1), ("1.78 m", 2), *((n / 3, n) for n in range(30))]), "1.78 m"),
     ],
-    ids=["empty", "one column", "too wide", "a stray unit"],
+    ids=["empty", "one column", "a stray unit"],
 )
-def test_unusable_tables_are_refused(content, words):
+def test_unusable_tables_are_refused(drive, content, words):
+    run = drive()
     with pytest.raises(nl.NetlingError, match=words):
-        Library().add("table.csv", content, {})
+        run.change(data=run.upload(content))
+    assert drive(library=run.library).scene["files"] == {}
 
 
 def test_a_target_with_one_class_or_too_many_is_refused(drive):
@@ -119,10 +119,9 @@ def test_a_target_with_one_class_or_too_many_is_refused(drive):
 
 def test_a_page_keeps_its_file_when_others_push_it_out(drive, flowers):
     run = drive(flowers)
-    library = run.page._library
     for number in range(limits.UPLOADS):
-        library.add(f"{number}.csv", flowers, {})
-    assert list(library.names().values()) == ["0.csv", "1.csv", "2.csv", "3.csv"]
+        drive(flowers, f"{number}.csv", library=run.library)
+    assert list(run.library.names().values()) == ["0.csv", "1.csv", "2.csv", "3.csv"]
     assert run.change(target=3).scene["classes"] == ["clay", "sand"]
 
 
@@ -134,4 +133,82 @@ def test_points_may_come_as_an_array_and_a_frame_is_refused_in_words():
 
 def test_a_constant_amount_whose_mean_is_rounded_stays_constant(drive):
     run = drive(table("x,y", [(n / 2, 0.1) for n in range(30)]), task="regression", test=0, points="3,0.2")
-    assert run.page.setup.lesson.data.y[:, 0].tolist() == pytest.approx([0] * 30 + [0.1], abs=1e-7)
+    assert run.data.y[:, 0].tolist() == pytest.approx([0] * 30 + [0.1], abs=1e-7)
+
+
+def test_a_table_that_is_too_wide_opens_with_the_columns_that_fit(drive):
+    content = table(",".join(f"c{n}" for n in range(131)), np.random.default_rng(0).random((12, 131)))
+    with pytest.raises(nl.NetlingError, match="takes 128"):
+        prepare(read_table(content), target="c130")
+    run = drive(content)
+    assert run.scene["file"]["inputs"] == list(range(128))
+    assert [column["ignored"] for column in run.scene["file"]["columns"][127:]] == [None, "no room", "no room", None]
+    assert "Left out 2 columns" in run.scene["notes"][-1]
+    assert run.change(use=129).scene["file"]["inputs"] == [*range(127), 129]
+
+
+def test_a_column_that_looks_like_an_id_can_be_switched_on(drive):
+    run = drive(table("ID,length,flow", [(10 + 3 * n, n % 4 + 0.5, (10 + 3 * n) ** 2) for n in range(30)]))
+    assert run.scene["features"] == ["length"]
+    assert run.change(use=0).scene["features"] == ["ID", "length"]
+    assert run.train(300).frame["test"]["score"] > 0.95
+
+
+def test_the_axes_stay_when_other_columns_go(drive, flowers):
+    def axes():
+        return [axis["name"] for axis in run.scene["axes"]]
+
+    run = drive(flowers, across=2, up=1)
+    assert axes() == ["soil", "mass"]
+    run.change(without=1)
+    assert axes() == ["soil", "mass"]
+    run.change(up="target").change(without="")
+    assert axes() == ["soil"]
+
+
+def test_choices_follow_their_columns_when_a_file_is_read_again_or_edited(drive):
+    rows = [(n * 0.37 % 1, -200 if n == 3 else n % 7 * 1.5, n * 0.61 % 1, "ab"[n % 2]) for n in range(40)]
+    run = drive(table("a,b,c,d", rows), target=0, without=2)
+    assert sorted(run.data.names) == ["b", "d = a", "d = b"]
+    assert sorted(run.change(missing="-200").data.names) == ["b", "b missing", "d = a", "d = b"]
+    edited = table("d,c,b,a", [row[::-1] for row in rows])
+    run.change(data=run.upload(edited))
+    assert (run.scene["target"], sorted(run.data.names)) == ("a", ["b", "b missing", "d = a", "d = b"])
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_an_address_waits_for_its_file_after_a_restart(drive, flowers, edited):
+    content = flowers.replace(b"NA", b"-200")
+    before = drive(content, reading={"missing": "-200"}, target=1, without=3).train(7)
+    after = drive(address=before.frame["address"])
+    assert "Drop it on the page" in after.notes[0]
+    assert after.frame["address"] == before.frame["address"]
+    after.change(data=after.upload(content + b"\n" * edited))
+    assert (after.weights, after.data.names) == (before.weights, before.data.names)
+    assert bool(after.notes) == edited
+
+
+def test_rows_that_are_not_drawn_are_counted(drive):
+    rows = [("" if n < 17 else n * 0.37 % 9, f"town {n % 25}", "ab"[n % 2]) for n in range(200)]
+    scene = drive(table("age,town,y", rows), test=0).scene
+    assert scene["notShown"] == "Not drawn: 17 rows with no age; 72 rows in the 9 rarest categories of town."
+    assert drive(data="moons").scene["notShown"] == ""
+    assert drive(data="moons", points="50,0,1").scene["notShown"] == "Beyond the axes: 1 added point."
+
+
+def test_long_names_that_differ_in_the_middle_look_different(drive):
+    names = [f"Temperature at the {place} of the second reactor" for place in ("inlet", "outlet")]
+    scene = drive(table(",".join([*names, "y"]), [(n * 0.37 % 1, n * 0.61 % 1, n * 1.5) for n in range(20)])).scene
+    columns, choices = [column["name"] for column in scene["file"]["columns"]], [name for _, name in scene["choices"]]
+    for first, second, *_ in (scene["features"], columns, choices):
+        assert "inlet" in first
+        assert "outlet" in second
+
+
+def test_another_test_share_takes_other_rows_and_scales_them_as_before(flowers):
+    data, fresh = (prepare(read_table(flowers), target="kind", test=share) for share in (0.2, 0.5))
+    resplit = data.with_test(0.5)
+    assert np.array_equal(resplit.rows[:, :2], fresh.rows[:, :2], equal_nan=True)
+    assert np.array_equal(resplit.y_test, fresh.y_test)
+    assert {row.tobytes() for row in data.X_test} < {row.tobytes() for row in resplit.X_test}
+    assert np.array_equal(resplit.with_test(0.2).X, data.X)

@@ -1,4 +1,3 @@
-import io
 import runpy
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 from PIL import Image
 
 import netling as nl
-from netling.playground.downloads import download
+from netling.playground.page import downloads
 from netling.tables.files import read_table
 from netling.tables.loading import load_plain
 
@@ -21,9 +20,14 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def saved(run, kind):
-    name, content = download(run.page.setup, kind)
-    Path(name).write_bytes(content)
-    return name
+    file = run.page.obey({"do": "download", "kind": kind})
+    Path(file["name"]).write_bytes(file["content"])
+    return file["name"]
+
+
+def frames(run):
+    with Image.open(saved(run, "gif")) as film:
+        return film.n_frames
 
 
 def assert_repeats(run):
@@ -45,6 +49,7 @@ def assert_repeats(run):
         {"data": "symmetry", "optimizer": "rprop", "noise": 0.1, "test": 0.25},
         {"data": "moons", "optimizer": "unit", "layers": ""},
         {"data": "curve", "optimizer": "descent", "rate": 3},
+        {"data": "circles", "activation": "z·sigmoid(2*z) − 0.1*sin(z)^2", "skip": "yes", "layers": "3,2"},
     ],
 )
 def test_the_python_lines_repeat_the_run(drive, settings):
@@ -64,13 +69,13 @@ def test_they_repeat_a_run_that_was_meddled_with(drive):
 def test_they_read_the_file_as_the_page_did_and_keep_its_names_as_text(drive, flowers):
     name, content = "it's'); 1 + (.csv", flowers.replace(b"kind", b"'); raise SystemExit #\\").replace(b"NA", b"-9")
     Path(name).write_bytes(content)
-    assert_repeats(drive(content, name, {"missing": "-9"}, without=3, features="products").train(30))
+    assert_repeats(drive(content, name, {"missing": "-9"}, without=3, use=0, features="products").train(30))
 
 
 @pytest.mark.parametrize("settings", [{"data": "moons"}, {"data": "moons", "features": "squares,products,sines"}])
 def test_a_model_of_a_built_in_task_takes_raw_points(drive, settings):
     run = drive(**settings).train(40)
-    model, rows = load_plain(saved(run, "model")), run.page.setup.lesson.data.rows
+    model, rows = load_plain(saved(run, "model")), run.data.rows
     second = model.predict(rows)[:, 0] if isinstance(model, nl.Network) else model.predict_proba(rows)[:, 1]
     assert np.allclose(np.maximum(second, 1 - second), run.frame["answers"]["value"], atol=1e-6)
     assert np.array_equal(second > 0.5, run.frame["answers"]["class"])
@@ -88,7 +93,7 @@ def test_the_exports_take_raw_values(drive, flowers):
     runtime = pytest.importorskip("onnxruntime")
     run = drive(flowers, target=1, features="sines").train(50)
     session = runtime.InferenceSession(saved(run, "onnx"))
-    rows = run.page.setup.lesson.data.rows[run.scene["points"]["row"]].astype(np.float32)
+    rows = run.data.rows[run.scene["points"]["row"]].astype(np.float32)
     [answers] = session.run(None, {session.get_inputs()[0].name: rows})
     assert np.allclose(answers[:, 0], run.frame["answers"]["value"], atol=0.05)
     assert "flowers_net_predict(" in Path(saved(run, "c")).read_text()
@@ -100,4 +105,22 @@ def test_the_gif_films_the_run_so_far(drive, flowers, settings):
     with pytest.raises(nl.NetlingError, match="Press Play first"):
         saved(run, "gif")
     run.train(8).do("seek", position=3)
-    assert Image.open(io.BytesIO(download(run.page.setup, "gif").content)).n_frames == 4
+    assert frames(run) == 4
+
+
+def test_the_gif_films_weights_that_decay_has_shrunk(drive, monkeypatch):
+    monkeypatch.setattr(downloads, "GIF_FRAMES", 4)
+    penguins = (Path(__file__).parents[2] / "examples" / "penguins.csv").read_bytes()
+    run = drive(penguins).train(60)
+    largest = np.abs(run.weights).max()
+    run.change(decay=0.3).train(60)
+    assert np.abs(run.weights).max() < 0.9 * largest
+    assert frames(run) == 4
+
+
+def test_years_of_timestamps_are_exported(drive):
+    times = np.datetime64("2023-01-01T00:00") + np.arange(600) * np.timedelta64(1753, "m")
+    hours = times.astype(int) % 1440 / 60
+    lines = (f"{time},{np.sin(hour / 24 * 2 * np.pi):.3f}" for time, hour in zip(times, hours, strict=True))
+    run = drive("\n".join(["time,load", *lines]).encode()).train(200)
+    assert "flowers_net_predict(" in Path(saved(run, "c")).read_text()

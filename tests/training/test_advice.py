@@ -17,7 +17,7 @@ def test_weight_decay_that_cures_overfitting_is_not_called_stuck():
     assert plain.validation_losses[-1] > 2 * cured.validation_losses[-1]
     assert "has climbed since. Try weight decay" in plain.advice
     assert "has climbed since. Try more weight decay" in some.advice
-    assert "near its lowest" in cured.advice
+    assert "are level now" in cured.advice
     assert "units" not in cured.advice
 
 

@@ -1,7 +1,8 @@
 """`netling play`."""
 
+import shlex
 from contextlib import suppress
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,7 +11,12 @@ from netling.cli.reading import reads_tables
 from netling.errors import NetlingError
 from netling.tables.files.options import ReadOptions
 
+if TYPE_CHECKING:
+    from netling.playground.data.tables import File
+
 _PORT = "On 127.0.0.1; 0 picks a free one. By default 8642, or a free one if that is taken."
+_SITE = "Write the playground as plain files for any static host. A table that is given is published with them."
+_RUNTIME = "With --site: copy Pyodide and NumPy's wheel from this folder, so that the site needs no internet."
 
 
 @reads_tables
@@ -19,17 +25,32 @@ def play(
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column to predict at first.")] = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help=_PORT)] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+    site: Annotated[str | None, typer.Option(metavar="FOLDER", help=_SITE)] = None,
+    runtime: Annotated[str | None, typer.Option(metavar="FOLDER", help=_RUNTIME)] = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Watch a net learn in the browser, on classic tasks or on your own table."""
-    from netling.playground.library import File
-    from netling.playground.serving import Server
+    from netling.playground.data.library import GIVEN, DataSettings, data_set
+    from netling.playground.data.tables import File
 
     if file is None and (target is not None or reading != ReadOptions()):
         raise NetlingError("--target and the reading options are about a file. Name one: netling play FILE.")
-    given = None if file is None else File.read(file, file, reading, target)
-    note(*(given.table.notes if given else ()))
+    if site is None and runtime is not None:
+        raise NetlingError("--runtime is about a site. Name its folder with --site.")
+    if site is not None and port is not None:
+        raise NetlingError("--site only writes files, so it has no port. Leave out --port.")
+    given = None if file is None else File(file, file, reading, target)
+    note(*(data_set(DataSettings(GIVEN), given).data.notes if given else ()))
+    if site is None:
+        _serve(given, port, no_browser)
+    else:
+        _publish(given, site, runtime)
+
+
+def _serve(given: "File | None", port: int | None, no_browser: bool) -> None:
+    from netling.playground.hosts.serving import Server
+
     server = Server(given, port)
     say(server.address)
     note("The playground is running at this address. Press Ctrl-C to stop it.")
@@ -37,3 +58,15 @@ def play(
         server.open_browser()
     with suppress(KeyboardInterrupt):
         server.serve_until_stopped()
+
+
+def _publish(given: "File | None", folder: str, runtime: str | None) -> None:
+    from netling.playground.hosts.site import CDN, write_site
+
+    size = write_site(folder, given, runtime)
+    say(f"Wrote the playground to {folder} ({size / 1e6:.1f} MB). Put that folder on any static host.")
+    if given:
+        note(f"{given.name} is published with it: anyone who can open the site can read the table's rows.")
+    if runtime is None:
+        note(f"Browsers fetch Pyodide and NumPy from {CDN}. With --runtime, the site brings its own.")
+    note(f"To try it here: python -m http.server --bind 127.0.0.1 --directory {shlex.quote(folder)}")

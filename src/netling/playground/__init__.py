@@ -1,9 +1,11 @@
 """`netling play`: Python trains a net, and a page in the browser draws it.
 
-A page's `settings` choose its `data`, the `lesson` that trains on them and the `plane` they are seen in. `scene`
-describes these to the browser, `page` carries out its commands, and `serving` puts it on loopback.
+`data` has the cases. `lesson` has the record of what a user chose and changed, and the run that follows from it.
+`page` carries out the browser's commands and says what to draw. `hosts` puts a page behind a server, or into a folder
+of static files, from which the browser runs it itself. There it has only NumPy, so all else is imported on first use.
 """
 
-from netling.playground.data import Data, prepare
+from netling.playground.data import Data
+from netling.playground.data.preparing import prepare
 
 __all__ = ["Data", "prepare"]

@@ -7,6 +7,9 @@ COLUMNS = 1000
 ROWS = 10_000  # of a longer table, a sample is used
 ADDED_POINTS = 200  # they travel in the page's address
 EPOCHS = 1_000_000
+FORMULA = 120  # characters
+ADDRESS = 8000  # characters; static hosts refuse longer ones
+UNDOS = 200
 WEIGHT = 1000.0  # the largest that can be set by hand
 
 UPLOAD_BYTES = 20 * 2**20

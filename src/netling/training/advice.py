@@ -45,6 +45,7 @@ class Course:
     weight_decay: float
     short_of_goal: bool  # whether there is a goal that it has not met
     validation_name: str = "validation"
+    noise_floor: float = 0.0  # the error of the true function, where that is known
     steady_from: int = 0  # the point of the curves at which the user last changed something
 
     @property
@@ -52,13 +53,19 @@ class Course:
         return int(self.epochs[-1] - (self.epochs[self.steady_from] if self.steady_from else 0))
 
     @property
+    def _middle(self) -> int:
+        """The point of the curves after half of those epochs."""
+        return int(np.searchsorted(self.epochs, self.epochs[-1] - (self.steady_epochs + 1) // 2))
+
+    @property
     def halfway(self) -> float:
-        """The error after half of those epochs."""
-        return float(self.losses[np.searchsorted(self.epochs, self.epochs[-1] - (self.steady_epochs + 1) // 2)])
+        return float(self.losses[self._middle])
 
     @property
     def stalled(self) -> bool:
-        return self.steady_epochs >= PATIENCE and self.losses[-1] > 0.99 * self.halfway
+        """Each half is judged by its lowest error, so that a passing spike is no stall."""
+        earlier, later = self.losses[self.steady_from : self._middle + 1], self.losses[self._middle :]
+        return self.steady_epochs >= PATIENCE and later.min() > 0.99 * earlier.min()
 
     @property
     def start(self) -> float:
@@ -133,24 +140,26 @@ def blown_up(course: Course) -> Trouble | None:
         return None
     steps = f"At a rate of {course.rate:g}, the steps" if course.rate else "The steps"
     remedy = f"Start again with a lower {_too_high(course)}." if course.rate else "Try another start, or a smaller net."
-    return Trouble(
-        "Diverged", f"{steps} overshot: the error rose to {peak:.3g}, and a weight is {largest:.3g}. {remedy}"
-    )
+    what = f"{steps} overshot: the error rose to {peak:.3g}, and a weight is {largest:.3g}."
+    return Trouble("Diverged", f"{what} {_fault(course) or remedy}")
 
 
 def overfitting(course: Course) -> Trouble | None:
-    losses, held_out = course.losses, course.validation_losses
-    if held_out is None or not np.isfinite(held_out).all():
-        return None
-    name, best = course.validation_name, int(held_out.argmin())
+    losses, held_out, name = course.losses, course.validation_losses, course.validation_name
     decay = f"{'more ' if course.weight_decay else ''}weight decay"
-    if losses[-1] < 0.9 * losses[best] and held_out[-1] > 1.3 * held_out[best] + 0.02 * held_out[0]:
-        climbed = f"The {name} error was lowest at epoch {course.epochs[best]:,}, and has climbed since."
-        return Trouble("Overfitting", f"{climbed} Try {decay}, fewer units, or stopping there.")
-    # With few rows, it need never have been low.
-    if held_out[-1] > 0.5 * held_out[0] and losses[-1] < min(0.25 * held_out[-1], 0.25 * losses[0]):
-        apart = f"The training error has fallen, but the {name} error has not followed."
-        return Trouble("Overfitting", f"{apart} Try more rows to train on, {decay}, or fewer units.")
+    if held_out is not None and np.isfinite(held_out).all():
+        best = int(held_out.argmin())
+        if losses[-1] < 0.9 * losses[best] and held_out[-1] > 1.3 * held_out[best] + 0.02 * held_out[0]:
+            climbed = f"The {name} error was lowest at epoch {course.epochs[best]:,}, and has climbed since."
+            return Trouble("Overfitting", f"{climbed} Try {decay}, fewer units, or stopping there.")
+        # It need not climb: it is enough that it stands still, high up, while the training error halves.
+        stands_still = ((held_out < 1.1 * held_out[-1]) & (losses > 2 * losses[-1])).any()
+        if stands_still and held_out[-1] > max(4 * losses[-1], 0.25 * held_out[0]):
+            apart = f"The training error has fallen, but the {name} error has not followed."
+            return Trouble("Overfitting", f"{apart} Try {decay}, fewer units, or more rows to train on.")
+    if losses[-1] < 0.6 * course.noise_floor:
+        below = "The training error is well below what the noise causes, so the net is fitting the noise."
+        return Trouble("Overfitting", f"{below} Try {decay}, or fewer units.")
     return None
 
 
@@ -169,7 +178,9 @@ def not_learning(course: Course) -> Trouble | None:
         rest = "What is left may be noise, which weight decay keeps the net from fitting."
         if not course.weight_decay:
             rest = "What is left is noise, or finer than this net can fit."
-        return Trouble("Settled", f"The {course.validation_name} error has fallen, and stays near its lowest. {rest}")
+        return Trouble(
+            "Settled", f"The training and {course.validation_name} errors have fallen, and are level now. {rest}"
+        )
     if course.weight_decay:
         return Trouble("Stuck", "The error has stopped falling. Try less weight decay, or more units.")
     others = "another start, another rate or more units" if course.rate else "more units, or another start"
@@ -185,9 +196,9 @@ def _sample(cases: Cases) -> Cases:
 
 
 def _generalizes(course: Course) -> bool:
-    """Whether the net is much better than a constant answer, and about as good on other cases as it has ever been."""
+    """Whether it is much better than a constant answer, and has gained on other cases too."""
     held_out = course.validation_losses
-    if held_out is None or not held_out[-1] <= min(1.3 * held_out.min() + 0.02 * held_out[0], 0.9 * held_out[0]):
+    if held_out is None or not held_out[-1] < held_out[0]:
         return False
     cases = _sample(course.cases)
     outputs = layer_outputs(course.state.architecture, course.state.parameters, cases.inputs)[-1]

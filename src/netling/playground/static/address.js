@@ -1,32 +1,18 @@
-// The settings that the user has chosen, and the token, live in the page's address.
+// The page's address spells the lesson. Python writes and reads it, and this file only keeps it in the address bar.
 
-let pending;
+const PAUSE = 350; // ms between two writes; browsers refuse more than a few a second, and a run has dozens of frames
+let [wanted, resting] = ["", false];
 
-export function readAddress() {
-  const { token = "", ...chosen } = Object.fromEntries(new URLSearchParams(location.search));
-  return { token, chosen };
+export function writeAddress(query) {
+  wanted = `?${query}`;
+  if (!resting) write();
 }
 
-// After a pause, because browsers refuse more than a few changes a second, and a slider makes dozens.
-export function writeAddress(token, chosen) {
-  const query = String(new URLSearchParams({ ...chosen, token }))
-    .replaceAll("%2C", ",")
-    .replaceAll("%3B", ";");
-  const write = () => location.search !== `?${query}` && history.replaceState(null, "", `?${query}`);
-  if (!pending) write();
-  clearTimeout(pending);
-  pending = setTimeout(() => {
-    pending = null;
-    write();
-  }, 200);
+function write() {
+  resting = location.search !== wanted;
+  if (!resting) return;
+  history.replaceState(null, "", wanted);
+  setTimeout(write, PAUSE);
 }
 
-// The token that last worked, which lets a bookmark from an earlier day open. Storage may be switched off.
-export function lastToken(token) {
-  try {
-    if (token) localStorage.setItem("token", token);
-    return localStorage.getItem("token");
-  } catch {
-    return null;
-  }
-}
+export const readAddress = () => location.search.slice(1).replace(/(^|&)token=[^&]*/g, "");

@@ -5,6 +5,7 @@ import { make } from "./dom.js";
 export class Sheet {
   width = 0;
   height = 0;
+  #size = 0; // of the type
 
   constructor(canvas, onResize) {
     this.canvas = canvas;
@@ -24,25 +25,45 @@ export class Sheet {
   }
 
   font(scale, weight = 400) {
-    this.pen.font = `${weight} ${scale * this.em}px ${this.family}`;
+    this.#size = scale * this.em;
+    this.pen.font = `${weight} ${this.#size}px ${this.family}`;
   }
 
   // Shortened to fit a width. A halo keeps centered text readable over lines.
   text(text, x, y, { align = "center", color, width = Infinity, halo = false }) {
     const { pen } = this;
-    let shown = text;
-    for (let keep = text.length - 1; keep > 0 && pen.measureText(shown).width > width; keep--) {
-      shown = `${text.slice(0, Math.ceil(keep / 2))}…${text.slice(text.length - Math.floor(keep / 2))}`;
-    }
+    const shown = this.#shortened(text, width);
     if (halo) {
       const reach = pen.measureText(shown).width / 2 + 2;
       pen.beginPath();
-      pen.roundRect(x - reach, y - 0.48 * this.em, 2 * reach, 0.9 * this.em, 4);
+      pen.roundRect(x - reach, y - 0.56 * this.#size, 2 * reach, 1.06 * this.#size, 4);
       pen.fillStyle = "#ffffffe8";
       pen.fill();
     }
     Object.assign(pen, { textAlign: align, textBaseline: "middle", fillStyle: color });
     pen.fillText(shown, x, y);
+  }
+
+  #shortened(text, width) {
+    let shown = text;
+    for (let keep = text.length - 1; keep > 0 && this.pen.measureText(shown).width > width; keep--) {
+      shown = `${text.slice(0, Math.ceil(keep / 2))}…${text.slice(text.length - Math.floor(keep / 2))}`;
+    }
+    return shown;
+  }
+
+  // Several texts, shortened to a width. Those that would then look alike keep the part where they differ.
+  fitted(texts, width) {
+    const shown = texts.map((text) => this.#shortened(text, width));
+    return texts.map((text, place) => {
+      const alike = texts.filter((other, at) => shown[at] === shown[place] && other !== text);
+      if (!alike.length) return shown[place];
+      const differsAt = (other) => [...text, ""].findIndex((_, at) => text[at] !== other[at]);
+      const start = text.slice(0, Math.min(...alike.map(differsAt))).replace(/[\p{L}\d]{1,3}$/u, "").length;
+      let part = `${start ? "…" : ""}${text.slice(start)}`;
+      while (part.length > 3 && this.pen.measureText(part).width > width) part = `${part.slice(0, -2)}…`;
+      return part;
+    });
   }
 
   widest(texts) {

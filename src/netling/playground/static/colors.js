@@ -1,4 +1,4 @@
-// The colors of data, which the server sends, and those of the page, which the style sheets hold.
+// The colors of data, which come from Python, and those of the page, which the style sheets hold.
 
 export const palette = {};
 export const SURFACE_STRENGTH = 0.58; // paler than the points, which would otherwise vanish where the net is right
@@ -11,6 +11,7 @@ export function usePalette(colors) {
   for (const name of ["positive", "negative"]) root.style.setProperty(`--${name}`, colors[name]);
 }
 
+export const classColors = (count) => (count === 2 ? palette.pair : palette.series.slice(0, count));
 export const signColor = (value) => (value < 0 ? palette.negative : palette.positive);
 export const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 

@@ -1,48 +1,69 @@
-// Requests to the server.
+// The way to Python, when it runs behind a server. A site has site/connection.js in this file's place.
+//
+// `connect` gives the `catalog`, `ask(json)` for a reply's bytes, `upload`, `close`, and the `secret` that this
+// page's own address needs.
 
-export class Refusal extends Error {
-  constructor(message, status) {
-    super(message);
-    this.status = status;
-  }
+import { Refusal } from "./refusal.js";
+import { recall, remember } from "./storage.js";
+
+export const STARTING = "The first start compiles the engine, which takes a few seconds.";
+const CANNOT_START = "This page cannot start";
+
+const lost = () =>
+  new Refusal(
+    "Python does the training, so this page cannot go on. Run netling play again and let it open its page. " +
+      "After that, “Try again” brings back this lesson.",
+    "The server has stopped",
+  );
+
+async function request(token, path, options) {
+  const headers = { "x-netling-token": encodeURIComponent(token) };
+  const response = await fetch(`api/${path}`, { method: "POST", headers, ...options }).catch(() => {
+    throw lost();
+  });
+  if (response.ok) return response;
+  const { error } = await response.json().catch(() => ({ error: "The server failed. Its terminal says why." }));
+  throw new Refusal(error, [403, 410].includes(response.status) ? CANNOT_START : null);
 }
 
-export class Connection {
-  #abort = new AbortController();
-
-  constructor(token) {
-    this.token = token;
+// The server's first line is the catalog. The response stays open, and its end means that the server has gone.
+async function connectWith(token, onEnd) {
+  const abort = new AbortController();
+  const response = await request(token, "pages", { signal: abort.signal });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let text = "";
+  while (!text.endsWith("\n")) {
+    const { value, done } = await reader.read();
+    if (done) throw lost();
+    text += value;
   }
+  const catalog = JSON.parse(text);
+  if (catalog.error) throw new Refusal(catalog.error, CANNOT_START);
+  const ended = () => abort.signal.aborted || onEnd(lost());
+  reader.read().then(ended, ended);
+  remember("local", "token", token);
+  return {
+    catalog,
+    secret: `&token=${token}`,
+    ask: async (body) => (await request(token, `pages/${catalog.page}`, { body })).arrayBuffer(),
+    async upload(name, body) {
+      const reply = await request(token, `files?${new URLSearchParams({ name })}`, { body });
+      return (await reply.json()).data;
+    },
+    close: () => abort.abort(),
+  };
+}
 
-  // Throws a Refusal with the server's words, or with status 0 if there is no server.
-  async request(path, options = {}) {
-    const headers = { "x-netling-token": encodeURIComponent(this.token) };
-    const response = await fetch(`api/${path}`, { headers, ...options }).catch(() => {
-      throw new Refusal("The server does not answer.", 0);
+// A bookmark from an earlier day has an old token. It opens with the last one that worked, or as soon as one does.
+export async function connect(onEnd) {
+  const [given, last] = [new URLSearchParams(location.search).get("token") ?? "", recall("local", "token")];
+  try {
+    return await connectWith(given, onEnd).catch((error) => {
+      if (!last || last === given) throw error;
+      return connectWith(last, onEnd);
     });
-    if (response.ok) return response;
-    const { error } = await response.json().catch(() => ({ error: "The server failed. Its terminal says why." }));
-    throw new Refusal(error, response.status);
-  }
-
-  // Gives the server's first line. The response stays open, and its end means that the server has gone.
-  async open(onLost) {
-    const response = await this.request("pages", { method: "POST", signal: this.#abort.signal });
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    let text = "";
-    while (!text.endsWith("\n")) {
-      const { value, done } = await reader.read();
-      if (done) throw new Refusal("The server does not answer.", 0);
-      text += value;
-    }
-    const greeting = JSON.parse(text);
-    if (greeting.error) throw new Refusal(greeting.error, 429);
-    const ended = () => this.#abort.signal.aborted || onLost();
-    reader.read().then(ended, ended);
-    return greeting;
-  }
-
-  close() {
-    this.#abort.abort();
+  } catch (error) {
+    addEventListener("storage", ({ key }) => key === "token" && location.reload());
+    throw error;
   }
 }

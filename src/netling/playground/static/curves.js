@@ -29,18 +29,33 @@ function errorScale(errors, amounts) {
   return { levels, share: (error) => error / levels.at(-1) };
 }
 
+const isKnown = (error) => error >= 0; // while there were no test rows, it is −1
 const label = (level) =>
   level && (level < 1e-3 || level > 1e4) ? level.toExponential().replace("+", "") : String(level);
 
-function drawCurves(sheet, { curves, position, test }, amounts) {
+// Where the user changed something on the way. A line gets its words if they have room.
+function drawChanges(sheet, changes, x, top, bottom) {
+  let free = sheet.width;
+  for (const [epoch, words] of changes.toReversed()) {
+    sheet.pen.fillStyle = palette.accent;
+    for (let y = top; y < bottom; y += 6) sheet.pen.fillRect(Math.round(x(epoch)), y, 1, 3);
+    const width = sheet.widest([words]) + 8;
+    const end = x(epoch) + width <= free ? x(epoch) + width : x(epoch);
+    if (end > free || end - width < x(0)) continue;
+    sheet.text(words, end - width / 2, top + 0.6 * sheet.em, { color: palette.accent, halo: true });
+    free = end - width;
+  }
+}
+
+function drawCurves(sheet, { curves, position }, { classes, changes }) {
   const pen = sheet.clear();
   const { width, height, em } = sheet;
-  const names = test ? ["test", "training"] : ["training"];
-  const last = Math.max(curves.epoch.at(-1), 10);
+  const names = ["test", "training"];
+  const last = Math.max(curves.epoch.at(-1), changes.at(-1)?.[0] ?? 0, 10);
   const run = roundUp(last / Math.max(2, Math.min(8, width / (6 * em))));
   const { levels, share } = errorScale(
-    names.flatMap((name) => [...curves[name]]),
-    amounts,
+    [...curves.training, ...curves.test.filter(isKnown)],
+    !classes.length,
   );
   sheet.font(0.85);
   const [left, right, top, bottom] = [
@@ -60,6 +75,7 @@ function drawCurves(sheet, { curves, position, test }, amounts) {
   for (let epoch = 0; epoch <= last; epoch += run) {
     sheet.text(epoch ? whole(epoch) : "epoch 0", x(epoch), bottom + 0.85 * em, { color: palette.muted });
   }
+  drawChanges(sheet, changes, x, top, bottom);
   for (const name of names) {
     // What lies beyond the moment that is shown is pale.
     for (const [from, to, opacity] of [
@@ -68,9 +84,13 @@ function drawCurves(sheet, { curves, position, test }, amounts) {
     ]) {
       pen.globalAlpha = opacity;
       pen.beginPath();
-      for (let at = from; at <= to; at++) pen.lineTo(x(curves.epoch[at]), y(curves[name][at]));
+      for (let at = from; at <= to; at++) {
+        if (!isKnown(curves[name][at])) continue;
+        pen[isKnown(curves[name][at - 1]) ? "lineTo" : "moveTo"](x(curves.epoch[at]), y(curves[name][at]));
+      }
       stroke(pen, palette[name], 1.8);
     }
+    if (!isKnown(curves[name][position])) continue;
     pen.beginPath();
     circle(pen, x(curves.epoch[position]), y(curves[name][position]), 3.2);
     pen.fillStyle = palette[name];
@@ -79,7 +99,7 @@ function drawCurves(sheet, { curves, position, test }, amounts) {
 }
 
 export function setUpCurves(session) {
-  const draw = () => session.frame && sheet.width && drawCurves(sheet, session.frame, !session.scene.classes.length);
+  const draw = () => session.frame && sheet.width && drawCurves(sheet, session.frame, session.scene);
   const sheet = new Sheet(byId("curves"), draw);
   session.on("frame", (frame) => {
     const classifying = session.scene.classes.length > 0;

@@ -1,6 +1,8 @@
 // Setting a unit's weights and bias by hand.
 
 import { byId, make, placeNear, setText } from "./dom.js";
+import { readNumber, whole } from "./format.js";
+import { newGesture } from "./session.js";
 
 const SLIDER_REACH = 10;
 
@@ -41,13 +43,14 @@ export class Editor {
       this.#row("bias", unit.bias),
     ];
     byId("weights").replaceChildren(...this.#rows.map((row) => row.element));
+    setText(byId("weight-error"), "");
     this.element.hidden = false;
     // To the left of the net, so that the effect can be seen both there and in the output.
     const { left } = this.canvas.getBoundingClientRect();
     placeNear(this.element, left, y, left);
     this.focus = { unit, edge };
     this.#refresh();
-    const { input } = this.#rows[edge ? edge.from.index : this.#rows.length - 1];
+    const { input } = this.#rows[edge ? unit.incoming.indexOf(edge) : this.#rows.length - 1];
     input.focus();
     input.select();
   }
@@ -62,9 +65,12 @@ export class Editor {
 
   // The drawing has been laid out anew.
   follow(layout) {
-    const shape = String([this.session.scene.sizes, this.session.scene.features, this.session.scene.activations]);
-    if (this.focus && shape === this.#shape) this.focus = { unit: this.lastUnit(layout) };
-    else if (this.focus) this.close();
+    const { sizes, skip, features, activations } = this.session.scene;
+    const shape = String([sizes, skip, features, activations]);
+    if (this.focus && shape === this.#shape) {
+      const unit = this.lastUnit(layout);
+      this.focus = { unit, edge: unit.incoming.find(({ parameter }) => parameter === this.focus.edge?.parameter) };
+    } else if (this.focus) this.close();
     this.#shape = shape;
   }
 
@@ -81,7 +87,7 @@ export class Editor {
       step: 0.05,
       ariaLabel: `${name}, slider`,
     });
-    const input = make("input", { type: "number", min: -most, max: most, step: "any", ariaLabel: name });
+    const input = make("input", { type: "text", ariaLabel: name, autocomplete: "off" });
     const element = make(
       "div",
       { className: name.length > 7 ? "long" : "" },
@@ -90,13 +96,26 @@ export class Editor {
       input,
     );
     const row = { element, slider, input, parameter, typing: false };
+    let gesture = newGesture();
+    // What is typed takes effect at once. Once it is no weight, as 1500 is after 150, the old weight comes back.
     slider.oninput = input.oninput = ({ target }) => {
       row.typing = target;
-      if (target.value && target.checkValidity())
-        this.session.send({ do: "set", parameter, value: target.valueAsNumber }, `set ${parameter}`);
+      const value = readNumber(target.value);
+      const isWeight = Math.abs(value) <= most;
+      const isBegun = /^[-−+]?[.,]?$/.test(target.value);
+      input.ariaInvalid = !isWeight && !isBegun;
+      const complaint = `Type a number from −${whole(most)} to ${whole(most)}. The weight is unchanged.`;
+      setText(byId("weight-error"), isWeight || isBegun ? "" : complaint);
+      this.session.send({ do: "set", parameter, value: isWeight ? value : null, gesture }, { kind: gesture });
     };
-    input.addEventListener("keydown", (event) => event.key === "Enter" && input.reportValidity() && this.close());
-    element.addEventListener("focusout", () => (row.typing = false));
+    slider.onchange = () => (gesture = newGesture());
+    input.addEventListener("keydown", (event) => event.key === "Enter" && input.ariaInvalid !== "true" && this.close());
+    element.addEventListener("focusout", () => {
+      gesture = newGesture();
+      row.typing = input.ariaInvalid = false;
+      setText(byId("weight-error"), "");
+      this.session.redraw();
+    });
     element.addEventListener("focusin", () => {
       this.focus.edge = this.focus.unit.incoming.find((edge) => edge.parameter === parameter);
       this.session.redraw();

@@ -2,39 +2,49 @@
 
 import { byId, make, setOptions, setText } from "./dom.js";
 import { counted } from "./format.js";
-import { unset } from "./session.js";
+import { inPlainWords } from "./reading.js";
+import { chooseTable } from "./uploads.js";
 
 const ANOTHER = "";
-const OF_THE_COLUMNS = unset(["points", "across", "up"]);
+const NO_ROOM = "no room";
 
 export function setUpFileSettings(session) {
-  const without = () => session.setting("without").split(",").filter(Boolean).map(Number);
-  const leaveOut = (places) => session.change({ ...OF_THE_COLUMNS, without: places.join(",") || undefined });
+  const places = (name) => session.setting(name).split(",").filter(Boolean).map(Number);
+  const choose = (without, use) => session.change({ without: without.join(","), use: use.join(",") });
 
   byId("file").oninput = ({ target }) => {
-    if (target.value !== ANOTHER) return session.changeData(target.value, { features: undefined });
+    if (target.value !== ANOTHER) return chooseTable(session, target.value);
     target.value = session.scene.settings.data;
     return byId("file-input").click();
   };
-  byId("target").oninput = ({ target }) => session.change({ ...OF_THE_COLUMNS, target: target.value, task: undefined });
-  byId("task").oninput = ({ target }) => session.change({ task: target.value, points: undefined });
-  byId("all-columns").onclick = () => leaveOut([]);
+  byId("target").oninput = ({ target }) => session.change({ target: target.value, task: null });
+  byId("task").oninput = ({ target }) => session.change({ task: target.value });
+  byId("all-columns").onclick = () => choose([], places("use"));
   byId("only-axes").onclick = () => {
     const { file, axes } = session.scene;
     const kept = [file.target, ...axes.map((axis) => file.inputs[axis.place])];
-    leaveOut([...file.columns.keys()].filter((place) => !kept.includes(place)));
+    choose(
+      [...file.columns.keys()].filter((place) => !kept.includes(place)),
+      places("use").filter((place) => kept.includes(place)),
+    );
   };
 
+  function toggle(place, wanted) {
+    const others = (name) => places(name).filter((other) => other !== place);
+    const { columns } = session.scene.file;
+    // Of a wide table, no other column may slip into the place of one that is unticked.
+    const waiting = [...columns.keys()].filter((other) => columns[other].ignored === NO_ROOM);
+    if (!wanted) choose([...new Set([...others("without"), place, ...waiting])], others("use"));
+    else if (places("without").includes(place)) choose(others("without"), places("use"));
+    else choose(places("without"), [...others("use"), place]);
+  }
+
   function columnRow({ name, ignored }, place) {
-    const unticked = without().includes(place);
-    const box = make("input", {
-      type: "checkbox",
-      id: `column-${place}`,
-      checked: !ignored,
-      disabled: ignored && !unticked,
-    });
-    box.oninput = () => leaveOut(box.checked ? without().filter((other) => other !== place) : [...without(), place]);
-    return make("label", {}, box, name, make("span", { className: "hint" }, box.disabled ? `(${ignored})` : ""));
+    const reason = ignored && !places("without").includes(place) ? `(${ignored})` : "";
+    const box = make("input", { type: "checkbox", id: `column-${place}`, checked: !ignored });
+    box.disabled = session.scene.file.isFixed && reason !== "" && ignored !== NO_ROOM;
+    box.oninput = () => toggle(place, box.checked);
+    return make("label", {}, box, name, make("span", { className: "hint" }, reason));
   }
 
   session.on("scene", ({ file, files, settings, classes, notes }) => {
@@ -48,11 +58,15 @@ export function setUpFileSettings(session) {
       file.target,
     );
     byId("task").value = classes.length ? "classification" : "regression";
+    for (const id of ["file", "target", "task"]) {
+      byId(id).disabled = file.isFixed;
+      byId(id).title = file.isFixed ? "This was settled when the site was made." : "";
+    }
     const noted = notes.length ? `, ${counted(notes.length, "note")}` : "";
     setText(byId("columns-button"), `${file.inputs.length} of ${file.columns.length - 1}${noted}`);
     const focused = document.activeElement.id;
     byId("column-list").replaceChildren(...file.columns.map(columnRow).filter((_, place) => place !== file.target));
-    if (focused.startsWith("column-")) byId(focused)?.focus();
-    byId("notes").replaceChildren(...notes.map((note) => make("li", {}, note)));
+    if (focused.startsWith("column-")) byId(focused)?.focus({ preventScroll: true });
+    byId("notes").replaceChildren(...notes.map((note) => make("li", {}, inPlainWords(note))));
   });
 }

@@ -12,9 +12,11 @@ export function number(value, digits = 3) {
   return minus(size >= 10 ** (digits - 1) ? value.toFixed(0) : size ? value.toPrecision(digits) : "0");
 }
 
-// A bare number would not read as a class.
-export const className = ({ classes, target }, kind) =>
-  /^\d+$/.test(classes[kind]) ? `${target} = ${classes[kind]}` : classes[kind];
+// As it is typed anywhere: with a decimal comma, or a real minus sign. NaN if it is no number.
+export function readNumber(text) {
+  const plain = text.trim().replace(/[−–]/g, "-").replace(",", ".");
+  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
+}
 
 // For the drawing of the net, where there is room for about five characters.
 export const brief = (value) =>

@@ -1,8 +1,8 @@
 // Connects, and hands the session to each part of the page.
 
-import { lastToken, readAddress } from "./address.js";
+import { readAddress } from "./address.js";
 import { usePalette } from "./colors.js";
-import { Connection } from "./connection.js";
+import { connect, STARTING } from "./connection.js";
 import { setUpCurves } from "./curves.js";
 import { setUpDownloads } from "./downloads.js";
 import { setUpFileSettings } from "./file-settings.js";
@@ -13,7 +13,7 @@ import { setUpPass } from "./pass.js";
 import { setUpPlayer } from "./player.js";
 import { Session } from "./session.js";
 import { setUpSettings } from "./settings.js";
-import { setUpStatus, showLost, showNotice, showRefused } from "./status.js";
+import { setUpStatus, showEnd, showStatus } from "./status.js";
 import { setUpTasks } from "./tasks.js";
 import { setUpUploads } from "./uploads.js";
 
@@ -32,36 +32,20 @@ const PARTS = [
   setUpDownloads,
 ];
 
-async function connect(token, fallback) {
-  const connection = new Connection(token);
+async function start() {
+  showStatus({ mood: "plain", heading: "Starting", text: STARTING });
+  let session = null;
   try {
-    const session = new Session(connection, await connection.open(() => session.emit("lost")));
-    lastToken(token);
-    return session;
-  } catch (error) {
-    if (error.status === 403 && fallback) return connect(fallback);
-    if (error.status) showRefused(error.message);
-    else showLost();
+    session = new Session(await connect((refusal) => session.emit("end", refusal)));
+  } catch (refusal) {
+    showEnd({ heading: refusal.heading ?? "This page cannot start", message: refusal.message });
     return null;
   }
-}
-
-async function start() {
-  const { token, chosen } = readAddress();
-  const session = await connect(token, lastToken());
-  if (!session) return null;
   addEventListener("pagehide", () => session.connection.close());
   addEventListener("pageshow", (event) => event.persisted && location.reload());
   usePalette(session.catalog.colors);
   for (const setUp of PARTS) setUp(session);
-  let refusal;
-  session.on("refused", (message) => (refusal = message));
-  if (!(await session.change(chosen))) {
-    session.wanted = chosen;
-    await session.change({});
-    if (refusal) showNotice(`The settings in the address were not used. ${refusal}`);
-  }
-  document.body.classList.remove("starting");
+  if (await session.open(readAddress())) document.body.classList.remove("starting");
   return session;
 }
 

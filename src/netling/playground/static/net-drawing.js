@@ -3,23 +3,17 @@
 import { Bitmap, stroke } from "./canvas.js";
 import { palette, signColor, SURFACE_STRENGTH, tint } from "./colors.js";
 import { brief, number } from "./format.js";
-import { biasWidth, heightAt, outputLabel } from "./net-layout.js";
+import { addEdge } from "./net-edges.js";
+import { biasWidth, NAME_SIZE } from "./net-layout.js";
 
 const STRENGTHS = 12; // edges of about one strength are drawn in one stroke
-const NUMBERED_UP_TO = 10; // edges between two layers
 const tiles = new Bitmap();
 
 // From 0 to 1, on a fixed scale, so that growing weights can be seen to grow.
 const strength = (weight) => Math.abs(weight) / (Math.abs(weight) + 3);
 
-function addEdge(path, layout, { from, to, x0, x1 }) {
-  path.moveTo(x0, from.y);
-  if (layout.curved) path.bezierCurveTo((2 * x0 + x1) / 3, from.y, (x0 + 2 * x1) / 3, to.y, x1, to.y);
-  else path.lineTo(x1, to.y);
-}
-
-function drawEdges(pen, layout, edges, parameters, opacity) {
-  const thickest = Math.max(2, Math.min(9, 44 / edges.length ** 0.62));
+function drawEdges(pen, edges, parameters, opacity) {
+  const thickest = Math.max(2, Math.min(7, 36 / edges.length ** 0.62));
   const groups = Array.from({ length: 2 * STRENGTHS }, () => []);
   for (const edge of edges) {
     const weight = parameters[edge.parameter];
@@ -29,26 +23,25 @@ function drawEdges(pen, layout, edges, parameters, opacity) {
     const share = (Math.floor(place / 2) + 0.5) / STRENGTHS;
     pen.globalAlpha = Math.min(1, opacity * Math.min(0.9, (edges.length > 60 ? 0.1 : 0.4) + share));
     pen.beginPath();
-    for (const edge of group) addEdge(pen, layout, edge);
+    for (const edge of group) addEdge(pen, edge);
     stroke(pen, signColor(place % 2 ? -1 : 1), Math.max(share * thickest, edges.length > 60 ? 0.8 : 1.3));
   });
   pen.globalAlpha = 1;
 }
 
-// Where the edges into a unit are far enough apart for their numbers: near the layer that has more units.
-function numberEdges(sheet, layout, edges, parameters) {
-  const taken = [];
-  sheet.font(0.82);
-  for (const edge of edges) {
-    const fansOut = layout.layers[edge.from.layer].length <= layout.layers[edge.to.layer].length;
-    const spots = [0.26, 0.36, 0.46, 0.16, 0.6].map((near) => (fansOut ? 1 - near : near));
-    const places = spots.map((share) => [edge.x0 + share * (edge.x1 - edge.x0), heightAt(layout, edge, share)]);
-    const free = places.find(([x, y]) =>
-      taken.every(([u, v]) => Math.abs(u - x) > 2.6 * sheet.em || Math.abs(v - y) > 0.95 * sheet.em),
-    );
-    if (!free || edge.x1 - edge.x0 < 5.5 * sheet.em) continue;
-    taken.push(free);
-    sheet.text(brief(parameters[edge.parameter]), ...free, { color: palette.ink, halo: true });
+function listWeights(sheet, { units, numbers: { size, width, height } }, parameters, focus) {
+  const { pen } = sheet;
+  for (const { incoming } of units.filter((unit) => unit.layer)) {
+    const [{ x1, y1 }] = incoming;
+    pen.beginPath();
+    pen.roundRect(x1, y1 - height / 2 - 1, width + 2, incoming.length * height + 1, 3);
+    pen.fillStyle = "#f1f2f5";
+    pen.fill();
+    for (const edge of incoming) {
+      const weight = parameters[edge.parameter];
+      sheet.font(size / sheet.em, edge === focus?.edge ? 700 : 400);
+      sheet.text(brief(weight), x1 + width, edge.y1, { align: "right", color: palette.ink });
+    }
   }
 }
 
@@ -104,29 +97,34 @@ function drawUnit(sheet, scene, frame, unit, chosen) {
   );
 }
 
-function labelUnit(sheet, scene, frame, layout, unit) {
+function nameUnit(sheet, { layer, label, labelAbove, side, step, x, y }) {
   const { em } = sheet;
-  const { layer, side, step, x, y } = unit;
-  const last = layer === layout.layers.length - 1;
-  if ((!layer || last) && layout.labels[Number(last)]) {
-    const style = { align: last ? "left" : "right", color: palette.ink, width: layout.labels[Number(last)] + 1 };
-    sheet.font(Math.min(0.88, (0.95 * step) / em));
-    sheet.text(
-      last ? outputLabel(scene, unit.index) : unit.name,
-      x + (last ? 1 : -1) * (side / 2 + 0.45 * em),
-      y,
-      style,
-    );
-  }
+  sheet.font(Math.min(NAME_SIZE, (0.95 * step) / em));
+  if (labelAbove) sheet.text(label, x, y - side / 2 - 0.75 * em, { color: palette.ink, halo: true });
+  else sheet.text(label, x + (layer ? 1 : -1) * (side / 2 + 0.45 * em), y, { align: layer ? "left" : "right", color: palette.ink });
+}
+
+// Under a unit: its name as the pass has it, and its bias or its numbers at the selected point.
+function captionUnit(sheet, { pass, parameters }, layout, unit) {
+  const { em } = sheet;
+  const { layer, name, side, x, y } = unit;
   const room = layout.columns[1] - layout.columns[0];
-  if (!unit.captioned || room < 4 * em) return;
-  sheet.font(0.8);
-  let caption = layer ? `b ${brief(frame.parameters[unit.bias])}` : "";
-  if (frame.pass) {
-    const delta = layer && room > 8 * em ? `  δ ${number(frame.pass.deltas[unit.tile], 2)}` : "";
-    caption = `${layer ? "y " : ""}${brief(frame.pass.outputs[unit.tile])}${delta}`;
+  if (!unit.captioned) {
+    sheet.font(0.72);
+    if ((pass || layout.numbers) && layer && side > 1.3 * em) sheet.text(name, x, y + side / 2 - 0.3 * em, { color: palette.ink, halo: true });
+    return;
   }
-  sheet.text(caption, x, y + side / 2 + 0.65 * em, { color: frame.pass ? palette.ink : palette.muted, halo: true });
+  const parts = layer ? [name] : [];
+  if (pass) parts.push(`${layer ? "y " : ""}${brief(pass.outputs[unit.tile])}`);
+  else if (layer) parts.push(`b ${brief(parameters[unit.bias])}`);
+  if (pass && layer) parts.push(`δ ${number(pass.deltas[unit.tile], 2)}`);
+  sheet.font(0.88);
+  // Beside a list of weights, it starts where the unit does.
+  const start = layout.numbers && layer ? x - side / 2 - biasWidth(unit) : null;
+  const widest = start ? Math.min(sheet.width - start, room - layout.numbers.width - em) : room - 0.5 * em;
+  while (parts.length > 1 && sheet.widest([parts.join("  ")]) > widest) parts.pop();
+  const middle = start ? Math.max(x, start + sheet.widest([parts.join("  ")]) / 2) : x;
+  if (parts.length) sheet.text(parts.join("  "), middle, y + side / 2 + 0.7 * em, { color: palette.ink, halo: true });
 }
 
 // `focus` is the unit, and perhaps the edge into it, that the user points at or edits.
@@ -134,15 +132,15 @@ export function drawNet(sheet, scene, frame, layout, focus) {
   const pen = sheet.clear();
   const { parameters } = frame;
   if (scene.tileCells[1]) paintTiles(scene, frame, layout.units.length);
-  const bundles = layout.layers.slice(1).map((units) => units.flatMap((unit) => unit.incoming));
-  for (const edges of bundles) drawEdges(pen, layout, edges, parameters, focus ? 0.4 : 1);
+  for (const edges of layout.bundles) drawEdges(pen, edges, parameters, focus ? 0.4 : 1);
   if (focus) {
     const own = focus.edge
       ? [focus.edge]
       : layout.edges.filter(({ from, to }) => from === focus.unit || to === focus.unit);
-    drawEdges(pen, layout, own, parameters, 2);
+    drawEdges(pen, own, parameters, 2);
   }
-  for (const edges of bundles) if (edges.length <= NUMBERED_UP_TO) numberEdges(sheet, layout, edges, parameters);
+  if (layout.numbers) listWeights(sheet, layout, parameters, focus);
   for (const unit of layout.units) drawUnit(sheet, scene, frame, unit, unit === focus?.unit);
-  for (const unit of layout.units) labelUnit(sheet, scene, frame, layout, unit);
+  for (const unit of layout.units) if (unit.label) nameUnit(sheet, unit);
+  for (const unit of layout.units) captionUnit(sheet, frame, layout, unit);
 }

@@ -16,6 +16,7 @@ export function setUpNet(session) {
   const editor = new Editor(session, canvas);
   const enlarged = make("canvas", { style: `width: ${ENLARGED}px` });
   let [layout, pointed] = [null, null];
+  let laidOut = ""; // what the layout was made from
   const sheet = new Sheet(canvas, () => {
     arrange();
     draw();
@@ -23,7 +24,10 @@ export function setUpNet(session) {
 
   function arrange() {
     if (!session.scene || !sheet.width) return;
-    layout = layOut(sheet, session.scene);
+    const { sizes, skip, features, outputs } = session.scene;
+    const now = JSON.stringify([sizes, skip, features, outputs, sheet.width, sheet.height]);
+    if (now !== laidOut) layout = layOut(sheet, session.scene);
+    laidOut = now;
     // The keyboard keeps its place. What is under the mouse is found again when it moves.
     const unit = pointed?.byKeyboard && layout.layers[pointed.unit.layer]?.[pointed.unit.index];
     pointed = unit ? atUnit(unit) : null;
@@ -80,6 +84,7 @@ export function setUpNet(session) {
 
   canvas.onpointermove = (event) => point(under(event));
   canvas.onpointerleave = canvas.onblur = () => point(null);
+  addEventListener("scroll", () => pointed?.byKeyboard || point(null));
   canvas.onclick = (event) => edit(under(event));
   canvas.onfocus = () => canvas.matches(":focus-visible") && point(atUnit(editor.lastUnit(layout)));
   canvas.onkeydown = (event) => {

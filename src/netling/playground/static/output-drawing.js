@@ -20,6 +20,9 @@ export class Plot {
     this.side = Math.max(10, Math.floor(Math.min(width - left - right, height - top - bottom)));
     this.left = Math.round(left + (width - left - right - this.side) / 2);
     this.top = Math.round(top + (height - top - bottom - this.side) / 2);
+    const fitted = ({ ticks }, room) => sheet.fitted(ticks.map(([, label]) => label), room);
+    const [across] = scene.axes;
+    this.tickLabels = [fitted(across, this.side / across.ticks.length - 3), fitted(this.up, this.tickRoom + 1)];
     this.radius = clamp(0.052 * this.side * scene.points.x.length ** -0.3, 2, 0.8 * em);
     this.#drawDots(cleared(this.#dots, width, height));
   }
@@ -47,7 +50,7 @@ export class Plot {
     if (scene.axes.length === 2) this.#drawSurface(pen, frame.surface);
     else this.#drawGrid(pen);
     pen.drawImage(this.#dots, 0, 0, sheet.width, sheet.height);
-    if (scene.axes.length === 1) this.#drawCurves(pen, frame.surface.level);
+    if (scene.axes.length === 1) this.#drawCurves(pen, frame.surface);
     this.#ring(pen, this.#wrong(frame), 2, WRONG, 1.5);
     pen.restore();
     this.#ring(
@@ -76,7 +79,7 @@ export class Plot {
   }
 
   #drawSurface(pen, surface) {
-    const { cells, axes, classes, colors } = this.scene;
+    const [{ cells }, { axes, classes, colors }] = [surface, this.scene];
     const [{ levels }, rgb] = [palette, colors.map(channels)];
     bitmap.paint(cells, 1, (pixels, at, cell) => {
       const level = surface.level[cell];
@@ -107,12 +110,9 @@ export class Plot {
     for (const [share] of this.up.ticks) pen.fillRect(this.left, Math.round(this.at(0, share)[1]), this.side, 1);
   }
 
-  #drawCurves(pen, levels) {
-    const {
-      cells: [cells],
-      axes: [{ discrete }],
-      colors,
-    } = this.scene;
+  #drawCurves(pen, { level: levels, cells: [cells] }) {
+    const { axes, colors } = this.scene;
+    const { discrete } = axes[0];
     for (let output = 0; output < levels.length / cells; output++) {
       pen.beginPath();
       for (let cell = 0; cell < cells; cell++) {
@@ -165,12 +165,12 @@ export class Plot {
     pen.rect(left - 0.5, top - 0.5, side + 1, side + 1);
     stroke(pen, "#8a93a3", 1);
     sheet.font(0.85);
-    const width = side / across.ticks.length - 3;
-    for (const [share, label] of across.ticks)
-      sheet.text(label, this.at(share, 0)[0], top + side + 0.85 * em, { color, width });
-    for (const [share, label] of up.ticks) {
-      sheet.text(label, left - 0.4 * em, this.at(0, share)[1], { align: "right", color, width: this.tickRoom + 1 });
-    }
+    across.ticks.forEach(([share], tick) =>
+      sheet.text(this.tickLabels[0][tick], this.at(share, 0)[0], top + side + 0.85 * em, { color }),
+    );
+    up.ticks.forEach(([share], tick) =>
+      sheet.text(this.tickLabels[1][tick], left - 0.4 * em, this.at(0, share)[1], { align: "right", color }),
+    );
     sheet.font(0.92);
     sheet.text(across.name, left + side / 2, top + side + 2.1 * em, { color: palette.ink, width: side });
     pen.save();

@@ -2,7 +2,6 @@
 
 import { levelColor } from "./colors.js";
 import { byId, make, setOptions, setText } from "./dom.js";
-import { className } from "./format.js";
 
 const TARGET = "target";
 const dot = (color, kind = "") => make("i", { className: `dot ${kind}`, style: color ? `background: ${color}` : "" });
@@ -18,7 +17,7 @@ function legend(scene) {
       ? entry(`${scale.name}: ${least}`, ramp, most)
       : entry(make("i", { style: "background: var(--ink)" }), "the net's answer");
   return [
-    ...(classes.length ? classes.map((_, kind) => entry(dot(colors[kind]), className(scene, kind))) : [amounts]),
+    ...(classes.length ? classes.map((_, kind) => entry(dot(colors[kind]), scene.labels[kind])) : [amounts]),
     ...(rows.test ? [entry(make("i", { className: "diamond" }), "test")] : []),
     ...(classes.length ? [entry(dot("", "wrong"), "wrong")] : []),
   ];
@@ -43,10 +42,10 @@ export function setUpOutputKey(session) {
     const remove = (label, keep) =>
       make(
         "button",
-        { id: `tool-${label}`, onclick: () => session.change({ points: keep().join(";") || undefined }) },
+        { id: `tool-${label}`, onclick: () => session.change({ points: keep().join(";") }) },
         label,
       );
-    const removers = scene.rows.added ? [remove("Undo", () => points().slice(0, -1)), remove("Clear", () => [])] : [];
+    const removers = scene.rows.added ? [remove("Remove last", () => points().slice(0, -1)), remove("Clear", () => [])] : [];
     const focused = document.activeElement.id;
     byId("tools").replaceChildren(
       ...(canAdd(scene)
@@ -64,7 +63,8 @@ export function setUpOutputKey(session) {
   session.on("scene", (scene) => {
     const { choices, keys, held, selected } = scene;
     const inputs = choices.filter(([key]) => key !== TARGET);
-    byId("axes").hidden = inputs.length <= 2;
+    const showsAllThereIs = !scene.file && inputs.length === 2 && keys[1] !== TARGET;
+    byId("axes").hidden = inputs.length < 2 || showsAllThereIs;
     setOptions(byId("across"), inputs, keys[0]);
     setOptions(
       byId("up"),
@@ -74,6 +74,7 @@ export function setUpOutputKey(session) {
     byId("legend").replaceChildren(...legend(scene));
     const where = selected === null ? "typical values" : "the point's values";
     setText(byId("held"), held.length ? `Other inputs at ${where}: ${held.join(", ")}` : "");
+    setText(byId("not-shown"), scene.notShown);
     byId("held").title = held.join("\n");
     const now = String([scene.settings.data, scene.classes, canAdd(scene)]);
     if (now !== kinds) [adding, kinds] = [null, now];

@@ -2,12 +2,14 @@
 
 import { Sheet } from "./canvas.js";
 import { ARROWS, byId, clamp } from "./dom.js";
-import { className, number, percent } from "./format.js";
+import { number, percent } from "./format.js";
 import { Plot } from "./output-drawing.js";
 import { setUpOutputKey } from "./output-key.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 const KEY_STEP = 0.025; // of an axis
+
+const isInside = (shares) => shares?.every((share) => share >= 0 && share <= 1);
 
 // Rounded to a thousandth of the axis, which keeps the address short.
 function valueAt({ low, high }, share) {
@@ -44,8 +46,8 @@ export function setUpOutput(session) {
     const [{ scene }, { answers }] = [session, session.frame];
     const [level, value] = [scene.points.level[point], answers.value[point]];
     const amount = number(scene.scale.low + level * (scene.scale.high - scene.scale.low), 4);
-    const truth = answers.class ? className(scene, level) : `${scene.target} = ${amount}`;
-    const answer = answers.class ? `${className(scene, answers.class[point])} (${percent(value)})` : number(value, 4);
+    const truth = answers.class ? scene.labels[level] : `${scene.target} = ${amount}`;
+    const answer = answers.class ? `${scene.labels[answers.class[point]]} (${percent(value)})` : number(value, 4);
     return [`${scene.points.test[point] ? "Test" : "Training"} point: ${truth}`, `The net says ${answer}`];
   }
 
@@ -66,24 +68,23 @@ export function setUpOutput(session) {
     session.change({ points: [session.setting("points"), point.join(",")].filter(Boolean).join(";") });
   }
 
-  function click() {
-    if (!pointer) return;
-    if (adding() !== null) return add(pointer);
-    const row = session.scene.points.row[nearest(pointer)] ?? null;
+  function click(shares) {
+    if (!isInside(shares)) return;
+    if (adding() !== null) return add(shares);
+    const row = session.scene.points.row[nearest(shares)] ?? null;
     session.send({ do: "select", row: row === session.scene.selected ? null : row });
   }
 
   function point(shares, keyboard = false) {
-    [pointer, byKeyboard] = [shares?.every((share) => share >= 0 && share <= 1) ? shares : null, keyboard];
+    [pointer, byKeyboard] = [isInside(shares) ? shares : null, keyboard];
     session.redraw();
   }
 
   canvas.onpointermove = (event) => point(plot?.shares(event.offsetX, event.offsetY));
   canvas.onpointerleave = canvas.onblur = () => point(null);
-  canvas.onclick = (event) => {
-    canvas.onpointermove(event);
-    click();
-  };
+  // A tap does not point, as a finger never leaves and the tooltip would stay.
+  canvas.onclick = (event) => click(plot?.shares(event.offsetX, event.offsetY));
+  addEventListener("scroll", () => byKeyboard || point(null));
   canvas.onfocus = () => canvas.matches(":focus-visible") && point([0.5, 0.5], true);
   canvas.onkeydown = (event) => {
     if (event.key !== "Enter" && !ARROWS[event.key]) return;
@@ -91,7 +92,7 @@ export function setUpOutput(session) {
     const [[across, down], [x, y]] = [ARROWS[event.key] ?? [0, 0], pointer ?? [0.5, 0.5]];
     const step = KEY_STEP * (event.shiftKey ? 5 : 1);
     point([clamp(x + across * step, 0, 1), clamp(y - down * step, 0, 1)], true);
-    if (event.key === "Enter") click();
+    if (event.key === "Enter") click(pointer);
   };
 
   session.on("scene", arrange);

@@ -1,4 +1,4 @@
-// Play, pause, step, replay, reset and scrub. Playing means asking the server for the epochs that are due.
+// Play, pause, step, replay, reset, undo and scrub. Playing means asking Python for the epochs that are due.
 
 import { byId, setText } from "./dom.js";
 import { whole } from "./format.js";
@@ -11,18 +11,22 @@ export function setUpPlayer(session) {
   let run = null;
   let dragging = false;
 
-  function setRun(next) {
-    run = next;
-    button.ariaLabel = run ? "Pause" : "Play";
-    button.querySelector("use").setAttribute("href", run ? "#i-pause" : "#i-play");
+  function showButton() {
+    const moving = run || session.frame?.behind;
+    if (button.ariaLabel === (moving ? "Pause" : "Play")) return;
+    button.ariaLabel = moving ? "Pause" : "Play";
+    button.querySelector("use").setAttribute("href", moving ? "#i-pause" : "#i-play");
   }
 
-  const pause = () => setRun(null);
+  function pause() {
+    run = null;
+    showButton();
+  }
 
   async function play(due = 1) {
-    const own = Symbol();
-    setRun(own);
-    for (let last = performance.now(); run === own;) {
+    const own = (run = Symbol());
+    showButton();
+    for (let last = performance.now(); run === own; ) {
       const speed = session.setting("speed");
       const now = performance.now();
       due =
@@ -35,12 +39,17 @@ export function setUpPlayer(session) {
     }
   }
 
+  const paused = (command) => () => {
+    pause();
+    session.send({ do: command });
+  };
   const actions = {
-    play: () => (run ? pause() : play()),
-    step() {
-      pause();
-      session.send({ do: "advance", epochs: 1 });
+    play() {
+      if (run) pause();
+      else if (session.frame.behind) session.send({ do: "stop" });
+      else play();
     },
+    step: paused("step"),
     replay() {
       session.send({ do: "replay" });
       play(0);
@@ -49,26 +58,15 @@ export function setUpPlayer(session) {
       pause();
       session.change({ seed: (Number(session.setting("seed")) + 1) % 2 ** 32 });
     },
+    undo: paused("undo"),
+    redo: paused("redo"),
   };
   for (const [id, action] of Object.entries(actions)) byId(id).onclick = action;
   byId("auto-rate").onclick = () => {
-    session.change({ rate: undefined });
-    actions.replay();
+    session.send({ do: "replay", settings: { rate: "auto" } });
+    play(0);
   };
-
-  const keys = { " ": actions.play, s: actions.step, p: actions.replay, r: actions.reset };
-  addEventListener("keydown", (event) => {
-    const action = keys[event.key.toLowerCase()];
-    // Space presses a button that was reached by keyboard. After a click, it should not press that button again.
-    const own = event.key === " " ? "[type=checkbox], button[data-tabbed], " : "";
-    const taken = event.target.closest(`${own}select, [type=text], [type=number], dialog`);
-    if (!action || taken || !session.scene || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    if (!event.repeat || action === actions.step) action();
-  });
-  addEventListener("focusin", ({ target }) =>
-    target.toggleAttribute?.("data-tabbed", target.matches(":focus-visible")),
-  );
+  setUpKeys(session, actions);
 
   scrub.onpointerdown = () => {
     dragging = true;
@@ -79,17 +77,43 @@ export function setUpPlayer(session) {
   scrub.oninput = async () => {
     pause();
     seeking += 1;
-    await session.send({ do: "seek", position: scrub.valueAsNumber }, "seek");
+    await session.send({ do: "seek", position: scrub.valueAsNumber }, { kind: "seek" });
     seeking -= 1;
   };
 
   session.on("pause", pause);
-  session.on("lost", pause);
-  session.on("frame", ({ epoch, position, curves }) => {
+  session.on("end", pause);
+  session.on("frame", ({ epoch, position, curves, canUndo, canRedo }) => {
+    showButton();
     setText(byId("epoch"), whole(epoch));
+    byId("undo").disabled = !canUndo;
+    byId("redo").disabled = !canRedo;
     scrub.max = curves.epoch.length - 1;
     scrub.disabled = curves.epoch.length < 2;
     scrub.ariaValueText = `epoch ${epoch}`;
     if (!dragging && !seeking) scrub.value = position;
+  });
+}
+
+// A control that was reached by keyboard keeps its own keys. One that was clicked leaves them to the page.
+function setUpKeys(session, actions) {
+  let clicked = null;
+  addEventListener("pointerdown", ({ target }) => (clicked = target.closest("label")?.control ?? target.closest("button, select")));
+
+  function actionFor({ key, ctrlKey, metaKey, shiftKey, altKey }) {
+    const { play, step, replay, reset, undo, redo } = actions;
+    const keys = ctrlKey || metaKey ? { z: shiftKey ? redo : undo, y: redo } : { " ": play, s: step, p: replay, r: reset };
+    return altKey ? null : keys[key?.toLowerCase()];
+  }
+
+  addEventListener("keydown", (event) => {
+    const [{ target }, action] = [event, actionFor(event)];
+    if (event.key === "Tab") clicked = null;
+    if (!action || !session.scene || target.closest("[type=text], [type=number], dialog")) return;
+    const own = event.key === " " ? "button, select, [type=checkbox]" : event.ctrlKey || event.metaKey ? null : "select";
+    if (own && target.matches(own) && target !== clicked) return;
+    event.preventDefault();
+    if (target.matches("select") && target === clicked) target.blur(); // Firefox would still look up the letter
+    if (!event.repeat || action === actions.step) action();
   });
 }

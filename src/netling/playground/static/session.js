@@ -1,29 +1,26 @@
-// What the server last said, and the queue of commands for it.
+// What Python last said, and the queue of commands for it.
 //
 // Views listen for: "scene" (settings, data or axes changed), "frame" (at most once per refresh of the screen),
-// "refused" and "lost".
+// "changed" (the user did something), "notice" (words for the user), "pause" and "end" (Python has gone).
 
 import { writeAddress } from "./address.js";
-import { Refusal } from "./connection.js";
+import { classColors } from "./colors.js";
+import { Refusal } from "./refusal.js";
 import { decode } from "./wire.js";
 
-// These would mean something else for other data.
-const OF_ONE_DATA_SET = ["noise", "points", "target", "task", "without", "across", "up"];
+const IDLE = 120; // ms without a command, after which Python gets time for what is unfinished
 
 export class Session {
   scene = null;
   frame = null;
-  wanted = null; // the settings of an address that was refused, perhaps only for want of its file
-  #chosen = {};
-  #accepted = {};
   #listeners = {};
-  #queue = [];
-  #sending = false;
+  #queue = []; // the first is on its way
   #drawing = false;
+  #idle = null;
 
-  constructor(connection, catalog) {
+  constructor(connection) {
     this.connection = connection;
-    this.catalog = catalog;
+    this.catalog = connection.catalog;
   }
 
   on(event, listener) {
@@ -36,27 +33,28 @@ export class Session {
 
   // Includes changes that are still on their way, so that quick clicks add up.
   setting(name) {
-    return this.#chosen[name] ?? this.scene.settings[name];
+    const pending = this.#queue.findLast(({ command }) => command.settings?.[name] !== undefined);
+    return pending?.command.settings[name] ?? this.scene.settings[name];
   }
 
-  // A value of undefined leaves that setting to the data set's suggestion.
-  change(changes) {
-    const entries = Object.entries({ ...this.#chosen, ...changes }).filter(([, value]) => value !== undefined);
-    this.#chosen = Object.fromEntries(entries.map(([name, value]) => [name, String(value)]));
-    return this.send({ do: "configure", settings: this.#chosen }, "configure");
-  }
-
-  changeData(data, changes = {}) {
+  open(address) {
     this.emit("pause");
-    return this.change({ data, ...unset(OF_ONE_DATA_SET), ...changes });
+    return this.send({ do: "open", address });
   }
 
-  // Gives the reply, or null if it was refused or overtaken: of a slider's waiting commands, only the last counts.
-  send(command, kind = null) {
+  // A value of null is the data set's suggestion. Changes of one `gesture` are undone together.
+  change(changes, { gesture, onRefusal } = {}) {
+    const texts = Object.entries(changes).map(([name, value]) => [name, value === null ? null : String(value)]);
+    if ((changes.data ?? this.scene.settings.data) !== this.scene.settings.data) this.emit("pause");
+    return this.send({ do: "change", settings: Object.fromEntries(texts), gesture }, { kind: gesture, onRefusal });
+  }
+
+  // Gives the reply, or null if it was refused or overtaken: of waiting commands of one `kind`, only the last counts.
+  send(command, { kind, onRefusal } = {}) {
+    clearTimeout(this.#idle);
     return new Promise((resolve) => {
-      if (kind && this.#queue.at(-1)?.kind === kind) this.#queue.pop().resolve(null);
-      this.#queue.push({ command, kind, resolve });
-      this.#work();
+      if (kind && this.#queue.length > 1 && this.#queue.at(-1).kind === kind) this.#queue.pop().resolve(null);
+      if (this.#queue.push({ command, kind, onRefusal, resolve }) === 1) this.#work();
     });
   }
 
@@ -71,46 +69,45 @@ export class Session {
 
   fail(error) {
     if (!(error instanceof Refusal)) reportError(error);
-    this.emit([0, 403, 410].includes(error.status) ? "lost" : "refused", error.message);
+    if (error.heading) this.emit("end", error);
+    else this.emit("notice", error.message);
   }
 
   async #work() {
-    if (this.#sending) return;
-    this.#sending = true;
-    while (this.#queue.length) {
-      const { command, resolve } = this.#queue.shift();
-      resolve(await this.#carryOut(command));
-    }
-    this.#sending = false;
-    this.#tuneSoon();
+    const { command, onRefusal, resolve } = this.#queue[0];
+    const reply = await this.connection
+      .ask(JSON.stringify(command))
+      .then(decode)
+      .catch((failure) => ({ failure }));
+    this.#queue.shift();
+    const failed = reply.failure || reply.error;
+    if (this.#queue.length) this.#work();
+    else if (!failed && (reply.frame ?? this.frame).unfinished) this.#finishSoon(command.do === "work");
+    if (!failed && !["advance", "work", "download"].includes(command.do)) this.emit("changed");
+    if (!failed) this.#show(reply);
+    else if (this.scene) this.emit("scene", this.scene); // the controls go back to what holds
+    this.redraw();
+    if (reply.error && onRefusal) onRefusal(reply.error);
+    else if (failed) this.fail(reply.failure ?? new Refusal(reply.error));
+    resolve(failed ? null : reply);
   }
 
-  // The trials for the automatic rate wait until the user pauses, so that they never hold up a control.
-  #tuneSoon() {
-    const { frame } = this;
-    if (!frame || frame.tuned || frame.tuning) return;
-    frame.tuning = true;
-    setTimeout(() => frame === this.frame && !this.#sending && this.send({ do: "tune" }), 150);
+  // Trials for the automatic rate, and catching up with an address, come in turns too short to hold up a control.
+  #finishSoon(atOnce) {
+    const work = () => this.#queue.length || this.send({ do: "work" });
+    if (atOnce) queueMicrotask(work);
+    else this.#idle = setTimeout(work, IDLE);
   }
 
-  async #carryOut(command) {
-    try {
-      const options = { method: "POST", body: JSON.stringify(command) };
-      const response = await this.connection.request(`pages/${this.catalog.page}`, options);
-      const reply = decode(await response.arrayBuffer());
-      if (command.settings) writeAddress(this.connection.token, (this.#accepted = command.settings));
-      this.frame = reply.frame;
-      if (reply.scene) this.emit("scene", (this.scene = reply.scene));
-      this.redraw();
-      return reply;
-    } catch (error) {
-      if (command.settings === this.#chosen) this.#chosen = this.#accepted;
-      if (this.scene) this.emit("scene", this.scene);
-      this.redraw();
-      this.fail(error);
-      return null;
+  #show({ frame, scene, notes }) {
+    if (frame) {
+      this.frame = frame;
+      writeAddress(frame.address + this.connection.secret);
     }
+    if (scene) this.emit("scene", (this.scene = { ...scene, colors: classColors(scene.classes.length) }));
+    if (notes?.length) this.emit("notice", notes.join("\n"));
   }
 }
 
-export const unset = (names) => Object.fromEntries(names.map((name) => [name, undefined]));
+let gestures = 0;
+export const newGesture = () => ++gestures;

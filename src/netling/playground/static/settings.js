@@ -2,7 +2,7 @@
 
 import { byId, setOptions, setText, setValue } from "./dom.js";
 import { counted, whole } from "./format.js";
-import { unset } from "./session.js";
+import { newGesture } from "./session.js";
 
 const ACTIVATIONS = {
   logistic: "Logistic",
@@ -12,6 +12,8 @@ const ACTIVATIONS = {
   silu: "SiLU",
   linear: "Linear",
 };
+const OWN = "own"; // stands for any formula
+const FIRST_FORMULA = "z + sin(z)^2";
 const RATES = [0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100, 1000];
 const BATCHES = [1, 2, 4, 8, 16, 32, 64, 128, 256];
 const DECAYS = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1];
@@ -20,6 +22,7 @@ const SUGGESTED = [
   "test",
   "features",
   "layers",
+  "skip",
   "activation",
   "loss",
   "seed",
@@ -33,11 +36,31 @@ const SUGGESTED = [
 const plain = (values) => values.map((value) => [value, value]);
 const speedLabel = (speed) => (speed === "full" ? "Full speed" : `${counted(Number(speed), "epoch")}/s`);
 
+// A name from the list, or a formula in the box under it.
+function setUpActivation(session) {
+  const [list, box] = [byId("activation"), byId("own-activation")];
+  box.title = session.catalog.formulaHelp;
+  box.maxLength = session.catalog.limits.formula;
+  let [inForce, lastFormula] = [null, FIRST_FORMULA];
+  list.oninput = () => session.change({ activation: list.value === OWN ? lastFormula : list.value });
+  box.onchange = () => session.change({ activation: box.value.trim() });
+  session.on("scene", ({ settings: { activation } }) => {
+    const isOwn = !session.catalog.activations.includes(activation);
+    list.value = isOwn ? OWN : activation;
+    byId("own-field").hidden = !isOwn;
+    if (isOwn) lastFormula = activation;
+    // A formula that was refused stays for as long as it is being mended.
+    if (activation !== inForce || document.activeElement !== box) box.value = activation;
+    inForce = activation;
+  });
+  box.onblur = () => (box.value = session.setting("activation"));
+}
+
 export function setUpSettings(session) {
   const { activations, speeds } = session.catalog;
   setOptions(
     byId("activation"),
-    activations.map((name) => [name, ACTIVATIONS[name] ?? name]),
+    [...activations.map((name) => [name, ACTIVATIONS[name] ?? name]), [OWN, "Your own…"]],
   );
   setOptions(
     byId("speed"),
@@ -48,18 +71,25 @@ export function setUpSettings(session) {
   setOptions(byId("decay"), [["0", "None"], ...plain(DECAYS)]);
 
   const controls = [...document.querySelectorAll("[data-setting]")];
-  for (const control of controls) control.oninput = () => session.change({ [control.dataset.setting]: control.value });
-  byId("defaults").onclick = () => session.change(unset(SUGGESTED));
+  for (const control of controls) {
+    let gesture = null; // one for each drag of a slider
+    control.onchange = () => (gesture = null);
+    control.oninput = () => {
+      gesture ??= newGesture();
+      session.change({ [control.dataset.setting]: control.value }, { gesture });
+    };
+  }
+  byId("defaults").onclick = () => session.change(Object.fromEntries(SUGGESTED.map((name) => [name, null])));
+  byId("skip").onclick = () => session.change({ skip: session.setting("skip") === "yes" ? "no" : "yes" });
+  setUpActivation(session);
 
-  const chips = [...byId("features").children];
+  const chips = [...document.querySelectorAll("[data-feature]")];
   const features = () => session.setting("features").split(",").filter(Boolean);
   for (const chip of chips) {
     const { feature } = chip.dataset;
     chip.onclick = () => {
       const others = features().filter((name) => name !== feature);
-      session.change({
-        features: (features().includes(feature) ? others : [...others, feature]).join(",") || undefined,
-      });
+      session.change({ features: (features().includes(feature) ? others : [...others, feature]).join(",") });
     };
   }
 
@@ -71,6 +101,7 @@ export function setUpSettings(session) {
         setValue(control, control.type === "range" ? session.setting(name) : settings[name]);
     }
     for (const chip of chips) chip.ariaPressed = features().includes(chip.dataset.feature);
+    byId("skip").ariaPressed = scene.skip;
     const levenberg = settings.optimizer === "lm";
     byId("loss").disabled = levenberg || !scene.classes.length;
     byId("batch").disabled = levenberg;
@@ -83,11 +114,12 @@ export function setUpSettings(session) {
       : Number(settings.test)
         ? ", too few for a test."
         : ".";
-    setText(byId("rows"), `${counted(rows.training, "row")} to train on${tested}`);
+    const seen = rows.seen ? ` The net has already trained on ${whole(rows.seen)} of those.` : "";
+    setText(byId("rows"), `${counted(rows.training, "row")} to train on${tested}${seen}`);
   });
 
   session.on("frame", ({ rate }) => {
-    const automatic = rate && session.scene.settings.rate === "auto" ? `Automatic: ${rate}` : "Automatic";
+    const automatic = session.scene.settings.rate === "auto" ? `Auto: ${rate ?? "…"}` : "Automatic";
     setText(byId("rate").options[0], byId("rate").disabled ? "Needs none" : automatic);
   });
 }

@@ -1,10 +1,12 @@
 // A button with a small picture for each built-in data set.
 
+import { classColors } from "./colors.js";
 import { byId, make, setText } from "./dom.js";
 
 const SIDE = 120;
 
-function thumbnail({ points, colors }) {
+function thumbnail({ points, classes }) {
+  const colors = classColors(classes);
   const canvas = make("canvas", { width: SIDE, height: SIDE, className: "thumb" });
   const pen = canvas.getContext("2d");
   const radius = points.x.length < 10 ? 13 : points.x.length < 70 ? 5.5 : 3.4;
@@ -21,7 +23,7 @@ function thumbnail({ points, colors }) {
 export function setUpTasks(session) {
   const { tasks } = session.catalog;
   const buttons = tasks.map((task) =>
-    make("button", { className: "task", onclick: () => session.changeData(task.key) }, thumbnail(task), task.title),
+    make("button", { className: "task", onclick: () => session.change({ data: task.key }) }, thumbnail(task), task.title),
   );
   byId("tasks").prepend(...buttons);
   session.on("scene", ({ settings, file }) => {

@@ -1,89 +1,86 @@
-// Sending a dropped or chosen file, and asking how to read one that is refused.
+// Opening a dropped or chosen file. The choices made for a table come back with it, even after a restart.
 
-import { byId, make, setText } from "./dom.js";
+import { byId, setText } from "./dom.js";
+import { READING_OPTIONS, ReadingDialog } from "./reading.js";
 import { hideNotice, showNotice } from "./status.js";
+import { recall, remember } from "./storage.js";
 
-// The reader's messages name these as they are spelled on the command line. Each has choices, or an example.
-const OPTIONS = {
-  separator: "One sign, tab or space",
-  decimal: [".", ","],
-  header: ["yes", "no"],
-  skip_rows: "Lines above the header",
-  header_line: "The line with the names",
-  data_lines: "Such as 5-120",
-  sheet: "Name or number",
-  encoding: "Such as cp1251",
-  missing: "Marks, such as -200|n.a.",
-  dates: ["dmy", "mdy"],
-  case: ["keep", "fold"],
-  categorical: "Columns, such as zip|month",
-  numeric: "Columns, such as height|age",
-};
+const GIVEN = "file"; // the table of the command line or the site; at the next start, this key may mean another
+const OF_A_TABLE = ["target", "task", "use", "without", ...READING_OPTIONS];
+const NO_UPLOADS = "This site cannot read files. To use your own table, install Netling and run: netling play FILE";
 
-function optionControl(name, hint) {
-  if (!Array.isArray(hint)) return make("input", { name, type: "text", placeholder: hint });
-  return make("select", { name }, new Option("As the file suggests", ""), ...hint.map((value) => new Option(value)));
-}
+const choicesFor = (data) => JSON.parse(recall("session", data) ?? recall("local", data) ?? "{}");
+export const chooseTable = (session, data) => session.change({ data, ...choicesFor(data) });
 
 export function setUpUploads(session) {
-  const [dialog, input] = [byId("reading"), byId("file-input")];
-  const controls = Object.entries(OPTIONS).map(([name, hint]) => optionControl(name, hint));
-  const label = (control) => make("label", { className: "field" }, `--${control.name.replace("_", "-")}`, control);
-  byId("reading-options").append(...controls.map(label));
-  let file, key;
+  const [dialog, input, { inBrowser }] = [new ReadingDialog(), byId("file-input"), session.catalog];
 
-  function ask(heading, error) {
-    setText(byId("reading-title"), heading);
-    setText(byId("reading-error"), error);
-    if (!dialog.open) dialog.showModal();
+  async function read(settings) {
+    const onRefusal = (message) => dialog.complain(message);
+    if (await session.change(settings, { onRefusal })) dialog.close();
   }
 
-  async function upload() {
-    const query = new URLSearchParams([["name", file.name], ...controls.map(({ name, value }) => [name, value])]);
-    showNotice(`Reading ${file.name}…`, { busy: true });
-    try {
-      const response = await session.connection.request(`files?${query}`, { method: "POST", body: file.content });
-      key = (await response.json()).data;
-      dialog.close();
-      // An address that was waiting for this very file gets its settings back.
-      if (session.wanted?.data === key) await session.change(session.wanted);
-      else await session.changeData(key, { features: undefined });
-      session.wanted = null;
-    } catch (error) {
-      hideNotice();
-      if (error.status === 400) ask(`${file.name} cannot be used as it is`, error.message);
-      else session.fail(error);
-    }
+  async function upload(name, content) {
+    showNotice(`Reading ${name}…`, { busy: true });
+    const data = await session.connection.upload(name, content);
+    // An address that waits for its file, or a new version of the open one, brings its own choices.
+    const choices = session.frame.waiting || name === session.scene.file?.name ? {} : choicesFor(data);
+    await session.change(
+      { data, ...choices },
+      {
+        onRefusal(message) {
+          hideNotice();
+          dialog.open(`${name} cannot be used as it is`, {}, (options) => read({ data, ...options }));
+          dialog.complain(message);
+        },
+      },
+    );
   }
 
   async function take(chosen) {
     if (!chosen) return;
+    if (inBrowser) return showNotice(NO_UPLOADS);
     const { name, size } = chosen;
     const most = session.catalog.limits.upload_bytes;
     if (size > most)
       return showNotice(`${name} is larger than ${most / 2 ** 20} MB. Give it to netling play, or use a part of it.`);
     const content = await chosen.arrayBuffer().catch(() => null);
     if (!content) return showNotice(`The browser cannot read ${name}. Give it one file, not a folder.`);
-    [file, key] = [{ name, content }, null];
-    for (const control of controls) control.value = "";
-    await upload();
+    await upload(name, content).catch((error) => session.fail(error));
   }
 
-  // From a built-in task, the button first leads back to a file that is already there.
+  // From a built-in task, the button first leads back to this tab's own file.
+  let own = null;
   byId("choose-file").onclick = () => {
-    const loaded = Object.keys(session.scene.files).at(-1);
-    if (loaded && !session.scene.file) session.changeData(loaded, { features: undefined });
-    else input.click();
+    const { files, file } = session.scene;
+    const back = own ?? [recall("session", "table"), GIVEN].find((key) => key in files);
+    if (back && !file) chooseTable(session, back);
+    else if (!inBrowser) input.click();
+    else if (!file) showNotice(NO_UPLOADS);
   };
   input.onchange = () => take(input.files[0]).then(() => (input.value = ""));
-  byId("read-again").onclick = upload;
-  byId("reread").onclick = () => ask(`How to read ${file.name}`, "");
-  session.on("scene", ({ settings }) => (byId("reread").hidden = settings.data !== key));
+  byId("reread").onclick = () => {
+    const { name, options } = session.scene.file;
+    dialog.open(`How to read ${name}`, options, read);
+  };
+
+  session.on("scene", ({ file, files, settings }) => {
+    if (inBrowser && GIVEN in files) {
+      setText(byId("choose-file-name"), "Table");
+      byId("choose-file").title = files[GIVEN];
+    }
+    if (!file) return;
+    own = settings.data;
+    byId("reread").hidden = file.isFixed;
+    const choices = JSON.stringify(settings, OF_A_TABLE);
+    remember("session", "table", own);
+    for (const where of own === GIVEN ? ["session"] : ["session", "local"]) remember(where, own, choices);
+  });
 
   addEventListener("dragover", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    byId("drop").hidden = false;
+    byId("drop").hidden = inBrowser;
   });
   addEventListener("dragleave", (event) => event.relatedTarget || (byId("drop").hidden = true));
   addEventListener("drop", (event) => {

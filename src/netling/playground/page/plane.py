@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netling.core.architecture import Array, Array64
-from netling.core.axes import Input
+from netling.core.axes import Input, not_drawn, slot_inputs
+from netling.core.words import counted
 from netling.playground.data import Data
-from netling.plots.slices import MOST_POINTS
-from netling.plots.view import Numbers, view_of
+
+Numbers = NDArray[Any]
 
 CELLS, TILE_CELLS = 120, 30  # along each axis of the large picture, and of a unit's small one
+ROUGH_CELLS = 60  # of the large picture while NumPy trains
+MOST_DRAWN = 3000  # rows
 TARGET = "target"  # as the upright axis: draw the answer as a curve
 
 
@@ -41,7 +46,7 @@ def axes_of(data: Data, bits: bool) -> dict[str, Axis]:
         patterns = tuple(f"{number:03b}" for number in range(8))
         axes["left"] = Axis(Input("x1 x2 x3", 0, 7, 0, patterns), (0, 1, 2))
         axes["right"] = Axis(Input("x6 x5 x4", 0, 7, 0, patterns), (5, 4, 3))
-    for place, given in enumerate(view_of(data.targets.model(data.slots, ())).inputs):
+    for place, given in enumerate(slot_inputs(data.slots, original[:0])):
         known = original[:, place][np.isfinite(original[:, place])]
         if not given.categories and len(known):
             low, high = (min(known.min(), -0.15), max(known.max(), 1.15)) if bits else (known.min(), known.max())
@@ -74,12 +79,13 @@ class Plane:
     """Inputs that are not on an axis are held at their medians, or at the values of the selected row."""
 
     def __init__(self, data: Data, bits: bool, wanted: tuple[str, str], selected: int | None = None) -> None:
-        self.data, self.selected = data, selected
+        self.data, self.bits, self.wanted, self.selected = data, bits, wanted, selected
         self.choices = axes_of(data, bits)
         self.keys = choose_axes(data, self.choices, wanted)
         self.axes = [self.choices[key] for key in self.keys if key != TARGET]
         self._inputs = [self.choices[str(place)].input for place in range(data.rows.shape[1])]
         self._held = np.array([given.typical for given in self._inputs]) if selected is None else data.rows[selected]
+        self._grids: dict[int, Array] = {}
         self.positions = np.column_stack([axis.position(data.rows) for axis in self.axes])
 
     def features(self, grid: Numbers) -> Array:
@@ -92,24 +98,34 @@ class Plane:
     def cells(self, most: int) -> list[int]:
         return [len(axis.input.steps(most)) for axis in self.axes]
 
-    def _grid(self, cells: int) -> Array:
-        steps = np.meshgrid(*(axis.input.steps(cells) for axis in self.axes))
-        return self.features(np.column_stack([values.ravel() for values in steps]))
+    def grid(self, cells: int) -> Array:
+        """What the net sees in each cell, across first."""
+        if cells not in self._grids:
+            steps = np.meshgrid(*(axis.input.steps(cells) for axis in self.axes))
+            self._grids[cells] = self.features(np.column_stack([values.ravel() for values in steps]))
+        return self._grids[cells]
 
     @cached_property
-    def surface(self) -> Array:
-        return self._grid(CELLS)
-
-    @cached_property
-    def tile(self) -> Array:
-        return self._grid(TILE_CELLS)
+    def _placed(self) -> Numbers:
+        """The rows that have a place on the axes."""
+        ends = np.array([axis.input.span() for axis in self.axes]).T
+        return np.flatnonzero(((self.positions >= ends[0]) & (self.positions <= ends[1])).all(axis=1))
 
     @cached_property
     def shown(self) -> Numbers:
-        """The rows that are drawn: those that have a place on the axes, and of very many, an even sample."""
-        ends = np.array([axis.input.span() for axis in self.axes]).T
-        rows = np.flatnonzero(((self.positions >= ends[0]) & (self.positions <= ends[1])).all(axis=1))
-        return np.union1d(rows[:: 1 + len(rows) // MOST_POINTS], np.setdiff1d(rows, self.data.original))
+        """The rows that are drawn: of very many, an even sample and the added ones."""
+        rows = self._placed
+        return np.union1d(rows[:: 1 + len(rows) // MOST_DRAWN], np.setdiff1d(rows, self.data.original))
+
+    @property
+    def not_shown(self) -> str:
+        """In words, or nothing."""
+        sentences = [not_drawn([axis.input for axis in self.axes], self.positions)]
+        if beyond := self.data.added - len(np.setdiff1d(self._placed, self.data.original)):
+            sentences.append(f"Beyond the axes: {counted(beyond, 'added point')}.")
+        if len(self.shown) < len(self._placed):
+            sentences.append(f"A sample of {len(self.shown):,} rows is drawn.")
+        return " ".join(filter(None, sentences))
 
     def spell(self, row: Array64, places: list[int]) -> list[str]:
         return [

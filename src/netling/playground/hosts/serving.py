@@ -8,15 +8,11 @@ import errno
 import json
 import secrets
 import socket
-import struct
 import threading
 import webbrowser
-from collections.abc import AsyncIterator, Callable, Mapping
-from importlib.resources import files
+from collections.abc import AsyncIterator
 from pathlib import PurePath
-from typing import Any, TypeVar
 
-import numpy as np
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -28,21 +24,16 @@ from starlette.routing import Route
 
 from netling.errors import NetlingError
 from netling.playground import limits
-from netling.playground.downloads import download
-from netling.playground.guard import Guard, same_secret
-from netling.playground.library import File, Library
+from netling.playground.data.library import Library
+from netling.playground.data.tables import File
+from netling.playground.hosts.catalog import TYPES, catalog, static_files
+from netling.playground.hosts.guard import Guard, same_secret
 from netling.playground.page import Page
-from netling.playground.scene import catalog
+from netling.playground.page.wire import answer
 
-T = TypeVar("T")
-
-# Spelled out, because on Windows `mimetypes` may call a module text/plain, which browsers refuse to run.
-TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 PULSE_SECONDS = 0.2
 HOST = "127.0.0.1"
 USUAL_PORT = 8642  # the same each time, so that bookmarks last
-
-ALIGNMENT = 8  # a typed array must start at a multiple of its item size
 
 
 class Playground:
@@ -50,11 +41,9 @@ class Playground:
         self.token = secrets.token_urlsafe(16)
         # The browser is started with this in place of the token, because all local users can read a command line.
         self.ticket: str | None = secrets.token_urlsafe(16)
-        self.pages: dict[str, Page] = {}
+        self.pages: dict[str, tuple[Page, threading.Lock]] = {}
         self.closing = False
-        self._library, self._catalog, self._reading = library, catalog(), asyncio.Lock()
-        static = files(__package__).joinpath("static")
-        self._files = {file.name: file.read_bytes() for file in static.iterdir() if PurePath(file.name).suffix in TYPES}
+        self._library, self._catalog, self._files = library, catalog(), static_files()
         self.app = Starlette(
             routes=[
                 Route("/", self._static),
@@ -62,11 +51,10 @@ class Playground:
                 Route("/{name}", self._static),
                 Route("/api/pages", self._open, methods=["POST"]),
                 Route("/api/pages/{page}", self._command, methods=["POST"]),
-                Route("/api/pages/{page}/{kind}", self._download),
                 Route("/api/files", self._upload, methods=["POST"]),
             ],
             middleware=[Middleware(Guard, token=self.token)],
-            exception_handlers={NetlingError: _refuse, HTTPException: _refuse, ClientDisconnect: _refuse},
+            exception_handlers={HTTPException: _refuse, ClientDisconnect: _refuse},
         )
 
     async def _static(self, request: Request) -> Response:
@@ -90,7 +78,7 @@ class Playground:
                 refusal = f"Up to {limits.PAGES} playground pages can be open at once. Close one, then try again."
                 yield json.dumps({"error": refusal}) + "\n"
                 return
-            self.pages[key] = Page(self._library)
+            self.pages[key] = Page(self._library), threading.Lock()
             try:
                 yield json.dumps({"page": key, **self._catalog}) + "\n"
                 while not self.closing and not await request.is_disconnected():
@@ -100,40 +88,26 @@ class Playground:
 
         return StreamingResponse(presence(), media_type="application/x-ndjson")
 
-    async def _with_page(self, request: Request, work: Callable[[Page], T]) -> T:
-        page = self.pages.get(request.path_params["page"])
-        if page is None:
-            raise HTTPException(410, "The server no longer knows this page. Reload it.")
-
-        def alone() -> T:
-            with page.lock:
-                return work(page)
-
-        return await run_in_threadpool(alone)
-
     async def _command(self, request: Request) -> Response:
         body = await _body(request, limits.COMMAND_BYTES, f"A command may have {limits.COMMAND_BYTES:,} bytes.")
-        try:
-            command: dict[str, Any] = {**json.loads(body)}
-        except (ValueError, TypeError, RecursionError):
-            raise NetlingError("A command must be a JSON object.") from None
-        reply = await self._with_page(request, lambda page: encode(page.obey(command)))
-        return Response(reply, media_type="application/octet-stream")
+        if request.path_params["page"] not in self.pages:
+            raise HTTPException(410, "The server no longer knows this page. Reload it.")
+        page, lock = self.pages[request.path_params["page"]]
 
-    async def _download(self, request: Request) -> Response:
-        name, content = await self._with_page(request, lambda page: download(page.setup, request.path_params["kind"]))
-        headers = {"content-disposition": f'attachment; filename="{name}"'}
-        return Response(content, headers=headers, media_type="application/octet-stream")
+        def alone() -> bytes:
+            with lock:
+                return answer(page, body)
+
+        return Response(await run_in_threadpool(alone), media_type="application/octet-stream")
 
     async def _upload(self, request: Request) -> Response:
-        options = dict(request.query_params)
-        name = options.pop("name", "")[:255] or "table.csv"
+        """It is only kept here. A page has it read by choosing it as its data."""
+        name = request.query_params.get("name", "")[:255] or "table.csv"
         refusal = (
             f"{name} is larger than {limits.UPLOAD_BYTES // 2**20} MB. Give it to netling play, or use a part of it."
         )
         content = await _body(request, limits.UPLOAD_BYTES, refusal)
-        async with self._reading:  # one at a time, as a packed file takes many times its size to read
-            return JSONResponse({"data": await run_in_threadpool(self._library.add, name, content, options)})
+        return JSONResponse({"data": self._library.add(File(content, name), content)})
 
 
 async def _body(request: Request, most: int, refusal: str) -> bytes:
@@ -195,22 +169,3 @@ def _listen(port: int | None) -> socket.socket:
     # Connections inherit this. Without it, the end of each small reply would wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def encode(message: Mapping[str, Any]) -> bytes:
-    """A message to the page, for static/wire.js: the length of a JSON text, that text, then the arrays it points at.
-
-    Surfaces as JSON numbers would take longer to write than to compute.
-    """
-    arrays = bytearray()
-
-    def pointer(array: np.ndarray) -> dict[str, Any]:
-        kind = {"float64": "f8", "uint8": "u1", "bool": "u1"}.get(array.dtype.name, "f4")
-        start = len(arrays)
-        arrays.extend(np.nan_to_num(array).astype(f"<{kind}").tobytes())
-        arrays.extend(bytes(-len(arrays) % ALIGNMENT))
-        return {"$array": [kind, start, array.size]}
-
-    text = json.dumps(message, default=pointer, allow_nan=False).encode()
-    text += b" " * (-(4 + len(text)) % ALIGNMENT)
-    return struct.pack("<I", len(text)) + text + arrays

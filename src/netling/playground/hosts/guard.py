@@ -49,5 +49,8 @@ class Guard:
         if headers.get("origin", f"http://{host}") != f"http://{host}":
             return "The playground answers only its own page. Open the address that it printed."
         if path.startswith("/api") and not same_secret(headers.get(TOKEN_HEADER, ""), self._token):
-            return "This address lacks the present token. Open the one that netling play printed."
+            return (
+                "This address lacks the present token, which is new at each start. Open the address that netling play "
+                "printed, in this browser. Then this one works too, with all its settings."
+            )
         return None

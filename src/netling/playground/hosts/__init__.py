@@ -1,0 +1,1 @@
+"""Where a page's Python runs: behind a server on loopback (`serving`), or in the browser itself (`site`)."""
