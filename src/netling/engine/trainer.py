@@ -32,7 +32,6 @@ class Trainer:
         self._state = state
         self._earlier_epochs = state.epochs
         self._rule = plan.optimizer.tag
-        self._leaders = plan.leaders(architecture)
         self._checkpoints: list[_Checkpoint] = []
         self.losses, self.validation_losses = np.empty((2, plan.epochs))
         self._training = backend(architecture).Training(
@@ -65,7 +64,7 @@ class Trainer:
     def advance(self, last_epoch: int, poll: Poll = carry_on) -> Outcome:
         """Train up to an epoch of the plan, and say how that ended."""
         now, state = self._now, self._state
-        self._w[:] = state.parameters if self._leaders is None else state.parameters[self._leaders]
+        self._w[:] = state.parameters
         self._checkpoints[:-1] = []
         self._checkpoints.append(_Checkpoint(now.epoch, now.step, self._vectors.copy(), self._training.totals))
         finite = False

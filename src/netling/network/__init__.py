@@ -293,7 +293,6 @@ class Network:
         if callback:  # whatever it does to X and y, the run keeps the cases that were checked
             cases, held_out = cases.copy(), held_out and held_out.copy()
         self._state.architecture = architecture  # only now, as a refused call changes nothing
-        plan.tie(architecture, self.parameters)
 
         def run(history: History) -> Run:
             return Run(**vars(history), network=self)

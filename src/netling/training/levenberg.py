@@ -79,7 +79,6 @@ class LevenbergTrainer:
 
     def advance(self, last_epoch: int, poll: Poll = carry_on) -> Outcome:
         state = self._state
-        self._plan.tie(state.architecture, state.parameters)
         error, misses = self._measure(state.parameters, self._cases)
         if not math.isfinite(error):
             return Outcome.DIVERGED

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import math
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -39,6 +40,13 @@ def train_in_stages(
     end the outcome is RUNNING, and the caller may edit the weights or leave. Within a long stage, `poll` is told
     the epoch now and then, and may raise.
     """
+    leaders = plan.leaders(state.architecture)
+
+    def tie() -> None:
+        if leaders is not None:
+            state.parameters[:] = state.parameters[leaders]
+
+    tie()
     trainer: Trainer | LevenbergTrainer
     if isinstance(plan.optimizer, BayesianRegularization):
         trainer = BayesianTrainer(state, cases, plan, validation)
@@ -57,6 +65,7 @@ def train_in_stages(
         yield History(outcome, plan.optimizer, trainer.losses[:done], validation_losses, rows, expected_error=expected)
         if outcome != Outcome.RUNNING:
             return
+        tie()  # the caller may have edited the weights
 
 
 def summed_rows(state: State, cases: Cases, validation: Cases | None = None) -> tuple[int, int]:
@@ -88,15 +97,20 @@ class Hooks:
         self.progress(epoch / max(epochs, 1))
 
 
+def chosen_epochs(name: str, given: int | Iterable[int], epochs: int, may_exceed: bool = False) -> Sequence[int]:
+    """Rising epochs of a run, from an option that lists them or says how far apart they are."""
+    if not isinstance(given, Iterable):
+        return range(0, epochs + 1, checks.whole(f"{name}, the epochs from one to the next,", given, 1))
+    last = math.inf if may_exceed else epochs
+    return sorted({checks.whole(f"Each epoch in {name}", epoch, 0, last) for epoch in given})
+
+
 def snapshot_epochs(snapshots: int | Iterable[int] | None, epochs: int, parameters: int) -> Sequence[int]:
     """From the option of `Network.train` to rising epochs that start at 0."""
     if snapshots is None:
         return ()
-    chosen: Sequence[int]
-    if isinstance(snapshots, Iterable):
-        chosen = sorted({0, *(checks.whole("Each epoch in snapshots", epoch, 0) for epoch in snapshots)})
-    else:
-        chosen = range(0, epochs + 1, checks.whole("snapshots, the epochs between two,", snapshots, 1))
+    wanted = [0, *snapshots] if isinstance(snapshots, Iterable) else snapshots
+    chosen = chosen_epochs("snapshots", wanted, epochs, may_exceed=True)
     if bisect.bisect(chosen, epochs) * (4 * parameters + 200) > MAX_SNAPSHOT_BYTES:
         raise NetlingError("These snapshots would take more than 4 GB. Take them less often.")
     return chosen
@@ -113,19 +127,20 @@ def train(state: State, cases: Cases, plan: Plan, hooks: Hooks, threads: int | N
         threads=threads,
         poll=lambda epoch: hooks.report(epoch, plan.epochs),
     )
-    history = follow(state, stages, plan.epochs, hooks)
+    history = follow(state, stages, plan, hooks)
     return replace(history, advice=advise(state, cases, plan, history))
 
 
-def follow(state: State, stages: Generator[History], epochs: int, hooks: Hooks) -> History:
+def follow(state: State, stages: Generator[History], plan: Plan, hooks: Hooks) -> History:
     """Serve the hooks at each pause of a run that has not yet begun."""
+    plan.tie(state.architecture, state.parameters)  # the start is shown as it will be trained
     wanted = hooks.snapshots
     snapshots = {0: state.parameters.copy()} if wanted else {}
     done = 0
     with closing(stages):
         for history in stages:
             outcome = history.outcome
-            hooks.report(history.epochs, epochs)
+            hooks.report(history.epochs, plan.epochs)
             if hooks.callback and history.epochs > done:
                 answer = hooks.callback(replace(history, snapshots=snapshots))
                 state.check()

@@ -1,6 +1,6 @@
 """Many nets that differ only in their seed, trained on whichever engine suits their shape."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,16 +50,23 @@ class Setting:
         else:
             results = Results.blank(starts)
             for net, parameters in enumerate(results.parameters):
-                poll()
                 state = State(self.architecture, parameters, int(seeds[net]))
-                history = loop.train_through(state, cases, self.plan, threads, lambda epoch: poll())
+                history, results.errors[net] = next(self.train_alone(state, cases, (), poll, threads))
                 results.outcomes[net] = history.outcome.code
                 results.epochs[net] = history.epochs
-                results.errors[net] = self.errors(cases, parameters[None])[0]
                 if until_first and history.solved:
                     break
         results.errors[results.outcomes == Outcome.DIVERGED.code] = np.nan
         return results
+
+    def train_alone(
+        self, state: State, cases: Cases, pauses: Iterable[int], poll: Poll, threads: int | None = 1
+    ) -> Iterator[tuple[History, float]]:
+        """Train one net outside the lanes, and yield its history and error at each pause and at the end."""
+        poll()
+        for history in loop.train_in_stages(state, cases, self.plan, pauses, threads=threads, poll=lambda _: poll()):
+            yield history, measure(self.architecture, state.parameters, cases, threads=1).error
+            poll()
 
     def errors(self, cases: Cases, parameters: Array, sets: NDArray[np.intp] | None = None) -> NDArray[np.float64]:
         """Each net's error on some cases or, if those hold several sets, on its own."""
@@ -72,9 +79,7 @@ class Setting:
 
     def start(self, seed: int, given: Array | None = None) -> Array:
         """One net's first weights: those given, or else the seed's."""
-        parameters = self.starts(np.array([seed]))[0] if given is None else given.copy()
-        self.plan.tie(self.architecture, parameters)
-        return parameters
+        return self.starts(np.array([seed]))[0] if given is None else given.copy()
 
     def replay(
         self, cases: Cases, seed: int, snapshots: int | Iterable[int] | None = None, start: Array | None = None

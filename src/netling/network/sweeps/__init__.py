@@ -21,6 +21,7 @@ from netling.network.sweeps.experiment import MAX_RESULT_BYTES, Experiment, Kept
 from netling.network.sweeps.grid import Rules, SettingGrid
 from netling.network.sweeps.results import Summary, Sweep
 from netling.network.sweeps.running import carry_out
+from netling.training.loop import chosen_epochs
 from netling.training.populations import Seeds
 
 __all__ = ["Summary", "Sweep", "sweep"]
@@ -168,11 +169,7 @@ def _for_each_seed(name: str, given: Any, seeds: int, architectures: Sequence[Ar
 def _curve_epochs(record: int | Iterable[int] | None, epochs: int) -> tuple[int, ...]:
     if record is None:
         return ()
-    chosen: Sequence[int]
-    if isinstance(record, Iterable):
-        chosen = sorted({checks.whole("Each epoch in record", epoch, 0, epochs) for epoch in _listed("record", record)})
-    else:
-        chosen = range(0, epochs + 1, checks.whole("record, the epochs between two points,", record, 1))
+    chosen = chosen_epochs("record", _listed("record", record) if isinstance(record, Iterable) else record, epochs)
     if len(chosen) > MAX_POINTS:
         raise NetlingError(f"A curve has at most {MAX_POINTS:,} points. Record less often.")
     return tuple(chosen)

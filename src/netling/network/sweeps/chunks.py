@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from netling.core.history import Outcome
-from netling.core.initializers import starting_parameters
 from netling.core.state import State
 from netling.core.threads import Poll, carry_on
 from netling.engine import Population, Recording, Variations, measure
 from netling.network.sweeps.experiment import Chunk, Columns, Experiment, SweptNet
-from netling.training.loop import train_in_stages
 from netling.training.populations import Setting
+
+COURSES = ("curves", "test_curves", "snapshots")  # the columns that follow a net as it trains,
+FINALS = ("losses", "test_losses", "parameters")  # and those that have the same at its end
 
 
 def train_chunk(experiment: Experiment, chunk: Chunk, poll: Poll = carry_on) -> Columns:
@@ -26,7 +27,7 @@ def train_chunk(experiment: Experiment, chunk: Chunk, poll: Poll = carry_on) -> 
 
     diverged = columns["endings"] == Outcome.DIVERGED.code
     ended = np.array(kept.curve_epochs) >= columns["epochs"][:, None]
-    for course, final in {"curves": "losses", "test_curves": "test_losses", "snapshots": "parameters"}.items():
+    for course, final in zip(COURSES, FINALS, strict=True):
         if final != "parameters" and final in columns:
             columns[final][diverged] = np.nan
         if course in columns:  # a net that has ended stays as it is
@@ -41,9 +42,9 @@ def _in_lanes(experiment: Experiment, chunk: Chunk, setting: Setting, columns: C
     if experiment.starts is not None:
         starts = experiment.starts[places]
     elif len(experiment.seeds) < len(places):
-        starts = starting_parameters(architecture, setting.init, experiment.seeds)[places]
+        starts = setting.starts(experiment.seeds)[places]
     else:
-        starts = starting_parameters(architecture, setting.init, seeds)
+        starts = setting.starts(seeds)
 
     own = {"sets": places}
     if numbers[0] != numbers[-1]:
@@ -62,7 +63,7 @@ def _in_lanes(experiment: Experiment, chunk: Chunk, setting: Setting, columns: C
             masked.tie(architecture, starts[at])
             own["free"][at] = masked.free(architecture)
 
-    courses = (columns.get(name) for name in ("curves", "test_curves", "snapshots"))
+    courses = (columns.get(name) for name in COURSES)
     recording = Recording(experiment.kept.curve_epochs, experiment.test, *courses)
     results = Population(architecture, experiment.cases, plan, starts, seeds, Variations(**own), recording).run(poll)
     columns["endings"][:], columns["epochs"], columns["losses"], columns["parameters"] = results
@@ -71,21 +72,14 @@ def _in_lanes(experiment: Experiment, chunk: Chunk, setting: Setting, columns: C
 
 
 def _alone(net: SweptNet, curve_epochs: tuple[int, ...], columns: Columns, at: int, poll: Poll) -> None:
-    poll()
-    architecture, plan = net.setting.architecture, net.setting.plan
-    state = State(architecture, net.setting.start(net.seed, net.start), net.seed)
-
-    def keep(place: tuple[int, ...], error: str, test_error: str, parameters: str) -> None:
-        columns[error][place] = measure(architecture, state.parameters, net.cases, threads=1).error
+    state = State(net.setting.architecture, net.setting.start(net.seed, net.start), net.seed)
+    for point, (history, error) in enumerate(net.setting.train_alone(state, net.cases, curve_epochs, poll)):
+        running = history.outcome == Outcome.RUNNING
+        errors, test_errors, parameters = COURSES if running else FINALS
+        place = (at, point) if running else at
+        columns[errors][place] = error
         if net.test:
-            columns[test_error][place] = measure(architecture, state.parameters, net.test, threads=1).error
+            columns[test_errors][place] = measure(state.architecture, state.parameters, net.test, threads=1).error
         if parameters in columns:
             columns[parameters][place] = state.parameters
-
-    stages = train_in_stages(state, net.cases, plan, curve_epochs, threads=1, poll=lambda epoch: poll())
-    for point, history in enumerate(stages):
-        poll()
-        if history.outcome == Outcome.RUNNING:
-            keep((at, point), "curves", "test_curves", "snapshots")
-    keep((at,), "losses", "test_losses", "parameters")
     columns["endings"][at], columns["epochs"][at] = history.outcome.code, history.epochs
