@@ -12,6 +12,7 @@ from netling.core.model import Slot
 from netling.export import export, to_bytes
 from netling.export.integer import arithmetic
 from netling.export.integer.making import integer_program
+from netling.export.probes import probe_rows
 from netling.tables.bounded import Bounded
 from netling.tables.features import blocks as features
 
@@ -195,6 +196,28 @@ def test_a_check_runs_the_real_header(tool, build, tmp_path, monkeypatch):
     with pytest.raises(nl.NetlingError, match="above the tolerance of 0.003"):  # noqa: RUF043
         export(net, tmp_path / "wrong.h", integer=True, check=X)
     assert not (tmp_path / "wrong.h").exists()
+
+
+def test_a_plain_net_takes_its_ranges_from_real_rows_where_the_guess_fails(tool, tmp_path):
+    tool("cc", "--version", cwd=tmp_path)
+    net, far = nl.Network([3, 5, 1], "relu", "linear", seed=0), X * [1e5, 1, 1e5]
+    assert re.search(r"knows no ranges.*\n  0 from -\S+ to", str(export(net, tmp_path / "mix.h", integer=True)))
+    assert export(net, tmp_path / "mix.h", integer=True, check=far).check.share < 0.003
+
+
+def test_values_that_made_up_rows_never_wake_keep_their_range(agrees_in_integers, build):
+    """The second class needs all inputs at their top at once."""
+    slots = [Slot(name, high=1000, scale=1000, decimals=0) for name in "abcdef"]
+    model = build.model([[features.Plain(range(6))]], slots, classes=("x", "y", "z"), nets=2, hidden=())
+    for member in model.members:
+        member.state.parameters[:] = [*[1, 100, 0] * 6, 0, -580, 0]
+    assert model.answer(probe_rows(slots))[:, 1].max() < 1e-9
+    agrees_in_integers(model, np.repeat([[1000.0], [980], [970], [500], [0]], 6, axis=1))
+
+
+def test_one_columns_outliers_cost_the_others_no_precision(agrees_in_integers, build):
+    slots = [Slot("a", low=-3, high=3), Slot("b", low=-1, high=9e5)]
+    agrees_in_integers(build.model([[features.Softened([0, 1], [3, 3])]], slots), X[:, :2])
 
 
 def test_refusals_name_their_cause(build):

@@ -11,7 +11,7 @@ import netling as nl
 from netling.cli import app
 from netling.export.weights import exact_table, weight_table, weights_of
 from netling.tables.fit.flash import students
-from netling.tables.fit.flash.features import Ranking
+from netling.tables.fit.flash.features import FeatureRanking
 from netling.tables.fit.flash.rounding import rounded
 from netling.tables.flash_budget import flash_bytes
 
@@ -85,10 +85,20 @@ def test_a_budget_too_small_names_one_that_will_do():
     assert model.set_params(flash=enough).fit(X, np.arange(8) % 3).budget_.needed <= enough
 
 
+def test_a_small_budget_is_not_spent_on_doubles_and_the_export_says_so(tmp_path):
+    hours = np.random.default_rng(1).integers(8 * 365 * 24, size=600)
+    X = pl.DataFrame({"when": (np.datetime64("2022-01-01T00") + hours).astype("M8[us]")})
+    y = np.sin(hours * np.pi / 6) + np.random.default_rng(0).normal(0, 0.3, len(hours))
+    model = nl.Regressor(flash=3000, epochs=15, random_state=0).fit(X[100:], y[100:], validation=(X[:100], y[:100]))
+    assert model.budget_.error_ratio < 1.15
+    assert "Cortex-M4F or a Cortex-M0+, this header may not fit" in str(model.export(tmp_path / "floats.h"))
+    assert not model.export(tmp_path / "integers.h", integer=True).notes
+
+
 def test_a_copy_of_a_feature_is_worth_nothing_beside_it():
     a, b, c = np.random.default_rng(0).normal(size=(3, 2000))
     slopes = np.broadcast_to([1.0, 1, 1, 0.1], (10, 1, 4))
-    ranking = Ranking.of(np.column_stack([a, a, b, c]), slopes, np.array([1.0, 2, 1, 1]))
+    ranking = FeatureRanking.of(np.column_stack([a, a, b, c]), slopes, np.array([1.0, 2, 1, 1]))
     assert ranking.order.tolist() == [0, 2, 3, 1]
     assert ranking.worth[:3] == pytest.approx([4, 1, 0.01], rel=0.1)  # the first has taken over its copy's slope
 

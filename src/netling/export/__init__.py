@@ -33,6 +33,8 @@ __all__ = ["TOLERANCE", "Report", "export", "format_of", "to_bytes"]
 
 FORMATS = {".onnx": "onnx", ".h": "c"}
 TOLERANCE = 1e-4  # of the output's range
+ANY_TOLERANCE = 1e29
+ROOM_FOR_DOUBLES = 8000  # bytes of flash
 
 Rows = NDArray[Any]
 
@@ -60,10 +62,10 @@ class Report:
         over = [chip for chip, sizes in self.chips.items() if budget and sizes.flash_at_most > budget]
         if not over:
             return []
-        start = f"On a {listed(over, last=' or a ')}, this header may not fit the {budget:,} bytes it was trained for"
-        if over == [CHIPS[1]] and not self.scales:
-            return [f"{start}, as it links routines for floating point. Export with --integer for that chip."]
-        return [f"{start}. The budget does not count intervals, nor what a stricter tolerance adds."]
+        start = f"On a {listed(over, last=' or a ')}, this header may not fit the model's budget of {budget:,} bytes"
+        if self.scales:
+            return [f"{start}, which does not count intervals."]
+        return [f"{start}, which does not count intervals or routines for floating point. Export with --integer."]
 
     def to_json(self) -> dict[str, Any]:
         facts = {"format": self.format, "inputs": self.interface.inputs, "outputs": self.interface.outputs}
@@ -114,6 +116,8 @@ def _make(
     try:
         return _make_as_it_is(model, format, name, integer, tolerance, rows)
     except PrecisionError:
+        if integer and rows is not None and not model.interface.is_table:  # the guess at its ranges was wrong
+            return _make_as_it_is(model, format, name, integer, tolerance, rows, rows.astype(np.float64))
         if integer or not timestamp_places(model.interface) or not model.interface.nets:
             raise
     split = SplitTimestamps(model)
@@ -121,12 +125,12 @@ def _make(
 
 
 def _make_as_it_is(
-    model: Model, format: str, name: str, integer: bool, tolerance: float, rows: Rows | None
+    model: Model, format: str, name: str, integer: bool, tolerance: float, rows: Rows | None, seen: Rows | None = None
 ) -> tuple[bytes, Report]:
     checked = rows is not None
     interface, scales = model.interface, None
     if integer:
-        program, scales = integer_program(model, tolerance, checked)
+        program, scales = integer_program(model, tolerance, checked, seen)
     else:  # where there are real rows, they decide on a tolerance that is stricter than usual
         program = faithful_program(model, max(tolerance, TOLERANCE) if checked else tolerance, checked)
     if format == "onnx":
@@ -146,17 +150,19 @@ def _make_as_it_is(
     return content, replace(report, check=found)
 
 
-def flash_needed(model: Model) -> int:
-    """The budget that holds its header in integers on either chip, and in floating point on a Cortex-M4F.
+def flash_needed(model: Model, budget: int) -> int:
+    """The most that its header takes in integers on either chip, or in floating point on a Cortex-M4F.
 
-    A header that would be refused counts as it would be with any tolerance.
+    A header that would be refused counts as it would be with any tolerance. So does one in floating point under a
+    small budget, where the routines for doubles that timestamps may need would leave no room for a net.
     """
     sizes: list[Sizes] = []
     for integer in (False, True):
+        tolerance = None if integer or budget >= ROOM_FOR_DOUBLES else ANY_TOLERANCE
         try:
-            report = _make(model, "c", "model", integer, None)[1]
+            report = _make(model, "c", "model", integer, tolerance)[1]
         except PrecisionError:
-            report = _make(model, "c", "model", integer, checks.LARGEST / 2)[1]
+            report = _make(model, "c", "model", integer, ANY_TOLERANCE)[1]
         sizes += report.chips.values() if integer else [report.chips[CHIPS[0]]]
     return max(each.flash_at_most for each in sizes)
 

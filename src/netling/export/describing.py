@@ -54,7 +54,7 @@ def _threshold(interface: Interface) -> list[str]:
 def listing(interface: Interface, missing: str = "", scales: Scales | None = None) -> list[str]:
     """The order of inputs and outputs, cut short for a terminal."""
     if scales and not interface.is_table:
-        return [f"Inputs are times {listed(scales.inputs)}", f"Outputs are times {listed(scales.outputs)}"]
+        return _net_listing(scales)
     input_scales = scales.inputs if scales else [1] * interface.inputs
     output_scales = scales.outputs if scales else [1] * interface.outputs
     lines = [f"Inputs, with {missing or 'NaN'} for a missing value:"] if interface.slots else []
@@ -69,6 +69,15 @@ def listing(interface: Interface, missing: str = "", scales: Scales | None = Non
         named = (name + _times(scale) for name, scale in zip(interface.targets, output_scales, strict=True))
         lines.append(f"Outputs: {listed(named)}")
     return lines
+
+
+def _net_listing(scales: Scales) -> list[str]:
+    lines = ["A plain net knows no ranges. Make sure that these hold your inputs, or give real rows with --check:"]
+    for at, (scale, low, high) in enumerate(list(zip(scales.inputs, *scales.limits, strict=True))[:MOST_LISTED]):
+        lines.append(f"  {at} from {low / scale:.4g} to {high / scale:.4g}{_times(scale)}")
+    if len(scales.inputs) > MOST_LISTED:
+        lines.append(f"  and {len(scales.inputs) - MOST_LISTED:,} more, listed in the file")
+    return [*lines, f"Outputs are times {listed(scales.outputs)}"]
 
 
 def _times(scale: float) -> str:

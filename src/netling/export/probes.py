@@ -62,5 +62,13 @@ def slots_of(interface: Interface) -> tuple[Slot, ...]:
     )
 
 
+def slots_for(rows: Array64) -> tuple[Slot, ...]:
+    """For a plain net that is to take these."""
+    return tuple(
+        Slot(f"input {place}", "number", column.min(), column.max(), column.mean(), column.std() or abs(column[0]) or 1)
+        for place, column in enumerate(rows.T)
+    )
+
+
 def usual_rows(interface: Interface, count: int) -> Array64:
     return probe_rows(slots_of(interface), gaps=0)[: 2 * count : 2]

@@ -49,7 +49,7 @@ def _compact_tables(layers: list[Node]) -> dict[Node, NDArray[Any]]:
     return {node: table if table.dtype in worthwhile else table.astype(widest) for node, table in fitting.items()}
 
 
-class Predictor:
+class FunctionWriter:
     """Writes the function. `usual` has the nodes' values for usual rows, as a product with 0 takes fewer steps."""
 
     def __init__(self, header: Definitions, program: Program, usual: Mapping[Node, NDArray[Any]]) -> None:

@@ -12,7 +12,7 @@ from netling.export import describing
 from netling.export.c import helpers
 from netling.export.c.costs import CHIPS, Sizes, Tally
 from netling.export.c.definitions import Definitions
-from netling.export.c.functions import Predictor, function
+from netling.export.c.functions import FunctionWriter, function
 from netling.export.c.names import constants, distinct, prefix_for, quoted, string
 from netling.export.integer.scales import Scales
 from netling.export.probes import usual_rows
@@ -29,7 +29,7 @@ def spell(program: Program, interface: Interface, name: str, scales: Scales | No
     capitals = prefix.upper()
     header = Definitions(prefix, integer=scales is not None)
     usual = {} if scales else trace(program, as_dtype(usual_rows(interface, USUAL_ROWS)))
-    predict = Predictor(header, program, usual).text()
+    predict = FunctionWriter(header, program, usual).text()
     guards = [helpers.FAST_MATH] if {"float isnan", "double isnan"} & header.tally.written.keys() else []
     machinery = [helpers.IN_FLASH, helpers.HELPER] if scales else [helpers.HELPER]
     if scales and header.tally.tables > AVR_FLASH:

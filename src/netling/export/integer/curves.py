@@ -59,7 +59,7 @@ class CurveFitter:
     """`function` gives the wanted values at some x, and `tolerance` how far off each may be, given x and them."""
 
     def __init__(
-        self, function: Callable[[Integers], Array64], tolerance: Callable[[Integers, Array64], Array64], grid: Integers
+        self, function: Callable[[Any], Array64], tolerance: Callable[[Integers, Array64], Array64], grid: Integers
     ) -> None:
         """`grid` rises from the least x to the greatest, and is dense enough to meet every bump of the function."""
         self._function, self._tolerance, self._grid = function, tolerance, grid
@@ -94,11 +94,12 @@ class CurveFitter:
 
     def _piece(self, start: int, length: int) -> tuple[Any, float]:
         """The piece, and its worst error in tolerances."""
-        x = start + np.rint(_SHARES * (length - 1)).astype(np.int64)
-        y = self._function(x)
+        points = start + _SHARES * (length - 1)
+        x = np.rint(points).astype(np.int64)
+        at_points, y = self._function(np.array([points, x]))
         widen = 32 - max((length - 1).bit_length(), 1)
         last = max(length - 1, 1) * 2.0 ** (widen - 32)  # u at the end
-        base, *rises = _FIT @ y / last ** np.arange(4)
+        base, *rises = _FIT @ at_points / last ** np.arange(4)
         # With the coefficients' sizes adding up to less than 2 ** 15, no product passes 2 ** 30.
         narrow = min(int(np.floor(np.log2((2**15 - 2) * 2**15 / max(np.abs(rises).sum(), 1e-9)))), 30)
         if narrow < 0:

@@ -25,11 +25,13 @@ def power_of_two(least: Numbers) -> Array64:
     return np.asarray(np.exp2(np.ceil(np.log2(np.maximum(least, 1e-200)))))
 
 
-def step_for(size: Numbers) -> Array64:
-    """For values that were seen up to this size."""
-    sizes = np.asarray(size)
-    is_usual = ((sizes >= USUAL_SIZES[0]) & (sizes <= USUAL_SIZES[1])) | (sizes == 0)
-    return np.where(is_usual, USUAL_STEP, power_of_two(sizes * HEADROOM / ROOM))
+def step_for(size: Numbers, reach: Numbers) -> Array64:
+    """For values that were seen up to `size`, and cannot pass `reach`.
+
+    A small size alone does not make the step finer, as made-up rows may never have woken those values.
+    """
+    likely = np.where(np.less_equal(size, USUAL_SIZES[1]), USUAL_STEP, power_of_two(size * HEADROOM / ROOM))
+    return np.asarray(np.minimum(likely, power_of_two(reach / ROOM)))
 
 
 def shared(steps: Array64) -> Array64:

@@ -16,13 +16,14 @@ from netling.core.architecture import Array64
 from netling.core.program import ELEMENTWISE, Node
 from netling.export.integer import curves
 from netling.export.integer.arithmetic import Integers
-from netling.export.integer.fixed import ROOM, power_of_two, step_for
+from netling.export.integer.fixed import ROOM, step_for
 from netling.export.integer.flattening import evaluate64
 
 PERIODIC = ("sin", "cos")
 _FUSED = {*ELEMENTWISE, "where", "cast"} - {"floor", *PERIODIC}  # those would need a piece for every period
 _CURVED = ("sqrt", "exp", "log", "log1p", "tanh")
 GRID = 3000  # points, closest together near 0
+LEAST_TOLERANCE = 4  # steps; a piece's own rounding takes up to 3
 LOOSER = 8  # times the tolerance, far from any value that made-up rows gave
 
 
@@ -63,6 +64,12 @@ class Chain:
             operands = [values[each] if each in values else each.array[column % each.width] for each in node.operands]
             values[node] = evaluate64(node, operands, len(x))
         return values[self.nodes[-1]]
+
+    def is_flat_beyond(self, column: int, size: float) -> bool:
+        """Whether cutting the root off at ±size would change nothing that matters."""
+        further = size * 2.0 ** np.arange(40)
+        ends = np.array([self.apply(column, further), self.apply(column, -further)])
+        return bool(np.isfinite(ends).all() and np.ptp(ends, axis=1).max() <= 1e-5 * np.abs(ends[:, 0]).max())
 
 
 def chain_to(result: Node) -> Chain | None:
@@ -119,17 +126,18 @@ def fit_curve(
     grid = np.union1d(np.rint(spaced).clip(*span).astype(np.int64), span)
 
     largest = float(np.abs(np.nan_to_num(real(grid))).max())
-    widest = float(step_for(np.abs(answers).max()))
-    y_step = min(float(power_of_two(min(largest, 1e300) * 1.01 / ROOM)), widest) if largest else widest
+    y_step = float(step_for(np.abs(answers).max(), min(largest, 1e300) * 1.01 or 1.0))
+    # Made-up rows may all lie where the function is flat.
+    spread = max(spread, abs(middle) / 8, float(np.ptp(answers)) / 200, min(largest, 1) / 50)
 
-    def wanted(wholes: Integers) -> Array64:
+    def wanted(wholes: NDArray[Any]) -> Array64:
         limit = 0.99 * ROOM * y_step
         return np.asarray(np.nan_to_num(real(wholes)).clip(-limit, limit) / y_step)
 
     def tolerance(wholes: Integers, y: Array64) -> Array64:
         is_far = (wholes < usual.min() - width) | (wholes > usual.max() + width)
         sizes = np.maximum(spread / y_step, np.abs(y - middle / y_step) / 4)
-        return np.asarray(np.maximum(precision * np.where(is_far, LOOSER, 1) * sizes, 2))
+        return np.asarray(np.maximum(precision * np.where(is_far, LOOSER, 1) * sizes, LEAST_TOLERANCE))
 
     pieces = curves.CurveFitter(wanted, tolerance, grid).fit()
     return Curve(pieces, y_step, *curves.bounds(pieces, span[1]))

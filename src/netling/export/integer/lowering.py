@@ -101,7 +101,7 @@ class _Lowering:
         """One for each column, which holds all these nodes: all that they can be, or else all that is likely."""
         sizes = np.max(np.broadcast_arrays(*map(self._flat.sizes, nodes)), axis=0)
         reach = np.max(np.broadcast_arrays(*(self._made[node].reach for node in nodes)), axis=0)
-        return shared(np.minimum(power_of_two(reach / ROOM), step_for(sizes)))
+        return shared(step_for(sizes, reach))
 
     def _arithmetic(self, node: Node, a: Fixed, b: Fixed | None = None) -> Fixed:
         operation = node.operation
@@ -190,8 +190,10 @@ class _Lowering:
         if node.operation in ("input", "concatenate"):
             return value
         parts = among.operands if among.operation == "concatenate" else [among]
-        size = max((self._flat.sizes(part).max() for part in parts if part.operation != "input"), default=0)
-        even = value.converted(step_for(size), None)
+        parts = [part for part in parts if part.operation != "input"]
+        size = max(self._flat.sizes(part).max() for part in parts)
+        reach = max(self._made[part].reach.max() for part in parts) if size < fixed.USUAL_SIZES[0] else np.inf
+        even = value.converted(step_for(size, reach), None)
         if even.whole.node is not value.whole.node:
             value.whole.node.note = ""
             _label(even.whole.node, node)
@@ -204,7 +206,10 @@ class _Lowering:
         x = self._layer_inputs[source]
         weights = node.array[:-1].astype(np.float64)
         biases = node.array[-1] + x.zero @ weights
-        step = max(step_for(self._flat.sizes(node).max()), power_of_two(np.abs(biases).max() / LAYER_LIMIT))
+        # Whatever made-up rows gave, any one input may have the usual size.
+        size = max(self._flat.sizes(node).max(), (np.abs(weights) * x.step[:, None]).max() / fixed.USUAL_STEP, 1e-30)
+        step = step_for(size, size * 8 * fixed.HEADROOM if size < fixed.USUAL_SIZES[0] else np.inf)
+        step = np.maximum(step, power_of_two(np.abs(biases).max() / LAYER_LIMIT))
         table = closest_table(weights * (x.step[:, None] / step))
         made = Node("layer", (x.whole.node,), node.width, np.int32, table, array_name=node.array_name)
         _label(made, node)
@@ -234,7 +239,10 @@ class _Lowering:
             x = fixed.within_a_turn(x)
             seen = dict.fromkeys(seen, np.linspace(0, 2 * np.pi, 64))
         elif len(set(zip(shapes, x.step, x.zero, strict=True))) > len(seen):
-            x = x.converted(self._step(chain.root).max())
+            step = self._step(chain.root).max()
+            if all(chain.is_flat_beyond(shapes.index(shape), ROOM * fixed.USUAL_STEP) for shape in seen):
+                step = min(step, fixed.USUAL_STEP)  # so that one column's outliers do not cost all their precision
+            x = x.converted(step)
         # Rounded out, so that more layers have the same curve.
         low, high = int(x.whole.low.min()), int(x.whole.high.max())
         span = (-(2 ** (-low).bit_length()) if low < 0 else 0, 2 ** high.bit_length() - 1 if high > 0 else 0)

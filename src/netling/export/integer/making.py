@@ -1,9 +1,11 @@
 """A model's integer program, no finer than it needs to be."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from netling.core.architecture import Array64
-from netling.core.model import MANY_DECIMALS, Interface, Model
+from netling.core.model import MANY_DECIMALS, Interface, Model, Slot
 from netling.core.program import Program
 from netling.errors import NetlingError
 from netling.export.checking import PrecisionError, differences
@@ -12,7 +14,7 @@ from netling.export.integer.curves import TooManyPiecesError
 from netling.export.integer.flattening import Flat
 from netling.export.integer.lowering import lower
 from netling.export.integer.scales import INPUT_STEPS, OUTPUT_STEPS, Scales
-from netling.export.probes import GAPS, probe_rows, slots_of
+from netling.export.probes import GAPS, PROBES, probe_rows, slots_for, slots_of
 from netling.export.recording import record
 
 INTEGER_TOLERANCE = 3e-3  # of the output's range
@@ -21,17 +23,23 @@ PRECISIONS = (4e-4, 1e-4, 2e-5)
 FORGIVEN = 2  # made-up rows; where a model jumps, any rounding moves a rare row across
 
 
-def integer_program(model: Model, tolerance: float, checked: bool = False) -> tuple[Program, Scales]:
-    """Refuses a model that differs too much on made-up rows, unless it will be `checked` on real ones."""
+def integer_program(
+    model: Model, tolerance: float, checked: bool = False, seen: Array64 | None = None
+) -> tuple[Program, Scales]:
+    """Refuses a model that differs too much on made-up rows, unless it will be `checked` on real ones.
+
+    A plain net takes its ranges from the rows that it has `seen`, or else from a guess.
+    """
     interface = model.interface
-    rows = _probes(interface)
+    slots = slots_of(interface) if seen is None else slots_for(seen)
+    rows = _probes(slots, GAPS if interface.is_table else 0) if seen is None else seen[:: -(-len(seen) // PROBES)]
     flat = Flat(record(model, double=interface.is_table), rows)
     answers = model.answer(rows) if interface.is_table else flat.values[flat.nodes[-1]]
     defined = np.isfinite(answers).all(axis=1)
     if not defined.any():
         raise NetlingError("This net has no finite answer for any made-up row, so it has no ranges. Export floats.")
     rows, answers = rows[defined], answers[defined]
-    scales = Scales.of(interface, answers)
+    scales = Scales.of(interface, slots, answers)
     best, least = None, np.inf
     for precision in PRECISIONS:
         try:
@@ -66,10 +74,9 @@ def _remedy(interface: Interface, scales: Scales) -> str:
     return "Let real rows decide with --check"
 
 
-def _probes(interface: Interface) -> Array64:
+def _probes(slots: Sequence[Slot], gaps: float) -> Array64:
     """With no more decimals than the training values had."""
-    slots = slots_of(interface)
-    rows = probe_rows(slots, GAPS if interface.is_table else 0)
+    rows = probe_rows(slots, gaps)
     for column, slot in zip(rows.T, slots, strict=True):
         if slot.decimals is not None and slot.decimals < MANY_DECIMALS:
             column[:] = column.round(slot.decimals)

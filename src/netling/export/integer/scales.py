@@ -1,6 +1,7 @@
 """The powers of ten at which an integer header takes and gives values, and where its inputs saturate."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +11,6 @@ from netling.core.architecture import Array64
 from netling.core.model import MANY_DECIMALS, Interface, Slot
 from netling.export.integer.arithmetic import GREATEST, MISSING, Integers
 from netling.export.integer.fixed import BITS, ROOM
-from netling.export.probes import slots_of
 
 REACH = 16  # a number saturates at so many times its farthest training value from the center, or later
 NET_REACH = 1000  # the same for a plain net, whose ranges are only guessed
@@ -29,11 +29,15 @@ class Scales:
     output_powers: Integers
 
     @classmethod
-    def of(cls, interface: Interface, answers: Array64) -> Self:
+    def of(cls, interface: Interface, slots: Sequence[Slot], answers: Array64) -> Self:
         """`answers` are those for made-up rows."""
         reach = REACH if interface.is_table else NET_REACH
-        inputs = np.array([_input(slot, reach) for slot in slots_of(interface)], np.int64).reshape(-1, 3)
-        outputs = [_limited_power(interface) if interface.limits else _output_power(column) for column in answers.T]
+        inputs = np.array([_input(slot, reach) for slot in slots], np.int64).reshape(-1, 3)
+        if interface.limits:
+            outputs = [_limited_power(interface)] * interface.outputs
+        else:
+            spreads = np.abs(interface.scaling.get("usual_spread", np.zeros(interface.outputs)))
+            outputs = [_output_power(column, spread) for column, spread in zip(answers.T, spreads, strict=True)]
         return cls(inputs[:, 0], inputs[:, 1], inputs[:, 2], np.array(outputs))
 
     @property
@@ -64,12 +68,17 @@ def _input(slot: Slot, reach: float) -> tuple[int, int, int]:
     radius = reach * farthest
     if slot.kind == "date":
         radius = farthest + max(farthest, min(FUTURE, 1000 * farthest))
-    power = math.floor(math.log10(min(ROOM / radius, GREATEST / (abs(center) + radius))))  # the finest that fits
-    is_whole = slot.kind == "category" or slot.decimals == 0
-    if is_whole and farthest <= ROOM and max(-slot.low, slot.high) <= GREATEST:
+
+    def finest(radius: float) -> int:
+        return math.floor(math.log10(min(ROOM / radius, GREATEST / (abs(center) + radius))))
+
+    enough = math.ceil(math.log10(INPUT_STEPS / slot.scale))
+    if (slot.kind == "category" or slot.decimals == 0) and farthest <= ROOM and max(-slot.low, slot.high) <= GREATEST:
         power = 0
     elif slot.decimals is not None and slot.decimals < MANY_DECIMALS:
-        power = min(power, max(slot.decimals, math.ceil(math.log10(INPUT_STEPS / slot.scale))))
+        power = min(max(slot.decimals, min(enough, finest(radius))), finest(farthest))
+    else:  # where outliers leave no room for both, fine steps come before a wide reach
+        power = max(finest(radius), min(enough, finest(farthest)))
     shift = int(np.clip(math.floor(math.log2(ROOM / (radius * 10.0**power))), 0, BITS - 1))
     farthest_center = GREATEST - (ROOM >> shift)
     return power, int(np.clip(round(center * 10.0**power), -farthest_center, farthest_center)), shift
@@ -81,10 +90,13 @@ def _limited_power(interface: Interface) -> int:
     return int(np.clip(2 - math.floor(math.log10(max(min(level, 1 - level), 1e-9))), *LIMITED_POWERS))
 
 
-def _output_power(answers: Array64) -> int:
-    """Fine enough for the usual answers, as far as the largest then fit with room to spare."""
-    size, span = float(np.abs(answers).max()), float(np.ptp(answers))
-    spread = float(np.subtract(*np.quantile(answers, [0.84, 0.16]))) / 2 or span or size or 1
+def _output_power(answers: Array64, spread: float) -> int:
+    """Fine enough for the usual answers, as far as the largest then fit with room to spare.
+
+    `spread` is that of a table's target, or else 0.
+    """
+    size, span = float(np.abs(answers).max()), max(float(np.ptp(answers)), spread)
+    spread = spread or float(np.subtract(*np.quantile(answers, [0.84, 0.16]))) / 2 or span or size or 1
     wanted = math.ceil(math.log10(OUTPUT_STEPS / spread))
-    room = min(GREATEST / 2 / (size or 1), 2**22 / (span or size * 1e-9 or 1))
+    room = min(GREATEST / 2 / (size or 1), 2**20 / (span or size * 1e-9 or 1))
     return min(max(wanted, 0), math.floor(math.log10(room)))

@@ -64,7 +64,7 @@ def fit_within_flash(
     if model is not teacher:
         model = with_intervals(model, examples, answered, recipe.seed)
     report(1)
-    budget = FlashBudget(flash, flash_needed(model), ratio, len(held_out) if held_out else 0)
+    budget = FlashBudget(flash, flash_needed(model, flash), ratio, len(held_out) if held_out else 0)
     return FlashFit(measured, replace(model, budget=budget))
 
 
@@ -73,7 +73,7 @@ def _student(
 ) -> tuple[TableModel, Blueprint | None]:
     """Of this blueprint, or of the best one. It is the teacher itself if that fits."""
     parameters = sum(member.state.parameters.size for member in teacher.members)
-    if not teacher.ensembles or (parameters < flash and flash_needed(teacher) <= flash):
+    if not teacher.ensembles or (parameters < flash and flash_needed(teacher, flash) <= flash):
         return teacher, blueprint
     began, seconds = time.monotonic(), recipe.time_limit or math.inf
     school = School(teacher, examples.weighted_by_class(recipe.class_weight), recipe, flash)

@@ -87,14 +87,14 @@ def feature_bytes(blocks: Sequence[Block]) -> Array64:
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class FeatureRanking:
     """Features from the most valuable down, each with the squared error that it saves for a byte."""
 
     order: Indices
     worth: Array64
 
     @classmethod
-    def of(cls, features: Array, slopes: Array, costs: Array64) -> "Ranking":
+    def of(cls, features: Array, slopes: Array, costs: Array64) -> "FeatureRanking":
         """By backward elimination, as in Optimal Brain Surgeon. `slopes` are a net's, (rows, outputs, features).
 
         A feature that goes is replaced by its regression on those that stay, so only what is its own is lost.

@@ -16,7 +16,7 @@ from netling.tables.columns.slots import read_slots, standardize
 from netling.tables.examples import Examples, Indices
 from netling.tables.features.blocks import Ramps
 from netling.tables.fit.flash.features import (
-    Ranking,
+    FeatureRanking,
     candidate_blocks,
     feature_bytes,
     only,
@@ -33,7 +33,7 @@ from netling.training.loop import train_through
 
 MOST_REAL = 20_000  # rows; of more, a sample is taken
 LESSONS, LESSONS_PER_BYTE = (40_000, 80_000), 5  # made-up rows, and more of them for larger nets
-MOST_CELLS, FEWEST_LESSONS = 10_000_000, 2000  # but fewer for wide tables
+MOST_CELLS, LESSONS_A_SECOND, FEWEST_LESSONS = 10_000_000, 20_000, 2000  # but fewer for wide tables or little time
 EXAMS = 5000  # further ones, to compare students on
 SAMPLE = 10_000  # of the lessons, that place ramps and rank features
 SCOUT, SCOUT_EPOCHS = (32, 32), 8  # the net whose slopes rank the features
@@ -78,9 +78,12 @@ class School:
         misses = taught - net_targets(self._targets, examples.answers)
         self.teacher_error = float(np.square(misses).sum(axis=1).mean())  # on its own rows, so lower than on new ones
 
-        affordable = max(MOST_CELLS // (len(slots) + len(self._targets.middle)), FEWEST_LESSONS)
-        lessons = min(int(np.clip(LESSONS_PER_BYTE * flash, *LESSONS)), affordable)
-        rows = made_up_rows(slots, real, examples.weights, lessons + EXAMS, random)
+        lessons = min(
+            np.clip(LESSONS_PER_BYTE * flash, *LESSONS),
+            MOST_CELLS / (len(slots) + len(self._targets.middle)),
+            LESSONS_A_SECOND * (recipe.time_limit or math.inf),
+        )
+        rows = made_up_rows(slots, real, examples.weights, max(int(lessons), FEWEST_LESSONS) + EXAMS, random)
         # Far from the real rows a teacher may answer wildly, and those few answers must not take all the effort.
         margin = np.ptp(taught, axis=0)
         self._answers = self._teach(rows).clip(taught.min(axis=0) - margin, taught.max(axis=0) + margin)
@@ -110,7 +113,7 @@ class School:
             scout = self._train(features, SCOUT, "silu", min(SCOUT_EPOCHS, self._recipe.epochs or SCOUT_EPOCHS))
             some = features[: 50 + 1000 // len(self._targets.middle)]
             slopes = input_jacobian(scout.architecture, scout.parameters, some)
-            ranking = Ranking.of(features[:SAMPLE], slopes, self._costs[places])
+            ranking = FeatureRanking.of(features[:SAMPLE], slopes, self._costs[places])
             usual_price = (self._error(scout, features) + 1e-12) / self.flash
             self._rankings[ramps] = places[ranking.order], ranking.worth / usual_price
         return self._rankings[ramps]
@@ -130,7 +133,7 @@ class School:
             small = (max(8, 64 // len(kept)),) * len(blueprint.proportions)
             state = self._train(features[: EXAMS + 1000], small, blueprint.activation, 2)
             model = self._model(kept, rounded(state, features[:500], blueprint.dtype))
-            self._overheads[key] = flash_needed(model) - _net_bytes(_sizes(model), blueprint.dtype)
+            self._overheads[key] = flash_needed(model, self.flash) - _net_bytes(_sizes(model), blueprint.dtype)
         room = min(self.flash - self._overheads[key], MOST_NET_BYTES)
         hidden = _widest(blueprint, len(kept), len(self._targets.middle), room)
         if hidden is None:
@@ -143,7 +146,7 @@ class School:
         """Whether its headers really do. If not, the next such student is smaller."""
         blueprint = student.blueprint
         key = self.features_for(blueprint).tobytes(), blueprint.activation, blueprint.dtype
-        excess = flash_needed(student.model) - self.flash
+        excess = flash_needed(student.model, self.flash) - self.flash
         if excess > 0:
             self._overheads[key] = self.flash + excess - _net_bytes(_sizes(student.model), blueprint.dtype)
         return excess <= 0
