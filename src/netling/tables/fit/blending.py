@@ -1,15 +1,19 @@
-"""Each kind of member's share of the answer, from its errors on the held-out rows."""
+"""Shares of the answer, from the errors on held-out rows: each kind of member's, and that which the mean keeps."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from netling.core.architecture import Array, Array64
+from netling.tables.fit.training_set import TrainingSet
 
 CAUTION = 2  # pulls the blend toward equal shares, as strongly as so many rows on which no two ensembles err alike
 # A held-out row is answered by one net of a kind, and a new row by five, which leaves less for a blend to cancel.
 SHARPNESS = 1.5
 LEAST_SHARE = 0.08  # a kind with less of the answer is not worth its time in predictions
+LUCK = 4.0  # the log-likelihood that choosing members, epochs and shares can gain on the held-out rows of mere noise
+LEAST_TRUST = 0.02
+FEW_ROWS = 9  # up to so many, the class shares keep half of the answer, as nothing shows how sure a model may be
 
 
 def blend(residuals: Sequence[Array]) -> Array64:
@@ -41,3 +45,20 @@ def _telling_rows(residuals: Array) -> float:
     """How many rows the error rests on (Kish's count). Where nearly all rows are right, the few others are luck."""
     squares = np.sum(np.square(residuals, dtype=np.float64), axis=1) + 1e-100
     return float(squares.sum() ** 2 / np.sum(squares**2))
+
+
+def trust_in(data: TrainingSet, misses: Array) -> Array64:
+    """A blend's part of the answer, for each amount or all classes: the chance that it knows more than the mean."""
+    trust = np.ones(1)
+    if len(misses):
+        targets = data.net_targets[data.held_out]
+        trivial = np.average(
+            data.net_targets[: data.rows], 0, None if data.weights is None else data.weights[: data.rows]
+        )
+        axis = None if data.targets.classes else 0
+        ours, theirs = (np.sum(data.weighted(each) ** 2, axis, float) + 1e-30 for each in (misses, trivial - targets))
+        evidence = len(misses) / 2 * np.log(theirs / ours) - LUCK
+        trust = np.maximum(0.5 + 0.5 * np.tanh(np.atleast_1d(evidence) / 2), LEAST_TRUST)
+    if data.targets.classes:
+        trust = trust * (1 - 0.5 * min(FEW_ROWS / data.rows, 1) ** 1.5)
+    return trust

@@ -18,10 +18,10 @@ from netling.training.loop import train_in_stages
 
 T = TypeVar("T")
 
-CHECKPOINTS = 20
-PATIENCE, WORSE = 4, 1.03  # a net stops after so many checkpoints that err so many times as much as its best,
+CHECKPOINTS = 12
+PATIENCE, WORSE = 3, 1.03  # a net stops after so many checkpoints that err so many times as much as its best,
 LEARNED = 0.85  # if its training error fell to this share meanwhile. Otherwise it is the high rate that shakes it
-SMOOTHING = 0.65  # a checkpoint's weights are a running average, which steadies those taken at a high rate
+SMOOTHING = 0.5  # a checkpoint's weights are a running average, which steadies those taken at a high rate
 
 
 class Turn(NamedTuple):

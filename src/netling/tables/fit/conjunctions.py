@@ -14,7 +14,7 @@ from netling.engine import can_compile, predictor
 from netling.tables.features.conditions import BinnedTable
 from netling.tables.fit.boosting import STAGES, Forest, Units, merged
 from netling.tables.fit.candidates import Budget, Candidate, Turn, best_checkpoint
-from netling.tables.fit.recipe import Recipe
+from netling.tables.fit.recipe import Detail, Recipe
 from netling.tables.fit.training_set import Split, Trained, TrainingSet
 from netling.tables.model import Ensemble, Member
 
@@ -24,6 +24,7 @@ MOST_ROWS = 30_000  # that an output layer is trained on
 EPOCHS = 8
 RATE = {False: 0.002, True: 0.006}  # for amounts and for classes
 STILL_GAINING = 5  # epochs
+NO_NOISE = 0.01  # of the targets' variance
 
 
 class Findings(NamedTuple):
@@ -31,7 +32,7 @@ class Findings(NamedTuple):
 
     trained: Trained
     importance: Array64  # each slot's share of what the trees gained
-    rich: bool  # whether there was more to learn than they could take
+    detail: Detail
 
 
 def train_conjunctions(data: TrainingSet, recipe: Recipe, budget: Budget) -> Findings | None:
@@ -55,7 +56,9 @@ def train_conjunctions(data: TrainingSet, recipe: Recipe, budget: Budget) -> Fin
     budget.part(0.6, 1).side_by_side([partial(layer.train, plan, recipe.seed) for layer in layers])
     epoch = best_checkpoint([layer.net.squares for layer in layers])
     misses = data.misses([(layer.split, layer.outputs[: epoch + 1][-1]) for layer in layers])
-    return Findings(Trained(_joined(data, table, layers, epoch), misses), importance, epoch >= STILL_GAINING)
+    exact = np.mean(misses**2) < NO_NOISE * data.net_targets.var(axis=0).mean()
+    detail = Detail.EXACT if exact else Detail.FINE if epoch >= STILL_GAINING else Detail.COARSE
+    return Findings(Trained(_joined(data, table, layers, epoch), misses), importance, detail)
 
 
 class OutputLayer:

@@ -7,12 +7,12 @@ import numpy as np
 
 from netling.core.architecture import Array
 from netling.tables.fit.bags import Bag
-from netling.tables.fit.blending import blend, least_squares_shares
+from netling.tables.fit.blending import blend, least_squares_shares, trust_in
 from netling.tables.fit.candidates import Budget
 from netling.tables.fit.conjunctions import Findings, train_conjunctions
 from netling.tables.fit.linear import train_linear
 from netling.tables.fit.precise import may_try_precise, train_precise
-from netling.tables.fit.recipe import Recipe, net_kinds
+from netling.tables.fit.recipe import Detail, Recipe, net_kinds
 from netling.tables.fit.training_set import Trained, TrainingSet
 from netling.tables.model import Ensemble
 
@@ -56,8 +56,10 @@ def blended(data: TrainingSet, members: Sequence[Trained]) -> tuple[list[float],
 def _train_nets(
     data: TrainingSet, recipe: Recipe, findings: Findings | None, quick: list[Trained], budget: Budget
 ) -> list[Trained]:
-    importance, rich = (findings.importance, findings.rich) if findings else (None, True)
-    kinds = list(enumerate(net_kinds(data.rows, data.net_targets.shape[1], rich)))
+    detail = findings.detail if findings else Detail.FINE
+    # Importance has seen all rows. If it is mere luck, that luck would flatter the nets on their held-out ones.
+    importance = findings.importance if findings and trust_in(data, findings.trained.misses).max() > 0.5 else None
+    kinds = list(enumerate(net_kinds(data.rows, data.net_targets.shape[1], detail)))
     groups = [[kind] for kind in kinds] if data.is_large else [kinds]  # whose features are in memory together
     trained: list[Trained] = []
     for place, group in enumerate(groups):

@@ -14,6 +14,7 @@ from netling.engine import compile_training
 from netling.errors import NetlingError
 from netling.tables.columns.slots import survey
 from netling.tables.examples import Examples
+from netling.tables.fit.blending import trust_in
 from netling.tables.fit.candidates import Budget
 from netling.tables.fit.conformal import with_intervals
 from netling.tables.fit.ensembles import train_ensembles
@@ -23,8 +24,6 @@ from netling.tables.fit.training_set import TrainingSet
 from netling.tables.fit.transforming import choose_transform, clocks_of, smearing, transformed
 from netling.tables.model import TableModel
 from netling.tables.shapley import background_of
-
-FEW_ROWS = 9  # up to so many, the class shares have half of the answer
 
 
 def fit(
@@ -73,24 +72,19 @@ def _learn(
     data = TrainingSet(slots, targets, examples, validation, recipe.seed)
     ensembles, misses = train_ensembles(data, recipe, budget)
     model = targets.model(slots, ensembles, transform=transform)
+    trust = np.ones(1) if model.dtype == "float64" else trust_in(data, misses)  # the misses are not the precise kind's
+    model = replace(model, spread=trust * model.spread)
     if examples.classes:
-        return _made_modest(model, examples), None
+        shares = (targets.mean_output * len(examples) + 1) / (len(examples) + len(examples.classes))  # Laplace's rule
+        return replace(model, middle=(1 - trust) * shares), None
     if not len(data.held_out):
         return model, None
     held_out = data.examples(data.held_out)
-    answers = held_out.answers + targets.spread * misses
+    answers = model.middle + model.spread * (data.net_targets[data.held_out] + misses)
     if transform:
-        offsets = smearing(transform, targets.spread * misses, held_out.weights)
+        offsets = smearing(transform, answers - held_out.answers, held_out.weights)
         model = replace(model, middle=model.middle + offsets)
         clocks = clocks_of(transform, slots, held_out)
         held_out = replace(held_out, answers=transform.undo(held_out.answers, clocks))
         answers = transform.undo(answers + offsets, clocks)
     return model, (held_out, answers)
-
-
-def _made_modest(model: TableModel, examples: Examples) -> TableModel:
-    """Few rows cannot show how sure a model may be, so the class shares keep a part of the answer."""
-    rows = len(examples)
-    part = 0.5 * min(FEW_ROWS / rows, 1) ** 1.5
-    shares = (examples.prior() * rows + 1) / (rows + len(examples.classes))  # Laplace's rule
-    return replace(model, middle=part * shares[-len(model.middle) :], spread=np.full_like(model.spread, 1 - part))

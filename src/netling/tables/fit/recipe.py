@@ -3,6 +3,7 @@
 To add a kind of net, describe it as a `MemberKind` in `net_kinds`.
 """
 
+import enum
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,8 +93,17 @@ class MemberKind:
         return Plan(optimizer, epochs, batch, weight_decay=self.decay, schedule=Decay(warmup=0.05))
 
 
-def net_kinds(rows: int, outputs: int, rich: bool) -> list[MemberKind]:
-    """A smooth kind and one that can draw steps. A `rich` table has more to teach than shallow trees could learn."""
+class Detail(enum.Enum):
+    """How much a table has to teach, by what shallow trees made of it. The value is the updates that it is worth."""
+
+    COARSE = 250  # they soon had nothing more to learn
+    FINE = 1000  # they were still gaining in the end
+    EXACT = 2000  # there is hardly any noise
+
+
+def net_kinds(rows: int, outputs: int, detail: Detail) -> list[MemberKind]:
+    """A smooth kind, and one that can draw steps."""
+    rich = detail != Detail.COARSE
     ample = rows * min(outputs, 10) >= 4 * AMPLE_ROWS  # enough to fill wider layers
     smooth = MemberKind(
         (128, 128) if ample else (64, 64),
@@ -102,7 +112,7 @@ def net_kinds(rows: int, outputs: int, rich: bool) -> list[MemberKind]:
         whitened=True,
         first_gain=0.3,
         rate=0.02,
-        epochs=32,
+        epochs=18,
         steps=400,
         least_batch=32,
     )
@@ -117,8 +127,8 @@ def net_kinds(rows: int, outputs: int, rich: bool) -> list[MemberKind]:
         muon=True,
         rate=0.05 if rows < MANY_ROWS else 0.02,
         decay=0.08 if rich else 0.2,
-        epochs=28 if rich else 10,
-        steps=1000 if rich else 250,
-        least_batch=256 if ample else 64,  # a step costs as much as about twice as many rows as a layer has units
+        epochs=24 if rich else 10,
+        steps=detail.value,
+        least_batch=256 if ample else 64,  # orthogonalizing costs as much as a batch of about this size
     )
     return [smooth, stepped]

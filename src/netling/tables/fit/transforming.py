@@ -40,6 +40,9 @@ HEADROOM = 100  # times the largest target, where answers stop
 
 STRETCHES, FORECASTS = 6, 3  # a series is cut into stretches, and the last few are each foretold from those before
 TREND_ROWS, TREND_CELLS = 20_000, 2_000_000
+# Inputs that follow the clock more closely than this are left out: first only the clock under other names, and then
+# also the likes of a yearly wave in half a year's rows, which cannot be told from a trend until the year is full.
+LIKENESS = (0.99, 0.3)
 TREND_GAIN = 0.9  # a trend must cut each forecast's squared error to this share,
 STEADY = 1.5  # and no slope that was found on the way may be so many times another
 
@@ -173,28 +176,37 @@ def _clock(examples: Examples, slots: tuple[Slot, ...]) -> int | None:
 
 
 def _trend(examples: Examples, slots: tuple[Slot, ...], clock: int, seed: int) -> Array64:
-    """Each target's slope along the clock, or 0 unless a line that goes on beats a level that stays, each time."""
+    """Each target's slope along the clock, beside the other inputs. It is 0 unless the later rows bear it out."""
     sample = examples.take(_sample(examples, TREND_ROWS, TREND_CELLS, seed))
     with np.errstate(over="ignore"):
         values, absent = standardize(slots, read_slots(slots, sample.inputs))
     times = values[:, [clock]].astype(np.float64)
     stretch = stretches_of(replace(sample, times=times[:, 0]), STRETCHES)
+    slopes = np.zeros(len(examples.targets))
     if stretch.max() + 1 < STRETCHES:
-        return np.zeros(len(examples.targets))
+        return slopes
     others = make_features(encoding.linear_blocks(slots, values, absent, 200), values, absent)
-    others[:, np.abs(np.nan_to_num(_correlations(others, times))) > 0.99] = 0  # the clock, under any name
-    features = np.hstack([others, times])
-    row_weights = None if sample.weights is None else as_dtype(sample.weights, "float64")
-    cases = Cases(features, as_dtype(sample.answers, "float64"), row_weights)
+    first_half = stretch < STRETCHES - FORECASTS
+    likeness = np.abs(np.nan_to_num(_correlations(others[first_half], times[first_half])))
+    weights = None if sample.weights is None else as_dtype(sample.weights, "float64")
+    for kept in np.unique([likeness < limit for limit in LIKENESS], axis=0)[::-1]:
+        cases = Cases(np.hstack([others[:, kept], times]), as_dtype(sample.answers, "float64"), weights)
+        slopes = np.where(slopes != 0, slopes, _steady_slopes(cases, stretch))
+    return slopes
+
+
+def _steady_slopes(cases: Cases, stretch: Indices) -> Array64:
+    """Along the last input, where a line that goes on beats a level that stays in every forecast."""
+    times = cases.inputs[:, -1:]
     slopes, gains = [], []
     for first in range(STRETCHES - FORECASTS, STRETCHES + 1):
-        past, next_ones = stretch < first, stretch == first
+        past, ahead = stretch < first, stretch == first
         ridge = Ridge(cases.take(np.flatnonzero(past)))
         weights = ridge.weights(1e-4)
         slopes.append(weights[-1])
-        if next_ones.any():
-            going_on = (features[next_ones] - ridge.center) @ weights + ridge.mean - sample.answers[next_ones]
-            staying = going_on - (times[next_ones] - times[past].max()) * weights[-1]
+        if ahead.any():
+            going_on = (cases.inputs[ahead] - ridge.center) @ weights + ridge.mean - cases.targets[ahead]
+            staying = going_on - (times[ahead] - times[past].max()) * weights[-1]
             gains.append(np.sum(going_on**2, axis=0) < TREND_GAIN * np.sum(staying**2, axis=0))
     along = np.array(slopes) * np.sign(slopes[-1])
     return np.asarray(np.where(np.all(gains, axis=0) & (along.max(axis=0) < STEADY * along.min(axis=0)), slopes[-1], 0))
