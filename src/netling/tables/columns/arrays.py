@@ -90,7 +90,10 @@ def stored_values(values: NDArray[Any]) -> tuple[str, NDArray[Any]]:
         case "c":
             raise NetlingError("Complex data not supported. Give the real and imaginary parts as two columns.")
         case "f" | "i" | "u":
-            return "number", values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+            short = (
+                values.dtype == np.float32 or values.dtype.itemsize <= 2
+            )  # such as pixels, which float32 holds exactly
+            return "number", values.astype(np.float32 if short else np.float64, copy=False)
         case "b":
             return "flag", values.astype(np.float64)
         case "M":

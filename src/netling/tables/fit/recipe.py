@@ -125,10 +125,12 @@ def net_kinds(rows: int, outputs: int, detail: Detail) -> list[MemberKind]:
         ramp_height=0.35,
         first_gain=0.3,
         muon=True,
-        rate=0.05 if rows < MANY_ROWS else 0.02,
+        rate=0.05 if rows < MANY_ROWS else 0.03,
         decay=0.08 if rich else 0.2,
         epochs=24 if rich else 10,
         steps=detail.value,
-        least_batch=256 if ample else 64,  # orthogonalizing costs as much as a batch of about this size
+        least_batch=int(np.clip(rows // 1000, 256, 1024))
+        if ample
+        else 64,  # so that orthogonalizing takes at most half
     )
     return [smooth, stepped]

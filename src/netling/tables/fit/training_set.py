@@ -22,9 +22,9 @@ from netling.tables.model import Ensemble, make_features
 
 FEATURE_ROOM = 2000  # for categories, and at most as many for ramps
 FEATURE_VALUES = 120_000_000  # less room where rows × features would pass this
-HELD_OUT_OF_MANY, HELD_OUT_CELLS = 25_000, 2_000_000
-SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 5_000_000  # of a large table
-CHUNK_CELLS = 2**20
+HELD_OUT_OF_MANY, HELD_OUT_CELLS = 25_000, 1_500_000
+SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 2_000_000  # of a large table
+CHUNK_CELLS = 2**19
 
 
 class Split(NamedTuple):
@@ -36,6 +36,21 @@ class Split(NamedTuple):
 class Trained(NamedTuple):
     ensemble: Ensemble
     misses: Array  # output minus target for each held-out row; NaN while no net that held it out has been trained
+
+
+class Part(NamedTuple):
+    """Some rows of a table, which are copied only a few at a time."""
+
+    table: Examples
+    rows: Indices
+
+    @classmethod
+    def whole(cls, table: Examples) -> "Part":
+        return cls(table, np.arange(len(table)))
+
+    def take(self, places: Indices | slice = slice(None)) -> Examples:
+        rows = self.rows[places]
+        return self.table if len(rows) == len(self.table) else self.table.take(rows)
 
 
 class TrainingSet:
@@ -50,8 +65,8 @@ class TrainingSet:
         self.is_large = len(examples) >= MANY_ROWS or len(examples) * len(slots) > MANY_CELLS
         parts, fold = _split(examples, validation, seed, len(slots) if self.is_large else 0)
         self.targets = targets
-        self.rows = len(parts[0])  # that some net trains on
-        self.net_targets = np.concatenate([net_targets(targets, part.answers) for part in parts])
+        self.rows = len(parts[0].rows)  # that some net trains on
+        self.net_targets = np.concatenate([net_targets(targets, table.answers[rows]) for table, rows in parts])
         self.weights = _weights(parts)
         self.everything = Split(slice(self.rows), slice(self.rows, None) if len(parts) > 1 else None)
         self.held_out = np.arange(self.rows, len(self.net_targets)) if len(parts) > 1 else np.flatnonzero(fold != NEVER)
@@ -64,7 +79,7 @@ class TrainingSet:
         if self.is_large:
             count = min(self.rows, SAMPLE_ROWS, max(SAMPLE_CELLS // len(slots), 1))
             sample = parts[0].take(np.sort(np.random.default_rng(seed).choice(self.rows, count, replace=False)))
-            self._sample = TrainingSet(slots, targets, sample, parts[1] if len(parts) > 1 else None, seed)
+            self._sample = TrainingSet(slots, targets, sample, parts[1].take() if len(parts) > 1 else None, seed)
         else:
             self._values, self._absent = np.empty((2, len(self.net_targets), len(slots)), np.float32)
             for rows, values, absent in self._standardized():
@@ -87,13 +102,13 @@ class TrainingSet:
     def splits(self) -> list[Split]:
         return self.folds or [self.everything]
 
-    def _target_encoder(self, training: Examples, seed: int) -> TargetEncoder:
+    def _target_encoder(self, part: Part, seed: int) -> TargetEncoder:
         """For the columns whose categories do not all get a feature."""
         most = encoding.one_hot_per_column(self._slots, self._room)
         slots = {at: slot for at, slot in enumerate(self._slots) if len(slot.categories) > most}
-        codes = {at: read_slot(slot, training.inputs.get_column(slot.name)) for at, slot in slots.items()}
-        groups = groups_of(training) if slots else None
-        groups = np.arange(self.rows) if groups is None else groups
+        codes = {at: read_slot(slot, part.table.inputs.get_column(slot.name))[part.rows] for at, slot in slots.items()}
+        groups = groups_of(part.table) if slots else None
+        groups = np.arange(self.rows) if groups is None else groups[part.rows]
         return TargetEncoder(
             {at: len(slot.categories) for at, slot in slots.items()}, codes, self._guides, groups, seed
         )
@@ -167,13 +182,15 @@ class TrainingSet:
 
     def _standardized(self) -> Iterator[tuple[slice, Array, Array]]:
         """`standardize` for the rows of all parts, a chunk at a time to spare memory."""
-        first = 0
+        done = 0
+        step = max(1024, CHUNK_CELLS // len(self._slots))
         for part in self._parts:
-            for chunk in part.inputs.iter_slices(max(2048, CHUNK_CELLS // len(self._slots))):
+            for first in range(0, len(part.rows), step):
+                chunk = part.take(slice(first, first + step)).inputs
                 with np.errstate(over="ignore"):
                     values, absent = standardize(self._slots, read_slots(self._slots, chunk))
-                yield slice(first, first + chunk.height), values, absent
-                first += chunk.height
+                yield slice(done, done + chunk.height), values, absent
+                done += chunk.height
 
     # Judging members.
 
@@ -192,7 +209,7 @@ class TrainingSet:
         return misses if self.weights is None else np.asarray(misses * np.sqrt(self.weights[self.held_out, None]))
 
 
-def _split(examples: Examples, validation: Examples | None, seed: int, width: int) -> tuple[list[Examples], Indices]:
+def _split(examples: Examples, validation: Examples | None, seed: int, width: int) -> tuple[list[Part], Indices]:
     """The rows to train on, then any that every net holds out; and if there are none of those, each row's fold.
 
     `width` is the number of slots in a large table, which gets a single split, and otherwise 0.
@@ -201,16 +218,16 @@ def _split(examples: Examples, validation: Examples | None, seed: int, width: in
     if validation:
         if examples.classes and (validation.answers < 0).any():
             raise NetlingError("The validation set has a class that the training rows lack. Move its rows over.")
-        return [examples, validation], no_folds
+        return [Part.whole(examples), Part.whole(validation)], no_folds
     if not width:
-        return [examples], assign_folds(examples, FOLDS, seed)
+        return [Part.whole(examples)], assign_folds(examples, FOLDS, seed)
     wanted = np.clip(HELD_OUT_CELLS // width, 2000, HELD_OUT_OF_MANY)
     held = assign_folds(examples, max(10, len(examples) // int(wanted)), seed) == 0
-    return [examples.take(np.flatnonzero(part)) for part in (~held, held) if part.any()], no_folds
+    return [Part(examples, np.flatnonzero(part)) for part in (~held, held) if part.any()], no_folds
 
 
-def _weights(parts: list[Examples]) -> Array | None:
-    if all(part.weights is None for part in parts):
+def _weights(parts: list[Part]) -> Array | None:
+    if all(table.weights is None for table, _ in parts):
         return None
-    each = [np.ones(len(part)) if part.weights is None else part.weights / part.weights.mean() for part in parts]
-    return np.concatenate(each, dtype=np.float32)
+    each = [np.ones(len(rows)) if table.weights is None else table.weights[rows] for table, rows in parts]
+    return np.concatenate([weights / weights.mean() for weights in each], dtype=np.float32)

@@ -1,0 +1,141 @@
+"""Tables on which a flexible model easily misleads. Each is held against the simple model that suits it."""
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import log_loss
+from sklearn.metrics import root_mean_squared_error as rmse
+from typer.testing import CliRunner
+
+import netling as nl
+from netling.cli import app
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(outside its training range|training dates)")
+
+
+def fitted(X, y, **options):
+    return nl.Regressor(random_state=0, **options).fit(X, y)
+
+
+def test_a_linear_relation_among_many_columns():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1200, 50))
+    y = X[:, :5].sum(axis=1) + random.normal(0, 0.1, 1200)
+    ours, ridge = (
+        rmse(y[200:], model.fit(X[:200], y[:200]).predict(X[200:]))
+        for model in (nl.Regressor(random_state=0), RidgeCV())
+    )
+    assert ours < 1.2 * ridge
+
+
+def days(count):
+    return pd.DataFrame({"date": pd.date_range("2021-03-01", periods=count)})
+
+
+@pytest.mark.parametrize(("past", "weekend"), [(365, 0), (500, 60)])
+def test_a_straight_trend_goes_on(past, weekend, tmp_path):
+    day = np.arange(past + 200)
+    X = days(len(day))
+    y = 100 + day + weekend * (day % 7 > 4) + np.random.default_rng(0).normal(0, 5, len(day))
+    model = fitted(X[:past], y[:past])
+    assert rmse(y[past:], model.predict(X[past:])) < 2 * 5
+    model.save(tmp_path / "sales")
+    assert np.array_equal(nl.load(tmp_path / "sales").predict(X), model.predict(X))
+    model.export(tmp_path / "sales.onnx", check=X)
+    assert rmse(y[past:], model.partial_fit(X[:past], y[:past]).predict(X[past:])) < 2 * 5
+
+
+def test_a_trend_that_has_levelled_off_stops():
+    y = np.minimum(np.arange(400), 250) + np.random.default_rng(1).normal(size=400)
+    assert np.abs(fitted(days(400), y, epochs=10).predict(days(4000))[400:] - 250).max() < 50
+
+
+def test_a_random_walk_is_seldom_taken_for_a_trend():
+    walks = np.random.default_rng(0).normal(size=(400, 100)).cumsum(axis=0)
+    transform = fitted(days(400), np.c_[np.arange(400), walks], hidden=(2,), epochs=1).model_.transform
+    assert transform.slopes[0] > 0
+    assert np.count_nonzero(transform.slopes[1:]) <= 5
+
+
+def cars(rows=600):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"weight": random.uniform(1, 3, rows), "year": random.integers(70, 83, rows)})
+    return X, (40 / X["weight"] + (X["year"] - 70) / 2 + random.normal(0, 2, rows)).to_numpy().round(2)
+
+
+@pytest.mark.parametrize("factors", [{17: 100}, {17: -1000, 40: 100}])
+def test_wild_targets_are_named_and_do_not_move_the_model(factors):
+    X, y = cars()
+    typed = y[:300] * [factors.get(row, 1) for row in range(300)]
+    with pytest.warns(UserWarning, match=rf"typing error: row 17 \(counting from 0\) has 'y' = {typed[17]:g}"):
+        model = fitted(X[:300], typed)
+    assert rmse(y[300:], model.predict(X[300:])) < 1.3 * 2
+
+
+def test_the_command_names_a_wild_targets_line(tmp_path):
+    X, y = cars(200)
+    X.assign(mpg=np.where(X.index == 3, 2500, y)).to_csv(tmp_path / "cars.csv", index=False)
+    arguments = ["train", str(tmp_path / "cars.csv"), "--target", "mpg", "-o", str(tmp_path / "cars"), "--epochs", "5"]
+    assert "line 5 has 'mpg' = 2500" in " ".join(CliRunner().invoke(app, arguments).output.split())
+
+
+def test_rare_large_targets_that_an_input_foretells_are_kept():
+    X, y = cars()
+    X["fault"] = X.index % 150 == 0
+    model = fitted(X, y + 2000 * X["fault"].to_numpy(), epochs=15)
+    assert model.predict(X[X["fault"]]).min() > 1200
+
+
+@pytest.mark.parametrize("rows", [6, 9, 40])
+def test_probabilities_from_a_few_rows_are_modest(rows):
+    ratios = []
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(1000, 6))
+        y = X[:, 0] + random.normal(0, 1.5, 1000) > 0
+        y[:2] = True, False
+        model = nl.Classifier(random_state=0).fit(X[:rows], y[:rows])
+        ratios.append(log_loss(y, model.predict_proba(X)) / log_loss(y, np.full(1000, y[:rows].mean())))
+    assert max(ratios) < 1.25
+    assert np.mean(ratios) < 1.1
+
+
+def test_four_rows_are_still_told_apart():
+    X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    for y in [0, 0, 0, 1], [0, 1, 1, 0]:
+        assert nl.Classifier(random_state=0).fit(X, y).predict(X).tolist() == y
+
+
+def test_prices_that_span_orders_of_magnitude(tmp_path):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, 4)).clip(-2.5, 2.5)
+    y = np.exp(8 + X[:, 0] + X[:, 1] * (X[:, 2] > 0) + np.sin(X[:, 3]) + random.normal(0, 0.15, 2000))
+    model = fitted(X[:600], y[:600])
+    ours, truth = model.predict(X[600:]), y[600:]
+    by_logarithms = np.exp(fitted(X[:600], np.log(y[:600])).predict(X[600:]))
+    cheap = truth < np.quantile(truth, 0.25)
+    assert np.abs(ours / truth - 1)[cheap].mean() < 1.3 * np.abs(by_logarithms / truth - 1)[cheap].mean()
+    assert rmse(truth, ours) < 1.1 * rmse(truth, by_logarithms)
+    assert 0 <= model.predict([[1e30] * 4, [-1e30] * 4]).min() <= model.predict([[1e30] * 4])[0] < 101 * y.max()
+    model.export(tmp_path / "prices.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "prices.onnx")
+    exported = session.run(None, {session.get_inputs()[0].name: X[600:].astype(np.float32)})[0]
+    np.testing.assert_allclose(exported[:, 0], ours, rtol=1e-3)
+
+
+def test_targets_near_0_with_even_noise_stay_as_they_are():
+    random = np.random.default_rng(0)
+    X = random.uniform(size=(500, 2))
+    assert fitted(X, np.abs(X[:, 0] + random.normal(0, 0.02, 500)), epochs=6).model_.transform is None
+
+
+@pytest.mark.parametrize("shape", [(30, 10), (100, 100), (400, 5)])
+def test_pure_noise_gets_the_mean(shape):
+    rows, columns = shape
+    for seed in range(2):
+        table = np.random.default_rng(seed).normal(size=(rows + 1000, columns + 1))
+        X, y = table[:, 1:], table[:, 0]
+        ours = rmse(y[rows:], fitted(X[:rows], y[:rows]).predict(X[rows:]))
+        assert ours < 1.02 * rmse(y[rows:], np.full(1000, y[:rows].mean()))
