@@ -156,8 +156,7 @@ def main(found):
     arrays = np.array([[tally.arrays] for tally in tallies])
     print(TOP)
     show("CODE", "Bytes, for each place in the text.", fitted([[each.code_items()] for each in tallies], code, code))
-    frames = 1.02 * stack - arrays  # too much stack does less harm than too little
-    show("STACK", "Bytes.", fitted([each.stack_paths() for each in tallies], frames, stack))
+    show("STACK", "Bytes.", fitted([each.stack_paths() for each in tallies], stack - arrays, stack))
     runs = [[each.run_items()] for each in tallies]
     show("INSTRUCTIONS", "For each time that it runs.", fitted(runs, instructions, instructions))
 

@@ -21,7 +21,8 @@ ARM_OPTIONS = ["-mthumb", "-Os", "-std=c99", "--specs=nano.specs", "--specs=nosy
 MEMORY, RETURN, ROW, ANSWER, STACK, STACK_TOP = 0x1000000, 0x100, 0xE00000, 0xE80000, 0xF00000, 0xF80000
 
 ARM_MAIN = """
-__attribute__((noinline)) void call(const %(type)s *x, %(type)s *y) { %(call)s; }
+/* The empty statement rules out a tail call, as whatever uses the outputs would. */
+__attribute__((noinline)) void call(const %(type)s *x, %(type)s *y) { %(call)s; __asm__ volatile(""); }
 %(type)s x[999], y[999];
 int main(void) { call(x, y); return 0; }
 """

@@ -16,6 +16,7 @@ from netling.export.c import prices
 Counts = Counter[str]
 
 CHIPS = ("Cortex-M4F", "Cortex-M0+")
+SPARE_STACK = 1.06  # times the arrays, since too much stack does less harm than too little
 _KINDS = {"add": "add", "subtract": "subtract", "multiply": "multiply", "divide": "divide", "isnan": "isnan"}
 _KINDS |= {"minimum": "limit", "maximum": "limit"} | {name: "compare" for name in COMPARISONS if name != "isnan"}
 
@@ -169,8 +170,14 @@ class Tally:
         calls = [{name: 1} for name in sorted(_ALL_LAYERS & self.written.keys())]
         calls += [{name: 1} for counts in self.statements for name in sorted(counts.keys() & _CALLS)]
         for counts in self.activations:
-            own = {"activation": 1, "activation constants": counts["literal"], "activation loops": counts["loop"]}
-            calls += [own, *({**own, name: 1} for name in sorted(counts.keys() & _CALLS))]
+            called = sorted(counts.keys() & _CALLS)
+            saved = {
+                "activation": 1,
+                "activation constants": int(counts["literal"] > 0),
+                "activation's further constants": counts["literal"],
+                "activation loops": counts["loop"],
+            }
+            calls += [{**saved, name: 1} for name in called]
         return [frame | call for call in calls or [{}]]
 
     def sizes(self, chip: str) -> Sizes:
@@ -179,6 +186,6 @@ class Tally:
         def total(counts: Mapping[str, int], table: prices.Prices) -> int:
             return round(sum(count * table[item][column] for item, count in counts.items() if item in table))
 
-        stack = self.arrays + max(total(path, prices.STACK) for path in self.stack_paths())
+        stack = round(SPARE_STACK * self.arrays) + max(total(path, prices.STACK) for path in self.stack_paths())
         code, instructions = total(self.code_items(), prices.CODE), total(self.run_items(), prices.INSTRUCTIONS)
         return Sizes(self.tables, code, stack, instructions)

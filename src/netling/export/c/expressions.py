@@ -81,7 +81,8 @@ class Expression:
         array, index = node.array, self._index if node.width > 1 else "0"
         if (array == array[0]).all():
             (text,) = literals(array[:1])
-            self.counts["literal"] += node.operation == "constant" and not 0 <= array[0] < 256
+            is_immediate = array[0] == 0 if array.dtype.kind == "f" else 0 <= array[0] < 256
+            self.counts["literal"] += node.operation == "constant" and not is_immediate
             return text, SUM if text.startswith("-") else ATOM
         if node.operation == "columns" and (np.diff(array) == 1).all():
             return f"{array[0]} + {index}" if array[0] else index, SUM

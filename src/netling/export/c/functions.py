@@ -149,6 +149,7 @@ class FunctionWriter:
             shift = product_shifts(self._program)[table.dtype.name]
             widest = max(each.operands[0].width for each in self._layers if each.array.dtype == table.dtype)
             fields = {"type": header.type_of(table), "bits": bits, "limit": LAYER_LIMIT, "widest": widest}
+            fields["limit_bits"] = LAYER_LIMIT.bit_length()
             header.helper("shorten", helpers.SHORTEN)
             header.helper(f"dot{bits}", helpers.DOT, shifted=f" >> {shift}" if shift else "", **fields)
             header.helper(name, helpers.INTEGER_LAYER, and_more=f" + {shift}" if shift else "", **fields)

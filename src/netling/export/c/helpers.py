@@ -128,18 +128,18 @@ SHORTEN = """\
 /* Cuts a layer's inputs to 16 bits, dropping no more low bits than the largest needs. Gives their number. */
 ${NAME}_HELPER int $function(const int32_t *x, int inputs, int16_t *shortened)
 {
+    const int32_t *const end = x + inputs, *next = x;
     int32_t used = 0;
-    int dropped = 0, i = inputs;
+    int dropped = 0;
     do {
-        i--;
-        used |= x[i] ^ (x[i] >> 31);
-    } while (i);
+        used |= *next ^ (*next >> 31);
+    } while (++next != end);
     for (used >>= 15; used; used >>= 1) {
         dropped++;
     }
     do {
-        shortened[i] = (int16_t)(x[i] >> dropped);
-    } while (++i < inputs);
+        *shortened++ = (int16_t)(*x >> dropped);
+    } while (++x != end);
     return dropped;
 }"""
 
@@ -167,11 +167,12 @@ ${NAME}_HELPER void $function(const $type *table, const int32_t *x, int inputs, 
         if (shift >= 0) {
             sum >>= shift;
         } else {
-            for (; shift && sum < $limit && sum > -$limit; shift++) {
+            for (; shift && sum <= $limit && sum >= -$limit; shift++) {
                 sum *= 2;
             }
         }
-        *z++ = sum > $limit ? $limit : sum < -$limit ? -$limit : sum;
+        const int32_t sign = sum >> 31; /* 0 or -1, so that this saturates on either side */
+        *z++ = (sum ^ sign) >> $limit_bits ? $limit ^ sign : sum;
         table += inputs + 1;
     } while (--units);
 }"""

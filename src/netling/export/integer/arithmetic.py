@@ -5,7 +5,7 @@ They are those of `core.program`, in int32, without division or any function, an
     left_shift, right_shift, bitwise_and    NumPy's function of that name
     high_product    the product divided by 2 ** 32, and up to 3 too low
     curve           the first operand through cubic pieces in `array`: so many as the third says, from the second on
-    layer           the operand times `array[:-1]`, divided by 2 ** `array[-1]`, and cut off at ±LAYER_LIMIT
+    layer           the operand times `array[:-1]`, divided by 2 ** `array[-1]`, and cut off at about ±LAYER_LIMIT
 """
 
 from collections.abc import Sequence
@@ -172,4 +172,4 @@ def _layer(table: Integers, x: Integers, product_shift: int) -> Integers:
         sums += np.outer(column, row) >> product_shift
     shifts = table[-1] - dropped - product_shift
     scaled = (sums.astype(np.int64) >> shifts.clip(0)) << (-shifts).clip(0, 30)
-    return np.asarray(scaled.clip(-LAYER_LIMIT, LAYER_LIMIT))
+    return np.asarray(scaled.clip(-LAYER_LIMIT - 1, LAYER_LIMIT))

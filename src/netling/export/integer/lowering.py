@@ -213,7 +213,7 @@ class _Lowering:
         table = closest_table(weights * (x.step[:, None] / step))
         made = Node("layer", (x.whole.node,), node.width, np.int32, table, array_name=node.array_name)
         _label(made, node)
-        z = Whole(made, np.full(node.width, -LAYER_LIMIT), np.full(node.width, LAYER_LIMIT))
+        z = Whole(made, np.full(node.width, -LAYER_LIMIT - 1), np.full(node.width, LAYER_LIMIT))
         if node.activation == "linear":
             return Fixed.of(z, step, biases)
         offsets = constant(np.rint(biases / step), f"{node.array_name}_biases")
