@@ -24,4 +24,5 @@ def test_rows_without_a_place_on_the_axes_are_counted():
     rows = np.column_stack([np.where(np.arange(50) < 7, np.nan, 30), np.arange(50) % 25])
     axes = slot_inputs(slots, rows)
     assert not_drawn(axes, rows) == "Not drawn: 7 rows with no age; 18 rows in the 9 rarest categories of town."
+    assert not_drawn(axes, np.full((2, 2), np.nan)) == "Not drawn: 2 rows with no age."
     assert not_drawn(axes, rows[7:16]) == ""

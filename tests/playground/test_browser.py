@@ -185,8 +185,10 @@ def test_the_address_and_the_link_hold_the_whole_lesson(lesson, expect):
     page.get_by_label("Optimizer").select_option("momentum")
     press(page, "Step")
     before = weights(page)
-    assert settled_address(page).split("&token=")[0] == shown_text(page, "Link")
-    page.reload()
+    link = shown_text(page, "Link")
+    assert settled_address(page).split("&token=")[0] == link
+    lesson()
+    lesson(link.split("?")[1])
     expect(page.locator("#shape")).to_have_text("4‑5‑4‑1")
     assert weights(page) == before
     expect(page.locator("#rows")).to_contain_text("161 rows")

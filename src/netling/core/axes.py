@@ -62,12 +62,18 @@ def _slot_input(name: str, slot: Slot, values: NDArray[Any]) -> Input:
 
 def not_drawn(axes: Sequence[Input], positions: NDArray[Any]) -> str:
     """A sentence on the rows that have no place on these axes, or nothing. `positions` is (rows, axes)."""
-    reasons = []
-    for axis, values in zip(axes, positions.T, strict=True):
-        if gaps := int(np.isnan(values).sum()):
-            reasons.append(f"{counted(gaps, 'row')} with no {'known ' if axis.categories else ''}{axis.name}")
-        if axis.categories and len(rare := values[values > axis.high]):
-            kinds = len(np.unique(rare))
+    reasons, left = [], positions
+    for place, axis in enumerate(axes):
+        values = left[:, place]
+        gaps = np.isnan(values)
+        rare = values > (axis.high if axis.categories else np.inf)
+        if gaps.any():
+            reasons.append(
+                f"{counted(int(gaps.sum()), 'row')} with no {'known ' if axis.categories else ''}{axis.name}"
+            )
+        if rare.any():
+            kinds = len(np.unique(values[rare]))
             categories = "the rarest category" if kinds == 1 else f"the {kinds:,} rarest categories"
-            reasons.append(f"{counted(len(rare), 'row')} in {categories} of {axis.name}")
+            reasons.append(f"{counted(int(rare.sum()), 'row')} in {categories} of {axis.name}")
+        left = left[~(gaps | rare)]  # each row is counted once
     return f"Not drawn: {'; '.join(reasons)}." if reasons else ""

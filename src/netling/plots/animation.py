@@ -34,6 +34,7 @@ from netling.plots.words import Names
 FRAME, FIRST, LAST = 80, 600, 2000  # milliseconds
 RAMP = 110  # of a GIF's colors, set aside for surfaces, whose smooth slopes show banding first
 
+MOST_LABELLED = 12  # edges between two layers; with more numbers, a graph is too small to read in its panel
 HEADING = 1.062  # its height, as a share of a panel's
 LINE = 150  # characters of small print across the frame
 
@@ -181,7 +182,7 @@ def _weights(
     ax: Axes, architecture: Architecture, inputs: Names, outputs: Names
 ) -> Callable[[Array, float], list[Artist]]:
     if fits(architecture):
-        return Graph(ax, architecture, inputs, outputs).show
+        return Graph(ax, architecture, inputs, outputs, most_labelled=MOST_LABELLED).show
     ax.set_axis_off()
     depth = len(architecture.activations)
     images = []

@@ -18,7 +18,7 @@ from netling.core.model import Model
 from netling.errors import NetlingError
 from netling.plots import canvas, heatmaps
 from netling.plots.colors import INK, LEVELS, MUTED, NEGATIVE, POSITIVE, ink_on, sign_color, tint
-from netling.plots.layout import ABOVE, fits, lay_out
+from netling.plots.layout import ABOVE, MOST_LABELLED_EDGES, fits, lay_out
 from netling.plots.scaled import ScaledLines, ScaledText, text_width
 from netling.plots.view import as_net, first_net
 from netling.plots.words import Names, named, short
@@ -65,10 +65,16 @@ class Graph:
     """The drawing of one architecture, which can show one set of parameters after another."""
 
     def __init__(
-        self, ax: Axes | None, architecture: Architecture, inputs: Names, outputs: Names, levels: Sequence[Array] = ()
+        self,
+        ax: Axes | None,
+        architecture: Architecture,
+        inputs: Names,
+        outputs: Names,
+        levels: Sequence[Array] = (),
+        most_labelled: int = MOST_LABELLED_EDGES,
     ) -> None:
         self._architecture, self._levels = architecture, levels
-        self._layout = layout = lay_out(architecture.sizes, bool(levels), architecture.skip)
+        self._layout = layout = lay_out(architecture.sizes, bool(levels), architecture.skip, most_labelled)
         sources = named("inputs", inputs, architecture.sizes[0], "x")
         targets = named("outputs", outputs, architecture.sizes[-1], "y")
         self._top = layout.height / 2 + layout.radius

@@ -44,13 +44,15 @@ def _slots(sizes: tuple[int, ...], skip: bool) -> tuple[int, ...]:
 
 
 @functools.lru_cache(maxsize=32)
-def lay_out(sizes: tuple[int, ...], activations: bool = False, skip: bool = False) -> GraphLayout:
+def lay_out(
+    sizes: tuple[int, ...], activations: bool = False, skip: bool = False, most_labelled: int = MOST_LABELLED_EDGES
+) -> GraphLayout:
     """With labels if they can be kept apart. `activations` leaves room for a number above each unit."""
     slots = _slots(sizes, skip)
     busiest = max(inputs * units for inputs, units in zip(slots, sizes[1:], strict=False))
     gap = 145 if skip else 125  # edges from the outermost lanes are steep
     best = _arrange(7.0, _columns(sizes, _centers(slots, gap, 19 if max(slots) > 10 else 28)), None)
-    if max(slots) > MOST_LABELLED_UNITS or busiest > MOST_LABELLED_EDGES:
+    if max(slots) > MOST_LABELLED_UNITS or busiest > most_labelled:
         return best
     # Set wide apart, two units' fans of edges do not mingle, as in the 1986 paper's figure.
     spreads = (1.25,) if 2 in slots[1:-1] and sizes[0] > 3 else (0.0, 1.0, 1.25)

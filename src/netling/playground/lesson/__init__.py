@@ -18,7 +18,7 @@ from netling.playground.lesson.record import Bookmark
 from netling.training.loop import train_in_stages
 from netling.training.rates import twin
 
-STRIDE_SECONDS = 0.004  # between looks at the clock
+STRIDE_SECONDS = 0.002  # between looks at the clock
 LONGEST_STRETCH = 4096  # epochs; a trainer sets memory aside for each, and in a browser that is never given back
 
 

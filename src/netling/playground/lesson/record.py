@@ -98,7 +98,7 @@ class LessonRecord:
                 spelled = _abridged(text, points) if epoch and name == "points" else text
                 pairs.append((Entry(epoch, name, text).key, spelled))
             points = texts.get("points", points)
-        return urlencode([*pairs, *self.view.items()], safe=",;@()*/")
+        return urlencode([*pairs, *self.view.items()], safe=",;@", errors="replace")
 
 
 class Bookmark(NamedTuple):

@@ -1,7 +1,7 @@
 """The state behind one open page, and the commands that change it.
 
 A command is a dict from JSON and so is its reply, but for NumPy's arrays. That is all that passes between the browser
-and Python, wherever Python runs. The page asks for every bit of training, so none happens for a hidden or closed one.
+and Python, wherever Python runs. The page asks for every bit of training, so none happens for a closed one.
 """
 
 from collections import deque
@@ -43,7 +43,7 @@ COMMANDS = (
     "download",
 )
 # Of training for one frame, which is also the longest that a control waits. NumPy needs longer for the frame itself.
-COMPILED_SECONDS, NUMPY_SECONDS = 0.008, 0.013
+COMPILED_SECONDS, NUMPY_SECONDS = 0.008, 0.015
 SLOW_SPEEDS = ("1", "3", "10")  # at which every frame is worked out in full
 KEPT_RUNS = 6  # whose moments spare Undo the training
 

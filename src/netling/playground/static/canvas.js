@@ -29,19 +29,18 @@ export class Sheet {
     this.pen.font = `${weight} ${this.#size}px ${this.family}`;
   }
 
-  // Shortened to fit a width. A halo keeps centered text readable over lines.
-  text(text, x, y, { align = "center", color, width = Infinity, halo = false }) {
+  // A halo keeps centered text readable over lines.
+  text(text, x, y, { align = "center", color, halo = false }) {
     const { pen } = this;
-    const shown = this.#shortened(text, width);
     if (halo) {
-      const reach = pen.measureText(shown).width / 2 + 2;
+      const reach = pen.measureText(text).width / 2 + 2;
       pen.beginPath();
       pen.roundRect(x - reach, y - 0.56 * this.#size, 2 * reach, 1.06 * this.#size, 4);
       pen.fillStyle = "#ffffffe8";
       pen.fill();
     }
     Object.assign(pen, { textAlign: align, textBaseline: "middle", fillStyle: color });
-    pen.fillText(shown, x, y);
+    pen.fillText(text, x, y);
   }
 
   #shortened(text, width) {

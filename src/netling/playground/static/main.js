@@ -45,7 +45,8 @@ async function start() {
   addEventListener("pageshow", (event) => event.persisted && location.reload());
   usePalette(session.catalog.colors);
   for (const setUp of PARTS) setUp(session);
-  if (await session.open(readAddress())) document.body.classList.remove("starting");
+  const opened = (await session.open(readAddress())) ?? (await session.open(""));
+  if (opened) document.body.classList.remove("starting");
   return session;
 }
 

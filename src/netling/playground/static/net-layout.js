@@ -19,7 +19,7 @@ const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
 // The distance between a layer's units, and the side of each one's tile.
 function spacing(count, hidden, { height, em }, largest, list) {
-  const step = Math.min((height - 0.6 * em) / count, Math.max(10 * em, list + em));
+  const step = Math.min((height - 0.6 * em) / count, Math.max(13 * em, list + em));
   if (step > 2.8 * em) return { step, side: Math.min(largest, step - 1.35 * em), captioned: true };
   if (!hidden || list || step > STAGGERED_BELOW * em || 2 * step > largest)
     return { step, side: Math.min(largest, 0.85 * step) };

@@ -172,11 +172,12 @@ export class Plot {
       sheet.text(this.tickLabels[1][tick], left - 0.4 * em, this.at(0, share)[1], { align: "right", color }),
     );
     sheet.font(0.92);
-    sheet.text(across.name, left + side / 2, top + side + 2.1 * em, { color: palette.ink, width: side });
+    const [acrossName, upName] = sheet.fitted([across.name, up.name], side + em);
+    sheet.text(acrossName, left + side / 2, top + side + 2.1 * em, { color: palette.ink });
     pen.save();
     pen.translate(left - this.tickRoom - 1.3 * em, top + side / 2);
     pen.rotate(-Math.PI / 2);
-    sheet.text(up.name, 0, 0, { color: palette.ink, width: side });
+    sheet.text(upName, 0, 0, { color: palette.ink });
     pen.restore();
   }
 }

@@ -28,14 +28,14 @@ const CONTROLS = {
   ignore: ["Inputs"],
   use: ["Inputs"],
 };
-const FLAG = /--([a-z]+(?:-[a-z]+)?)(?: (dmy|mdy|keep|fold)\b)?/g;
+const FLAG = /--([a-z]+(?:-[a-z]+)?)(?: (dmy|mdy|keep|fold)\b|(=))?/g;
 const nameOf = (flag) => flag.replace("-", "_");
 
 // The reader's messages name the command line's options. Here they name the page's controls.
 export const inPlainWords = (text) =>
-  text.replace(FLAG, (whole, flag, value) => {
+  text.replace(FLAG, (whole, flag, value, equals) => {
     const [label, choices] = Object.hasOwn(CONTROLS, nameOf(flag)) ? CONTROLS[nameOf(flag)] : [];
-    return label ? `“${label}${value ? `: ${choices?.[value] ?? value}` : ""}”` : whole;
+    return label ? `“${label}${value ? `: ${choices?.[value] ?? value}` : ""}”${equals ? " " : ""}` : whole;
   });
 
 function control(name, hint) {
