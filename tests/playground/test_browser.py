@@ -178,9 +178,10 @@ def test_a_dropped_file_that_is_ambiguous_can_be_settled(visit, expect):
 def test_the_address_and_the_link_hold_the_whole_lesson(lesson, expect):
     page = lesson()
     press(page, "Circles")
-    for name in ("More hidden layers", "Fewer units in layer 2", "+ Squares", "Step", "Add 1"):
+    for name in ("More hidden layers", "Fewer units in layer 2", "+ Squares", "Step"):
         press(page, name)
     expect(page.locator("#epoch")).to_have_text("1")
+    press(page, "Add 1")
     page.locator("#surface").click()
     page.get_by_label("Optimizer").select_option("momentum")
     press(page, "Step")
@@ -294,6 +295,15 @@ def test_undo_brings_back_a_run_that_a_click_has_replaced(lesson, expect):
     assert weights(page) == before
     press(page, "Redo")
     expect(page.locator("#legend")).to_contain_text("class = 3")
+
+
+def test_clicks_add_up_before_python_has_answered(lesson):
+    page = lesson()
+    page.evaluate("""() => {
+        const more = document.querySelector("[aria-label='More units in layer 1']");
+        for (const button of [tasks.children[2], more, more, reset, reset, skip]) button.click();
+    }""")
+    assert state(page, "frame.address") == "data=moons&layers=7&skip=yes&seed=2"
 
 
 def test_the_keys_still_work_after_a_list_was_used_with_the_mouse(lesson, expect):

@@ -53,10 +53,7 @@ function drawCurves(sheet, { curves, position }, { classes, changes }) {
   const names = ["test", "training"];
   const last = Math.max(curves.epoch.at(-1), changes.at(-1)?.[0] ?? 0, 10);
   const run = roundUp(last / Math.max(2, Math.min(8, width / (6 * em))));
-  const { levels, share } = errorScale(
-    [...curves.training, ...curves.test.filter(isKnown)],
-    !classes.length,
-  );
+  const { levels, share } = errorScale([...curves.training, ...curves.test.filter(isKnown)], !classes.length);
   sheet.font(0.85);
   const [left, right, top, bottom] = [
     Math.max(sheet.widest(levels.map(label)), 1.6 * em) + 0.5 * em,

@@ -33,8 +33,14 @@ export function setUpDownloads(session) {
 
   function showCode(file) {
     const table = session.scene.file ? `Run them beside ${session.scene.file.name}. ` : "";
-    const rounding = "With Netling installed they run compiled, which rounds differently, so a long run ends elsewhere.";
-    showText("These lines repeat the run", new TextDecoder().decode(file.content), table + (inBrowser ? rounding : ""), file);
+    const rounding =
+      "With Netling installed they run compiled, which rounds differently, so a long run ends elsewhere.";
+    showText(
+      "These lines repeat the run",
+      new TextDecoder().decode(file.content),
+      table + (inBrowser ? rounding : ""),
+      file,
+    );
   }
 
   async function download(kind) {

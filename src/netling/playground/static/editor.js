@@ -71,6 +71,7 @@ export class Editor {
       const unit = this.lastUnit(layout);
       this.focus = { unit, edge: unit.incoming.find(({ parameter }) => parameter === this.focus.edge?.parameter) };
     } else if (this.focus) this.close();
+    if (shape !== this.#shape) this.#place = [1, 0];
     this.#shape = shape;
   }
 

@@ -3,14 +3,15 @@
 import { byId, make, setOptions, setText } from "./dom.js";
 import { counted } from "./format.js";
 import { inPlainWords } from "./reading.js";
+import { items } from "./session.js";
 import { chooseTable } from "./uploads.js";
 
 const ANOTHER = "";
 const NO_ROOM = "no room";
 
 export function setUpFileSettings(session) {
-  const places = (name) => session.setting(name).split(",").filter(Boolean).map(Number);
-  const choose = (without, use) => session.change({ without: without.join(","), use: use.join(",") });
+  const places = (text) => items(text).map(Number);
+  const choose = (changesFor) => session.update(({ without, use }) => changesFor(places(without), places(use)));
 
   byId("file").oninput = ({ target }) => {
     if (target.value !== ANOTHER) return chooseTable(session, target.value);
@@ -19,28 +20,29 @@ export function setUpFileSettings(session) {
   };
   byId("target").oninput = ({ target }) => session.change({ target: target.value, task: null });
   byId("task").oninput = ({ target }) => session.change({ task: target.value });
-  byId("all-columns").onclick = () => choose([], places("use"));
-  byId("only-axes").onclick = () => {
-    const { file, axes } = session.scene;
-    const kept = [file.target, ...axes.map((axis) => file.inputs[axis.place])];
-    choose(
-      [...file.columns.keys()].filter((place) => !kept.includes(place)),
-      places("use").filter((place) => kept.includes(place)),
-    );
-  };
+  byId("all-columns").onclick = () => session.change({ without: "" });
+  byId("only-axes").onclick = () =>
+    choose((_, use) => {
+      const { file, axes } = session.scene;
+      const kept = [file.target, ...axes.map((axis) => file.inputs[axis.place])];
+      return {
+        without: [...file.columns.keys()].filter((place) => !kept.includes(place)),
+        use: use.filter((place) => kept.includes(place)),
+      };
+    });
 
-  function toggle(place, wanted) {
-    const others = (name) => places(name).filter((other) => other !== place);
-    const { columns } = session.scene.file;
-    // Of a wide table, no other column may slip into the place of one that is unticked.
-    const waiting = [...columns.keys()].filter((other) => columns[other].ignored === NO_ROOM);
-    if (!wanted) choose([...new Set([...others("without"), place, ...waiting])], others("use"));
-    else if (places("without").includes(place)) choose(others("without"), places("use"));
-    else choose(places("without"), [...others("use"), place]);
-  }
+  const toggle = (place, wanted) =>
+    choose((without, use) => {
+      const others = (all) => all.filter((other) => other !== place);
+      if (wanted) return without.includes(place) ? { without: others(without) } : { use: [...others(use), place] };
+      // Of a wide table, no other column may slip into the place of one that is unticked.
+      const { columns } = session.scene.file;
+      const waiting = [...columns.keys()].filter((other) => columns[other].ignored === NO_ROOM);
+      return { without: [...new Set([...without, place, ...waiting])], use: others(use) };
+    });
 
   function columnRow({ name, ignored }, place) {
-    const reason = ignored && !places("without").includes(place) ? `(${ignored})` : "";
+    const reason = ignored && !places(session.scene.settings.without).includes(place) ? `(${ignored})` : "";
     const box = make("input", { type: "checkbox", id: `column-${place}`, checked: !ignored });
     box.disabled = session.scene.file.isFixed && reason !== "" && ignored !== NO_ROOM;
     box.oninput = () => toggle(place, box.checked);

@@ -1,48 +1,40 @@
 // Adding and removing layers and units.
 
 import { byId, clamp, make, setText } from "./dom.js";
+import { items } from "./session.js";
 
-// `read` gives the latest count, which may be ahead of the one that is drawn.
-function stepper(noun, least, most, read, write) {
-  const set = (count) => {
-    const allowed = clamp(Math.round(count) || least, least, most);
-    input.value = allowed;
-    if (allowed !== read()) write(allowed);
-  };
+// `write` gets a function from the old count to the new.
+function stepper(noun, least, most, write) {
+  const set = (countFor) => write((count) => clamp(countFor(count), least, most));
   const input = make("input", { type: "number", min: least, max: most, ariaLabel: `Number of ${noun}` });
-  input.onchange = () => set(input.valueAsNumber);
-  const fewer = make("button", { ariaLabel: `Fewer ${noun}`, onclick: () => set(read() - 1) }, "−");
-  const more = make("button", { ariaLabel: `More ${noun}`, onclick: () => set(read() + 1) }, "+");
+  input.onchange = () => {
+    input.value = clamp(Math.round(input.valueAsNumber) || least, least, most);
+    const typed = input.valueAsNumber;
+    set(() => typed);
+  };
+  const fewer = make("button", { ariaLabel: `Fewer ${noun}`, onclick: () => set((count) => count - 1) }, "−");
+  const more = make("button", { ariaLabel: `More ${noun}`, onclick: () => set((count) => count + 1) }, "+");
   const element = make("div", { className: "stepper", title: `${least} to ${most} ${noun}` }, fewer, input, more);
-  element.refresh = () => {
-    input.value = read();
-    fewer.disabled = read() === least;
-    more.disabled = read() === most;
+  element.show = (count) => {
+    input.value = count;
+    fewer.disabled = count === least;
+    more.disabled = count === most;
   };
   return element;
 }
 
 export function setUpLayers(session) {
   const { limits } = session.catalog;
-  const layers = () => session.setting("layers").split(",").filter(Boolean).map(Number);
-  const setLayers = (sizes) => session.change({ layers: sizes.join(",") });
+  const update = (sizesFor) => session.update(({ layers }) => ({ layers: sizesFor(items(layers).map(Number)) }));
 
-  const depth = stepper(
-    "hidden layers",
-    0,
-    limits.layers,
-    () => layers().length,
-    (count) => setLayers(Array.from({ length: count }, (_, layer) => layers()[layer] ?? layers().at(-1) ?? 4)),
+  const depth = stepper("hidden layers", 0, limits.layers, (countFor) =>
+    update((old) => Array.from({ length: countFor(old.length) }, (_, layer) => old[layer] ?? old.at(-1) ?? 4)),
   );
   byId("depth").append("Hidden layers ", depth);
 
   const steppers = Array.from({ length: limits.layers }, (_, layer) =>
-    stepper(
-      `units in layer ${layer + 1}`,
-      1,
-      limits.units,
-      () => layers()[layer],
-      (count) => setLayers(layers().with(layer, count)),
+    stepper(`units in layer ${layer + 1}`, 1, limits.units, (countFor) =>
+      update((old) => old.map((count, place) => (place === layer ? countFor(count) : count))),
     ),
   );
   const [first, last] = [make("span", {}, "Inputs"), make("span", {}, "Output")];
@@ -50,10 +42,10 @@ export function setUpLayers(session) {
 
   session.on("scene", ({ sizes }) => {
     setText(byId("shape"), sizes.join("‑"));
-    depth.refresh();
+    depth.show(sizes.length - 2);
     steppers.forEach((element, layer) => {
       element.hidden = layer >= sizes.length - 2;
-      if (layer < layers().length) element.refresh();
+      if (!element.hidden) element.show(sizes[layer + 1]);
     });
   });
 

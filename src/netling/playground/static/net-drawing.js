@@ -101,7 +101,11 @@ function nameUnit(sheet, { layer, label, labelAbove, side, step, x, y }) {
   const { em } = sheet;
   sheet.font(Math.min(NAME_SIZE, (0.95 * step) / em));
   if (labelAbove) sheet.text(label, x, y - side / 2 - 0.75 * em, { color: palette.ink, halo: true });
-  else sheet.text(label, x + (layer ? 1 : -1) * (side / 2 + 0.45 * em), y, { align: layer ? "left" : "right", color: palette.ink });
+  else
+    sheet.text(label, x + (layer ? 1 : -1) * (side / 2 + 0.45 * em), y, {
+      align: layer ? "left" : "right",
+      color: palette.ink,
+    });
 }
 
 // Under a unit: its name as the pass has it, and its bias or its numbers at the selected point.
@@ -111,7 +115,8 @@ function captionUnit(sheet, { pass, parameters }, layout, unit) {
   const room = layout.columns[1] - layout.columns[0];
   if (!unit.captioned) {
     sheet.font(0.72);
-    if ((pass || layout.numbers) && layer && side > 1.3 * em) sheet.text(name, x, y + side / 2 - 0.3 * em, { color: palette.ink, halo: true });
+    if ((pass || layout.numbers) && layer && side > 1.3 * em)
+      sheet.text(name, x, y + side / 2 - 0.3 * em, { color: palette.ink, halo: true });
     return;
   }
   const parts = layer ? [name] : [];

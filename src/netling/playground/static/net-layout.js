@@ -30,7 +30,11 @@ function spacing(count, hidden, { height, em }, largest, list) {
 // The type size of the weights' numbers in pixels, or 0 if they do not all fit. `gap` is the width for each layer.
 function numberSize(sizes, sources, { height, em }, gap) {
   const tallest = Math.max(...sizes.map((count, layer) => count * (sources[layer] + 0.25)));
-  const size = Math.min(LARGEST_NUMBER * em, (height - 0.6 * em) / (tallest * NUMBER_HEIGHT), (0.4 * gap) / NUMBER_WIDTH);
+  const size = Math.min(
+    LARGEST_NUMBER * em,
+    (height - 0.6 * em) / (tallest * NUMBER_HEIGHT),
+    (0.4 * gap) / NUMBER_WIDTH,
+  );
   return size >= SMALLEST_NUMBER * em ? size : 0;
 }
 
@@ -60,7 +64,11 @@ export function layOut(sheet, scene) {
     spacing(count, layer > 0 && layer < last, sheet, largest, sources[layer] * size * NUMBER_HEIGHT),
   );
   const [left, right] = ends.map(({ room, above }, end) =>
-    Math.max(beside[end] + 0.7 * em + spacings[end * last].side / 2, above ? Math.max(room / 2 + 2, 3.6 * em) : 0, 1.8 * em),
+    Math.max(
+      beside[end] + 0.7 * em + spacings[end * last].side / 2,
+      above ? Math.max(room / 2 + 2, 3.6 * em) : 0,
+      1.8 * em,
+    ),
   );
   const columns = sizes.map((_, layer) => left + ((width - left - right) * layer) / last);
   const curved = total(sizes.map((count, layer) => count * sources[layer])) <= CURVED_UP_TO;

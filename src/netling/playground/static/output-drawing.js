@@ -20,7 +20,11 @@ export class Plot {
     this.side = Math.max(10, Math.floor(Math.min(width - left - right, height - top - bottom)));
     this.left = Math.round(left + (width - left - right - this.side) / 2);
     this.top = Math.round(top + (height - top - bottom - this.side) / 2);
-    const fitted = ({ ticks }, room) => sheet.fitted(ticks.map(([, label]) => label), room);
+    const fitted = ({ ticks }, room) =>
+      sheet.fitted(
+        ticks.map(([, label]) => label),
+        room,
+      );
     const [across] = scene.axes;
     this.tickLabels = [fitted(across, this.side / across.ticks.length - 3), fitted(this.up, this.tickRoom + 1)];
     this.radius = clamp(0.052 * this.side * scene.points.x.length ** -0.3, 2, 0.8 * em);

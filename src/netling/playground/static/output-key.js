@@ -2,6 +2,7 @@
 
 import { levelColor } from "./colors.js";
 import { byId, make, setOptions, setText } from "./dom.js";
+import { items } from "./session.js";
 
 const TARGET = "target";
 const dot = (color, kind = "") => make("i", { className: `dot ${kind}`, style: color ? `background: ${color}` : "" });
@@ -38,14 +39,13 @@ export function setUpOutputKey(session) {
       return button;
     };
     const adders = scene.classes.map((name, kind) => tool(kind, dot(scene.colors[kind]), `Add ${name}`));
-    const points = () => session.setting("points").split(";");
-    const remove = (label, keep) =>
-      make(
-        "button",
-        { id: `tool-${label}`, onclick: () => session.change({ points: keep().join(";") }) },
-        label,
-      );
-    const removers = scene.rows.added ? [remove("Remove last", () => points().slice(0, -1)), remove("Clear", () => [])] : [];
+    const remove = (label, keep) => {
+      const onclick = () => session.update(({ points }) => ({ points: keep(items(points, ";")).join(";") }));
+      return make("button", { id: `tool-${label}`, onclick }, label);
+    };
+    const removers = scene.rows.added
+      ? [remove("Remove last", (all) => all.slice(0, -1)), remove("Clear", () => [])]
+      : [];
     const focused = document.activeElement.id;
     byId("tools").replaceChildren(
       ...(canAdd(scene)

@@ -5,6 +5,7 @@ import { ARROWS, byId, clamp } from "./dom.js";
 import { number, percent } from "./format.js";
 import { Plot } from "./output-drawing.js";
 import { setUpOutputKey } from "./output-key.js";
+import { items } from "./session.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 const KEY_STEP = 0.025; // of an axis
@@ -65,7 +66,7 @@ export function setUpOutput(session) {
     const point = [];
     axes.forEach((axis, which) => (point[axis.place] = valueAt(axis, [x, y][which])));
     point.push(classes.length ? adding() : valueAt(scale, y));
-    session.change({ points: [session.setting("points"), point.join(",")].filter(Boolean).join(";") });
+    session.update(({ points }) => ({ points: [...items(points, ";"), point].join(";") }));
   }
 
   function click(shares) {

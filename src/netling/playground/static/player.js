@@ -26,7 +26,7 @@ export function setUpPlayer(session) {
   async function play(due = 1) {
     const own = (run = Symbol());
     showButton();
-    for (let last = performance.now(); run === own; ) {
+    for (let last = performance.now(); run === own;) {
       const speed = session.setting("speed");
       const now = performance.now();
       due =
@@ -56,7 +56,7 @@ export function setUpPlayer(session) {
     },
     reset() {
       pause();
-      session.change({ seed: (Number(session.setting("seed")) + 1) % 2 ** 32 });
+      session.update(({ seed }) => ({ seed: (Number(seed) + 1) % 2 ** 32 }));
     },
     undo: paused("undo"),
     redo: paused("redo"),
@@ -98,11 +98,15 @@ export function setUpPlayer(session) {
 // A control that was reached by keyboard keeps its own keys. One that was clicked leaves them to the page.
 function setUpKeys(session, actions) {
   let clicked = null;
-  addEventListener("pointerdown", ({ target }) => (clicked = target.closest("label")?.control ?? target.closest("button, select")));
+  addEventListener(
+    "pointerdown",
+    ({ target }) => (clicked = target.closest("label")?.control ?? target.closest("button, select")),
+  );
 
   function actionFor({ key, ctrlKey, metaKey, shiftKey, altKey }) {
     const { play, step, replay, reset, undo, redo } = actions;
-    const keys = ctrlKey || metaKey ? { z: shiftKey ? redo : undo, y: redo } : { " ": play, s: step, p: replay, r: reset };
+    const keys =
+      ctrlKey || metaKey ? { z: shiftKey ? redo : undo, y: redo } : { " ": play, s: step, p: replay, r: reset };
     return altKey ? null : keys[key?.toLowerCase()];
   }
 
@@ -110,7 +114,8 @@ function setUpKeys(session, actions) {
     const [{ target }, action] = [event, actionFor(event)];
     if (event.key === "Tab") clicked = null;
     if (!action || !session.scene || target.closest("[type=text], [type=number], dialog")) return;
-    const own = event.key === " " ? "button, select, [type=checkbox]" : event.ctrlKey || event.metaKey ? null : "select";
+    const own =
+      event.key === " " ? "button, select, [type=checkbox]" : event.ctrlKey || event.metaKey ? null : "select";
     if (own && target.matches(own) && target !== clicked) return;
     event.preventDefault();
     if (target.matches("select") && target === clicked) target.blur(); // Firefox would still look up the letter

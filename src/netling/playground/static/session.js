@@ -31,7 +31,7 @@ export class Session {
     for (const listener of this.#listeners[event] ?? []) listener(detail);
   }
 
-  // Includes changes that are still on their way, so that quick clicks add up.
+  // Includes a value that is still on its way, so that a slider does not jump back.
   setting(name) {
     const pending = this.#queue.findLast(({ command }) => command.settings?.[name] !== undefined);
     return pending?.command.settings[name] ?? this.scene.settings[name];
@@ -44,9 +44,13 @@ export class Session {
 
   // A value of null is the data set's suggestion. Changes of one `gesture` are undone together.
   change(changes, { gesture, onRefusal } = {}) {
-    const texts = Object.entries(changes).map(([name, value]) => [name, value === null ? null : String(value)]);
     if ((changes.data ?? this.scene.settings.data) !== this.scene.settings.data) this.emit("pause");
-    return this.send({ do: "change", settings: Object.fromEntries(texts), gesture }, { kind: gesture, onRefusal });
+    return this.send(changing(changes, gesture), { kind: gesture, onRefusal });
+  }
+
+  // A change that depends on the settings. It is worked out when its turn comes, so that quick clicks add up.
+  update(changesFor) {
+    return this.send(() => changing(changesFor(this.scene.settings)));
   }
 
   // Gives the reply, or null if it was refused or overtaken: of waiting commands of one `kind`, only the last counts.
@@ -74,22 +78,23 @@ export class Session {
   }
 
   async #work() {
-    const { command, onRefusal, resolve } = this.#queue[0];
+    const [{ command: given, onRefusal, resolve }] = this.#queue;
+    const command = typeof given === "function" ? given() : given;
     const reply = await this.connection
       .ask(JSON.stringify(command))
       .then(decode)
       .catch((failure) => ({ failure }));
-    this.#queue.shift();
     const failed = reply.failure || reply.error;
-    if (this.#queue.length) this.#work();
-    else if (!failed && (reply.frame ?? this.frame).unfinished) this.#finishSoon(command.do === "work");
-    if (!failed && !["advance", "work", "download"].includes(command.do)) this.emit("changed");
-    if (!failed) this.#show(reply);
-    else if (this.scene) this.emit("scene", this.scene); // the controls go back to what holds
-    this.redraw();
-    if (reply.error && onRefusal) onRefusal(reply.error);
-    else if (failed) this.fail(reply.failure ?? new Refusal(reply.error));
-    resolve(failed ? null : reply);
+    this.#queue.shift();
+    const isLast = !this.#queue.length;
+    try {
+      if (!failed) this.#show(command, reply);
+      else this.#showRefusal(reply, onRefusal);
+    } finally {
+      resolve(failed ? null : reply);
+      if (!isLast) this.#work();
+      else if (this.frame?.unfinished && !reply.failure) this.#finishSoon(command.do === "work" && !failed);
+    }
   }
 
   // Trials for the automatic rate, and catching up with an address, come in turns too short to hold up a control.
@@ -99,15 +104,32 @@ export class Session {
     else this.#idle = setTimeout(work, IDLE);
   }
 
-  #show({ frame, scene, notes }) {
+  #show(command, { frame, scene, notes }) {
+    if (!["advance", "work", "download"].includes(command.do)) this.emit("changed");
     if (frame) {
       this.frame = frame;
       writeAddress(frame.address + this.connection.secret);
+      this.redraw();
     }
     if (scene) this.emit("scene", (this.scene = { ...scene, colors: classColors(scene.classes.length) }));
     if (notes?.length) this.emit("notice", notes.join("\n"));
   }
+
+  #showRefusal({ error, failure }, onRefusal) {
+    if (this.scene) this.emit("scene", this.scene); // the controls go back to what holds
+    this.redraw();
+    if (error && onRefusal) onRefusal(error);
+    else this.fail(failure ?? new Refusal(error));
+  }
 }
+
+function changing(changes, gesture) {
+  const texts = Object.entries(changes).map(([name, value]) => [name, value === null ? null : String(value)]);
+  return { do: "change", settings: Object.fromEntries(texts), gesture };
+}
+
+// The items of a setting that is a list.
+export const items = (text, separator = ",") => text.split(separator).filter(Boolean);
 
 let gestures = 0;
 export const newGesture = () => ++gestures;

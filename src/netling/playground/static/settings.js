@@ -2,7 +2,7 @@
 
 import { byId, setOptions, setText, setValue } from "./dom.js";
 import { counted, whole } from "./format.js";
-import { newGesture } from "./session.js";
+import { items, newGesture } from "./session.js";
 
 const ACTIVATIONS = {
   logistic: "Logistic",
@@ -58,10 +58,7 @@ function setUpActivation(session) {
 
 export function setUpSettings(session) {
   const { activations, speeds } = session.catalog;
-  setOptions(
-    byId("activation"),
-    [...activations.map((name) => [name, ACTIVATIONS[name] ?? name]), [OWN, "Your own…"]],
-  );
+  setOptions(byId("activation"), [...activations.map((name) => [name, ACTIVATIONS[name] ?? name]), [OWN, "Your own…"]]);
   setOptions(
     byId("speed"),
     speeds.map((speed) => [speed, speedLabel(speed)]),
@@ -80,17 +77,15 @@ export function setUpSettings(session) {
     };
   }
   byId("defaults").onclick = () => session.change(Object.fromEntries(SUGGESTED.map((name) => [name, null])));
-  byId("skip").onclick = () => session.change({ skip: session.setting("skip") === "yes" ? "no" : "yes" });
+  byId("skip").onclick = () => session.update(({ skip }) => ({ skip: skip === "yes" ? "no" : "yes" }));
   setUpActivation(session);
 
   const chips = [...document.querySelectorAll("[data-feature]")];
-  const features = () => session.setting("features").split(",").filter(Boolean);
   for (const chip of chips) {
     const { feature } = chip.dataset;
-    chip.onclick = () => {
-      const others = features().filter((name) => name !== feature);
-      session.change({ features: (features().includes(feature) ? others : [...others, feature]).join(",") });
-    };
+    const toggled = (names) =>
+      names.includes(feature) ? names.filter((name) => name !== feature) : [...names, feature];
+    chip.onclick = () => session.update(({ features }) => ({ features: toggled(items(features)) }));
   }
 
   session.on("scene", (scene) => {
@@ -100,7 +95,7 @@ export function setUpSettings(session) {
       if (name !== "across" && name !== "up")
         setValue(control, control.type === "range" ? session.setting(name) : settings[name]);
     }
-    for (const chip of chips) chip.ariaPressed = features().includes(chip.dataset.feature);
+    for (const chip of chips) chip.ariaPressed = items(settings.features).includes(chip.dataset.feature);
     byId("skip").ariaPressed = scene.skip;
     const levenberg = settings.optimizer === "lm";
     byId("loss").disabled = levenberg || !scene.classes.length;

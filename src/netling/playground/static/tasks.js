@@ -23,7 +23,12 @@ function thumbnail({ points, classes }) {
 export function setUpTasks(session) {
   const { tasks } = session.catalog;
   const buttons = tasks.map((task) =>
-    make("button", { className: "task", onclick: () => session.change({ data: task.key }) }, thumbnail(task), task.title),
+    make(
+      "button",
+      { className: "task", onclick: () => session.change({ data: task.key }) },
+      thumbnail(task),
+      task.title,
+    ),
   );
   byId("tasks").prepend(...buttons);
   session.on("scene", ({ settings, file }) => {

@@ -12,7 +12,8 @@ export async function connect(onEnd) {
     if (waiting) waiting.reject(refusal);
     else onEnd(refusal);
   };
-  worker.onerror = () => fail(new Refusal("This browser could not start a worker. Try a newer one.", "Python cannot run"));
+  worker.onerror = () =>
+    fail(new Refusal("This browser could not start a worker. Try a newer one.", "Python cannot run"));
   worker.onmessage = ({ data }) => {
     if (data.failure) fail(new Refusal(data.failure, data.heading));
     else waiting.resolve(data);

@@ -32,7 +32,8 @@ function replyTo(answer, json) {
   } catch (error) {
     console.error(error);
     if (error.name === "PythonError") postMessage({ failure: "Python failed. The browser's console says why." });
-    else postMessage({ failure: `${error.message}. “Try again” brings back this lesson.`, heading: "Python has stopped" });
+    else
+      postMessage({ failure: `${error.message}. “Try again” brings back this lesson.`, heading: "Python has stopped" });
   }
 }
 
