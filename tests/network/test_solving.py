@@ -125,6 +125,21 @@ def test_a_close_fit_of_many_points_says_how_good_each_output_is(margin):
     assert "misses" not in repr(run)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("inputs", "rows", "function"),
+    [(1, 150, lambda x: (x > 0.43) + np.sin(3 * x)), (4, 80, lambda a, b, c, d: (a > 0.6) / 2 + b * c + d)],
+)
+def test_the_expected_error_allows_for_a_jump_anywhere_in_its_gap(inputs, rows, function, seed):
+    def stepped(X):
+        return function(*X.T)[:, None]
+
+    X = points(rows, seed)[:, :inputs]
+    run = nl.solve([inputs, 10, 1], X, stepped(X), seed=0)
+    true = true_error(run, stepped, points(20_000, seed=9)[:, :inputs])
+    assert true / 5 < run.expected_error < 5 * true  # the true one varies with the jump's place in the gap
+
+
 def test_noise_is_not_followed_unless_a_margin_asks_for_it():
     random = np.random.default_rng(0)
     X = np.linspace(-2, 2, 25)[:, None]

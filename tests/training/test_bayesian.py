@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 import netling as nl
-from netling.training.bayesian import inverse_factor
+from netling.core.architecture import Architecture
+from netling.core.cases import Cases
+from netling.core.plan import Plan
+from netling.training.bayesian import BayesianTrainer, inverse_factor, starting_state
 
 
 def rmse(net, X, y):
@@ -39,6 +42,22 @@ def test_the_expected_error_is_that_of_leaving_out_each_row():
     A, t = (each * np.sqrt(weights)[:, None] for each in (np.column_stack([X, np.ones(15)]), y))
     misses = [A[row] @ np.linalg.lstsq(np.delete(A, row, 0), np.delete(t, row, 0))[0] - t[row] for row in range(15)]
     np.testing.assert_allclose(run.expected_error, np.sqrt(np.square(misses).sum(axis=0) / weights.sum()), rtol=0.01)
+
+
+@pytest.mark.parametrize("reduction", ["sum", "mean"])
+def test_a_linear_nets_variances_are_those_of_weighted_least_squares(reduction):
+    random = np.random.default_rng(0)
+    X, new, weights = random.normal(size=(60, 2)), 3 * random.normal(size=(99, 2)), random.uniform(1, 5, 60)
+    y = 1 + X @ [[1, 2], [2, -1]] + random.normal(size=(60, 2)) * [0.01, 0.05]
+    architecture = Architecture.of([2, 2], output="linear", reduction=reduction, dtype=np.float64)
+    cases = Cases.of(architecture, X, y, weights)
+    trainer = BayesianTrainer(starting_state(architecture, 0), cases, Plan(nl.BayesianRegularization(), 200))
+    trainer.advance(200)
+    noises, variances = trainer.variances(new)
+    A, t = (each * np.sqrt(weights)[:, None] for each in (np.column_stack([X, np.ones(60)]), y))
+    scatter, B = np.linalg.lstsq(A, t)[1] / (60 - 3), np.column_stack([new, np.ones(99)])
+    np.testing.assert_allclose(noises, scatter / weights.mean(), rtol=0.02)
+    np.testing.assert_allclose(variances, np.outer((B @ np.linalg.inv(A.T @ A) * B).sum(axis=1), scatter), rtol=0.02)
 
 
 def test_a_large_net_does_not_follow_noise():

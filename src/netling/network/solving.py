@@ -165,7 +165,7 @@ def _fit_amounts(architecture: Architecture, cases: Cases, aim: float, request: 
     if architecture.loss == "squared" and (smoother.affordable or not must_race):
         share = seconds / 2 if must_race and request.time_limit else 0  # that is kept for the race
         fit = smoother.run(Goal(aim, bool(request.margin), request.snapshots, deadline - share))
-        choice = f"{label(LevenbergMarquardt())} won {_rivals(smoother.starts)}, under Bayesian regularization"
+        choice = f"{label(LevenbergMarquardt())} won {_rivals(len(smoother.starts))}, under Bayesian regularization"
         fits.append(Fit(fit.state, replace(fit.history, choice=choice)))
     if not fits or (must_race and (smoother.sampled or not fits[0].history.solved)):
         left = None if request.time_limit is None else max(deadline - time.monotonic(), 1e-3)

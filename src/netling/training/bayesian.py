@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.core.architecture import Architecture, Array64
+from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
 from netling.core.history import Outcome
 from netling.core.initializers import FanIn, starting_parameters
@@ -121,12 +121,25 @@ class BayesianTrainer(LevenbergTrainer):
         growth = 1 / np.maximum(1 - leverages, 1e-12)
         squares = np.square(settled * growth).sum(axis=0)
         if self._state.architecture.hidden:
-            objective = self._objective(Point(self._state.parameters, error, misses)) / self._scale(self._cases)
-            noises = self._noises(misses, leverages.sum(axis=0)) * self._precisions
-            variances = 2 * objective / misses.size * (noises / noises.max()) * growth.sum(axis=0)
+            variances = self._scatter(error, misses, leverages) * growth.sum(axis=0)
             squares = np.sqrt(squares) * np.sqrt(variances) * (1 + OPTIMISM * leverages.mean(axis=0)) ** 2
         squares = np.maximum(squares / self._precisions, self._squares(misses))
         return np.asarray(np.sqrt(squares / self._row_weights.sum()))
+
+    def variances(self, inputs: Array) -> tuple[Array64, Array64]:
+        """Each output's σ² for a case of mean weight, and its posterior variance at each of these inputs."""
+        error, misses = self._measure(self._state.parameters, self._cases)
+        factor, _ = self._posterior(self._normal_equations(misses, carry_on))
+        scatter = self._scatter(error, misses, self._leverages(factor))
+        self._kept = []
+        at_inputs = self._spreads(factor, self._jacobians_at(inputs))
+        return scatter / self._precisions / self._mean_weight, scatter * at_inputs
+
+    def _scatter(self, error: float, misses: Array64, leverages: Array64) -> Array64:
+        """Each output's σ² as the evidence has it, times the output's precision."""
+        objective = self._objective(Point(self._state.parameters, error, misses)) / self._scale(self._cases)
+        noises = self._noises(misses, leverages.sum(axis=0)) * self._precisions
+        return np.asarray(2 * objective / misses.size * (noises / noises.max()))
 
     def _step(self, error: float, misses: Array64, poll: Poll) -> Point | None:
         if self._settled() or not len(self._groups):
@@ -206,8 +219,12 @@ class BayesianTrainer(LevenbergTrainer):
 
     def _leverages(self, factor: Array64) -> Array64:
         """The share of each target that the fit follows, (rows, outputs). Together they make γ."""
-        squares = np.concatenate([np.square(J @ factor.T).sum(axis=1) for _, J in self._jacobians()])
-        return np.asarray(squares.reshape(self._cases.targets.shape) * self._scale(self._cases))
+        return self._spreads(factor, self._jacobians())
+
+    def _spreads(self, factor: Array64, jacobians: Iterator[tuple[slice, Array64]]) -> Array64:
+        """J A⁻¹ Jᵀ for each row and output, where A is the curvature."""
+        squares = np.concatenate([np.square(J @ factor.T).sum(axis=1) for _, J in jacobians])
+        return np.asarray(squares.reshape(-1, len(self._precisions)) * self._scale(self._cases))
 
     def _jacobians(self, poll: Poll = carry_on) -> Iterator[tuple[slice, Array64]]:
         """A step reads them several times, so a single chunk is kept."""

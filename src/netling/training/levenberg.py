@@ -144,16 +144,20 @@ class LevenbergTrainer:
         return NormalEquations(curvature * scale, gradient * scale)
 
     def _jacobians(self, poll: Poll = carry_on) -> Iterator[tuple[slice, Array64]]:
-        """The weighted Jacobian over the free parameters, in chunks of rows so that memory stays bounded."""
-        for first in range(0, len(self._cases), self._rows):
+        """At the cases, and weighted as they are."""
+        for rows, J in self._jacobians_at(self._cases.inputs, poll):
+            yield rows, J if self._roots is None else J * self._roots[rows].reshape(-1, 1)
+
+    def _jacobians_at(self, inputs: Array, poll: Poll = carry_on) -> Iterator[tuple[slice, Array64]]:
+        """The Jacobian over the free parameters, in chunks of rows so that memory stays bounded."""
+        for first in range(0, len(inputs), self._rows):
             poll()
             rows = slice(first, first + self._rows)
-            J = self._jacobian(self._state.parameters, self._cases.inputs[rows])
+            J = self._jacobian(self._state.parameters, inputs[rows])
             if self._leaders is not None:
                 each, J = J, np.zeros_like(J)
                 np.add.at(J.T, self._leaders, each.T)
-            J = J[:, self._free]
-            yield rows, J if self._roots is None else J * self._roots[rows].reshape(-1, 1)
+            yield rows, J[:, self._free]
 
     def _weighted(self, misses: Array64) -> Array64:
         return misses if self._roots is None else misses * self._roots

@@ -33,12 +33,13 @@ def train_in_stages(
     validation: Cases | None = None,
     threads: int | None = None,
     poll: Callable[[int], None] = lambda epoch: None,
+    trainer: Trainer | LevenbergTrainer | None = None,
 ) -> Generator[History]:
     """Carry out a plan on `state`, and yield the history so far at each pause and at the end.
 
     `pauses` are rising epochs of the plan, each read when it is needed. They do not change the weights. Until the
     end the outcome is RUNNING, and the caller may edit the weights or leave. Within a long stage, `poll` is told
-    the epoch now and then, and may raise.
+    the epoch now and then, and may raise. A caller who has questions for the `trainer` afterward brings a new one.
     """
     leaders = plan.leaders(state.architecture)
 
@@ -47,13 +48,7 @@ def train_in_stages(
             state.parameters[:] = state.parameters[leaders]
 
     tie()
-    trainer: Trainer | LevenbergTrainer
-    if isinstance(plan.optimizer, BayesianRegularization):
-        trainer = BayesianTrainer(state, cases, plan, validation)
-    elif isinstance(plan.optimizer, LevenbergMarquardt):
-        trainer = LevenbergTrainer(state, cases, plan, validation)
-    else:
-        trainer = Trainer(state, cases, plan, validation, threads)
+    trainer = trainer or _trainer_for(state, cases, plan, validation, threads)
     rows = summed_rows(state, cases, validation)
     for pause in itertools.chain(pauses, [plan.epochs]):
         outcome = trainer.advance(min(pause, plan.epochs), lambda: poll(trainer.epoch))
@@ -66,6 +61,16 @@ def train_in_stages(
         if outcome != Outcome.RUNNING:
             return
         tie()  # the caller may have edited the weights
+
+
+def _trainer_for(
+    state: State, cases: Cases, plan: Plan, validation: Cases | None, threads: int | None
+) -> Trainer | LevenbergTrainer:
+    if isinstance(plan.optimizer, BayesianRegularization):
+        return BayesianTrainer(state, cases, plan, validation)
+    if isinstance(plan.optimizer, LevenbergMarquardt):
+        return LevenbergTrainer(state, cases, plan, validation)
+    return Trainer(state, cases, plan, validation, threads)
 
 
 def summed_rows(state: State, cases: Cases, validation: Cases | None = None) -> tuple[int, int]:

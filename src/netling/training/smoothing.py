@@ -14,8 +14,9 @@ from netling.core.plan import Plan
 from netling.core.threads import one_blas_thread
 from netling.equations.random import random_bits
 from netling.training import loop
-from netling.training.bayesian import starting_state, work_per_epoch
+from netling.training.bayesian import BayesianTrainer, starting_state, work_per_epoch
 from netling.training.fits import Fit, joined, widened
+from netling.training.uncertainty import Start, expected_errors
 
 FEWEST_EPOCHS, EPOCHS = 150, 400  # of a start: what its size must leave room for, and what it gets if there is more
 STARTS, INSISTENT_STARTS = 4, 20
@@ -46,19 +47,25 @@ class Smoother:
             self._cases = cases.take(np.sort(np.random.default_rng(seed).choice(len(cases), rows, replace=False)))
         self._cost = work_per_epoch(self._part, rows)
         self._can_interpolate = self._part.parameter_count >= cases.targets.size
-        self.starts = 0
+        self.starts: list[Start] = []
         self.affordable = self._cost * FEWEST_EPOCHS <= work
         self.cramped = self._part != architecture and not self._can_interpolate  # the whole net might do better
         self.sampled = rows < len(cases)
 
     def run(self, goal: Goal) -> Fit:
         with one_blas_thread():
-            fits = self._try_outputs_apart(goal)
-            if not fits:
-                fits = self._try_starts(goal, STARTS)
-            elif self._can_start(goal) and not _is_enough(fits[0], goal):  # related outputs gain by sharing units
-                fits += self._try_starts(goal, 1)
-        return widened(_best(fits, goal.insists), self._architecture)
+            best = self._search(goal)
+            expected = expected_errors(best, self.starts, self._cases, self._seed)
+        return widened(Fit(best.state, replace(best.history, expected_error=expected)), self._architecture)
+
+    def _search(self, goal: Goal) -> Fit:
+        """The best fit by leaving out cases, which is quick to tell for every start."""
+        fits = self._try_outputs_apart(goal)
+        if not fits:
+            fits = self._try_starts(goal, STARTS)
+        elif self._can_start(goal) and not _is_enough(fits[0], goal):  # related outputs gain by sharing units
+            fits += self._try_starts(goal, 1)
+        return _best(fits, goal.insists)
 
     def _try_outputs_apart(self, goal: Goal) -> list[Fit]:
         """Each with its own share of the hidden units, where that is enough. Unlike outputs hinder each other."""
@@ -72,9 +79,10 @@ class Smoother:
             work = self._work / left
             alone = Smoother(share, self._cases.only(output), self._seed, work)
             now = time.monotonic()
-            fits.append(alone.run(replace(goal, deadline=now + (goal.deadline - now) / left)))
+            best = alone._search(replace(goal, deadline=now + (goal.deadline - now) / left))
+            fits.append(widened(best, share))
             self._work -= work - alone._work
-            self.starts += alone.starts
+            self.starts += [start._replace(outputs=range(output, output + 1)) for start in alone.starts]
         return [joined(fits)]
 
     def _try_starts(self, goal: Goal, most: int) -> list[Fit]:
@@ -97,17 +105,19 @@ class Smoother:
         return self._work >= FEWEST_EPOCHS * self._cost and time.monotonic() < goal.deadline
 
     def _start(self, optimizer: BayesianRegularization, goal: Goal) -> Fit:
-        seed = int(random_bits(np.uint64(self._seed), np.array([self.starts], np.uint64))[0] >> 32)
+        seed = int(random_bits(np.uint64(self._seed), np.array([len(self.starts)], np.uint64))[0] >> 32)
         state = starting_state(self._part, seed)
         plan = Plan(optimizer, int(np.clip(self._work / self._cost, 1, EPOCHS)), margin=goal.margin)
         wanted = loop.snapshot_epochs(goal.snapshots, plan.epochs, self._architecture.parameter_count)
         hooks = loop.Hooks(snapshots=wanted)
         if goal.deadline < math.inf:
             hooks = replace(hooks, callback=lambda history: time.monotonic() > goal.deadline)
-        history = loop.train(state, self._cases, plan, hooks)
-        self.starts += 1
-        self._work -= self._cost * history.epochs
-        return Fit(state, history)
+        trainer = BayesianTrainer(state, self._cases, plan)
+        stages = loop.train_in_stages(state, self._cases, plan, hooks.pauses(plan.epochs), trainer=trainer)
+        fit = Fit(state, loop.follow(state, stages, plan, hooks))
+        self.starts.append(Start(fit, trainer, range(self._part.sizes[-1])))
+        self._work -= self._cost * fit.history.epochs
+        return fit
 
 
 def _best(fits: list[Fit], insists: bool) -> Fit:
