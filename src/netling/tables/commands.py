@@ -204,10 +204,12 @@ def _which_rows(file: TrainingFile, held_out: Examples) -> str:
         return f"Score on {len(held_out):,} held-out rows, by a model that never saw them"
     order = f"by {shown(timeline.column)}" if timeline.column else "in the order of the file"
     period = replace(timeline, times=held_out.times).period
-    which = "from the end of each class" if classes_take_turns(file.examples) else f"({period})" if period else ""
+    which = f" ({period})" if period else ""
+    if classes_take_turns(file.examples):
+        which = ", from the end of each class"
     return (
         f"The rows are a series in time, {order}. To score the filling of gaps instead, use --split random.\n"
-        f"Score on the last {len(held_out):,} rows{which and ' '}{which}, by a model that never saw them"
+        f"Score on the last {len(held_out):,} rows{which}, by a model that never saw them"
     )
 
 
