@@ -11,7 +11,7 @@ import pytest
 
 import netling as nl
 
-QUICK = ("--hidden", 8, "--epochs", 30, "--threads", 1)
+QUICK = ("--hidden", 8, "--epochs", 100, "--threads", 1)
 
 
 @pytest.fixture
@@ -106,9 +106,9 @@ def test_a_rare_class_is_reported_and_a_threshold_finds_more_of_it(run):
 @pytest.mark.parametrize("rare", [0, 1])
 def test_both_exports_honour_the_threshold(tmp_path, rare):
     runtime = pytest.importorskip("onnxruntime")
-    table = faults(300)
+    table = faults()
     X = table[["x", "z"]].to_numpy(np.float32)
-    model = nl.Classifier((3,), threshold=0.2, epochs=30, random_state=0).fit(X, 1 * ((table["y"] == "fault") == rare))
+    model = nl.Classifier((3,), threshold=0.2, random_state=0).fit(X, 1 * ((table["y"] == "fault") == rare))
     expected = np.where(model.predict_proba(X)[:, rare] >= 0.2, rare, 1 - rare).tolist()
     assert model.predict(X).tolist() == expected != model.predict_proba(X).argmax(axis=1).tolist()
     model.export(tmp_path / "m.onnx", check=X)

@@ -36,6 +36,9 @@ CLOSEST_KNOTS = 0.02  # in the answers' deviations
 CAUTION = 60  # pulls a knot's quantiles toward those of all rows, as strongly as so many rows of its own
 PILED = 0.02  # if this share of the rows has a target's least or largest value, that is a limit
 TRIED = [0, 2, 4, 6, 8, 10, 12, 14, 17, 20, 25, 32, 40, 50]  # the levels whose intervals are tried on the rows
+# Measured on public tables, and on the safe side: errors on training rows, and on new rows, as shares of held-out ones.
+GAINS = ((0.55, 0.85), (0.95, 1.0))
+GAIN_ROWS = 1000
 NO_LIMIT = 1e9  # deviations
 CLOSE_FIT = 1.5  # where new rows err so many times as much, the errors on training rows say nothing of where
 # The mean of the two nets is a better scale than either alone, and calibrating on one would make intervals too wide.
@@ -102,7 +105,23 @@ def _learn(model: TableModel, held_out: Examples, answers: Array64, local: bool,
         _quantiles(errors[:, at], standardized[:, at], knots[:, at], weights, symmetric) for at in range(truth.shape[1])
     ]
     intervals = Intervals(scaler, knots, np.stack(quantiles, axis=2), _limits(truth, scaler, model), len(truth))
-    return _calibrated(intervals, held_out, answers, scales, weights) if local else intervals
+    if local:
+        intervals = _calibrated(intervals, held_out, answers, scales, weights)
+    if not symmetric:
+        intervals = replace(intervals, quantiles=intervals.quantiles * _gain_of_all_nets(model, held_out, answers))
+    return intervals
+
+
+def _gain_of_all_nets(model: TableModel, held_out: Examples, answers: Array64) -> Array64:
+    """The factor by which new rows err less, as all folds' nets answer them, and only one fold's a held-out row.
+
+    That gain is large where the nets differ, which shows in how much less the model errs on its training rows.
+    """
+    some = np.arange(0, len(answers), len(answers) // GAIN_ROWS + 1)
+    rows = held_out.take(some)
+    trained = np.abs(model.answer(read_slots(model.slots, rows.inputs), threads=1) - rows.answers).mean(axis=0)
+    ratio = trained / np.maximum(np.abs(answers[some] - rows.answers).mean(axis=0), 1e-300)
+    return np.asarray(np.interp(ratio, *GAINS))
 
 
 def _calibrated(
