@@ -1,22 +1,28 @@
 """The default `Classifier` and `Regressor` beside CatBoost's defaults, on a folder of tables.
 
-python benchmarks/tables.py FOLDER [--without-catboost]
+python benchmarks/tables.py FOLDER [NAME ...] [--without-catboost]
 
-The folder has CSV files and an index.json that lists each one's name, file, target, task and rows. If it also has a
-reference.json of other peers' errors on the same splits, those are shown too. The error is the root mean square on
-the test rows, for classes between probabilities and one-hot labels.
+The folder has CSV files, an index.json that lists each one's name, file, target, task and rows, and a reference.json
+with the errors of `catboost` and `linear` on the same splits. The error is the root mean square on the test rows, for
+classes between probabilities and one-hot labels. CatBoost is timed afresh, on each table's first split. The named
+tables also get a score of their own.
 """
 
 import json
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import gmean
 from timing import describe_machine, figure, print_header, print_row
 
 import netling as nl
+
+PEERS = {"catboost": "CatBoost", "linear": "Linear"}
+FLOOR = 0.8  # a lower ratio counts as this, so that a few tables without noise cannot carry the score
 
 
 def fit_netling(task, X, y):
@@ -34,44 +40,50 @@ def text_columns(X):
     return [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
 
 
-def measure(fit, task, X, y):
-    """The mean test error and seconds of fitting, over random splits that keep a quarter for testing."""
-    found = []
+def splits(X, y):
+    """Random ones, that keep a quarter for testing."""
     for seed in range(5 if len(X) < 2500 else 2 if len(X) < 12000 else 1):
-        shuffled = np.random.RandomState(seed).permutation(len(X))
-        test, train = shuffled[: len(X) // 4], shuffled[len(X) // 4 :]
-        start = time.perf_counter()
-        model = fit(task, X.iloc[train], y[train])
-        seconds = time.perf_counter() - start
-        if task == "classification":
-            misses = model.predict_proba(X.iloc[test]) - np.equal.outer(y[test], model.classes_)
-        else:
-            misses = model.predict(X.iloc[test]) - y[test]
-        found.append((np.linalg.norm(misses) / len(test) ** 0.5, seconds))
-    return np.mean(found, axis=0)
+        test, train = np.split(np.random.RandomState(seed).permutation(len(X)), [len(X) // 4])
+        yield X.iloc[train], y[train], X.iloc[test], y[test]
 
 
-def main(folder, with_catboost):
+def timed(fit, task, X, y):
+    start = time.perf_counter()
+    return fit(task, X, y), time.perf_counter() - start
+
+
+def measure(task, X, y, X_test, y_test):
+    model, seconds = timed(fit_netling, task, X, y)
+    if task == "regression":
+        return np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2)), seconds
+    truth = np.equal.outer(y_test, model.classes_)
+    return np.sqrt(np.mean(np.sum((model.predict_proba(X_test) - truth) ** 2, axis=1) + ~truth.any(axis=1))), seconds
+
+
+def main(folder, named, with_catboost):
     describe_machine("catboost")
-    reference = json.loads((folder / "reference.json").read_text()) if (folder / "reference.json").exists() else {}
-    peers = sorted({peer for table in reference.values() for peer in table} - {"catboost"})
-    fit_netling("regression", *nl.datasets.sine())  # compiles
-    print_header(["Table", "Rows", "CatBoost's error", "Netling ÷ it", *peers, "Netling (s)", "CatBoost (s)"])
-    ratios, times = [], []
+    reference = json.loads((folder / "reference.json").read_text())
+    X, y = nl.datasets.sine()
+    fit_netling("regression", X, y.ravel())  # compiles
+    print_header(["Table", "Rows", "Better peer", "Error ÷ its", "Netling (s)", "CatBoost (s)"])
+    ratios = {}
     for table in sorted(json.loads((folder / "index.json").read_text()), key=lambda table: table["rows"]):
-        name, X = table["name"], pd.read_csv(folder / table["file"])
+        name, task, X = table["name"], table["task"], pd.read_csv(folder / table["file"])
         y = X.pop(table["target"]).to_numpy()
-        ours, our_time = measure(fit_netling, table["task"], X, y)
-        if with_catboost:  # it takes no gap in a category
-            theirs, their_time = measure(fit_catboost, table["task"], X.fillna(dict.fromkeys(text_columns(X), "")), y)
-        else:
-            theirs, their_time = reference[name]["catboost"]["error"], np.nan
-        ratios.append([error / theirs for error in (ours, *(reference[name][peer]["error"] for peer in peers))])
-        times.append((our_time, their_time))
-        print_row([name, f"{len(X):,}", figure(theirs), *(f"{r:.3f}" for r in ratios[-1]), *map(figure, times[-1])])
-    means = (f"{mean:.3f}" for mean in np.exp(np.log(ratios).mean(axis=0)))
-    print_row(["Geometric mean; total time", "", "", *means, *map(figure, np.sum(times, axis=0))])
+        error, seconds = np.mean([measure(task, *split) for split in splits(X, y)], axis=0)
+        filled = X.fillna(dict.fromkeys(text_columns(X), ""))  # CatBoost takes no gap in a category
+        theirs = timed(fit_catboost, task, *next(splits(filled, y))[:2])[1] if with_catboost else np.nan
+        least, peer = min((reference[name][key]["error"], peer) for key, peer in PEERS.items())
+        ratios[name] = max(error / least, FLOOR), seconds / theirs
+        label = name + " *" if name in named else name
+        print_row([label, f"{len(X):,}", peer, f"{error / least:.3f}", figure(seconds), figure(theirs)])
+    print_header(["Tables", "Score", "Time ÷ CatBoost's"])
+    for label, names in {"All": ratios, "Marked *": named, "The others": ratios.keys() - named}.items():
+        if names:
+            print_row([f"{label} ({len(names)})", *(f"{mean:.3f}" for mean in gmean([ratios[name] for name in names]))])
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), "--without-catboost" not in sys.argv)
+    warnings.simplefilter("ignore", UserWarning)  # of new categories in the test rows, and the like
+    folder, *names = (word for word in sys.argv[1:] if not word.startswith("--"))
+    main(Path(folder), set(names), "--without-catboost" not in sys.argv)

@@ -48,8 +48,8 @@ def test_a_straight_trend_goes_on(past, weekend, tmp_path):
 
 
 def test_a_trend_that_has_levelled_off_stops():
-    y = np.minimum(np.arange(400), 250) + np.random.default_rng(1).normal(size=400)
-    assert np.abs(fitted(days(400), y, epochs=10).predict(days(4000))[400:] - 250).max() < 50
+    y = np.minimum(np.arange(1000), 600) + np.random.default_rng(1).normal(size=1000)
+    assert np.abs(fitted(days(1000), y, epochs=10).predict(days(4000))[1000:] - 600).max() < 30
 
 
 def test_a_random_walk_is_seldom_taken_for_a_trend():

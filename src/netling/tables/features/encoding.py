@@ -40,35 +40,37 @@ def plain_blocks(slots: Sequence[Slot], values: Array | None, absent: Array, roo
 
     Without `values`, nothing is known of the dates, and they get every cycle.
     """
+    softened = _block(Softened, ((at, SOFT_LIMIT) for at in numeric_places(slots)))
+    return softened + _other_blocks(slots, values, absent, room)
+
+
+def member_blocks(slots: Sequence[Slot], values: Array, absent: Array, room: int, straight: bool) -> list[Block]:
+    """The plain blocks, but a date stops where the training rows do: only a trend that has been tested goes on.
+
+    If `straight`, only numbers with outliers are softened, as a bend would be one more thing to undo.
+    """
+    low, high = values.min(axis=0), values.max(axis=0)
+    softened = (np.maximum(-low, high) > OUTLIER) | (not straight)
+    numbers = [at for at, slot in enumerate(slots) if slot.kind == "number"]
+    dates = [at for at, slot in enumerate(slots) if slot.kind == "date"]
+    half = np.maximum(high - low, 1e-6) / 2
+    height = np.minimum(half, SOFT_LIMIT)
+    return [
+        *_block(Plain, ((at,) for at in numbers if not softened[at])),
+        *_block(Softened, ((at, SOFT_LIMIT) for at in numbers if softened[at])),
+        *_block(Ramps, ((at, low[at] + half[at], height[at] / half[at], height[at]) for at in dates)),
+        *_other_blocks(slots, values, absent, room),
+    ]
+
+
+def _other_blocks(slots: Sequence[Slot], values: Array | None, absent: Array, room: int) -> list[Block]:
     most = one_hot_per_column(slots, room)
     one_hot = [(at, category) for at, slot in enumerate(slots) for category in range(len(slot.categories))[:most]]
     return [
-        *_block(Softened, ((at, SOFT_LIMIT) for at in numeric_places(slots))),
         *_block(Gaps, ((at,) for at in np.flatnonzero(absent.any(axis=0)))),
         *_block(Waves, (wave for at, slot in enumerate(slots) for wave in _cycles(at, slot, values))),
         *_block(OneHot, one_hot),
     ]
-
-
-def smooth_blocks(slots: Sequence[Slot], values: Array, absent: Array, room: int) -> list[Block]:
-    """The plain blocks, but only numbers with outliers are softened: a bend would be one more thing to undo."""
-    reach = np.abs(values).max(axis=0)
-    return [
-        *_block(Plain, ((at,) for at in numeric_places(slots) if reach[at] <= OUTLIER)),
-        *_block(Softened, ((at, SOFT_LIMIT) for at in numeric_places(slots) if reach[at] > OUTLIER)),
-        *(block for block in plain_blocks(slots, values, absent, room) if not isinstance(block, Softened)),
-    ]
-
-
-def linear_blocks(slots: Sequence[Slot], values: Array, absent: Array, room: int) -> list[Block]:
-    """The smooth blocks, but a date stops where the training rows do. Only a trend that has been tested goes on."""
-    dates = [at for at, slot in enumerate(slots) if slot.kind == "date"]
-    low, high = values[:, dates].min(axis=0), values[:, dates].max(axis=0)
-    blocks = _block(Ramps, zip(dates, (low + high) / 2, np.ones(len(dates)), (high - low) / 2, strict=True))
-    for block in smooth_blocks(slots, values, absent, room):
-        kept = ~np.isin(block.slots, dates) | (not isinstance(block, Plain | Softened))
-        blocks += _block(type(block), zip(*(array[kept] for array in vars(block).values()), strict=True))
-    return blocks
 
 
 def one_hot_per_column(slots: Sequence[Slot], room: int) -> int:

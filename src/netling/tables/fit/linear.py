@@ -53,7 +53,7 @@ class Ridge:
 
 def train_linear(data: TrainingSet, budget: Budget) -> Trained | None:
     """The mean of the folds' weights. None if no rows are held out, or if it is too large."""
-    blocks = data.linear_blocks()
+    blocks = data.straight_blocks()
     if not len(data.held_out) or min(data.rows, sum(map(len, blocks))) > MOST_DIRECTIONS:
         return None
     features = data.features(blocks)

@@ -45,14 +45,14 @@ TOLERATED = 1.1  # times the rival's error, for any one target
 
 
 def may_try_precise(data: TrainingSet, recipe: Recipe) -> bool:
-    return not data.targets.classes and recipe.hidden is None
+    return not data.targets.classes and not data.target_means and recipe.hidden is None
 
 
 def train_precise(data: TrainingSet, recipe: Recipe, rival: Array, budget: Budget) -> Ensemble | None:
     """None unless it is affordable and beats the `rival`, which has these weighted residuals on the held-out rows."""
     if not may_try_precise(data, recipe) or not len(rival) or budget.seconds < 0:
         return None
-    blocks = data.smooth_blocks()
+    blocks = data.straight_blocks()
     if not 0 < sum(map(len, blocks)) <= MOST_FEATURES or rival.shape[1] > MOST_TARGETS:
         return None
     fitter = Fitter(data, blocks, recipe, budget.deadline)

@@ -124,20 +124,16 @@ class TrainingSet:
         """That kind's feature blocks, and every row's features."""
         counts = encoding.share_out_ramps(self._slots, importance, kind.even_bins, kind.thresholds, self._room)
         blocks = (
-            *encoding.plain_blocks(self._slots, *self._training_values, self._room),
+            *encoding.member_blocks(self._slots, *self._training_values, self._room, straight=False),
             *encoding.ramp_blocks(self._slots, *self._training_values, self.light._guides, counts, kind.ramp_height),
             *self._target_blocks,
         )
         return blocks, self.features(blocks)
 
-    def linear_blocks(self) -> tuple[Block, ...]:
-        return (*encoding.linear_blocks(self._slots, *self._training_values, self._room), *self._target_blocks)
-
-    def smooth_blocks(self) -> tuple[Block, ...]:
-        """The features of the precise kind. There are none if a column has too many categories for them."""
-        if self._target_blocks:
-            return ()
-        return tuple(encoding.smooth_blocks(self._slots, *self._training_values, self._room))
+    def straight_blocks(self) -> tuple[Block, ...]:
+        """The features of the linear member and of the precise kind."""
+        blocks = encoding.member_blocks(self._slots, *self._training_values, self._room, straight=True)
+        return (*blocks, *self._target_blocks)
 
     def binned(self) -> BinnedTable:
         return BinnedTable(self._slots, self._values, self._absent, self.rows)

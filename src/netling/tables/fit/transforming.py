@@ -39,7 +39,7 @@ DOUBT = 1.5  # and the squared error of all rows rises by less than so many stan
 HEADROOM = 100  # times the largest target, where answers stop
 
 STRETCHES, FORECASTS = 6, 3  # a series is cut into stretches, and the last few are each foretold from those before
-TREND_ROWS, TREND_CELLS = 20_000, 2_000_000
+TREND_ROWS, TREND_CELLS, TREND_ROOM = 20_000, 2_000_000, 200
 # Inputs that follow the clock more closely than this are left out: first only the clock under other names, and then
 # also the likes of a yearly wave in half a year's rows, which cannot be told from a trend until the year is full.
 LIKENESS = (0.99, 0.3)
@@ -185,7 +185,7 @@ def _trend(examples: Examples, slots: tuple[Slot, ...], clock: int, seed: int) -
     slopes = np.zeros(len(examples.targets))
     if stretch.max() + 1 < STRETCHES:
         return slopes
-    others = make_features(encoding.linear_blocks(slots, values, absent, 200), values, absent)
+    others = make_features(encoding.member_blocks(slots, values, absent, TREND_ROOM, straight=True), values, absent)
     first_half = stretch < STRETCHES - FORECASTS
     likeness = np.abs(np.nan_to_num(_correlations(others[first_half], times[first_half])))
     weights = None if sample.weights is None else as_dtype(sample.weights, "float64")
