@@ -33,9 +33,9 @@ GAP_IN_A_LONG_TAIL = 25  # or so many where the targets span orders of magnitude
 RARE = 0.01  # and has at most this share of the rows for company
 FORESEEN = 0.25  # it is no longer wild if the other rows foretell this share of its distance
 
-SPAN = 30  # from the smallest hundredth of the targets to the largest, for logarithms to be tried
-LOW_END_GAIN = 0.8  # they are taken if the error in the lowest quarter falls to this share,
-DOUBT = 1.5  # and the squared error of all rows rises by less than so many standard errors
+SPAN = 100  # from the smallest hundredth of the targets to the largest, for logarithms to be tried
+GAIN = 0.75  # they are taken if the errors fall to this share, in the lowest quarter and in all rows
+PROPORTIONAL = 1.3  # in all rows any gain will do, if the relative errors at both ends are within this factor
 HEADROOM = 100  # times the largest target, where answers stop
 
 STRETCHES, FORECASTS = 6, 3  # a series is cut into stretches, and the last few are each foretold from those before
@@ -128,7 +128,7 @@ def _with_shifts(examples: Examples, shifts: Array64) -> Transform:
 def _logarithms_win(
     examples: Examples, slots: tuple[Slot, ...], transform: Transform, recipe: Recipe
 ) -> NDArray[np.bool_]:
-    """For each target, judged in its own units on held-out rows."""
+    """For each target, by the sizes of the held-out errors. Their squares would leave it to a few large rows."""
     sample = examples.take(_sample(examples, TRIAL_ROWS, TRIAL_CELLS, recipe.seed))
     logged = replace(sample, answers=transform.apply(sample.answers))
     rows, plain = _quick_answers(sample, slots, recipe)
@@ -137,12 +137,13 @@ def _logarithms_win(
         return np.zeros(len(transform.shifts), bool)
     truth = sample.answers[rows]
     grown = transform.undo(logarithms + smearing(transform, logarithms - logged.answers[rows], None))
-    unit = np.abs(truth).max(axis=0) + 1e-300  # keeps the fourth powers in range
-    with_logarithms, without = (np.abs(np.maximum(each, 0) - truth) / unit for each in (grown, plain))
-    low = truth <= np.quantile(truth, 0.25, axis=0)
-    worse = with_logarithms**2 - without**2
-    no_worse = worse.mean(axis=0) < DOUBT * worse.std(axis=0) / np.sqrt(len(truth))
-    return np.asarray(no_worse & (np.sum(low * with_logarithms, axis=0) < LOW_END_GAIN * np.sum(low * without, axis=0)))
+    with_logarithms, without = (np.abs(np.maximum(each, 0) - truth) for each in (grown, plain))
+    low, high = (grown <= np.quantile(grown, 0.25, axis=0)), (grown >= np.quantile(grown, 0.75, axis=0))
+    relative = np.abs(logarithms - logged.answers[rows])
+    proportional = np.sum(low * relative, axis=0) < PROPORTIONAL * np.sum(high * relative, axis=0)
+    better_below = np.sum(low * with_logarithms, axis=0) < GAIN * np.sum(low * without, axis=0)
+    better = with_logarithms.sum(axis=0) < np.where(proportional, 1, GAIN) * without.sum(axis=0)
+    return np.asarray(better_below & better)
 
 
 def _quick_answers(examples: Examples, slots: tuple[Slot, ...], recipe: Recipe) -> tuple[Indices, Array64]:
