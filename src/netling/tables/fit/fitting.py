@@ -72,7 +72,8 @@ def _learn(
     data = TrainingSet(slots, targets, examples, validation, recipe.seed)
     ensembles, misses = train_ensembles(data, recipe, budget)
     model = targets.model(slots, ensembles, transform=transform)
-    trust = np.ones(1) if model.dtype == "float64" else trust_in(data, misses)  # the misses are not the precise kind's
+    is_blend = recipe.hidden is None and model.dtype == "float32"
+    trust = trust_in(data, misses) if is_blend else np.ones(1)
     model = replace(model, spread=trust * model.spread)
     if examples.classes:
         shares = (targets.mean_output * len(examples) + 1) / (len(examples) + len(examples.classes))  # Laplace's rule

@@ -123,6 +123,8 @@ class TrainingSet:
     def encode(self, kind: MemberKind, importance: Array64 | None = None) -> tuple[tuple[Block, ...], Array]:
         """That kind's feature blocks, and every row's features."""
         counts = encoding.share_out_ramps(self._slots, importance, kind.even_bins, kind.thresholds, self._room)
+        if self._parts[0].table.times is not None:  # ramps would carry the luck of its last few days into the future
+            counts = {at: count for at, count in counts.items() if self._slots[at].kind != "date"}
         blocks = (
             *encoding.member_blocks(self._slots, *self._training_values, self._room, straight=False),
             *encoding.ramp_blocks(self._slots, *self._training_values, self.light._guides, counts, kind.ramp_height),
