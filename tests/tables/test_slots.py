@@ -52,6 +52,22 @@ def test_a_block_gives_what_its_columns_give(reader, kind):
         assert outcome(reader, frame) == outcome(reader, Frame(dict(frame.columns), frame.rows, frame.named)), cells
 
 
+@pytest.mark.parametrize("rows", [2, 20, 30])
+@pytest.mark.parametrize("dtype", ["category", "Int64", "Float32", "Sparse[float]", object])
+def test_a_gap_among_whole_numbers_stays_a_gap(dtype, rows):
+    whole = pd.DataFrame(np.arange(12 * rows).reshape(rows, 12)).add_prefix("x")
+    inputs, schema, _ = read_frame(as_frame(whole))
+    X = whole.assign(x0=pd.Series([None, *whole["x0"][1:]], dtype=object).astype(dtype))
+    found, _ = SlotReader(survey(inputs), schema).read(as_frame(X), surprised=False)
+    np.testing.assert_array_equal(found, np.where(whole == 0, np.nan, whole))
+
+
+def test_a_date_that_python_cannot_hold_does_no_harm_in_an_unused_column(reader):
+    X = pl.DataFrame({name: pool[:1] for name, pool in CELLS.items()})
+    far = X.with_columns(until=pl.lit(4_000_000).cast(pl.Date))
+    assert outcome(reader, as_frame(far)) == outcome(reader, as_frame(X))
+
+
 def test_only_the_columns_that_need_reading_are_fetched(reader):
     frame = as_frame(pd.DataFrame(TRAINING).head(1))
     rows, _ = reader.read(frame, surprised=True)

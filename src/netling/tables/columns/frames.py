@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, count
@@ -160,10 +161,15 @@ def _is_frame_of(library: str, X: object) -> bool:
 
 def _block(X: Any, library: str | None) -> NDArray[Any] | None:
     rows, width = X.shape
-    if library == "pandas" and (rows <= FEW or (rows * width <= BLOCK and all(map(_is_plain_number, X.dtypes)))):
-        return np.asarray(X.to_numpy())
+    if library == "pandas":
+        tiny = rows <= FEW and rows * width <= 200  # for which a look at the types costs more than it saves
+        if not tiny and rows * width <= BLOCK and all(map(_is_plain_number, X.dtypes)):
+            return np.asarray(X.to_numpy())
+        # Left to choose a type, pandas casts the gaps of a categorical column to whole numbers.
+        return np.asarray(X.to_numpy(object)) if rows <= FEW else None
     if library == "polars" and rows <= FEW and not polars_would_hang():
-        return np.fromiter(chain.from_iterable(X.rows()), object).reshape(rows, width)
+        with suppress(sys.modules["polars"].exceptions.PanicException, OverflowError, ValueError):  # a far date
+            return np.fromiter(chain.from_iterable(X.rows()), object).reshape(rows, width)
     return None
 
 
