@@ -190,6 +190,12 @@ EXPORTS = {
         "\ntemp: air (C)\nwind: from (0 = north, 90 = east)\n\nInstitute, 2024\n",
         "temp|wind",
     ),
+    "gradebook": (
+        "Student,ID,Section,Quiz,Essay\n    Points Possible,,,30,50\n",
+        '"Doe, P{n}",1{n},{k},{a},{b}',
+        "",
+        "Student|ID|Section|Quiz|Essay",
+    ),
     "numbered columns": ("tree,a,b\n1,2,3\n", "{k},{a},{b}", "", "tree|a|b"),
     "numbered in brackets": ("n,a,b\n(1),(2),(3)\n", "{n},{a},{b}", "", "n|a|b"),
     "types and roles": ("a,b,tree\ncontinuous,continuous,discrete\n,,class\n", "{a},{b},{k}", "", "a|b|tree"),
@@ -415,6 +421,56 @@ def test_cases_without_values_are_no_labels_of_sections(read):
     assert read(text.replace("Cy,1,", "Cy,,")).frame.height == 13
 
 
+ORDINARY = {
+    "a mean by chance": "film,year,stars\nJaws,1979,8.5\nHeat,1995,8.3\nBig,1988,8.4\nMean Girls,1987,8.4\nUp,2009,8\n",
+    "a sum by chance": "film,year,gross\nAlien,1979,10\nHeat,1995,20\nTotal Recall,1990,30\nUp,2009,83\n",
+    "a firm": "firm,staff,sales,profit\nBP,70,200,11\nENI,30,90,5\nTotal,101,180,16\nShell,90,300,20\n",
+    "a town near the others": "town,lat,lon\nChester,39.85,-75.36\nDarby,39.92,-75.26\nMedia,39.92,-75.39\n",
+    "a middling year": "channel,year,spend\nTV,2020,5\nRadio,2021,9\nPrint,2022,3\nMedia,2021,77\n",
+    "empty cases of known kinds": "kind,a,b\n" + ("oak,,\n" + lines("{k},{a},{b}", 5)) * 2,
+    "empty cases with ids": "id,a,b\nP100,,\n" + lines("P{n},{a},{b}", 9) + "P200,,\n" + lines("Q{n},{a},{b}", 9),
+    "an empty case after a gap": "name,a,b\nAl,1,2\nBo,3,4\nCy,5,6\n\nMary Ann,,\nEd,7,8\nFay,9,1\n",
+    "an empty case at the end": "id,a,b\n" + lines("P{n},{a},{b}", 5) + "\nP77,,\n",
+    "a word without its meaning": "word,meaning\ncat,Katze\ndog,Hund\ncow,Kuh\n\nemu,\nfox,Fuchs\nowl,Eule\n",
+    "units as categories": "from,to\nUSD,EUR\n" + "GBP,CHF\nJPY,CHF\nGBP,JPY\n" * 4,
+    "some answers are numbers": "q,a\n"
+    + lines("What is tree {n}?,It is the {n}th {k}", 10)
+    + lines("How many are {n}?,{n}", 4)
+    + lines("Who felled {n}?,Some body from {d}", 10),
+    "a sentence without its score": "review,score\n"
+    + lines("The {k} was good on {d},{n}", 4)
+    + "It was not,\n"
+    + lines("The {k} was bad on {d},{n}", 40)
+    + "I would not buy it again,\n",
+}
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_an_ordinary_table_keeps_every_row(read, kind):
+    assert read(ORDINARY[kind]).frame.height == len(ORDINARY[kind].replace("\n\n", "\n").splitlines()) - 1
+
+
+def test_tables_of_free_text_keep_every_row(read):
+    words = ["the", "good", "film", "was", "not", "very", "long", "and", "slow", "plot"]
+    for seed in range(60):
+        chance = random.Random(seed)
+
+        def sentence(chance=chance):
+            return " ".join(chance.choices(words, k=chance.choice([3, 5, 9]))) + chance.choice(["", ".", "?"])
+
+        count = chance.choice([3, 8, 20, 60])
+        share = chance.choice([0, 0.3]) if count > 8 else 0
+        rows = [[sentence(), chance.randrange(99) if chance.random() < share else sentence()] for _ in range(count)]
+        frame = read(as_text([["question", "answer"], *rows], ","), categorical="answer").frame
+        assert (frame.columns, frame.height) == (["question", "answer"], count), seed
+
+
+@pytest.mark.parametrize(("last", "rows"), [('"1,045",97,44.7', 10), ("1045,,", 10), ("1044,97,44.7", 11)])
+def test_a_large_exact_sum_is_a_total_even_without_a_label(read, last, rows):
+    pages = "".join(f"/p{n},{100 + n},{10 + n},{40 + n}.5\n" for n in range(10))
+    assert read(f"Page,Views,Users,Bounce\n{pages},{last}\n").frame.height == rows
+
+
 def test_a_row_that_may_be_headings_is_refused_with_the_option(read, refusal):
     text = "name,a,b\nAl,absent,sick\n" + lines("P{n},{a},{b}", 9)
     assert "leave it out with --data-lines" in refusal(text)
@@ -463,6 +519,18 @@ def test_units_and_labels_are_no_flags(read, refusal):
     table = read("form,stars,price,air\n5 b,3*,20 p,40 %RH\n5 c,4*,35 p,41 %RH\n6 b,3*,5 p,45 %RH\n")
     assert table.frame.row(0) == ("5 b", "3*", 20, 40)
     assert "'3 s' is not a number" in refusal("a,minutes\n" + lines("{a},{b}", 9) + "1,3 s\n")
+
+
+@pytest.mark.parametrize("cells", ["12 b|12|11 c|10 b|11", "3|3*|4|4*|5", "1.5 d|30 s|4 p", "1.1 b|1.1 c|2.1 b"])
+def test_a_few_labels_that_look_flagged_stay_as_they_are(read, cells):
+    cells = cells.split("|") * 3
+    assert read("n,grade\n" + "".join(f"7,{cell}\n" for cell in cells)).frame["grade"].to_list() == cells
+
+
+def test_a_letter_after_a_small_whole_number_is_a_flag_only_beside_other_flags(read, refusal):
+    text = "n,a\n" + lines("{n},{a}", 20)
+    assert "'30 p' is not a number" in refusal(text + "30 p,1.5\n")
+    assert read(text + "30 p,1.5 p\n").frame.row(-1) == (30, 1.5)
 
 
 def test_remarks_after_a_row_of_values(read, refusal):

@@ -22,6 +22,7 @@ from netling.tables.columns.schema import DAYS_IF_DURATION, FRACTION, HOURS_IN, 
 Typed = tuple[pl.Series, Column]
 
 _WORD = r"^[A-Za-z][ -#%-~]*$"  # a letter first and no currency sign, so surely no number
+_FLAGGED_MEASUREMENT = r"(?:[.,]\d+|\d{4}) [a-z]+$|[*#)]$"
 _CLEAN = 200  # labels that Python checks faster than Polars
 _FEW = 12  # distinct values that can be the codes of categories rather than measurements
 
@@ -54,6 +55,7 @@ class ColumnReader:
         self.missing = tuple(dict.fromkeys(remembered.missing + given.missing))
         self.decimal = _Choice(given.decimal, remembered.decimal)
         self.dates = _Choice(given.dates, remembered.dates)
+        self.has_flags: bool | None = None  # None until a column proves it, or all have had their turn
 
     def read_all(self, columns: Sequence[Cells], wanted: Mapping[str, Column]) -> dict[str, Typed]:
         """Read every column, as the kind that is `wanted` of it if there is one."""
@@ -65,6 +67,7 @@ class ColumnReader:
             except AmbiguousError:
                 waiting.append(cells)
         self.dates.fallback = self.dates.settle()
+        self.has_flags = bool(self.has_flags)
         for cells in waiting:
             self.decimal.fallback = self._decimal_for(cells)
             typed[cells.name] = self._read(cells, wanted.get(cells.name))
@@ -148,17 +151,24 @@ class ColumnReader:
             return self._finish(cells, hours, Column(cells.name, kind))
         if kind is None and filled.text.str.contains(_WORD).all():
             return self._as_text(cells, None)
-        return self._as_numbers(cells, self._without_flags(filled, wanted), wanted) or self._as_text(cells, None)
+        return self._as_numbers(cells, self._without_flags(cells, filled, wanted), wanted) or self._as_text(cells, None)
 
-    def _without_flags(self, filled: Cells, wanted: Column | None) -> Cells:
-        """Take off flags, where they cannot be a unit such as `s` or the letter of a label such as `5 b`."""
+    def _without_flags(self, cells: Cells, filled: Cells, wanted: Column | None) -> Cells:
+        """Take off flags, once a column shows that they are neither units nor parts of labels such as `5 b` or `3*`."""
         text = filled.text
         if not text.str.contains(r"\d ?(?:[*#]+|\(\w\))$|\d [a-z]?[bepu]$|^: [a-z]+$").any():
             return filled
         bare = text.str.replace(rf"([\d:]){FLAG}", "${1}")
         flags = text.str.strip_prefix(bare).drop_nulls().unique()
-        if wanted is None and (len(flags) == 1 or not ("" in flags or bare.str.contains("[.,:]").any())):
-            return filled
+        if wanted is None:
+            measured = "" in flags and bare.n_unique() > _FEW and text.str.contains(_FLAGGED_MEASUREMENT).any()
+            marked = cells.text.str.contains(f"^:(?:$|{FLAG})").any()  # Eurostat's gap
+            if measured or marked:
+                self.has_flags = True
+            if self.has_flags is None:
+                raise AmbiguousError(f"Column {shown(cells.name)} may have flags.")
+            if not self.has_flags or (len(flags) == 1 and not marked):
+                return filled
         if wanted and wanted.unit and not re.search(FLAG, f"1 {wanted.unit}"):
             return filled
         self.notes.gather("Read without their flags", f"{shown(filled.name)} ({shown(filled.first(bare != text)[0])})")

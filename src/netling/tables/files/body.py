@@ -80,10 +80,12 @@ class Body:
         for index, row in enumerate(self.rows):
             weights[len(row.cells)][row] = _weight(row, self.rows[max(0, index - 1) : index + 2])
         self.core = _heavier(weights[width or max(weights, key=lambda width: (sum(weights[width].values()), width))])
+        self.width = len(self.core[0].cells)
         run = named_run(self.rows) if is_list(self.core) and not _has_categories(self.core) else []
         if 0 < 2 * len(run) < len(self.core) and width in (None, len(run[0].cells)):
-            self.core = run
-        self.width = len(self.core[0].cells)
+            part_of_list = is_list(run) and len(run[0].cells) == self.width
+            self.core = self.core if part_of_list else run
+            self.width = len(run[0].cells)
         self._labels: dict[int, tuple[str, ...]] = {}  # the categories that a model knows
         self._compared: dict[Row, Evidence] = {}
 
@@ -104,9 +106,22 @@ class Body:
         for position, column in enumerate(zip(*(row.kinds for row in self.core), strict=True)):
             if values := [kind for kind in reversed(column) if kind in VALUES]:
                 kinds[position] = Counter(values).most_common(1)[0][0]
-            if column.count("word") > len(values):
+            if column.count("word") > len(values) or (values and self._is_mixed(position)):
                 kinds[position] = "word"
         return kinds
+
+    @cached_property
+    def _span(self) -> list[Row]:
+        """The core and the lighter rows amid it, but for titles of sections."""
+        rows = self.rows[self.rows.index(self.core[0]) : self.rows.index(self.core[-1]) + 1]
+        return [row for row in rows if len(row.cells) == self.width and len(row.filled) >= min(2, self.width)]
+
+    def _is_mixed(self, position: int) -> bool:
+        """Whether many words stand between a column's values. It is text, though its numbers may make up the core."""
+        values = [at for at, row in enumerate(self._span) if row.kinds[position] in VALUES]
+        between = self._span[values[0] : values[-1]] if values else []
+        words = {row.cells[position] for row in between if row.kinds[position] == "word"}
+        return len(words) > max(1, len(values) / 3)
 
     @cached_property
     def has_values(self) -> bool:
@@ -131,9 +146,10 @@ class Body:
 
     @cached_property
     def _with_prose(self) -> set[int]:
-        sample = self.core[len(self.core) // 2 :]
-        counts = Counter(at for row in sample for at, cell in enumerate(row.cells) if PROSE.search(cell))
-        return {position for position, count in counts.items() if count > 1}
+        sample = self._span[max(2, len(self._span) // 2) :]  # below any headings
+        found = [(at, cell) for row in sample for at, cell in enumerate(row.cells) if PROSE.search(cell)]
+        recurring = {position for position, count in Counter(at for at, _ in found).items() if count > 1}
+        return recurring | {at for at, cell in found if len(sample) < 5 and cell.count(" ") > 1}
 
     def compare(self, row: Row) -> Evidence:
         if row in self._compared:
@@ -168,6 +184,15 @@ class Body:
         dated = row.kinds[1] == "value" and bool(found.foreign or not found.values)
         return row.cells[0].endswith(":") or dated or (narrow and row.kinds[1] in VALUES)
 
+    def could_be_case(self, row: Row) -> bool:
+        """Whether a row has only its first cell, and that is written like those of the rows that have more."""
+        return len(row.cells) == self.width and row.filled == row.cells[:1] and _shape(row.label) in self._shapes
+
+    @cached_property
+    def _shapes(self) -> set[str]:
+        data = (row for row in self.core if len(row.filled) > 1 and row.line)
+        return {_shape(row.cells[0]) for row in data if self.kinds.get(0) == "word"}
+
     def is_plain(self, row: Row) -> bool:
         """Whether a row is data beyond doubt."""
         if len(row.filled) > 2 and row.values and row.kinds == [*map(self.kinds.get, range(self.width))]:
@@ -190,6 +215,11 @@ class Body:
         if len(row.cells) == self.width:
             return len(set(self.compare(row).foreign)) >= words
         return any(len(other.cells) == len(row.cells) for other in below)
+
+
+def _shape(cell: str) -> str:
+    """`Ann Lee` and `Bo Young` have one shape, and so have `P7` and `Q12`."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", cell))
 
 
 def is_list(rows: list[Row]) -> bool:

@@ -17,11 +17,14 @@ from netling.tables.files.options import ReadOptions
 from netling.tables.files.source import check_shape
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_UNIT = re.compile(
-    r"(?i)[(\[].*[)\]]|\W*|(?:°|deg ?)\w?|[kmcµ]?[gmsvwn]|[hk]pa|pp[mb]|\w{1,4}/\w{1,3}|1[ ,.]?000 \D+|\d+[sdn]"
-    r"|years?|days?|h|min|sec|mmhg|m?bar|psi|rpm|[km]?(?:hz|wh?|l)|volts?|db|lux|usd|eur|percent"
-    r"|units?|count|text|string|class|continuous|discrete|numeric|double|(?:float|int)\d*"
+_TYPE = re.compile(
+    r"(?i)[(\[].*[)\]]|\W*|\d+[sdn]|units?|text|string|class|continuous|discrete|numeric|double|(?:float|int)\d*"
 )
+_UNIT = re.compile(
+    rf"{_TYPE.pattern}|(?:°|deg ?)\w?|[kmcµ]?[gmsvwn]|[hk]pa|pp[mb]|\w{{1,4}}/\w{{1,3}}|1[ ,.]?000 \D+|count"
+    r"|years?|days?|h|min|sec|mmhg|m?bar|psi|rpm|[km]?(?:hz|wh?|l)|volts?|db|lux|usd|eur|percent"
+)
+_FULL_MARKS = re.compile(r"(?i)points possible|possible points|max(?:\.|imum)? (?:points|marks?|score)|out of")
 
 
 def find_layout(
@@ -229,20 +232,23 @@ def _describes(row: Row, names: Row, below: Row, body: Body) -> bool:
         return body.width > 1 and bool(re.fullmatch(r"[-–=_ ]+", row.text))
     label = row.cells[0]
     odd = found.foreign + found.new
-    if _completes(row, names, body):
+    if _completes(row, names, body) or (_FULL_MARKS.fullmatch(label) and row.values and label not in found.known):
         return True
     if row.key in (below.key, body.rows[0].key) or 2 * len(found.known) > len(odd):
         return False
     asks = any(cell.endswith(("?", ":", "}")) for cell in odd)
-    heads = asks or is_comment(row.cells) or (len(label) != 1 and _UNIT.fullmatch(label))
+    heads = asks or is_comment(row.cells) or (len(label) != 1 and _TYPE.fullmatch(label))
     if body.has_values and not found.foreign + found.unlike and not heads:
         return False  # a case whose numbers are all missing
-    if all(map(_UNIT.fullmatch, row.filled)) and odd + found.unlike:
+    if all(map((_UNIT if body.has_values else _TYPE).fullmatch, row.filled)) and odd + found.unlike:
         return True
+    phrases = any(re.search(r"\w,? \w", other.key) for other in body.core[-5:] if other.line > below.line)
+    if phrases and not body.has_values and not body.categorical and len(row.cells) == body.width:
+        return False  # nothing tells a question from a case
     if found.values or (row.filled == [label] and body.width > 1 and not heads):
         return False  # data, or the label of a first section
     # What stands in a column of text makes the row a case with bad cells, unless it is plainly a heading too.
-    texts = [cell for at, cell in enumerate(row.cells) if body.kinds.get(at) == "word" and not _UNIT.fullmatch(cell)]
+    texts = [cell for at, cell in enumerate(row.cells) if body.kinds.get(at) == "word" and not _TYPE.fullmatch(cell)]
     if len(row.cells) != body.width or not texts:  # one word throughout is a logger's fault
         return is_comment(row.cells) or (bool(found.foreign) and row.cells.count(label) < body.width)
     worded = all(cell in found.new and (PROSE.search(cell) or not label) for cell in texts)

@@ -1,5 +1,6 @@
 """What stands among and below a table's data without being data: empty rows and columns, totals, notes."""
 
+import math
 import re
 from bisect import bisect
 from collections.abc import Collection
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from netling.core.architecture import Array64
 from netling.core.words import counted, shown
 from netling.tables.columns.cells import Origin
 from netling.tables.columns.notes import Notes
@@ -24,6 +26,7 @@ _OTHER = r"median|m(?:in|ax)(?:imum)?|count|sd|std|std?\.? ?dev|stabw|standard ?
 _SUMMARY = re.compile(rf"(?i)(?:{_SUM}|{_MEAN}|{_OTHER})[.:]?")
 _SENTENCE = re.compile(r"\w: |^[*†#`]|^\(?\d\) |\w{4}\.$|(?: \S+){3} [a-z]+$")  # and not a long name
 _GLANCE = 40  # rows
+_SAMPLE = 2_000  # cells
 _MAX_SECTIONS = 5_000
 
 
@@ -91,20 +94,25 @@ def _records(grid: Grid, rows: list[int] | pl.Series) -> list[TextRow]:
 
 
 def _section_labels(grid: Grid, lone: list[int], gaps: set[int]) -> list[Row]:
-    """Lone words head sections if all are set apart, or if the table opens with one and they cannot be its cases."""
+    """Lone words that cannot be cases head sections, if the table opens with one or if all are set apart."""
     places = _places(grid, lone if gaps or lone[:1] == grid.lines[:1].to_list() else [])
     if not 0 < len(places) + len(grid.ragged) < min(grid.cells.height - len(places), _MAX_SECTIONS):
         return []
     data = _without(grid, places)
     ragged = [record for record in grid.ragged if is_blank(record.cells[1:])]
     labels = [Row(record) for record in sorted(_records(grid, places) + ragged) if record.line < data.lines[-1]]
+    body = Body(_records(data, list(range(0, data.cells.height, 1 + math.prod(data.cells.shape) // _SAMPLE))), ())
+    if any(row.kinds[0] != "word" or body.could_be_case(row) for row in labels):
+        return []
     later = [row.line for row in labels if row.line > data.lines[0]]
-    foreign = Row(_records(data, [0])[0]).kinds[0] in VALUES
+    opens = len(later) < len(labels)
+    apart = bool(later) and gaps.issuperset(later) and 2 * len(gaps) < grid.cells.height
+    if body.kinds.get(0) in VALUES or (ragged and apart):
+        return labels if opens or apart else []
+    # Among words, one such row may be an unusual name, and several may be cases that lack their values.
     whole = grid.cells.width > 2 and all(column.null_count() in (0, len(column)) for column in data.cells)
     spaced = len(labels) > 1 and min(np.diff([row.line for row in labels] + [grid.lines[-1] + 1])) > 2
-    opens = len(later) < len(labels) and (foreign or (whole and spaced and grid.lines[-1] == data.lines[-1]))
-    apart = later and gaps.issuperset(later) and 2 * len(gaps) < grid.cells.height
-    return labels if (opens or apart) and all(row.kinds[0] == "word" for row in labels) else []
+    return labels if spaced and (apart or (opens and whole and grid.lines[-1] == data.lines[-1])) else []
 
 
 def _notes_below(
@@ -136,7 +144,7 @@ def _notes_below(
     long = sum(not row.is_prose for row in below) > 3
     if long and not (grid.headings and (body.has_values or body.categorical)) and is_list(body.core):
         raise two_tables(origin, below[0].line)  # what was taken for the table may be its settings
-    return below
+    return [] if all(body.could_be_case(row) and not row.is_prose for row in below) else below
 
 
 def _is_note(row: Row, body: Body) -> bool:
@@ -179,27 +187,47 @@ def _adding_up(grid: Grid) -> dict[int, bool]:
     rows = np.flatnonzero(marked)
     if not len(rows) or (len(rows) > 1000 and not _adding_up(_without(grid, pl.Series(range(rows[99], height))))):
         return {}
-    starts = np.maximum.accumulate(np.where(np.roll(marked, 1) & ~marked, np.arange(height), 0))[rows]
+    is_sum, is_mean = is_sum[rows], is_mean[rows]
     kinds = zip(*(Row(record).kinds for record in _records(grid, rows[[0, -1]].tolist())), strict=True)
-    filled, fitting = np.zeros((2, len(rows)), int)
+    filled, fitting, exact = np.zeros((3, len(rows)), int)
     evidence = 0.0
     for at in [at for at, pair in enumerate(kinds) if "number" in pair][:9]:
         text = grid.cells.to_series(at).cast(pl.String).str.strip_chars()
         numbers = max((parse_numbers(text, sign) for sign in ".,"), key=pl.Series.count).to_numpy()
-        counts = np.isfinite(numbers) & ~marked
+        own = numbers[rows]
+        errors = _errors(numbers, marked, is_mean)
+        fits = errors <= 1
+        filled += np.isfinite(own)
+        fitting += fits
+        largest = np.fmax.reduce(numbers[~marked], initial=0)
+        exact += (errors < 1e-6) & (own >= 100) & (own > largest)
+        # A constant is its own mean, and single digits often add up by chance.
+        telling = own[fits & (own != largest)]
+        evidence += np.where(np.isin(telling, range(10)), 0.25, 1).sum()
+    last = rows == height - 1
+    sure = np.where(is_sum, fitting > 0, (fitting == filled) & (filled > 1)) & (evidence >= 1)
+    if sure.sum() < max(2, len(rows) / 2):  # names or a category, unless one adds up throughout
+        sure &= ~is_mean & (fitting == filled) & (last | (filled > 1)) & (len(rows) <= 2)
+    sure |= last & ~is_sum & ~is_mean & (exact > 0)  # a total without a label, beside rates and averages
+    enough = np.where(is_mean, 2 * fitting > filled, fitting > 0)
+    possible = np.where(last, enough & (evidence > 0), fitting > 0)
+    return dict(zip(grid.lines.gather(rows[possible]), sure[possible].tolist(), strict=True))
+
+
+def _errors(numbers: Array64, marked: NDArray[np.bool_], is_mean: NDArray[np.bool_]) -> Array64:
+    """How far each marked number is from the sum or mean of its group, or of all rows above. Rounding explains 1."""
+    rows = np.flatnonzero(marked)
+    starts = np.maximum.accumulate(np.where(np.roll(marked, 1) & ~marked, np.arange(len(marked)), 0))[rows]
+    counts = np.isfinite(numbers) & ~marked
+    with np.errstate(all="ignore"):
         above = np.pad(np.cumsum([np.where(counts, numbers, 0), counts], axis=1), [(0, 0), (1, 0)])
         total, count = np.stack([above[:, rows], above[:, rows] - above[:, starts]], axis=1)
-        wanted = np.where(is_mean[rows], total / np.maximum(count, 1), total)
-        fits = (np.isclose(numbers[rows], wanted, rtol=5e-3, atol=0) & (wanted != 0) & (count > 1)).any(axis=0)
-        fitting += fits
-        filled += np.isfinite(numbers[rows])
-        # A constant is its own mean, and single digits often add up by chance.
-        telling = numbers[rows][fits & (numbers[rows] != np.max(numbers, where=counts, initial=0))]
-        evidence += np.where(np.isin(telling, range(10)), 0.25, 1).sum()
-    sure = np.where(is_sum[rows], fitting > 0, (fitting == filled) & (filled > 1))
-    sure &= evidence >= 1 and 2 * sure.sum() >= len(rows)  # or else the word is a category
-    possible = (fitting > 0) & ((rows < height - 1) | (evidence > 0))
-    return dict(zip(grid.lines.gather(rows[possible]), sure[possible].tolist(), strict=True))
+        wanted = np.where(is_mean, total / count, total)
+        # Every year or latitude is within a percent of their mean, so a mean is judged by their spread.
+        spread = numbers[counts].std() if counts.any() else 0
+        rounding = np.where(is_mean, 0.05 * spread + 1e-9 * abs(wanted), 5e-3 * abs(wanted))
+        errors = abs(numbers[rows] - wanted) / rounding
+    return np.asarray(np.fmin.reduce(np.where((wanted != 0) & (count > 1), errors, np.inf)))
 
 
 def _labelled(grid: Grid, words: str) -> NDArray[np.bool_]:
