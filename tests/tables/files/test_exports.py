@@ -432,6 +432,7 @@ ORDINARY = {
     "an empty case after a gap": "name,a,b\nAl,1,2\nBo,3,4\nCy,5,6\n\nMary Ann,,\nEd,7,8\nFay,9,1\n",
     "an empty case at the end": "id,a,b\n" + lines("P{n},{a},{b}", 5) + "\nP77,,\n",
     "a word without its meaning": "word,meaning\ncat,Katze\ndog,Hund\ncow,Kuh\n\nemu,\nfox,Fuchs\nowl,Eule\n",
+    "three reviews": "review,mood\nGood to see,pos\nIt was a long film,\nThe plot is very slow,meh\n",
     "units as categories": "from,to\nUSD,EUR\n" + "GBP,CHF\nJPY,CHF\nGBP,JPY\n" * 4,
     "some answers are numbers": "q,a\n"
     + lines("What is tree {n}?,It is the {n}th {k}", 10)

@@ -145,11 +145,15 @@ class Body:
         return {at for at, count in counts.items() if sum(n * count[n] for n in count) >= 6 + 2 * count[1]}
 
     @cached_property
-    def _with_prose(self) -> set[int]:
-        sample = self._span[max(2, len(self._span) // 2) :]  # below any headings
-        found = [(at, cell) for row in sample for at, cell in enumerate(row.cells) if PROSE.search(cell)]
-        recurring = {position for position, count in Counter(at for at, _ in found).items() if count > 1}
-        return recurring | {at for at, cell in found if len(sample) < 5 and cell.count(" ") > 1}
+    def _with_prose(self) -> dict[int, set[Row]]:
+        """For each column of sentences, the rows that show it. In a short table, one is enough."""
+        sample = self._span[len(self._span) // 2 :]
+        found = defaultdict(set)
+        for row in sample:
+            for position, cell in enumerate(row.cells):
+                if PROSE.search(cell) and (len(sample) > 4 or cell.count(" ") > 1):
+                    found[position].add(row)
+        return {position: rows for position, rows in found.items() if len(rows) > 1 or len(sample) <= 4}
 
     def compare(self, row: Row) -> Evidence:
         if row in self._compared:
@@ -165,7 +169,9 @@ class Body:
                 found.known.append(cell)
             elif column in VALUES:
                 found.foreign.append(cell)
-            elif position in self.categorical or (PROSE.search(cell) and position not in self._with_prose):
+            elif position in self.categorical or (
+                PROSE.search(cell) and self._with_prose.get(position, {row}) == {row}
+            ):
                 found.new.append(cell)
         return found
 

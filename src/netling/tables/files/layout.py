@@ -242,7 +242,7 @@ def _describes(row: Row, names: Row, below: Row, body: Body) -> bool:
         return False  # a case whose numbers are all missing
     if all(map((_UNIT if body.has_values else _TYPE).fullmatch, row.filled)) and odd + found.unlike:
         return True
-    phrases = any(re.search(r"\w,? \w", other.key) for other in body.core[-5:] if other.line > below.line)
+    phrases = any(re.search(r"\w\S? \w", other.key) for other in body.core[-5:] if other.line > row.line)
     if phrases and not body.has_values and not body.categorical and len(row.cells) == body.width:
         return False  # nothing tells a question from a case
     if found.values or (row.filled == [label] and body.width > 1 and not heads):
