@@ -45,13 +45,22 @@ DELAY = """async ([selector, value, shown]) => {
     const holds = {
         changed: () => session.scene !== old.scene,
         rewound: () => session.frame.epoch < old.frame.epoch,
-        over: () => (session.frame.epoch > 0 && play.ariaLabel === "Play") || session.frame.epoch >= 100_000,
     }[shown];
     const [old, start] = [{ scene: session.scene, frame: session.frame }, performance.now()];
     if (value === null) control.click();
     else Object.assign(control, { value }).dispatchEvent(new Event("input"));
     await new Promise((resolve) => session.on("frame", () => holds() && setTimeout(resolve)));
     return performance.now() - start;
+}"""
+
+# From Play until it stops by itself.
+RUN = """async () => {
+    const [{ session }, start] = [await import("./main.js"), performance.now()];
+    play.click();
+    while (play.ariaLabel === "Pause" && session.frame.epoch < 100_000) await new Promise(requestAnimationFrame);
+    const milliseconds = performance.now() - start;
+    await new Promise(requestAnimationFrame);
+    return milliseconds;
 }"""
 
 CONTROLS = {
@@ -123,7 +132,7 @@ def controls(page):
 def solving(page, address):
     """The seconds from Play until it stops, and whether it is solved."""
     page.evaluate(OPEN, address)
-    seconds = page.evaluate(DELAY, ["#play", None, "over"]) / 1000
+    seconds = page.evaluate(RUN) / 1000
     return seconds, page.inner_text("#status-heading").startswith("Solved")
 
 
