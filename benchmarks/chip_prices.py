@@ -24,7 +24,8 @@ from netling.export.recording import record
 from netling.export.timestamps import SplitTimestamps, timestamp_places
 from netling.export.weights import TYPES, weight_table, weights_of
 from netling.tables.features import blocks
-from netling.tables.model import Ensemble, Member, TableModel
+from netling.tables.members import Ensemble, Member
+from netling.tables.model import TableModel
 
 FUNCTIONS = [
     lambda z: np.log1p(np.exp(z)),

@@ -21,6 +21,7 @@ import netling as nl
 from netling.core import architecture, checks, formula, program, storage
 from netling.tables import estimators, loading, packing
 from netling.tables.columns import schema, slots
+from netling.tables.estimators import base
 from netling.tables.features import blocks as features
 
 MODELS = Path(__file__).parents[1] / "tests" / "models"
@@ -105,7 +106,7 @@ if __name__ == "__main__":
     write_samples(Path(sys.argv[1]))
     for sample in Path(sys.argv[1]).glob("*.netling"):
         load(sample.read_bytes())  # compiles
-    for module in (architecture, checks, estimators, features, formula, loading, packing, schema, slots, storage):
+    for module in (architecture, base, checks, estimators, features, formula, loading, packing, schema, slots, storage):
         for member in list(vars(module).values()):
             for found in vars(member).values() if isinstance(member, type) else [member]:
                 function = getattr(found, "__func__", found)  # of a class method

@@ -12,7 +12,8 @@ from netling.core.model import Slot
 from netling.core.state import State
 from netling.tables.features.blocks import OneHot, Plain
 from netling.tables.files import read_table
-from netling.tables.model import Ensemble, Member, TableModel
+from netling.tables.members import Ensemble, Member
+from netling.tables.model import TableModel
 
 
 def draw(*arguments):

@@ -17,7 +17,8 @@ import netling as nl
 from netling.core.model import Slot
 from netling.export import to_bytes
 from netling.tables.features import blocks as features
-from netling.tables.model import Ensemble, Member, TableModel
+from netling.tables.members import Ensemble, Member
+from netling.tables.model import TableModel
 
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-Wundef", "-Werror"]
 CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-Os", "-std=c99"]

@@ -10,7 +10,8 @@ from netling import plots
 from netling.core.model import Slot
 from netling.plots import canvas
 from netling.tables.features.blocks import OneHot, Plain
-from netling.tables.model import Ensemble, Member, TableModel
+from netling.tables.members import Ensemble, Member
+from netling.tables.model import TableModel
 
 # In a picture, both lose the part that tells them apart.
 ALIKE = tuple(f"temperature at the {side} of the second boiler room" for side in ("inlet", "outlet"))

@@ -9,7 +9,7 @@ import pytest
 from scipy.optimize import minimize
 
 import netling as nl
-from netling.tables import estimators
+from netling.tables.estimators import learning
 from netling.tables.fit import precise
 
 
@@ -98,7 +98,7 @@ def test_an_optimizer_finds_the_optimum_of_float32_nets_too(noise, hidden):
 
 def test_progress_never_goes_back(monkeypatch):
     shares = []
-    monkeypatch.setattr(estimators, "progress_bar", lambda *_: contextlib.nullcontext(shares.append))
+    monkeypatch.setattr(learning, "progress_bar", lambda *_: contextlib.nullcontext(shares.append))
     assert nl.Regressor(random_state=0, epochs=60).fit(points(80), bowl(points(80))).model_.dtype == "float64"
     assert shares == sorted(shares)
     assert 0.75 <= shares[-1] <= 1

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+import netling as nl
 from netling.core.statistics import student_reach
 from netling.tables import measures, scoring
 from netling.tables.examples import Examples, find_classes
@@ -111,3 +112,17 @@ def test_a_strong_input_an_only_input_or_an_outlier_is_no_leak():
     assert not probable_leaks(examples_of(np.where(X.max() == X, 1e9, NOISE), x=X, other=OTHER))
     assert not probable_leaks(examples_of(np.sort(LEFT), constant=np.zeros(400), other=OTHER))
     assert not probable_leaks(examples_of(X, day=X, other=OTHER), clock="day")
+
+
+def test_a_leak_is_found_among_many_rows_even_of_a_very_rare_class():
+    random = np.random.default_rng(0)
+    y = (np.arange(20_000) % 1000 == 0).astype(np.intp)
+    [note] = probable_leaks(examples_of(y, x=random.normal(size=len(y)), repair=np.where(y, "done", "")))
+    assert "Probable leak: 'repair' alone" in note
+
+
+def test_an_estimator_warns_once_of_all_leaks():
+    frame = pl.DataFrame({"x": X, "other": OTHER})
+    with pytest.warns(UserWarning, match="'x' alone tells 'y1'.*'other' alone tells 'y2'.*out of X") as caught:
+        nl.Regressor((4,), epochs=1, threads=1).fit(frame, np.column_stack([2 * X, OTHER + 1]))
+    assert [warning.filename for warning in caught] == [__file__]

@@ -131,3 +131,16 @@ def test_an_estimator_does_not_choose_by_the_neighbours_of_its_training_rows():
         return np.mean([np.nanmin(held_out) for _, held_out in model.curves_ if len(held_out)])
 
     assert held_out_error() > 1.5 * held_out_error(split="random")
+
+
+def test_an_estimator_warns_of_rows_beyond_its_training_dates():
+    random = np.random.default_rng(0)
+    days = np.datetime64("2024-01-01") + np.arange(103)
+    log = pl.DataFrame({"day": days, "x": random.normal(size=103)})
+    model = nl.Regressor((4,), epochs=1, threads=1).fit(log[:100], random.normal(size=100))
+    model.predict(log[:100])
+    said = r"^3 of 103 rows lie after the training dates \('day' from 2024-01-01 to 2024-04-09\), by up to 3 days"
+    for call in (model.predict, model.predict_interval, model.contributions, model.jacobian):
+        with pytest.warns(UserWarning, match=said) as caught:
+            call(log)
+        assert [warning.filename for warning in caught] == [__file__]

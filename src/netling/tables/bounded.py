@@ -13,7 +13,8 @@ from netling.equations import Values
 from netling.errors import NetlingError
 from netling.tables.columns.slots import standardize
 from netling.tables.features.blocks import feature_names
-from netling.tables.model import CHUNK, TableModel, make_features, run_nets
+from netling.tables.members import CHUNK, make_features, run_nets
+from netling.tables.model import TableModel
 
 
 class Bounded:

@@ -104,7 +104,7 @@ def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> 
     timeline, schema = _timeline(table, kept, examples, roles, ignored, notes)
     if timeline:
         examples = replace(examples, times=timeline.times)
-    notes += probable_leaks(examples, timeline.column if timeline else None)
+    notes += probable_leaks(examples, timeline.column if timeline else None, "leave it out with --ignore")
     schema = schema.narrow([*chosen.inputs.columns, *targets], targets=targets)
     return TrainingFile(examples, schema, ignored, notes, timeline)
 
@@ -261,7 +261,7 @@ def evaluate(
         examples = replace(examples, times=timeline.times)
     assessment = Assessment.of(model, examples, coverage or COVERAGE)
     notes += surprises(model.slots, examples.inputs, assessment.rows)
-    notes += beyond_training(model, table) + rare_class_notes(assessment)
+    notes += beyond_training(model, table, assessment.rows) + rare_class_notes(assessment)
     return assessment, notes + interval_notes(assessment, "Add such rows, and train again.")
 
 
@@ -283,7 +283,7 @@ def predictions(
             added |= {f"low_{name}": _rounded(model, low[:, at], at), f"high_{name}": _rounded(model, high[:, at], at)}
     if explain:
         added |= _explained(model, rows)
-    return pl.DataFrame(added), surprises(model.slots, table.frame, rows) + beyond_training(model, table)
+    return pl.DataFrame(added), surprises(model.slots, table.frame, rows) + beyond_training(model, table, rows)
 
 
 def _rounded(model: TableModel, values: Array64, output: int) -> pl.Series:

@@ -1,56 +1,87 @@
 """Finding an input that gives the target away, such as a copy of it or something that is recorded afterwards."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 import numpy as np
+import polars as pl
 
 from netling.core.architecture import Array64
 from netling.core.statistics import mid_ranks
 from netling.core.words import listed, shown
-from netling.tables.columns.slots import read_slot, survey
-from netling.tables.examples import Examples
+from netling.tables.columns.cells import nameless
+from netling.tables.examples import Examples, Indices
 
 FEWEST_ROWS = 30
 SAMPLE_CELLS = 300_000
 UNEXPLAINED_AMOUNT, UNEXPLAINED_CLASS = 0.005, 0.06  # the share of the target's variance that a leak leaves, at most
+SCREENED, SUSPECT = 200, 0.4  # a column is only checked in full if it leaves less than this on about so many rows
 
 
-def probable_leaks(examples: Examples, clock: str | None = None) -> list[str]:
-    """A note for each target that one column tells almost exactly. The `clock` of a series may: that is a trend."""
-    if len(examples) < FEWEST_ROWS or not examples.inputs.width:
+def probable_leaks(examples: Examples, clock: str | None = None, remedy: str = "leave it out of X") -> list[str]:
+    """A note on the targets that one column tells almost exactly. The `clock` of a series may: that is a trend."""
+    columns = [column for column in examples.inputs if column.name != clock]
+    if len(examples) < FEWEST_ROWS or not columns:
         return []
-    rows = min(len(examples), max(SAMPLE_CELLS // examples.inputs.width, 500))
-    some = examples.take(np.random.default_rng(0).choice(len(examples), rows, replace=False))
-    slots = survey(column for column in some.inputs if column.name != clock)
-    columns = {slot.name: read_slot(slot, some.inputs.get_column(slot.name)) for slot in slots}
-    unexplained = _unexplained_class if some.classes else _unexplained_amount
-    limit = UNEXPLAINED_CLASS if some.classes else UNEXPLAINED_AMOUNT
-    notes = []
-    for target, y in zip(some.targets, some.answers.reshape(len(some), -1).T, strict=True):
-        ranks = mid_ranks(y)  # so that no outlier decides
-        leaks = [name for name, x in columns.items() if unexplained(ranks[np.argsort(x, kind="stable")]) < limit]
-        if some.inputs.width == 1:  # a curve through one input is the very thing that was asked for
-            leaks = [name for name in leaks if np.array_equal(columns[name], y)]
+    count = min(len(examples), max(SAMPLE_CELLS // examples.inputs.width, 500))
+    rows = np.random.default_rng(0).choice(len(examples), count, replace=False)
+    found = []
+    for target, y in zip(examples.targets, examples.answers.reshape(len(examples), -1).T, strict=True):
+        leaks = _telling(columns, y, rows, bool(examples.classes))
+        if examples.inputs.width == 1:  # a curve through one input is the very thing that was asked for
+            leaks = [column for column in leaks if np.array_equal(_sortable(column, rows), y[rows])]
         if leaks:
-            notes.append(
-                f"Probable leak: {listed(map(shown, leaks), last=' or ')} alone tells {shown(target)} almost exactly. "
-                "Unless it will be known when you predict, leave it out with --ignore, or the score means nothing."
-            )
-    return notes
+            names = listed([shown(column.name) for column in leaks], last=" or ")
+            found.append(f"{names} alone tells {shown(target)}")
+    if not found:
+        return []
+    return [
+        f"Probable leak: {listed(found, 5)} almost exactly. "
+        f"Unless it will be known when you predict, {remedy}, or the score means nothing."
+    ]
 
 
-# These take the targets in the order of a column, in which a gap counts as a value and equal values are shuffled.
+def _telling(columns: Sequence[pl.Series], y: Array64, rows: Indices, are_classes: bool) -> list[pl.Series]:
+    """The columns that leave next to nothing of `y` unexplained. The `rows` are shuffled."""
+    unexplained = _unexplained_class if are_classes else _unexplained_amount
+    limit = UNEXPLAINED_CLASS if are_classes else UNEXPLAINED_AMOUNT
+
+    def left_by(some: Sequence[pl.Series], rows: Indices) -> Array64:
+        orders = np.argsort([_sortable(column, rows) for column in some], axis=1)
+        return unexplained(y[rows], orders)
+
+    # The screen takes rows with and without the usual target alike, so that a rare class is among them.
+    is_usual = y[rows] == np.median(y[rows[:SCREENED]])
+    screened = rows[np.where(is_usual, is_usual.cumsum(), (~is_usual).cumsum()) <= SCREENED]
+    cleared = left_by(columns, screened) > SUSPECT
+    suspects = list(compress(columns, ~cleared))
+    return list(compress(suspects, left_by(suspects, rows) < limit)) if suspects else []
+
+
+def _sortable(column: pl.Series, rows: Indices) -> Array64:
+    """Numbers in the order of the column's values. A gap is NaN."""
+    if column.dtype.is_numeric():
+        return np.asarray(column.to_numpy()[rows], np.float64)
+    return np.asarray(nameless(column).gather(rows).rank("dense").to_numpy(), np.float64)
+
+
+# These take the targets and, for each column, the order that sorts it, in which a gap counts as a value.
 # They compare how much neighbours differ with how much any two rows do, less the steps that sorted targets have too.
+# They give NaN for so few rows that these could fall into order by chance.
 
 
-def _unexplained_class(labels: Array64) -> float:
+def _unexplained_class(labels: Array64, orders: Indices) -> Array64:
     counts = np.unique_counts(labels).counts
-    if np.sort(counts)[:-1].sum() < FEWEST_ROWS / 3 or 5 * len(counts) > len(labels):
-        return 1.0  # so few rows can fall into order by chance
-    changes = np.count_nonzero(np.diff(labels)) - (len(counts) - 1)
-    return float(changes / (len(labels) * (1 - np.sum((counts / len(labels)) ** 2))))
+    if len(labels) - counts.max() < FEWEST_ROWS / 3 or 5 * len(counts) > len(labels):
+        return np.full(len(orders), np.nan)
+    changes = np.count_nonzero(np.diff(labels[orders]), axis=1) - (len(counts) - 1)
+    return np.asarray(changes / (len(labels) * (1 - np.sum((counts / len(labels)) ** 2))))
 
 
-def _unexplained_amount(ranks: Array64) -> float:
-    if np.count_nonzero(ranks != np.median(ranks)) < FEWEST_ROWS / 3:
-        return 1.0
-    squares = np.sum(np.diff(ranks) ** 2) - np.sum(np.diff(np.sort(ranks)) ** 2)
-    return float(squares / (2 * len(ranks) * ranks.var()))
+def _unexplained_amount(amounts: Array64, orders: Indices) -> Array64:
+    ranks = mid_ranks(amounts)  # so that no outlier decides
+    rising = np.sort(ranks)
+    if np.count_nonzero(ranks != rising[len(ranks) // 2]) < FEWEST_ROWS / 3:
+        return np.full(len(orders), np.nan)
+    squares = np.sum(np.diff(ranks[orders]) ** 2, axis=1) - np.sum(np.diff(rising) ** 2)
+    return np.asarray(squares / (2 * len(ranks) * ranks.var()))

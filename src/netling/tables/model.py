@@ -1,85 +1,37 @@
 """A trained table model: slots → features → nets → their weighted mean, in the user's units."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netling.console import printable
 from netling.core import checks
-from netling.core.architecture import Array, Array64
+from netling.core.architecture import Array64
 from netling.core.files import PathLike
 from netling.core.model import Interface, Label, Slot, Threshold
 from netling.core.reason import Reason
-from netling.core.state import State
 from netling.core.threads import cores, map_on_threads
 from netling.core.words import counted
-from netling.engine import predictor, stacked_outputs
 from netling.equations import Values
 from netling.errors import NetlingError
-from netling.tables.columns.frames import are_named, as_frame
+from netling.tables.columns.frames import Frame, are_named, as_frame
 from netling.tables.columns.notes import warn_caller
 from netling.tables.columns.schema import Column, Schema
 from netling.tables.columns.slots import SlotReader, standardize
-from netling.tables.features.blocks import Block, feature_names
+from netling.tables.features.blocks import feature_names
 from netling.tables.flash_budget import FlashBudget
 from netling.tables.intervals import COVERAGE, Intervals
+from netling.tables.members import CHUNK, Ensemble, Member, make_features, run_nets
+from netling.tables.periods import Period, TrainingDates
 from netling.tables.shapley import Shapley, guessed_background
 from netling.tables.transform import Transform
 
-CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
 FEW_ROWS = 20  # up to so many, amounts are computed in float64, as float32 would hide an optimizer's finite differences
 MINORITY = 1 / 3  # of two classes, the first is the one to look for if it has less of the rows than this
-
-
-def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Array:
-    """(rows, features), from what `standardize` gives."""
-    features = np.empty((len(values), sum(map(len, blocks))), values.dtype)
-    step = max(1, CHUNK // 8 // features.shape[1])
-    for first in range(0, len(values), step):
-        rows = slice(first, first + step)
-        np.concatenate([block(values[rows], absent[rows]) for block in blocks], axis=1, out=features[rows])
-    return features
-
-
-def run_nets(states: Sequence[State], features: Array) -> Iterable[Array]:
-    """In the precision of the features, which may be above the nets' own."""
-    first = states[0].architecture
-    alike = all(state.architecture == first for state in states)
-    if features.dtype != first.dtype and alike and not first.skip and first.output == "linear":
-        return stacked_outputs(first, np.array([state.parameters for state in states], features.dtype), features)
-    return (_run_net(state, features) for state in states)
-
-
-def _run_net(state: State, features: Array) -> Array:
-    architecture = state.architecture
-    if features.dtype != architecture.dtype:
-        architecture = replace(architecture, dtype=features.dtype.name)
-    return predictor(architecture)(state.parameters.astype(features.dtype, copy=False), features, threads=1)[0]
-
-
-@dataclass(frozen=True, eq=False)
-class Member:
-    state: State
-    weight: float  # its share of the model's answer; all members' add up to 1
-    losses: Array64 = field(default_factory=lambda: np.zeros(0))  # per row, in each epoch
-    validation_losses: Array64 = field(default_factory=lambda: np.zeros(0))  # empty if no rows were kept from it
-
-
-@dataclass(frozen=True, eq=False)
-class Ensemble:
-    """Nets that see the same features."""
-
-    blocks: tuple[Block, ...]
-    members: tuple[Member, ...]
-    expected_errors: Array64 | None = None  # of each output, if the nets trained on all rows; only a fit needs them
-
-    @property
-    def features(self) -> int:
-        return sum(map(len, self.blocks))
 
 
 def positive_class(prior: Array64) -> int:
@@ -94,17 +46,6 @@ def threshold_for(classes: Sequence[Label], place: int | None, level: float | No
         found = f"there are {len(classes):,}" if classes else "this target is taken as amounts"
         raise NetlingError(f"A threshold decides between two classes, and {found}. Leave it out.")
     return Threshold(place, checks.probability("The threshold", level))
-
-
-class Period(NamedTuple):
-    """The dates of a series, as days since 1970."""
-
-    column: str
-    first: float
-    last: float
-
-    def __str__(self) -> str:
-        return " to ".join(dict.fromkeys(str(np.datetime64(int(day // 1), "D")) for day in (self.first, self.last)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +108,10 @@ class TableModel:
     @cached_property
     def reader(self) -> SlotReader:
         return SlotReader(self.slots, self.input_schema)
+
+    @cached_property
+    def dates(self) -> TrainingDates:
+        return TrainingDates(self.slots, self.period)
 
     @property
     def members(self) -> list[Member]:
@@ -268,21 +213,22 @@ class TableModel:
 
     def read(self, X: Any) -> Array64:
         """(rows, slots), from a data frame, matched by name, or from an array with the columns of training."""
-        return self._read(X, surprised=False)
-
-    def _read(self, X: Any, *, surprised: bool) -> Array64:
-        frame = as_frame(X).matched(self.offered, self.reader.names, "this model")
-        rows, doubts = self.reader.read(frame, surprised=surprised)
+        rows, doubts = self.reader.read(self._matched(X), surprised=False)
         warn_caller(doubts)
         return rows
 
-    def _answer_and_warn(self, X: Any, threads: int | None) -> Array64:
-        rows = self._read(X, surprised=True)
-        return self.answer(rows, threads)
+    def _read_new(self, X: Any) -> Array64:
+        """`read`, whose warning also names what training never saw."""
+        rows, doubts = self.reader.read(self._matched(X), surprised=True)
+        warn_caller(doubts + self.dates.notes(rows))
+        return rows
+
+    def _matched(self, X: Any) -> Frame:
+        return as_frame(X).matched(self.offered, self.reader.names, "this model")
 
     def predict(self, X: Any, *, threads: int | None = None) -> NDArray[Any]:
         """Each row's class, or its values: (rows,) for one target, else (rows, targets)."""
-        answers = self._answer_and_warn(X, threads)
+        answers = self.answer(self._read_new(X), threads)
         if self.classes:
             return np.asarray(self.classes_[self.decide(answers)])
         return answers[:, 0] if len(self.targets) == 1 else answers
@@ -291,7 +237,7 @@ class TableModel:
         """(rows, classes), in the order of `classes`."""
         if not self.classes:
             raise NetlingError("This model predicts numbers, so it has no probabilities. Use predict.")
-        return self._answer_and_warn(X, threads)
+        return self.answer(self._read_new(X), threads)
 
     def predict_interval(
         self, X: Any, coverage: float = COVERAGE, *, threads: int | None = None
@@ -300,7 +246,7 @@ class TableModel:
         from netling.tables.bounded import Bounded
 
         bounded = Bounded(self, coverage)
-        rows = self._read(X, surprised=True)
+        rows = self._read_new(X)
         low, high = bounded.ends(rows, self.answer(rows, threads))
         return (low[:, 0], high[:, 0]) if len(self.targets) == 1 else (low, high)
 
@@ -323,14 +269,14 @@ class TableModel:
         """
         from netling.tables import explaining
 
-        found, _ = explaining.contributions(self, self._read(X, surprised=True), target, threads)
+        found, _ = explaining.contributions(self, self._read_new(X), target, threads)
         return np.column_stack([explaining.by_column(self, found[:, :-1]), found[:, -1]])
 
     def reason(self, row: Any, target: object = None, *, threads: int | None = None) -> Reason:
         """One row's contributions, with the columns' names and values."""
         from netling.tables import explaining
 
-        rows = self._read(explaining.one_row(row), surprised=True)
+        rows = self._read_new(explaining.one_row(row))
         found, subjects = explaining.contributions(self, rows, target, threads)
         return explaining.reason(self, rows[0], found[0], subjects[0])
 
@@ -356,7 +302,7 @@ class TableModel:
 
         if self.classes:
             raise NetlingError("This model predicts classes, so it has no jacobian. Use contributions.")
-        return explaining.by_column(self, explaining.jacobian(self, self._read(X, surprised=True), threads))
+        return explaining.by_column(self, explaining.jacobian(self, self._read_new(X), threads))
 
     def export(self, path: PathLike, *, interval: float | None = None, **options: Any) -> Any:
         """Write the model, with its preprocessing, as .onnx or as a C header, .h. See `netling.export.export`.

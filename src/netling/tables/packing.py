@@ -16,7 +16,9 @@ from netling.tables.columns.schema import DAYS_IF_DURATION, Column, Schema
 from netling.tables.features.blocks import BLOCKS, Block, Places
 from netling.tables.flash_budget import FlashBudget
 from netling.tables.intervals import LEVELS, Intervals, Scaler, scale_architecture
-from netling.tables.model import Ensemble, Member, Period, TableModel, threshold_for
+from netling.tables.members import Ensemble, Member
+from netling.tables.model import TableModel, threshold_for
+from netling.tables.periods import Period
 from netling.tables.shapley import MOST_BACKGROUND
 from netling.tables.transform import HIGHEST_CEILING, Transform
 

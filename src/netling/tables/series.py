@@ -15,7 +15,7 @@ from netling.core.words import shown
 from netling.errors import NetlingError, one_of
 from netling.tables.columns.cells import nameless
 from netling.tables.examples import Examples, Indices
-from netling.tables.model import Period
+from netling.tables.periods import Period
 from netling.tables.selection import name_words
 
 SPLITS = ("time", "random")

@@ -22,7 +22,8 @@ from netling.tables.features.blocks import Block, Plain, Products, Waves, featur
 from netling.tables.features.encoding import numeric_places, plain_blocks
 from netling.tables.fit.splitting import NEVER
 from netling.tables.fit.targets import Targets, net_targets
-from netling.tables.model import Ensemble, Member, TableModel, make_features
+from netling.tables.members import Ensemble, Member, make_features
+from netling.tables.model import TableModel
 
 EXTRAS = ("squares", "products", "sines")
 FOLDS = 10  # the test rows are the first folds, and part of the next

@@ -13,7 +13,7 @@ from netling.equations.random import random_bits
 from netling.tables.fit.candidates import Budget, Candidate, Turn, best_checkpoint
 from netling.tables.fit.recipe import FOLDS, MANY_ROWS, MemberKind, Recipe
 from netling.tables.fit.training_set import Split, Trained, TrainingSet
-from netling.tables.model import CHUNK, Ensemble, Member
+from netling.tables.members import CHUNK, Ensemble, Member
 
 WORK_A_SECOND = 1e10  # of one core, on the safe side
 MOST_WHITENED = 1000  # features

@@ -23,7 +23,8 @@ from netling.tables.features.encoding import SOFT_LIMIT, even_bins
 from netling.tables.fit.recipe import FOLDS
 from netling.tables.fit.splitting import FEWEST_ROWS, assign_folds, stretches_of
 from netling.tables.intervals import LEAST_SCALE, LEVELS, Intervals, Scaler, scale_architecture
-from netling.tables.model import TableModel, make_features
+from netling.tables.members import make_features
+from netling.tables.model import TableModel
 from netling.training.loop import train_in_stages
 
 MOST_ROWS, MOST_CELLS = 20_000, 2_000_000  # of more, a sample is taken

@@ -16,7 +16,7 @@ from netling.tables.fit.boosting import STAGES, Forest, Units, merged
 from netling.tables.fit.candidates import Budget, Candidate, Turn, best_checkpoint
 from netling.tables.fit.recipe import Detail, Recipe
 from netling.tables.fit.training_set import Split, Trained, TrainingSet
-from netling.tables.model import Ensemble, Member
+from netling.tables.members import Ensemble, Member
 
 MOST_UNITS = 500  # of each fold. Twice as many gain little, and predictions would pay for them
 MOST_OUTPUTS = 100

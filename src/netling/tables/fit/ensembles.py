@@ -14,7 +14,7 @@ from netling.tables.fit.linear import train_linear
 from netling.tables.fit.precise import may_try_precise, train_precise
 from netling.tables.fit.recipe import Detail, Recipe, net_kinds
 from netling.tables.fit.training_set import Trained, TrainingSet
-from netling.tables.model import Ensemble
+from netling.tables.members import Ensemble
 
 TRIAL_NETS = 2  # of each kind. The other folds get theirs only if these earn
 TRIAL_SHARE = 0.03  # this share of the answer on their own held-out rows

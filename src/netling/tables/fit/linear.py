@@ -14,7 +14,7 @@ from netling.core.cases import Cases
 from netling.engine import measure, predictor
 from netling.tables.fit.candidates import Budget, Turn
 from netling.tables.fit.training_set import Split, Trained, TrainingSet
-from netling.tables.model import Ensemble, Member
+from netling.tables.members import Ensemble, Member
 
 DECAYS = 10 ** np.arange(-6, 2.1, 0.5)  # for each row. With less, float32 could not carry the weights' cancelling
 MOST_DIRECTIONS = 1200  # a table with more rows than this, and more features, would take too long

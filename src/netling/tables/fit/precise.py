@@ -25,7 +25,7 @@ from netling.tables.features.blocks import Block
 from netling.tables.fit.candidates import Budget, Turn
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.training_set import Split, TrainingSet
-from netling.tables.model import Ensemble, Member
+from netling.tables.members import Ensemble, Member
 from netling.training.bayesian import starting_state, work_per_epoch
 from netling.training.fits import Fit, joined
 from netling.training.loop import train_in_stages

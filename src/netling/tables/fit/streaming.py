@@ -23,7 +23,8 @@ from netling.tables.features.blocks import OneHot, TargetEncoding
 from netling.tables.fit.recipe import MemberKind, Recipe
 from netling.tables.fit.targets import Targets, ideal_answers, net_targets
 from netling.tables.fit.transforming import transformed
-from netling.tables.model import Ensemble, Member, TableModel, make_features
+from netling.tables.members import Ensemble, Member, make_features
+from netling.tables.model import TableModel
 from netling.training.loop import train_through
 
 BATCH = 32

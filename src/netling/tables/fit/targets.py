@@ -13,7 +13,8 @@ from netling.core.state import State
 from netling.equations import Values
 from netling.errors import NetlingError
 from netling.tables.examples import Examples
-from netling.tables.model import Ensemble, TableModel
+from netling.tables.members import Ensemble
+from netling.tables.model import TableModel
 
 NEARLY_NEVER = 1e-6
 

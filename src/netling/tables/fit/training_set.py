@@ -18,7 +18,7 @@ from netling.tables.features.target_encoding import TargetEncoder, main_directio
 from netling.tables.fit.recipe import FOLDS, MANY_CELLS, MANY_ROWS, MemberKind
 from netling.tables.fit.splitting import NEVER, assign_folds, groups_of
 from netling.tables.fit.targets import Targets, net_targets
-from netling.tables.model import Ensemble, make_features
+from netling.tables.members import Ensemble, make_features
 
 FEATURE_ROOM = 2000  # for categories, and at most as many for ramps
 FEATURE_VALUES = 120_000_000  # less room where rows × features would pass this

@@ -22,7 +22,7 @@ from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.splitting import stretches_of
 from netling.tables.fit.targets import Targets
 from netling.tables.fit.training_set import TrainingSet
-from netling.tables.model import make_features
+from netling.tables.members import make_features
 from netling.tables.transform import HIGHEST_CEILING, Transform
 
 FEWEST_ROWS = 20

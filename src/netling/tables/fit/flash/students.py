@@ -28,7 +28,8 @@ from netling.tables.fit.flash.rounding import rounded
 from netling.tables.fit.recipe import MemberKind, Recipe
 from netling.tables.fit.targets import Targets, net_targets
 from netling.tables.fit.transforming import transformed
-from netling.tables.model import Ensemble, Member, TableModel, make_features
+from netling.tables.members import Ensemble, Member, make_features
+from netling.tables.model import TableModel
 from netling.training.loop import train_through
 
 MOST_REAL = 20_000  # rows; of more, a sample is taken

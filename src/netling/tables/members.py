@@ -1,0 +1,60 @@
+"""The nets of a table model, in ensembles that share their features, and how both are run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from netling.core.architecture import Array, Array64
+from netling.core.state import State
+from netling.engine import predictor, stacked_outputs
+from netling.tables.features.blocks import Block
+
+CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
+
+
+def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Array:
+    """(rows, features), from what `standardize` gives."""
+    features = np.empty((len(values), sum(map(len, blocks))), values.dtype)
+    step = max(1, CHUNK // 8 // features.shape[1])
+    for first in range(0, len(values), step):
+        rows = slice(first, first + step)
+        np.concatenate([block(values[rows], absent[rows]) for block in blocks], axis=1, out=features[rows])
+    return features
+
+
+def run_nets(states: Sequence[State], features: Array) -> Iterable[Array]:
+    """In the precision of the features, which may be above the nets' own."""
+    first = states[0].architecture
+    alike = all(state.architecture == first for state in states)
+    if features.dtype != first.dtype and alike and not first.skip and first.output == "linear":
+        return stacked_outputs(first, np.array([state.parameters for state in states], features.dtype), features)
+    return (_run_net(state, features) for state in states)
+
+
+def _run_net(state: State, features: Array) -> Array:
+    architecture = state.architecture
+    if features.dtype != architecture.dtype:
+        architecture = replace(architecture, dtype=features.dtype.name)
+    return predictor(architecture)(state.parameters.astype(features.dtype, copy=False), features, threads=1)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    state: State
+    weight: float  # its share of the model's answer; all members' add up to 1
+    losses: Array64 = field(default_factory=lambda: np.zeros(0))  # per row, in each epoch
+    validation_losses: Array64 = field(default_factory=lambda: np.zeros(0))  # empty if no rows were kept from it
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Nets that see the same features."""
+
+    blocks: tuple[Block, ...]
+    members: tuple[Member, ...]
+    expected_errors: Array64 | None = None  # of each output, if the nets trained on all rows; only a fit needs them
+
+    @property
+    def features(self) -> int:
+        return sum(map(len, self.blocks))
