@@ -122,3 +122,30 @@ def test_a_file_with_impossible_values_is_refused(model, tmp_path, name):
     storage.write(tmp_path / "model", contents)
     with pytest.raises(nl.NetlingError, match="damaged"):
         nl.load(tmp_path / "model")
+
+
+def prices(rows, seed):
+    """Over five decades, with noise in proportion. The second target is an ordinary amount."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, 2))
+    median = np.exp(5 + 2 * X[:, 0] + 0.7 * X[:, 1])
+    return X, np.column_stack([median * random.lognormal(0, 0.3, rows), X[:, 1] + random.normal(size=rows)]), median
+
+
+@pytest.mark.parametrize("rows", [180, 1500])
+def test_intervals_of_logarithms_hold_for_small_and_large_answers_alike(rows, tmp_path):
+    X, y, _ = prices(rows, 0)
+    nl.Regressor(random_state=0, threads=1).fit(X, y).save(tmp_path / "model")
+    model = nl.load(tmp_path / "model")
+    X, y, median = prices(6000, 1)
+    low, high = (end[:, 0] for end in model.predict_interval(X))
+    ideal = median * np.ptp(stats.lognorm.ppf([0.05, 0.95], 0.3))
+    inside = covered(model, X, y)
+    assert 0.85 < inside[:, 1].mean() < 0.95
+    for sixth in np.array_split(np.argsort(median), 6):
+        assert 0.8 < inside[sixth, 0].mean() < 0.97
+        assert 0.8 < np.median(((high - low) / ideal)[sixth]) < 1.3
+    np.testing.assert_allclose(np.median(model.jacobian(X)[:, 0] / median[:, None], axis=0), [2.1, 0.73], rtol=0.1)
+    np.testing.assert_allclose(model.contributions(X[:50]).sum(axis=1), model.predict(X[:50])[:, 0], rtol=1e-6)
+    pytest.importorskip("onnxruntime")
+    model.export(tmp_path / "model.onnx", interval=0.9, check=X[:200])

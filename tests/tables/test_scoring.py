@@ -126,3 +126,11 @@ def test_an_estimator_warns_once_of_all_leaks():
     with pytest.warns(UserWarning, match="'x' alone tells 'y1'.*'other' alone tells 'y2'.*out of X") as caught:
         nl.Regressor((4,), epochs=1, threads=1).fit(frame, np.column_stack([2 * X, OTHER + 1]))
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_an_r_squared_that_hangs_on_one_row_has_a_wide_margin():
+    truth = np.append(X, 1000)
+    answers = np.append(X + 0.01 * OTHER, 600)
+    without_it = measures.explained(truth[:-1], answers[:-1], np.ones(len(X))).value
+    found = measures.explained(truth, answers, np.ones(len(truth)))
+    assert found.value + found.margin() > without_it > 0.99

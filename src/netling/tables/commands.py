@@ -21,7 +21,7 @@ from netling.tables.columns.slots import read_slots, surprises
 from netling.tables.dating import as_clock, beyond_training, examined
 from netling.tables.examples import Examples, find_classes
 from netling.tables.files import ReadOptions, Schema, Table, read_table
-from netling.tables.files.names import find_column
+from netling.tables.files.names import find_column, made_unique
 from netling.tables.files.source import load
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
@@ -280,7 +280,8 @@ def predictions(
     if bounded:
         low, high = bounded.ends(rows, answers)
         for at, name in enumerate(model.targets):
-            added |= {f"low_{name}": _rounded(model, low[:, at], at), f"high_{name}": _rounded(model, high[:, at], at)}
+            added[f"low_{name}"] = _rounded(model, low[:, at], at)
+            added[f"high_{name}"] = _rounded(model, high[:, at], at)
     if explain:
         added |= _explained(model, rows)
     return pl.DataFrame(added), surprises(model.slots, table.frame, rows) + beyond_training(model, table, rows)
@@ -288,19 +289,22 @@ def predictions(
 
 def _rounded(model: TableModel, values: Array64, output: int) -> pl.Series:
     """Digits far below the nets' precision would only be noise."""
-    spread = 1 if model.classes else max(model.usual_spread[output], 1e-200)
-    places = max(7 - int(np.floor(np.log10(spread))), 0)
+    unit = 1 if model.classes else model.usual_spread[output]
+    if model.transform and model.transform.shifts[output]:  # logarithms are as precise for the smallest amounts
+        unit = min(unit, model.transform.shifts[output])
+    places = max(7 - int(np.floor(np.log10(max(unit, 1e-200)))), 0)
     return pl.Series(values.round(places) if places < 15 else values)
 
 
 def _explained(model: TableModel, rows: Array64) -> dict[str, pl.Series]:
-    added = {}
+    added = []
     for at, target in enumerate(model.targets):
         suffix = f"_{target}" if len(model.targets) > 1 else ""
         found, subjects = explaining.contributions(model, rows, None if model.classes else target)
         reasons = (explaining.reason(model, *each) for each in zip(rows, found, subjects, strict=True))
-        added[f"reason{suffix}"] = pl.Series([reason.briefly() for reason in reasons], dtype=pl.String)
+        added.append(pl.Series(f"reason{suffix}", [reason.briefly() for reason in reasons], dtype=pl.String))
         for place, slot in enumerate(model.slots):
-            added[f"contribution{suffix}_{slot.name}"] = _rounded(model, found[:, place], at)
-        added[f"base{suffix}"] = _rounded(model, found[:, -1], at)
-    return added
+            added.append(_rounded(model, found[:, place], at).alias(f"contribution{suffix}_{slot.name}"))
+        added.append(_rounded(model, found[:, -1], at).alias(f"base{suffix}"))
+    # The targets a and a_b, with the columns b_c and c, would give one name twice.
+    return dict(zip(made_unique([column.name for column in added]), added, strict=True))

@@ -1,6 +1,6 @@
 """Prediction intervals: an answer, plus a quantile of the held-out errors times how much the model errs on such a row.
 
-`fit/conformal.py` makes them.
+All this is on the scale of logarithms for a target that was learned on it. `fit/conformal.py` makes them.
 """
 
 import math
@@ -15,6 +15,7 @@ from netling.core.state import State
 from netling.equations import Values
 from netling.errors import NetlingError
 from netling.tables.features.blocks import Block
+from netling.tables.transform import Transform
 
 COVERAGE = 0.9  # where none is asked for
 LEVELS = np.sin(np.linspace(0, np.pi / 2, 101)) ** 2  # of the quantiles that are kept: from 0 to 1, closest at the ends
@@ -26,6 +27,10 @@ def scale_architecture(features: int, targets: int) -> Architecture:
     return Architecture.of([features, 16, targets], "silu", "logistic", "cross_entropy", "mean")
 
 
+def on_error_scale(transform: Transform | None, amounts: Values) -> Values:
+    return transform.to_logarithms(amounts) if transform else amounts
+
+
 @dataclass(frozen=True, eq=False)
 class Scaler:
     """Small nets that tell how large a row's errors are, up to a factor. Without any, all rows are alike.
@@ -33,13 +38,23 @@ class Scaler:
     Their blocks see the standardized slots and, after them, the standardized answers.
     """
 
-    centers: Array64  # (targets,): of the answers
+    centers: Array64  # (targets,): of the answers, on the scale of the errors
     deviations: Array64
     blocks: tuple[Block, ...] = ()
     nets: tuple[State, ...] = ()
+    transform: Transform | None = None  # the model's
+
+    def errors(self, truth: Array64, answers: Array64) -> Array64:
+        return np.asarray(on_error_scale(self.transform, truth) - on_error_scale(self.transform, answers))
+
+    def moved(self, answers: Values, errors: Values) -> Values:
+        """The truth at which the answers would have these `errors`."""
+        truth = on_error_scale(self.transform, answers) + errors
+        return self.transform.from_logarithms(truth) if self.transform else truth
 
     def standardized(self, answers: Values) -> Values:
-        return np.minimum(np.maximum((answers - self.centers) / self.deviations, -FARTHEST), FARTHEST)
+        standardized = (on_error_scale(self.transform, answers) - self.centers) / self.deviations
+        return np.minimum(np.maximum(standardized, -FARTHEST), FARTHEST)
 
     def joined(self, values: Values, absent: Values, answers: Values) -> tuple[Values, Values]:
         """What the blocks take."""
@@ -57,7 +72,7 @@ class Intervals:
 
     scaler: Scaler
     knots: Array64  # (knots, targets): standardized answers, rising
-    quantiles: Array64  # (levels, knots, targets): of (truth − answer) / scale
+    quantiles: Array64  # (levels, knots, targets): of error / scale
     limits: Array64  # (2, targets): the least and the most that a target can be; far away if there is no such limit
     rows: int  # that the quantiles come from
 
@@ -81,9 +96,11 @@ class Intervals:
 
     def ends_at(self, answers: Values, scales: Values, tail: float) -> tuple[Values, Values]:
         standardized = self.scaler.standardized(answers)
-        low = np.maximum(answers + scales * self._quantile(tail, standardized), self.limits[0])
-        high = np.minimum(answers + scales * self._quantile(1 - tail, standardized), self.limits[1])
-        return np.minimum(low, answers), np.maximum(high, answers)
+        low = self.scaler.moved(answers, scales * self._quantile(tail, standardized))
+        high = self.scaler.moved(answers, scales * self._quantile(1 - tail, standardized))
+        low = np.minimum(np.maximum(low, self.limits[0]), answers)
+        high = np.maximum(np.minimum(high, self.limits[1]), answers)
+        return low, high
 
     def _quantile(self, level: float, standardized: Values) -> Values:
         """Straight between the knots, and level beyond them."""

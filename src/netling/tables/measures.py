@@ -19,12 +19,18 @@ class Estimate(NamedTuple):
     value: float  # NaN where it is not defined
     influences: Array64
     trials: int = 0  # for a share: of how many rows
+    leverages: Array64 | None = None  # for a ratio: each row's share of the denominator
 
     def margin(self, groups: NDArray[np.intp] | None = None) -> float:
         """Half the width of its 95% confidence interval. Rows of one group count as one piece of evidence."""
-        sums = self.influences if groups is None else np.bincount(np.unique_inverse(groups)[1], self.influences)
+        sums = _by_group(self.influences, groups)
         if len(sums) < 2 or np.isnan(self.value):
             return np.nan
+        if self.leverages is not None:  # the jackknife: a row that makes up most of a ratio has almost no derivative
+            others = 1 - _by_group(self.leverages, groups)
+            if others.min() < 1e-12:
+                return np.nan
+            sums = sums / others * (len(sums) - 1) / len(sums)
         largest = np.abs(sums).max() or 1.0  # the squares themselves might overflow
         deviation = largest * np.sqrt(np.sum((sums / largest) ** 2) * len(sums) / (len(sums) - 1))
         margin = float(student_reach(len(sums) - 1) * deviation)
@@ -33,6 +39,10 @@ class Estimate(NamedTuple):
         # Rows that are all right show no spread, yet prove no certainty. Agresti and Coull add two of each kind.
         share = (self.value * self.trials + 2) / (self.trials + 4)
         return max(margin, student_reach(np.inf) * (share * (1 - share) / (self.trials + 4)) ** 0.5)
+
+
+def _by_group(values: Array64, groups: NDArray[np.intp] | None) -> Array64:
+    return values if groups is None else np.asarray(np.bincount(np.unique_inverse(groups)[1], values), np.float64)
 
 
 def mean(values: NDArray[Any], weights: Array64) -> Estimate:
@@ -62,9 +72,11 @@ def explained(truth: Array64, answers: Array64, weights: Array64) -> Estimate:
     if not (span := np.ptp(truth)):
         return Estimate(np.nan, weights)
     missed = mean(((answers - truth) / span) ** 2, weights)
-    spread = mean(((truth - np.average(truth, weights=weights)) / span) ** 2, weights)
+    squares = ((truth - np.average(truth, weights=weights)) / span) ** 2
+    spread = mean(squares, weights)
     ratio = missed.value / spread.value
-    return Estimate(1 - ratio, (ratio * spread.influences - missed.influences) / spread.value)
+    influences = (ratio * spread.influences - missed.influences) / spread.value
+    return Estimate(1 - ratio, influences, leverages=weights * squares / np.sum(weights * squares))
 
 
 def balanced_accuracy(truth: NDArray[np.intp], hits: Flags, weights: Array64) -> Estimate:

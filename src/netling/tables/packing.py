@@ -114,9 +114,9 @@ def unpack(contents: Contents) -> TableModel:
     model = TableModel(
         slots, tuple(ensembles), targets, classes, middle, spread, prior, columns, ignored, schema, never_negative
     )
+    model = replace(model, transform=_transform(settings.get("transform"), arrays, model))
     return replace(
         model,
-        transform=_transform(settings.get("transform"), arrays, model),
         threshold=_threshold(settings.get("threshold"), classes),
         budget=FlashBudget(**settings["budget"]) if settings.get("budget") else None,
         period=_period(settings.get("period")),
@@ -133,7 +133,7 @@ def _intervals(stored: Any, arrays: Arrays, model: TableModel) -> Intervals:
 
     blocks = tuple(_block(kind, arrays, f"intervals.block{at}.") for at, kind in enumerate(stored["blocks"]))
     nets = tuple(unpack_state(each, arrays, f"intervals.net{at}.") for at, each in enumerate(stored["nets"]))
-    scaler = Scaler(array("centers"), array("deviations"), blocks, nets)
+    scaler = Scaler(array("centers"), array("deviations"), blocks, nets, model.transform)
     knots = array("knots", len(arrays["intervals.knots"]))
     _require(not model.classes and all(block.fits(len(model.slots) + targets) for block in blocks), "intervals")
     _require(bool(len(knots) and (np.diff(knots, axis=0) > 0).all() and (scaler.deviations > 0).all()), "intervals")

@@ -21,12 +21,21 @@ class Transform:
 
     def apply(self, answers: Array64, clocks: Array64 | float = 0) -> Array64:
         """From the user's targets to those of the nets. `clocks` is (rows, 1)."""
-        logarithms = np.log1p(np.maximum(answers, 0) / self._units)
-        return np.asarray(np.where(self.shifts > 0, logarithms, answers) - self.slopes * clocks)
+        return np.asarray(self.to_logarithms(answers) - self.slopes * clocks)
 
     def undo(self, answers: Values, clocks: Values = 0) -> Values:
         if self.slopes.any():
             answers = answers + self.slopes * clocks
+        return self.from_logarithms(answers)
+
+    def to_logarithms(self, answers: Values) -> Values:
+        """For the targets that are learned so; the others stay as they are."""
+        if not self.shifts.any():
+            return answers
+        logarithms = np.log1p(np.maximum(answers, 0) / self._units)
+        return logarithms if self.shifts.all() else np.where(self.shifts > 0, logarithms, answers)
+
+    def from_logarithms(self, answers: Values) -> Values:
         if not self.shifts.any():
             return answers
         grown = (np.exp(np.minimum(answers, self.ceilings)) - 1) * self._units

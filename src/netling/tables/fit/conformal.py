@@ -22,7 +22,7 @@ from netling.tables.features.blocks import Block, Gaps, OneHot, Ramps, Softened
 from netling.tables.features.encoding import SOFT_LIMIT, even_bins
 from netling.tables.fit.recipe import FOLDS
 from netling.tables.fit.splitting import FEWEST_ROWS, assign_folds, stretches_of
-from netling.tables.intervals import LEAST_SCALE, LEVELS, Intervals, Scaler, scale_architecture
+from netling.tables.intervals import LEAST_SCALE, LEVELS, Intervals, Scaler, on_error_scale, scale_architecture
 from netling.tables.members import make_features
 from netling.tables.model import TableModel
 from netling.training.loop import train_in_stages
@@ -82,19 +82,26 @@ def _as_if_held_out(model: TableModel, rows: Examples, expected: Array64) -> tup
     Also whether those still show where the model errs most.
     """
     answers = model.answer(read_slots(model.slots, rows.inputs), threads=1)
-    errors = answers - rows.answers
-    learned = model.transform.apply(answers) - model.transform.apply(rows.answers) if model.transform else errors
-    size = np.sqrt(np.average(learned**2, axis=0, weights=rows.weights))
+    scaler = _plain_scaler(model, rows.answers)
+    errors = scaler.errors(rows.answers, answers)
+    size = np.sqrt(np.average(errors**2, axis=0, weights=rows.weights))
     growth = np.maximum(expected / np.where(size > 0, size, 1), 1)
-    return rows.answers + growth * errors, bool(growth.max() < CLOSE_FIT)
+    return scaler.moved(rows.answers, -growth * errors), bool(growth.max() < CLOSE_FIT)
+
+
+def _plain_scaler(model: TableModel, truth: Array64) -> Scaler:
+    """One without nets."""
+    amounts = on_error_scale(model.transform, truth)
+    deviations = np.where(np.ptp(amounts, axis=0) > 0, amounts.std(axis=0), 1)
+    return Scaler(amounts.mean(axis=0), deviations, transform=model.transform)
 
 
 def _learn(model: TableModel, held_out: Examples, answers: Array64, local: bool, seed: int) -> Intervals:
     """Unless they are `local`, the intervals are the same on both sides and for all rows."""
     truth = held_out.answers
-    errors = truth - answers
+    scaler = _plain_scaler(model, truth)
+    errors = scaler.errors(truth, answers)
     weights = np.ones(len(truth)) if held_out.weights is None else held_out.weights / held_out.weights.mean()
-    scaler = Scaler(truth.mean(axis=0), np.where(np.ptp(truth, axis=0) > 0, truth.std(axis=0), 1))
     scales: Array64 | float = 1.0
     if local:
         scaler, scales = _with_nets(scaler, model.slots, held_out, answers, seed)
@@ -105,23 +112,25 @@ def _learn(model: TableModel, held_out: Examples, answers: Array64, local: bool,
     quantiles = [
         _quantiles(errors[:, at], standardized[:, at], knots[:, at], weights, symmetric) for at in range(truth.shape[1])
     ]
-    intervals = Intervals(scaler, knots, np.stack(quantiles, axis=2), _limits(truth, scaler, model), len(truth))
+    intervals = Intervals(scaler, knots, np.stack(quantiles, axis=2), _limits(truth, model), len(truth))
     if local:
         intervals = _calibrated(intervals, held_out, answers, scales, weights)
     if not symmetric:
-        intervals = replace(intervals, quantiles=intervals.quantiles * _gain_of_all_nets(model, held_out, answers))
+        gain = _gain_of_all_nets(model, scaler, held_out, answers)
+        intervals = replace(intervals, quantiles=intervals.quantiles * gain)
     return intervals
 
 
-def _gain_of_all_nets(model: TableModel, held_out: Examples, answers: Array64) -> Array64:
+def _gain_of_all_nets(model: TableModel, scaler: Scaler, held_out: Examples, answers: Array64) -> Array64:
     """The factor by which new rows err less, as all folds' nets answer them, and only one fold's a held-out row.
 
     That gain is large where the nets differ, which shows in how much less the model errs on its training rows.
     """
     some = np.arange(0, len(answers), len(answers) // GAIN_ROWS + 1)
     rows = held_out.take(some)
-    trained = np.abs(model.answer(read_slots(model.slots, rows.inputs), threads=1) - rows.answers).mean(axis=0)
-    ratio = trained / np.maximum(np.abs(answers[some] - rows.answers).mean(axis=0), 1e-300)
+    trained = scaler.errors(rows.answers, model.answer(read_slots(model.slots, rows.inputs), threads=1))
+    untrained = scaler.errors(rows.answers, answers[some])
+    ratio = np.abs(trained).mean(axis=0) / np.maximum(np.abs(untrained).mean(axis=0), 1e-300)
     return np.asarray(np.interp(ratio, *GAINS))
 
 
@@ -162,7 +171,7 @@ def _with_nets(
         values, absent = scaler.joined(*standardize(slots, read_slots(slots, held_out.inputs)), answers)
     blocks = _blocks(slots, values, absent)
     # Cross-entropy on a share is a regression with a logarithmic link, which tells small errors apart too.
-    sizes = np.abs(held_out.answers - answers)
+    sizes = np.abs(scaler.errors(held_out.answers, answers))
     largest = np.quantile(sizes, 0.995, axis=0)
     shares = np.minimum(sizes / np.where(largest > 0, largest, 1), 1).astype(np.float32)
     cases = Cases(make_features(blocks, values, absent), shares)
@@ -229,8 +238,9 @@ def _quantiles(errors: Array64, standardized: Array64, knots: Array64, weights: 
     return np.column_stack([np.interp(LEVELS, place, errors[order]) for place in places])
 
 
-def _limits(truth: Array64, scaler: Scaler, model: TableModel) -> Array64:
+def _limits(truth: Array64, model: TableModel) -> Array64:
     ends = np.array([truth.min(axis=0), truth.max(axis=0)])
     piled = (truth[:, None] == ends).sum(axis=0) >= max(PILED * len(truth), 10)
-    limits = np.where(piled, ends, scaler.centers + np.array([[-NO_LIMIT], [NO_LIMIT]]) * scaler.deviations)
+    reach = NO_LIMIT * np.where(ends[1] > ends[0], truth.std(axis=0), 1)
+    limits = np.where(piled, ends, truth.mean(axis=0) + np.array([-reach, reach]))
     return np.asarray(np.maximum(limits, 0) if model.never_negative else limits)
