@@ -2,14 +2,17 @@
 
 import io
 import json
+import re
 import shutil
 import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import netling as nl
+from netling.plots import reasons
 
 QUICK = ("--hidden", 8, "--epochs", 100, "--threads", 1)
 
@@ -174,3 +177,46 @@ def test_an_ignored_column_tells_the_time_as_numbers_too_and_says_when_it_cannot
     table.assign(time=[f"{1 + row // 6:02}/03/2024" for row in range(60)]).to_csv("data.csv", index=False)
     assert any("could not be taken from 'time'" in note and "--dates" in note for note in run(*train)["notes"])
     assert run(*train, "--dates", "dmy")["split"] == "time"
+
+
+def test_the_report_explains_a_row_that_is_in_the_file(run, monkeypatch):
+    """The last part changes the commonest shop and the middle date, by which the two models number their slots."""
+    explained = []
+    monkeypatch.setattr(reasons, "waterfall", lambda reason: explained.append(reason) or Figure())
+    log = drifting_log()[:100].assign(shop=["a"] * 45 + ["b"] * 55)
+    log.loc[90, ["sensor", "y"]] = 5
+    log.assign(sensor=log["y"] + 0.3 * log["sensor"].to_numpy()[::-1].clip(-1, 1)).to_csv("log.csv", index=False)
+    run("train", "log.csv", "-t", "y", "--report", "report.html", *QUICK)
+    assert {"when = 2020-03-31", "shop = b"} < dict(explained[0].terms).keys()
+
+
+def test_the_smallest_answers_of_logarithms_are_written_with_their_digits(run):
+    X = np.random.default_rng(0).uniform(-12, 12, (300, 2))
+    rates = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": np.exp(X[:, 0] + X[:, 1] / 2)})
+    rates.to_csv("rates.csv", index=False)
+    run("train", "rates.csv", "-t", "y", "-o", "model", *QUICK)
+    written, _ = run("predict", "model", "rates.csv")
+    np.testing.assert_allclose(written["predicted_y"], nl.load("model").predict(rates), rtol=1e-4)
+
+
+def test_every_contribution_gets_a_column_even_if_names_coincide(run):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 5)), columns=["a", "a_b", "b_c", "c", "note"])
+    table.to_csv("table.csv", index=False)
+    said = run("train", "table.csv", "-t", "a", "-t", "a_b", "--ignore", "note", "-o", "model", *QUICK)
+    assert "note (named in --ignore)\n" in said  # with no advice on how to keep it
+    written, _ = run("predict", "model", "table.csv", "--explain")
+    for target, parts in (("a", ["a_b_c", "a_c"]), ("a_b", ["a_b_b_c", "a_b_c_2"])):
+        total = written[f"base_{target}"] + sum(written[f"contribution_{part}"] for part in parts)
+        np.testing.assert_allclose(total, written[f"predicted_{target}"], atol=1e-5)
+
+
+def test_logarithms_and_a_trend_are_stated_and_the_intervals_follow_them(run):
+    random = np.random.default_rng(0)
+    log = pd.DataFrame({"date": pd.date_range("2022-01-01", periods=700), "x": random.normal(size=700)})
+    log["users"] = 1.01 ** np.arange(700) * np.exp(0.4 * log["x"] + random.normal(0, 0.1, 700))
+    log[:600].to_csv("past.csv", index=False)
+    log[600:].to_csv("later.csv", index=False)
+    said = run("train", "past.csv", "-t", "users", "-o", "model", "--threads", 1)
+    [percent] = re.findall(r"users as logarithms.* a trend in users that goes on at (\S+)% a day of date", said)
+    assert float(percent) == pytest.approx(1, rel=0.05)
+    assert 0.8 <= run("evaluate", "model", "later.csv", "--json")["interval"]["covered"] < 1

@@ -56,7 +56,8 @@ class Bounded:
 
     def ends(self, rows: Array64, answers: Array64) -> tuple[Array64, Array64]:
         """Low and high, each (rows, targets), given the model's answers."""
-        low, high = np.empty((2, *answers.shape))
+        low = np.empty(answers.shape)
+        high = np.empty(answers.shape)
         step = max(256, CHUNK // max(rows.shape[1], 1) // 4)
         for first in range(0, len(rows), step):
             part = slice(first, first + step)

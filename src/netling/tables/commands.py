@@ -100,7 +100,8 @@ def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> 
     if len(wild := wild_rows(examples, Recipe())):
         notes.append(wild_note(examples, wild, [table.origin.at(table.lines[row]) for row in kept[wild]]))
         tame = np.delete(np.arange(len(examples)), wild)
-        examples, kept = examples.take(tame), kept[tame]
+        examples = examples.take(tame)
+        kept = kept[tame]
     timeline, schema = _timeline(table, kept, examples, roles, ignored, notes)
     if timeline:
         examples = replace(examples, times=timeline.times)
@@ -155,7 +156,7 @@ def train(
     scored = test is not None
     # Among very many rows the few that are held out would add nothing, unless they are the latest.
     again = not scored or len(examples) < 2 * MANY_ROWS or file.timeline is not None
-    fits = int(scored) + again
+    fits = 2 if scored and again else 1
     shared = replace(recipe, time_limit=recipe.time_limit and recipe.time_limit / fits)
     both = None
     if recipe.flash and validation is None:  # it holds out the same rows, to measure what the budget cost

@@ -14,13 +14,13 @@ from netling.core.architecture import Architecture, Array64
 from netling.core.state import State
 from netling.equations import Values
 from netling.errors import NetlingError
+from netling.tables.columns.slots import FARTHEST
 from netling.tables.features.blocks import Block
 from netling.tables.transform import Transform
 
 COVERAGE = 0.9  # where none is asked for
 LEVELS = np.sin(np.linspace(0, np.pi / 2, 101)) ** 2  # of the quantiles that are kept: from 0 to 1, closest at the ends
 LEAST_SCALE = 1e-4
-FARTHEST = 1e6  # standard deviations, at which an answer stops so that its square stays finite
 
 
 def scale_architecture(features: int, targets: int) -> Architecture:

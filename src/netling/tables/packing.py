@@ -34,7 +34,8 @@ def pack(model: TableModel, **extra: Any) -> Contents:
         members = []
         arrays |= _block_arrays(ensemble.blocks, f"{number}.")
         for place, member in enumerate(ensemble.members):
-            settings, net = pack_state(member.state, prefix := f"{number}.net{place}.")
+            prefix = f"{number}.net{place}."
+            settings, net = pack_state(member.state, prefix)
             arrays |= net | {prefix + name: np.asarray(getattr(member, name), np.float64) for name in _CURVES}
             members.append({**settings, "weight": float(member.weight)})
         ensembles.append({"blocks": [block.tag for block in ensemble.blocks], "members": members})
@@ -87,8 +88,10 @@ def unpack(contents: Contents) -> TableModel:
     slots = tuple(Slot(**slot) for slot in settings["slots"])
     targets, columns = (_listed(settings, name, str) for name in ("targets", "columns"))
     classes = _listed(settings, "classes", str | int | float)
-    answers, outputs = len(classes or targets), len(arrays["middle"])
-    _require(len(targets) > 0 and len(classes) != 1 and outputs in (answers, answers - (len(classes) == 2)), "outputs")
+    answers = len(classes or targets)
+    outputs = len(arrays["middle"])
+    _require(len(targets) > 0 and len(classes) != 1, "outputs")
+    _require(outputs == answers or (outputs == 1 and len(classes) == 2), "outputs")
     names = {slot.name for slot in slots}
     _require(len(names) == len(slots) and len(set(columns)) == len(columns), "columns")
     _require(not columns or names <= set(columns), "columns")
@@ -99,7 +102,8 @@ def unpack(contents: Contents) -> TableModel:
     for number, packed in enumerate(settings["committees"]):
         blocks = tuple(_block(kind, arrays, f"{number}.block{place}.") for place, kind in enumerate(packed["blocks"]))
         members = tuple(_member(each, arrays, f"{number}.net{place}.") for place, each in enumerate(packed["members"]))
-        ensembles.append(ensemble := Ensemble(blocks, members))
+        ensemble = Ensemble(blocks, members)
+        ensembles.append(ensemble)
         _require(all(block.fits(len(slots)) for block in blocks), "features")
         shapes = {(net.sizes[0], net.sizes[-1]) for net in (member.state.architecture for member in members)}
         _require(shapes == {(ensemble.features, outputs)}, "nets")
@@ -148,9 +152,8 @@ def _transform(stored: Any, arrays: Arrays, model: TableModel) -> Transform | No
     parts = [checked_array(arrays, f"transform.{name}", model.middle.shape, np.float64) for name in _TRANSFORM]
     shifts, ceilings, slopes = parts
     _require(not model.classes and shifts.min() >= 0 and ceilings.max() <= HIGHEST_CEILING, "logarithms")
-    return Transform(
-        shifts, ceilings, slopes, checks.whole("the trend's column", stored["clock"], 0, len(model.slots) - 1)
-    )
+    clock = checks.whole("the trend's column", stored["clock"], 0, len(model.slots) - 1)
+    return Transform(shifts, ceilings, slopes, clock)
 
 
 def _threshold(stored: Any, classes: tuple[Label, ...]) -> Threshold | None:

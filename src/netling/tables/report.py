@@ -17,6 +17,7 @@ from netling.plots import curves, reasons, scoring
 from netling.plots.canvas import render
 from netling.plots.view import view_of
 from netling.tables import explaining, wording
+from netling.tables.columns.slots import read_slots
 from netling.tables.commands import TrainingResult
 from netling.tables.model import TableModel
 from netling.tables.scoring import MOST_CLASSES, Assessment
@@ -28,6 +29,7 @@ LEAST_IMPORTANCE = 0.005
 MOST_LINES = 6  # classes in such a picture
 MOST_CONFUSIONS = 10
 CURVE_POINTS = 1000
+FEWEST_DAYS = 3  # for dates along an axis
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 76rem; margin: 2rem auto;
@@ -58,7 +60,7 @@ def write_report(path: PathLike, trained: TrainingResult, source: str, notes: Se
 def _tag(name: str, text: object) -> str:
     content = escape(str(text))
     if name in ("p", "li"):  # a line must not break inside an option
-        content = re.sub(r"(?<= )--[a-z]+", r"<code>\g<0></code>", content)
+        content = re.sub(r"(?<= )--[a-z-]+", r"<code>\g<0></code>", content)
     return f"<{name}>{content}</{name}>"
 
 
@@ -114,14 +116,18 @@ def _amounts(held_out: Assessment, timeline: Timeline | None) -> Iterator[str]:
         yield _image(scoring.predicted_against_actual(actual, predicted, name), name)
         yield _image(scoring.errors_against_predicted(actual, predicted, ends, name), f"Errors of {name}")
         if timeline and times is not None:
-            origin = "1970-01-01" if timeline.dated and np.ptp(times) >= 3 else ""
-            label = plain(timeline.column or "row")
-            if timeline.dated and not origin:  # too short for dates along the axis
-                label = f"hours of {label}"
-            across = 24 * (times - times.min()) if timeline.dated and not origin else times
-            clock = Input(label, across.min(), across.max(), 0, origin=origin)
+            clock, across = _time_axis(timeline, times)
             yield _image(scoring.over_time(clock, across, actual, predicted, ends, name), f"{name} over time")
         yield "</div>"
+
+
+def _time_axis(timeline: Timeline, times: Array64) -> tuple[Input, Array64]:
+    """Also where the rows lie along it."""
+    label = plain(timeline.column or "row")
+    if timeline.dated and np.ptp(times) < FEWEST_DAYS:
+        hours = 24 * (times - times.min())
+        return Input(f"hours of {label}", 0, hours.max(), 0), hours
+    return Input(label, times.min(), times.max(), 0, origin="1970-01-01" if timeline.dated else ""), times
 
 
 def _classes(held_out: Assessment) -> Iterator[str]:
@@ -163,8 +169,9 @@ def _trade_off(held_out: Assessment, positive: int) -> Iterator[str]:
     )
     yield _image(scoring.trade_off(ranking.thresholds[some], precision, recall, level), "Precision and recall")
     yield _image(scoring.operating_curve(recall, precision, chosen, ("recall", "precision")), "Precision–recall curve")
-    from_zero = (np.append(0, alarms), np.append(0, recall), 0 if chosen is None else chosen + 1)
-    yield _image(scoring.operating_curve(*from_zero, ("false alarms among the other rows", "recall")), "ROC curve")
+    names = ("false alarms among the other rows", "recall")
+    after_zero = 0 if chosen is None else chosen + 1
+    yield _image(scoring.operating_curve(np.append(0, alarms), np.append(0, recall), after_zero, names), "ROC curve")
     yield _figures(wording.threshold_rows(held_out))
 
 
@@ -206,7 +213,9 @@ def _outputs_to_draw(model: TableModel) -> list[list[int]]:
 
 
 def _example(model: TableModel, held_out: Assessment) -> Iterator[str]:
-    row = held_out.rows[[held_out.answers[:, model.positive or 0].argmax()]]
+    highest = np.array([held_out.answers[:, model.positive or 0].argmax()])
+    # Not `held_out.rows`: the scored model numbers categories and days in its own way.
+    row = read_slots(model.slots, held_out.examples.take(highest).inputs)
     found, subjects = explaining.contributions(model, row)
     yield _tag("h2", "The reason for one answer")
     yield _tag(
@@ -230,5 +239,7 @@ def _learning(model: TableModel) -> Iterator[str]:
         nets = f"{len(members)} × {first.architecture}" if len(shapes) == 1 else f"{len(members)} nets"
         title = f"{nets}: {sum(member.weight for member in members):.0%} of the answer"
         losses = [(member.losses, member.validation_losses) for member in members]
-        if any(len(training) for training, _ in losses):
+        if len(first.architecture.sizes) == 2 and all(len(training) < 2 for training, _ in losses):
+            yield _tag("p", f"{title}. It was fitted in one step, so it has no curve.")
+        elif any(len(training) for training, _ in losses):
             yield _image(curves.learning_curves(losses, first.epochs, title), "Learning curves")

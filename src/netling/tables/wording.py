@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from netling.core.model import Slot
 from netling.core.words import counted, listed, shown
 from netling.tables.model import TableModel
 from netling.tables.scoring import Assessment, ClassScore
+from netling.tables.transform import Transform
 
 RARE = 0.2  # a class with less of the rows is one that accuracy says little about
 SHORTFALL = 0.05  # of an interval's coverage, that is worth a note
@@ -23,7 +24,9 @@ _NAMES = {
     "roc_auc": "area under ROC",
     "pr_auc": "area under PR",
 }
+_AT_REQUEST = ("named in --ignore", "holds the ")  # how the reasons start that are the user's own
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "covered")
+_OUT_OF_ONE = ("r2", "roc_auc", "pr_auc")
 
 
 def described(model: TableModel, rows: int) -> list[tuple[str, str]]:
@@ -38,13 +41,27 @@ def described(model: TableModel, rows: int) -> list[tuple[str, str]]:
         "Left out": listed([f"{name} ({reason})" for name, reason in model.ignored.items()], 40),
         "Model": ", ".join(f"{counted(count, 'net')} of {shape}" for shape, count in shapes.items()),
     }
-    if model.ignored:
+    if not all(why.startswith(_AT_REQUEST) for why in model.ignored.values()):
         lines["Left out"] += ". To keep one: --use COLUMN"
+    if model.transform:
+        lines["Learned"] = listed(list(_transformed(model, model.transform)), 5)
     if model.budget:
         lines["Flash"] = str(model.budget)
     if model.threshold:
         lines["Answers"] = f"{model.classes[model.threshold.place]} from a probability of {model.threshold.level:g}"
     return [(heading, text) for heading, text in lines.items() if text]
+
+
+def _transformed(model: TableModel, transform: Transform) -> Iterator[str]:
+    """What the nets' answers are turned into. Whoever relies on a forecast must know that a trend goes on."""
+    clock = model.slots[transform.clock]
+    step = f"a day of {clock.name}" if clock.kind == "date" else f"for each unit of {clock.name}"
+    for target, shift, slope in zip(model.targets, transform.shifts, transform.slopes / clock.scale, strict=True):
+        if shift:
+            yield f"{target} as logarithms"
+        if slope:
+            gain = f"{100 * np.expm1(slope):+.3g}%" if shift else f"{slope:+.3g}"
+            yield f"a trend in {target} that goes on at {gain} {step}"
 
 
 def _named(slot: Slot) -> str:
@@ -60,13 +77,13 @@ def spelled(measure: str, value: float) -> str:
         return f"{value:.1%}"
     if 1e3 <= abs(value) < 1e9:
         return f"{value:,.0f}"
-    return f"{value:z.3f}" if measure in ("r2", "roc_auc", "pr_auc") else f"{value:.4g}"
+    return f"{value:z.3f}" if measure in _OUT_OF_ONE else f"{value:.4g}"
 
 
 def _margin(measure: str, margin: float) -> str:
     if not math.isfinite(margin):
         return ""
-    if measure in ("r2", "roc_auc", "pr_auc") and margin < 0.0005:
+    if measure in _OUT_OF_ONE and margin < 0.0005:
         return "± <0.001"
     return "± " + spelled(measure, margin if measure in _SHARES else float(f"{margin:.2g}")).removesuffix("%")
 

@@ -127,11 +127,12 @@ def stratified(answers: NDArray[Any], are_classes: bool, folds: int, random: np.
 def _by_group(examples: Examples, groups: Indices, folds: int, random: np.random.Generator) -> Indices:
     """Within each class the largest groups first, each to the fold that has the fewest rows so far."""
     sizes = np.bincount(groups)
-    labels, fold_of_group = np.zeros((2, len(sizes)), np.intp)
+    labels = np.zeros(len(sizes), np.intp)
     labels[groups] = examples.answers if examples.classes else 0
     order = random.permutation(len(sizes))
     order = order[np.lexsort((-sizes[order], labels[order]))]
     emptiest = [(0, fold) for fold in range(folds)]
+    fold_of_group = np.zeros(len(sizes), np.intp)
     for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
         filled, fold = emptiest[0]
         fold_of_group[group] = fold
