@@ -144,3 +144,14 @@ def test_an_estimator_warns_of_rows_beyond_its_training_dates():
         with pytest.warns(UserWarning, match=said) as caught:
             call(log)
         assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_only_the_clock_of_a_series_gets_a_trend():
+    random = np.random.default_rng(0)
+    log = pl.DataFrame({"volts": random.normal(size=300), "day": np.arange(300)})
+    y = 3 * log["volts"] + log["day"] / 30 + random.normal(0, 0.1, 300)
+    model = nl.Regressor((4,), epochs=50, random_state=0, threads=1, split="time")
+    assert model.fit(log.drop("day"), y).model_.transform is None
+    with pytest.warns(UserWarning, match="far outside"):
+        ahead = model.fit(log, y).predict(pl.DataFrame({"volts": [0.0], "day": [600]}))
+    assert ahead == pytest.approx(20, rel=0.05)

@@ -171,7 +171,7 @@ def _clock(examples: Examples, slots: tuple[Slot, ...]) -> int | None:
     order = mid_ranks(some.times)
     for at in sorted(encoding.numeric_places(slots), key=lambda at: slots[at].kind != "date"):
         ranks = mid_ranks(np.nan_to_num(read_slot(slots[at], some.inputs.get_column(slots[at].name))))
-        if np.abs(ranks - order).mean() < 0.02 * len(order):
+        if np.abs(ranks - order).mean() < 0.02:  # ranks are shares of the rows
             return at
     return None
 
