@@ -128,6 +128,7 @@ def statements(made):
 
 if __name__ == "__main__":
     describe_machine("emlearn", "unicorn")
+    np.seterr(all="warn", under="ignore")  # NumPy's defaults, which importing emlearn changes
     warnings.simplefilter("ignore", UserWarning)  # of new categories in the test rows
     made = budgets(Path(sys.argv[1]), sys.argv[2:]) if sys.argv[1:] else instructions()
     print()

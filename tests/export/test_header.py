@@ -8,6 +8,7 @@ import pytest
 import netling as nl
 from netling.core.model import Slot
 from netling.export import export, to_bytes
+from netling.export.weights import weight_table, weights_of
 from netling.tables.features import blocks as features
 
 AWKWARD = (
@@ -129,3 +130,18 @@ def test_stated_sizes_are_close_to_the_linkers(linked_sizes, build, tmp_path, ki
     stated, (flash, stack) = (tmp_path / "mix.h").read_text(), linked_sizes(tmp_path / "mix.h")
     assert int(re.search(r"Flash: about (\d+)", stated)[1]) == pytest.approx(flash, rel=0.1)
     assert stack <= int(re.search(r"Stack: about (\d+)", stated)[1]) <= stack + 200
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16])
+def test_weights_that_are_whole_numbers_are_stored_as_such(run_c, build, tmp_path, dtype):
+    lookup = features.TargetEncoding([1], [0], [15], np.arange(-8, 8) / 32)
+    model, rows = build.model([[features.Plain(range(4)), lookup]], hidden=(30,)), build.rows()
+    state = model.members[0].state
+    state.parameters += np.random.default_rng(0).normal(0, 0.1, state.parameters.size).astype(np.float32)
+    before = export(model, tmp_path / "floats.h").sizes.tables
+    for weights in state.architecture.split(state.parameters)[0]:
+        weights[:] = weights_of(weight_table(weights, dtype))
+    size = np.dtype(dtype).itemsize
+    saved = 6 * 30 * (4 - size) - 31 * size  # each unit has gained a shift
+    assert before - export(model, tmp_path / "whole.h").sizes.tables == saved
+    assert run_c(model, rows, 1) == pytest.approx(model.answer(rows), abs=1e-5)

@@ -228,7 +228,9 @@ def _example(model: TableModel, held_out: Assessment) -> Iterator[str]:
 
 def _learning(model: TableModel) -> Iterator[str]:
     yield _tag("h2", "Learning curves")
-    if model.dtype == "float64":
+    if model.budget and len(model.members) == 1:
+        yield _tag("p", "The net learned from the default model, so this is its error against that model's answers.")
+    elif model.dtype == "float64":
         yield _tag("p", "A line for each net. They trained on all rows, so validation is the error that they expect.")
     else:
         yield _tag("p", "A line for each net of the saved model. Each kind of net is kept as it was at its best epoch.")

@@ -111,7 +111,7 @@ class School:
             allowed = [ramps or not isinstance(block, Ramps) for block in self._blocks]
             places = np.flatnonzero(np.repeat(allowed, list(map(len, self._blocks))))
             features = self._columns(places)
-            scout = self._train(features, SCOUT, "silu", min(SCOUT_EPOCHS, self._recipe.epochs or SCOUT_EPOCHS))
+            scout = self._train(features, SCOUT, "silu", min(SCOUT_EPOCHS, self._recipe.epochs or SCOUT_EPOCHS)).state
             some = features[: 50 + 1000 // len(self._targets.middle)]
             slopes = input_jacobian(scout.architecture, scout.parameters, some)
             ranking = FeatureRanking.of(features[:SAMPLE], slopes, self._costs[places])
@@ -132,16 +132,17 @@ class School:
         if key not in self._overheads:
             # Any net shows what the rest takes, if it is large enough to be stored in the same way.
             small = (max(8, 64 // len(kept)),) * len(blueprint.proportions)
-            state = self._train(features[: EXAMS + 1000], small, blueprint.activation, 2)
-            model = self._model(kept, rounded(state, features[:500], blueprint.dtype))
+            state = self._train(features[: EXAMS + 1000], small, blueprint.activation, 2).state
+            model = self._model(kept, Member(rounded(state, features[:500], blueprint.dtype), 1.0))
             self._overheads[key] = flash_needed(model, self.flash) - _net_bytes(_sizes(model), blueprint.dtype)
         room = min(self.flash - self._overheads[key], MOST_NET_BYTES)
         hidden = _widest(blueprint, len(kept), len(self._targets.middle), room)
         if hidden is None:
             return None
-        state = self._train(features, hidden, blueprint.activation, epochs)
-        whole = rounded(state, features[:EXAMS], blueprint.dtype)
-        return Student(blueprint, self._model(kept, whole), self._error(whole, features), self._error(state, features))
+        member = self._train(features, hidden, blueprint.activation, epochs)
+        whole = rounded(member.state, features[:EXAMS], blueprint.dtype)
+        model = self._model(kept, replace(member, state=whole))
+        return Student(blueprint, model, self._error(whole, features), self._error(member.state, features))
 
     def fits(self, student: Student) -> bool:
         """Whether its headers really do. If not, the next such student is smaller."""
@@ -157,9 +158,9 @@ class School:
         """About what the smallest student so far would need."""
         return min(self._overheads.values()) + _net_bytes((1, len(self._targets.middle)), np.int8) + 50
 
-    def _model(self, kept: Indices, state: State) -> TableModel:
+    def _model(self, kept: Indices, member: Member) -> TableModel:
         teacher = self._teacher
-        ensemble = Ensemble(only(self._blocks, kept), (Member(state, 1.0),))
+        ensemble = Ensemble(only(self._blocks, kept), (member,))
         model = self._targets.model(teacher.slots, (ensemble,), transform=teacher.transform)
         model = replace(model, never_negative=teacher.never_negative)
         idle = len(model.slots) - len(used_slots(model))
@@ -168,15 +169,16 @@ class School:
     def _columns(self, places: Indices) -> Array:
         return np.take(self._features, places, axis=1)
 
-    def _train(self, features: Array, hidden: tuple[int, ...], activation: str, epochs: int) -> State:
+    def _train(self, features: Array, hidden: tuple[int, ...], activation: str, epochs: int) -> Member:
         kind = MemberKind(hidden, activation, rate=RATE, decay=DECAY)
         architecture = self._targets.architecture(features.shape[1], hidden, activation)
         lessons = features[:-EXAMS]
         centers = lessons.mean(axis=0, dtype=np.float64).astype(np.float32)
         state = kind.start(architecture, self._recipe.seed)
         cases = Cases(lessons - centers, self._answers[: len(lessons)])
-        train_through(state, cases, kind.plan(len(lessons), epochs), self._recipe.threads)
-        return State(architecture, fold_inputs(architecture, state.parameters, centers), state.seed, epochs)
+        history = train_through(state, cases, kind.plan(len(lessons), epochs), self._recipe.threads)
+        folded = State(architecture, fold_inputs(architecture, state.parameters, centers), state.seed, epochs)
+        return Member(folded, 1.0, history.losses)
 
     def _error(self, state: State, features: Array) -> float:
         outputs = predictor(state.architecture)(state.parameters, features[-EXAMS:], 1)[0]
