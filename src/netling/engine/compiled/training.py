@@ -23,8 +23,10 @@ from netling.engine.simd.compiling import prepare
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import aligned_zeros, whole_vectors
 from netling.engine.simd.records import side_by_side
+from netling.engine.simd.sparse import MOST_COLUMNS
 
 MAX_SHARDS = 32
+SPARSE = 0.3  # with fewer inputs than this that are not 0, the others are skipped
 WORTH_A_SHARD = 100_000  # multiply-adds of the forward pass; below this, handing over costs more than it saves
 
 
@@ -35,10 +37,21 @@ def _shards(architecture: Architecture, rows: int) -> int:
     return 1 << (min(max(most, 1), MAX_SHARDS).bit_length() - 1)
 
 
+def _is_sparse(architecture: Architecture, cases: Cases, batch_size: int) -> bool:
+    """Whether skipping the zeros among the inputs pays."""
+    inputs, units = architecture.sizes[:2]
+    if inputs < 64 or units < 2 * LANES or batch_size < LANES:
+        return False
+    sample = cases.inputs[:: max(1, len(cases) // 64)]
+    return bool(np.count_nonzero(sample) < SPARSE * sample.size)
+
+
 class _Passes:
     """The memory and threads for passes of one net over one set of rows."""
 
-    def __init__(self, architecture: Architecture, rows: Rows, parameters: Array, threads: int | None) -> None:
+    def __init__(
+        self, architecture: Architecture, rows: Rows, parameters: Array, threads: int | None, sparse: bool = False
+    ) -> None:
         self.shards = _shards(architecture, rows.batch_size)
         self.threads = min(threads or cores(), self.shards)
         self.gradients = aligned_zeros(self.shards, len(parameters))
@@ -47,7 +60,10 @@ class _Passes:
         self._updates = (architecture.parameter_count * 8 + WORK_PER_STEP) * rows.count // rows.batch_size
         self._flags = aligned_zeros(2).view(np.int64)
         capacity = min(block_size(architecture), whole_vectors(-(-rows.batch_size // self.shards)))
-        workspaces = [new_workspace(architecture, capacity, parameters=parameters) for _ in range(self.threads)]
+        capacity = min(capacity, MOST_COLUMNS // LANES) if sparse else capacity
+        workspaces = [
+            new_workspace(architecture, capacity, sparse=sparse, parameters=parameters) for _ in range(self.threads)
+        ]
         self._fields = {
             "rows": rows,
             "progress": self.progress,
@@ -109,7 +125,7 @@ class Training:
         padded = aligned_zeros(3, whole_vectors(count))
         self.vectors = padded.reshape(3, -1)[:, :count]  # w, m and v
         rows = new_rows(cases, plan)
-        self._passes = _Passes(architecture, rows, padded[0], threads)
+        self._passes = _Passes(architecture, rows, padded[0], threads, _is_sparse(architecture, cases, rows.batch_size))
         self._updater = new_updater(architecture, plan, len(cases), padded, self._passes.gradients, width=1)
         self.progress = self._passes.progress
         orthogonalizer = new_orthogonalizer(architecture, plan)

@@ -18,12 +18,14 @@ import numpy as np
 from netling.core.architecture import Architecture
 from netling.engine.kernels.binding import number_of
 from netling.engine.kernels.products import multiply, next_piece
-from netling.engine.simd.compiling import routine
+from netling.engine.kernels.sparse import SparseInputs, sparse_gradient, weigh_sparse
+from netling.engine.simd.compiling import prepare, routine
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import Floats, Ints, Vectors, aligned_zeros, as_floats, bundles
 from netling.engine.simd.records import Record, side_by_side
+from netling.engine.simd.sparse import STRIP
 from netling.engine.simd.tiles import WIDEST, Product, Strided
-from netling.engine.simd.transposing import transpose
+from netling.engine.simd.transposing import transpose, transpose_strip
 from netling.engine.simd.vectors import BUNDLE, Vector, everywhere, total
 from netling.equations import backprop, losses
 
@@ -74,6 +76,8 @@ class VectorWorkspace(Record):
     starts: Ints
     held_first: int  # the first of the rows now loaded, if they may be wanted again; or NOTHING
     held_validation: bool  # whether those are validation rows
+    is_sparse: bool
+    sparse: SparseInputs
     parameters: Floats
     gradient: Floats
     adding: bool  # whether this block's gradient joins that of earlier blocks
@@ -87,6 +91,9 @@ class VectorWorkspace(Record):
         ones = self.outputs(layer - 1) + self.cell(self.units(layer - 1), 0)
         for case in range(self.cases):
             ones[case] = everywhere(1)
+        if layer == 1 and self.is_sparse:
+            weigh_sparse(self.sparse, self.cases, self.parameters, z)
+            return z
         # A lone row would fill one lane. With units in the lanes, the same sums take a fraction of the time.
         across = units // LANES * LANES if self.rows == 1 else 0
         sums = as_floats(self.scratch)
@@ -112,6 +119,9 @@ class VectorWorkspace(Record):
         return self.scratch
 
     def weight_gradient(self, layer: int) -> None:
+        if layer == 1 and self.is_sparse:
+            sparse_gradient(self.sparse, self.cases, self.deltas(layer), self.gradient, self.adding)
+            return
         for source in range(self.layers[layer].first_source, layer):
             if self.lanes == CASES and self.units(layer) > NARROW:
                 self.gradient_across_lanes(layer, source)
@@ -126,13 +136,11 @@ class VectorWorkspace(Record):
         unit = 0
         while unit < units:
             width = next_piece((units - unit + LANES - 1) // LANES, WIDEST)
-            for part in range(width):
-                for lane in range(LANES):
-                    self.starts[lane] = min(unit + part * LANES + lane, units - 1) * run
-                transpose(as_floats(self.deltas(layer)), self.starts, run, self.scratch + part, width)
+            count = min(width * LANES, units - unit)
+            transpose_strip(self.deltas(layer) + unit * self.cases, self.cases, count, self.starts, self.scratch)
             strip = Strided(as_floats(self.scratch), width * LANES, LANES)
             gradient = Strided(self.gradient + (self.first_weight(layer, source) + unit), units, LANES)
-            product = Product(inputs, self.rows, min(width * LANES, units - unit), False, self.adding)
+            product = Product(inputs, self.rows, count, False, self.adding)
             multiply(gradient, below, strip, product)
             unit += width * LANES
 
@@ -254,11 +262,16 @@ def block_size(architecture: Architecture) -> int:
 
 
 def new_workspace(
-    architecture: Architecture, capacity: int, lanes: Lanes = Lanes.CASES, to_inputs: bool = False, **fields: Any
+    architecture: Architecture,
+    capacity: int,
+    lanes: Lanes = Lanes.CASES,
+    to_inputs: bool = False,
+    sparse: bool = False,
+    **fields: Any,
 ) -> VectorWorkspace:
     """`fields` fill in the rest of the record. A smaller `depth` stops the net at that layer.
 
-    With `to_inputs`, there is room to pass the blame back to them.
+    With `to_inputs`, there is room to pass the blame back to them. If they are `sparse`, their zeros are skipped.
     """
     layers, used = _layers(architecture, capacity)
     fields = {"loss": number_of(architecture.loss_choice), "depth": len(layers) - 1, **fields}
@@ -268,12 +281,15 @@ def new_workspace(
     unsummed = max(
         [(layer.inputs + 1) * layer.units for layer in architecture.layers if layer.units <= NARROW], default=0
     )
+    memory = aligned_zeros(used)
+    if sparse:
+        fields |= {"is_sparse": True, "sparse": _sparse_inputs(architecture, capacity, memory)}
     return VectorWorkspace(
         layers=layers,
         lanes=lanes,
         held_first=NOTHING,
         capacity=capacity,
-        memory=aligned_zeros(used),
+        memory=memory,
         scratch=aligned_zeros(max(passed_back, strip, unsummed) + BUNDLE),
         top_sums=aligned_zeros(sizes[-1] * capacity + BUNDLE),
         targets=aligned_zeros(sizes[-1] * capacity),
@@ -282,4 +298,18 @@ def new_workspace(
         picks=aligned_zeros(2).view(np.int64),
         starts=aligned_zeros(2).view(np.int64),
         **fields,
+    )
+
+
+def _sparse_inputs(architecture: Architecture, capacity: int, memory: Any) -> SparseInputs:
+    prepare(weigh_sparse)
+    prepare(sparse_gradient)
+    count = architecture.sizes[0] + architecture.bias
+    return SparseInputs(
+        count=count,
+        units=architecture.sizes[1],
+        values=memory,  # which starts with the inputs
+        nonzero=np.zeros(count, np.int64),
+        packed=aligned_zeros(capacity * LANES * STRIP),
+        starts=np.zeros(LANES, np.int64),
     )

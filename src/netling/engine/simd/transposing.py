@@ -7,8 +7,8 @@ from numba.core import types
 
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
-from netling.engine.simd.pointers import Floats, Ints, Vectors, floats, ints, vectors
-from netling.engine.simd.primitives import Emitter, primitive
+from netling.engine.simd.pointers import Floats, Ints, Vectors, as_floats, floats, ints, vectors
+from netling.engine.simd.primitives import Emitter, inline, primitive
 from netling.engine.simd.vectors import INTS, load
 
 HALF = LANES // 2
@@ -55,3 +55,13 @@ def transpose(table: Floats, starts: Ints, columns: int, out: Vectors, stride: i
     """Lane i of out[column × stride] = table[starts[i] + column]."""
     for column in range(0, columns, LANES):
         _first_columns(table + column, starts, columns - column, out + column * stride, stride)
+
+
+@inline
+def transpose_strip(values: Vectors, run: int, count: int, starts: Ints, out: Vectors) -> None:
+    """From `count` runs of so many vectors to a row for each of their numbers. The last run fills any spare lanes."""
+    width = (count + LANES - 1) // LANES
+    for part in range(width):
+        for lane in range(LANES):
+            starts[lane] = min(part * LANES + lane, count - 1) * run * LANES
+        transpose(as_floats(values), starts, run * LANES, out + part, width)
