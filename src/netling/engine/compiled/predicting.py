@@ -12,10 +12,12 @@ from netling.engine.compiled.threads import WORTH_A_THREAD, WORTH_POLLING, run_k
 from netling.engine.kernels.workspace import VectorWorkspace, block_size, forward, new_workspace
 from netling.engine.simd.compiling import prepare, routine
 from netling.engine.simd.cpu import LANES
-from netling.engine.simd.pointers import Floats, as_floats
+from netling.engine.simd.pointers import CACHE_LINE, Floats, as_floats
 from netling.engine.simd.primitives import inline
-from netling.engine.simd.system import flush_denormals, restore_float_mode
+from netling.engine.simd.system import flush_denormals, prefetch, restore_float_mode
 from netling.engine.simd.transposing import transpose
+
+AHEAD = 32  # inputs; the processor streams in longer blocks by itself
 
 
 @inline
@@ -45,6 +47,9 @@ def _predict(net: VectorWorkspace, parameters: Floats, inputs: Floats, outputs: 
                 for lane in range(LANES):
                     net.starts[lane] = min(lane, rows - row - 1) * width
             transpose(inputs + row * width, net.starts, width, x + case, net.cases)
+        if width <= AHEAD:  # the next block arrives while this one is computed
+            for at in range(0, min(count, rows - first - count) * width, CACHE_LINE // 4):
+                prefetch(inputs + ((first + count) * width + at))
         forward(net)
         finite &= _all_finite(as_floats(y), units * net.cases * LANES)
         for unit in range(units):

@@ -9,7 +9,7 @@ from netling.engine.epochs import batching, layer_matrices, update_settings
 from netling.engine.kernels.batches import Rows
 from netling.engine.kernels.binding import number_of
 from netling.engine.kernels.orthogonal import LayerMatrix, Orthogonalizer, orthogonalize
-from netling.engine.kernels.updating import Updater, apply_with_layer_rates, gather_tied, spread_tied
+from netling.engine.kernels.updating import Updater, apply_own_rule, apply_with_layer_rates, gather_tied, spread_tied
 from netling.engine.simd.compiling import prepare
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import aligned_zeros, whole_vectors
@@ -44,6 +44,8 @@ def new_updater(
     fields = update_settings(architecture, plan, rows) | instead
     for name in ("free", "decays", "rates"):
         fields[name] = _as_vectors(fields[name], len(w), width)
+    if callable(fields["rule"]):
+        prepare(apply_own_rule)
     fields["rule"] = number_of(fields["rule"])
     for name in ("full_rate", "beta1", "beta2", "epsilon"):
         fields[name] = (fields[name],) * LANES

@@ -104,6 +104,12 @@ def apply_with_layer_rates(updater: Updater, first: int, last: int) -> None:
     _apply(updater, updater.rule, first, last)
 
 
+@routine(optional=True)
+def apply_own_rule(updater: Updater, first: int, last: int) -> None:
+    if not updater.rates and not 0 <= updater.rule < BUILT_IN:  # as always, but the compiler must know
+        _apply(updater, updater.rule, first, last)
+
+
 @routine()
 def apply_rule(updater: Updater, first: int, last: int) -> None:
     """Update the vectors first … last − 1.
@@ -116,4 +122,4 @@ def apply_rule(updater: Updater, first: int, last: int) -> None:
     elif 0 <= rule < BUILT_IN:
         _apply(updater, rule, first, last)
     else:
-        _apply(updater, rule, first, last)
+        apply_own_rule(updater, first, last)

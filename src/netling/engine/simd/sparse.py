@@ -15,7 +15,7 @@ from netling.engine.simd.pointers import Floats, Ints, floats
 from netling.engine.simd.primitives import Emitter, primitive
 from netling.engine.simd.records import numba_type
 from netling.engine.simd.registers import call_llvm
-from netling.engine.simd.vectors import FLOATS, Vector, load, splat, store, vector
+from netling.engine.simd.vectors import FLOATS, Vector, load, splat, store, store_first, vector
 
 MOST_COLUMNS = 64
 STRIP = 12 if REGISTERS == 16 else 16  # vectors that stay in registers
@@ -115,9 +115,10 @@ def _write_gather(code: _Writer) -> None:
         with builder.if_then(code.adding):
             for total, place in zip(sums, places, strict=True):
                 builder.store(builder.fadd(builder.load(total), load(builder, place)), total)
-        in_last = builder.sub(code.numbers, _WHOLE((code.width - 1) * LANES))
-        for total, place in zip(sums, places, strict=True):
-            store(builder, builder.load(total), place, in_last if place is places[-1] else None)
+        *whole, last = [(builder.load(total), place) for total, place in zip(sums, places, strict=True)]
+        for value, place in whole:
+            store(builder, value, place)
+        store_first(builder, [last], builder.sub(code.numbers, _WHOLE((code.width - 1) * LANES)))
 
 
 def _for_any_width(write: Callable[[_Writer], None]) -> Callable[..., None]:

@@ -12,7 +12,7 @@ from netling.engine.simd.primitives import Emitter, inline, primitive
 from netling.engine.simd.records import numba_type
 from netling.engine.simd.registers import call_llvm
 from netling.engine.simd.system import emit_prefetch
-from netling.engine.simd.vectors import FLOATS, load, splat, store
+from netling.engine.simd.vectors import FLOATS, load, splat, store, store_first
 
 binding.initialize_native_asmparser()  # for _opaque
 
@@ -87,9 +87,14 @@ def _emit_tile(function: Any, shape: _Shape) -> None:
     with builder.if_then(adding):
         for cell in cells:
             builder.store(builder.fadd(builder.load(sums[cell]), load(builder, place(*cell))), sums[cell])
-    in_last = None if a_has_lanes else builder.sub(numbers, number((width - 1) * LANES))
+    last = []  # the vectors that may be partly filled
     for i, j in cells:
-        store(builder, builder.load(sums[i, j]), place(i, j), in_last if j == width - 1 else None)
+        if j == width - 1 and not a_has_lanes:
+            last.append((builder.load(sums[i, j]), place(i, j)))
+        else:
+            store(builder, builder.load(sums[i, j]), place(i, j))
+    if last:
+        store_first(builder, last, builder.sub(numbers, number((width - 1) * LANES)))
     builder.ret_void()
 
 

@@ -7,10 +7,12 @@ from numba.core import types
 
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
-from netling.engine.simd.pointers import Floats, Ints, Vectors, as_floats, floats, ints, vectors
+from netling.engine.simd.pointers import CACHE_LINE, Floats, Ints, Vectors, as_floats, floats, ints, vectors
 from netling.engine.simd.primitives import Emitter, inline, primitive
+from netling.engine.simd.system import prefetch
 from netling.engine.simd.vectors import INTS, load
 
+LINE = CACHE_LINE // 4  # numbers
 HALF = LANES // 2
 ROUNDS = HALF.bit_length()
 
@@ -54,6 +56,9 @@ def _first_columns(table: Floats, starts: Ints, count: int, out: Vectors, stride
 def transpose(table: Floats, starts: Ints, columns: int, out: Vectors, stride: int) -> None:
     """Lane i of out[column × stride] = table[starts[i] + column]."""
     for column in range(0, columns, LANES):
+        if column + 3 * LINE < columns and column % LINE == 0:
+            for lane in range(LANES):
+                prefetch(table + (starts[lane] + column + 3 * LINE))
         _first_columns(table + column, starts, columns - column, out + column * stride, stride)
 
 

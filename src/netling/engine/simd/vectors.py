@@ -74,14 +74,32 @@ def load(builder: Any, address: Any, count: Any = None) -> Any:
     return call_llvm(builder, f"masked.load.v{LANES}f32.p0", FLOATS, address, INT(4), wanted, FLOATS(None))
 
 
-def store(builder: Any, value: Any, address: Any, count: Any = None) -> None:
-    """Instructions that write a vector to any address, or at most its first `count` numbers."""
-    address = builder.bitcast(address, FLOATS.as_pointer())
-    if count is None:
-        builder.store(value, address, align=4)
-    else:
-        wanted = first_lanes(builder, count)
-        call_llvm(builder, f"masked.store.v{LANES}f32.p0", ir.VoidType(), value, address, INT(4), wanted)
+def store(builder: Any, value: Any, address: Any) -> None:
+    """Instructions that write a vector to any address."""
+    builder.store(value, builder.bitcast(address, FLOATS.as_pointer()), align=4)
+
+
+def store_first(builder: Any, pairs: list[tuple[Any, Any]], count: Any) -> None:
+    """For each (vector, address), at most its first `count` numbers.
+
+    Masks are kept for when they are needed: before Zen 4, AMD's processors take many cycles for a masked store.
+    """
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)), likely=True) as (whole, partial):
+        with whole:
+            for value, address in pairs:
+                store(builder, value, address)
+        with partial:
+            wanted = first_lanes(builder, count)
+            for value, address in pairs:
+                call_llvm(
+                    builder,
+                    f"masked.store.v{LANES}f32.p0",
+                    ir.VoidType(),
+                    value,
+                    builder.bitcast(address, FLOATS.as_pointer()),
+                    INT(4),
+                    wanted,
+                )
 
 
 @lower_cast(types.Number, VectorType)  # type: ignore[untyped-decorator]
