@@ -220,6 +220,13 @@ def test_one_columns_outliers_cost_the_others_no_precision(agrees_in_integers, b
     agrees_in_integers(build.model([[features.Softened([0, 1], [3, 3])]], slots), X[:, :2])
 
 
+def test_the_flat_ends_of_a_steep_ramp_are_exact(agrees_in_integers, build):
+    slots = [Slot("a", low=-3, high=300)]
+    ramps = features.Ramps([0, 0, 0], [-0.31, 0.07, 0.52], [3001, 7003, 9001], [0.5] * 3)
+    model = build.model([[ramps]], slots)
+    assert agrees_in_integers(model, X[:, :1]).answer(X[:, :1]) == pytest.approx(model.answer(X[:, :1]), abs=2e-4)
+
+
 def test_refusals_name_their_cause(build):
     with pytest.raises(nl.NetlingError, match="Only a C header"):
         to_bytes(build.plain(), "onnx", "mix", integer=True)

@@ -141,9 +141,15 @@ def limited(value: Fixed, limits: Array64, operation: str) -> Fixed:
     low, high = (value.zero + value.step * end for end in (value.whole.low, value.whole.high))
     if (limits >= high).all() if operation == "minimum" else (limits <= low).all():
         return value
-    held, bound = value.holding(np.minimum(limits, high) if operation == "minimum" else np.maximum(limits, low))
+    limits = np.minimum(limits, high) if operation == "minimum" else np.maximum(limits, low)
+    held, bound = value.holding(limits)
     whole = held.whole.at_most(bound) if operation == "minimum" else held.whole.at_least(bound)
-    return Fixed.of(whole, held.step, held.zero)
+    # A steep ramp has few steps, and most rows lie on its flat ends. So it is tilted about its other end, until the
+    # rounded bound stands for just the limit.
+    pivot = whole.low if operation == "minimum" else whole.high
+    miss, run = limits - (held.zero + held.step * bound.low), bound.low - pivot
+    tilt = np.divide(miss, run, np.zeros(whole.width), where=(np.abs(miss) > USUAL_STEP) & (run != 0))
+    return Fixed.of(whole, held.step + tilt, held.zero - tilt * pivot)
 
 
 def compared(value: Fixed, limits: Array64, operation: str) -> Node:
