@@ -43,7 +43,7 @@ COMMANDS = (
     "download",
 )
 # Of training for one frame, which is also the longest that a control waits. NumPy needs longer for the frame itself.
-COMPILED_SECONDS, NUMPY_SECONDS = 0.008, 0.015
+COMPILED_SECONDS, NUMPY_SECONDS = 0.008, 0.013
 SLOW_SPEEDS = ("1", "3", "10")  # at which every frame is worked out in full
 KEPT_RUNS = 6  # whose moments spare Undo the training
 

@@ -15,7 +15,7 @@ from netling.playground.data import Data
 Numbers = NDArray[Any]
 
 CELLS, TILE_CELLS = 120, 30  # along each axis of the large picture, and of a unit's small one
-ROUGH_CELLS = 60  # of the large picture while NumPy trains
+ROUGH_CELLS = 48  # of the large picture while NumPy trains
 MOST_DRAWN = 3000  # rows
 TARGET = "target"  # as the upright axis: draw the answer as a curve
 
