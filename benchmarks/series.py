@@ -17,12 +17,17 @@ from timing import figure, print_header, print_row
 REFERENCES = ["CO(GT)", "NMHC(GT)", "C6H6(GT)", "NOx(GT)", "NO2(GT)"]
 
 
-def from_sensors(target):
-    others = [f"--ignore={name}" for name in REFERENCES if name != target]
+def from_sensors(target, *unused):
+    others = [f"--ignore={name}" for name in (*REFERENCES, *unused) if name != target]
     return "AirQualityUCI_semicolon.csv", 7000, target, ["--missing=-200", *others]
 
 
-SERIES = [from_sensors("CO(GT)"), from_sensors("NOx(GT)"), ("SeoulBikeData.csv", 7296, "Rented Bike Count", [])]
+SERIES = {
+    "CO": from_sensors("CO(GT)"),
+    "NOx": from_sensors("NOx(GT)"),
+    "NOx, without date and hour": from_sensors("NOx(GT)", "Date", "Time"),
+    "Bikes": ("SeoulBikeData.csv", 7296, "Rented Bike Count", []),
+}
 
 
 def netling(*arguments):
@@ -33,7 +38,7 @@ def netling(*arguments):
 def main(folder, scratch):
     past, later, model = (scratch / name for name in ("past.csv", "later.csv", "model"))
     print_header(["Target", "Split", "Printed error", "On later rows", "Ratio", "Later rows in 90% intervals"])
-    for name, rows, target, options in SERIES:
+    for title, (name, rows, target, options) in SERIES.items():
         header, *lines = (folder / name).read_bytes().splitlines(keepends=True)
         past.write_bytes(b"".join([header, *lines[:rows]]))
         later.write_bytes(b"".join([header, *lines[rows:]]))
@@ -42,7 +47,7 @@ def main(folder, scratch):
             found = netling("evaluate", model, later)
             printed, real = trained["score"]["rmse"], found["score"]["rmse"]
             figures = (figure(printed), figure(real), f"{printed / real:.2f}", f"{found['interval']['covered']:.0%}")
-            print_row([target, trained["split"], *figures])
+            print_row([title, trained["split"], *figures])
 
 
 if __name__ == "__main__":
