@@ -5,8 +5,10 @@ import signal
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import netling as nl
+from netling.cli import app
 from netling.console import uninterrupted
 from netling.export import export
 
@@ -71,3 +73,9 @@ def test_ctrl_c_is_held_back_to_the_end_of_the_block():
     finally:
         signal.signal(signal.SIGINT, before)
     assert steps == ["finished", "interrupted", "interrupted"]
+
+
+def test_the_list_of_commands_has_whole_sentences():
+    listed = CliRunner().invoke(app, ["--help"]).output.partition("Commands:")[2]
+    assert "..." not in listed
+    assert "rows that it has not seen." in " ".join(listed.split())

@@ -34,7 +34,7 @@ for _command in (
     export.export,
     play.play,
 ):
-    app.command()(_command)
+    app.command(short_help=(_command.__doc__ or "").partition("\n")[0])(_command)  # or the list would cut it short
 
 
 def _show_version(wanted: bool) -> None:
