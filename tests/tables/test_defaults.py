@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import netling as nl
 from netling.cli import app
+from netling.tables.fit.wild import _set_apart
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(outside its training range|training dates)")
 
@@ -47,6 +48,42 @@ def test_a_straight_trend_goes_on(past, weekend, tmp_path):
     assert rmse(y[past:], model.partial_fit(X[:past], y[:past]).predict(X[past:])) < 2 * 5
 
 
+STEPS = np.arange(280)
+UNEVEN = np.sort(np.random.default_rng(0).choice(560, 280, replace=False))
+
+
+@pytest.mark.parametrize(
+    ("name", "clock", "order"),
+    [
+        ("year", 1950 + STEPS // 4, np.random.default_rng(0).permutation(200)),
+        ("day", UNEVEN, STEPS[:200]),
+        ("t", STEPS, STEPS[:200][::-1]),
+        ("t", STEPS[:24], STEPS[:15]),
+    ],
+)
+def test_a_trend_goes_on_along_a_number(name, clock, order):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"promotion": random.integers(2, size=len(clock)), name: clock})
+    y = 5000 - 3 * (clock - clock[0]) + random.normal(size=len(clock))
+    model = fitted(X.iloc[order], y[order])
+    assert model.model_.transform.clock == 1
+    assert rmse(y[len(order) :], model.predict(X[len(order) :])) < 2
+
+
+def test_groups_that_span_all_dates_share_a_trend():
+    shops = STEPS % 7
+    y = 100 + STEPS + np.random.default_rng(0).normal(0, 2, 280)
+    model = nl.Regressor(random_state=0).fit(days(200), y[:200], groups=shops[:200])
+    assert rmse(y[200:], model.predict(days(280)[200:])) < 2 * 2
+
+
+@pytest.mark.parametrize("rate", [-2, 1, 3, 7])
+def test_growth_in_proportion_goes_on(rate):
+    truth = 100 * np.exp(rate * STEPS / 200)
+    y = truth * np.random.default_rng(0).normal(1, 0.03, 280)
+    assert np.abs(fitted(days(200), y[:200]).predict(days(280)) / truth - 1)[200:].mean() < 0.02
+
+
 def test_a_trend_that_has_levelled_off_stops():
     y = np.minimum(np.arange(1000), 600) + np.random.default_rng(1).normal(size=1000)
     assert np.abs(fitted(days(1000), y, epochs=10).predict(days(4000))[1000:] - 600).max() < 30
@@ -81,6 +118,43 @@ def test_the_command_names_a_wild_targets_line(tmp_path):
     assert "line 5 has 'mpg' = 2500" in " ".join(CliRunner().invoke(app, arguments).output.split())
 
 
+def test_a_wild_target_among_a_dozen_rows_of_several_targets():
+    X, y = cars(13)
+    Y = pd.DataFrame({"clean": y, "typed": np.where(X.index == 5, 100 * y, y)})
+    with pytest.warns(UserWarning, match=r"Left out 1 row .* row 5 \(counting from 0\) has 'typed'"):
+        model = nl.Regressor(random_state=0).fit(X, Y, sample_weight=np.sign(X.index))
+    assert model.predict(X).max() < 1.2 * y.max()
+
+
+def test_a_wild_target_among_the_validation_rows(tmp_path):
+    X, y = cars()
+    typed = np.where(X.index == 203, 2500, y)
+    with pytest.warns(UserWarning, match=r"validation row 3 \(counting from 0\) has 'y' = 2500"):
+        model = nl.Regressor(random_state=0).fit(X[:200], y[:200], validation=(X[200:300], typed[200:300]))
+    assert rmse(y[300:], model.predict(X[300:])) < 1.3 * 2
+    table = X.assign(mpg=np.where(X.index == 201, np.nan, typed))
+    table[:200].to_csv(cars_file := tmp_path / "cars.csv", index=False)
+    table[200:300].to_csv(more := tmp_path / "more.csv", index=False)
+    arguments = ["train", str(cars_file), "--target", "mpg", "--validation", str(more), "--epochs", "2"]
+    assert "line 5 has 'mpg' = 2500" in " ".join(CliRunner().invoke(app, arguments).output.split())
+
+
+@pytest.mark.parametrize(("rows", "paid", "signs"), [(100, 0.2, [1]), (1000, 0.01, [1]), (100, 1, [-1, 1])])
+def test_the_largest_amounts_of_a_long_tail_are_seldom_suspected(rows, paid, signs):
+    random = np.random.default_rng(0)
+    size = 300, rows
+    tables = random.lognormal(0, 2, size) * (random.random(size) < paid) * random.choice(signs, size)
+    assert np.mean([_set_apart(np.abs(amounts - np.median(amounts))).any() for amounts in tables]) < 0.08
+
+
+def test_a_typing_error_within_the_range_of_prices_does_not_raise_every_answer():
+    random = np.random.default_rng(1)
+    X = random.normal(size=(300, 3))
+    y = np.exp(8 + 1.5 * X[:, 0] + random.normal(0, 0.15, 300))
+    typed = np.where(y == np.sort(y)[20], 1000 * y, y)
+    assert np.median(np.abs(fitted(X, typed).predict(X) / y - 1)) < 0.15
+
+
 def test_rare_large_targets_that_an_input_foretells_are_kept():
     X, y = cars()
     X["fault"] = X.index % 150 == 0
@@ -100,6 +174,45 @@ def test_probabilities_from_a_few_rows_are_modest(rows):
         ratios.append(log_loss(y, model.predict_proba(X)) / log_loss(y, np.full(1000, y[:rows].mean())))
     assert max(ratios) < 1.25
     assert np.mean(ratios) < 1.1
+
+
+def test_one_row_of_each_class_makes_no_model_sure():
+    X = np.random.default_rng(0).normal(size=(30, 8))
+    model = nl.Classifier(random_state=0, epochs=100).fit(X, np.arange(30))
+    assert model.predict(X).tolist() == list(range(30))
+    assert model.predict_proba(X).max() < 0.52
+
+
+def test_classes_that_cannot_be_held_out_are_still_learned():
+    random = np.random.default_rng(0)
+    y = np.arange(500) % 10
+    X = random.normal(0, 3, (10, 8))[y] + random.normal(size=(500, 8))
+    assert nl.Classifier(random_state=0).fit(X[:12], y[:12]).score(X, y) > 0.7
+
+
+def test_a_handful_of_validation_rows_do_not_flatten_the_model():
+    errors = []
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(1500, 3))
+        y = X[:, 0] + random.normal(size=1500)
+        model = nl.Regressor(random_state=0).fit(X[:500], y[:500], validation=(X[500:505], y[500:505]))
+        errors.append(rmse(y[505:], model.predict(X[505:])))
+    assert np.mean(errors) < 1.2  # the noise is 1, and the mean gets 1.41
+
+
+def test_noise_in_a_single_group_is_not_learned():
+    table = np.random.default_rng(0).normal(size=(300, 5))
+    model = nl.Regressor(random_state=0).fit(table[:100, 1:], table[:100, 0], groups=np.zeros(100))
+    assert model.predict(table[100:, 1:]).std() < 0.1
+
+
+def test_further_batches_outgrow_the_modesty_of_a_few_rows():
+    X = np.random.default_rng(0).normal(size=(12_000, 2))
+    y = X[:, 0] > 0
+    model = nl.Classifier(random_state=0).fit(X[:8], y[:8])
+    assert model.predict_proba(X).max() < 0.9
+    assert np.median(model.partial_fit(X, y).predict_proba(X).max(axis=1)) > 0.95
 
 
 def test_four_rows_are_still_told_apart():

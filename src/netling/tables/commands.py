@@ -26,7 +26,7 @@ from netling.tables.files.source import load
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
 from netling.tables.fit.splitting import FEWEST_ROWS, classes_take_turns, split_off_test
-from netling.tables.fit.transforming import wild_note, wild_rows
+from netling.tables.fit.wild import tame_rows
 from netling.tables.intervals import COVERAGE
 from netling.tables.leaks import probable_leaks
 from netling.tables.model import TableModel, positive_class, threshold_for
@@ -97,9 +97,9 @@ def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> 
         notes.append(f"Left out {counted(len(y) - len(examples), 'row')} of weight 0.")
     ignored = chosen.ignored | {name: f"holds the {role}s" for role, name in extra.items()}
     kept = chosen.rows if weights is None else chosen.rows.filter(weights > 0)
-    if len(wild := wild_rows(examples, Recipe())):
-        notes.append(wild_note(examples, wild, [table.origin.at(table.lines[row]) for row in kept[wild]]))
-        tame = np.delete(np.arange(len(examples)), wild)
+    tame, wild_notes = tame_rows(examples, Recipe(), lambda row: table.origin.at(table.lines[kept[row]]))
+    if wild_notes:
+        notes += wild_notes
         examples = examples.take(tame)
         kept = kept[tame]
     timeline, schema = _timeline(table, kept, examples, roles, ignored, notes)
@@ -222,8 +222,14 @@ def read_for(model: TableModel, source: PathLike | bytes, options: ReadOptions) 
 def read_labelled(
     schema: Schema, classes: Sequence[Label], source: PathLike, options: ReadOptions
 ) -> tuple[Examples, list[str]]:
-    """The rows of a file that have their targets, and notes on the reading."""
-    return _labelled(read_table(source, options, expected=schema), schema, classes)
+    """The rows of a validation file that have their targets, less the wild ones, and notes on the reading."""
+    table = read_table(source, options, expected=schema)
+    examples, notes = _labelled(table, schema, classes)
+    rows = np.flatnonzero(labelled_rows(table, schema.targets)[0].to_numpy())
+    tame, wild_notes = tame_rows(
+        examples.without(schema.targets), Recipe(), lambda row: table.origin.at(table.lines[int(rows[row])])
+    )
+    return examples.take(tame), notes + wild_notes
 
 
 def _labelled(table: Table, schema: Schema, classes: Sequence[Label]) -> tuple[Examples, list[str]]:

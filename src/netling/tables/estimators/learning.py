@@ -15,7 +15,7 @@ from netling.tables.examples import Examples
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.streaming import Stream, learn_batch
-from netling.tables.fit.transforming import wild_note, wild_rows
+from netling.tables.fit.wild import tame_rows
 from netling.tables.leaks import probable_leaks
 from netling.tables.model import TableModel, positive_class, threshold_for
 from netling.tables.selection import unread_numbers, unusable
@@ -41,15 +41,12 @@ class FrameLearner:
         ignored = unusable(examples.inputs)
         doubts += unread_numbers(examples.inputs, ignored)
         examples = examples.without(ignored)
-        if len(wild := wild_rows(examples, self.recipe)):
-            given = np.flatnonzero(np.broadcast_to(1 if weights is None else weights, frame.rows))
-            doubts.append(wild_note(examples, wild, [f"row {row} (counting from 0)" for row in given[wild]]))
-            examples = examples.take(np.delete(np.arange(len(examples)), wild))
+        examples = self._tamed(examples, weights, "row", doubts)
         if timeline := find_timeline(examples, split=self.split):
             examples = replace(examples, times=timeline.times)
         doubts += probable_leaks(examples, timeline.column if timeline else None)
         schema = schema.narrow(examples.inputs.columns)
-        held_out = None if validation is None else self._validation(validation, frame, schema, examples)
+        held_out = None if validation is None else self._validation(validation, frame, schema, examples, doubts)
         with progress_bar("Training", progress) as report:
             model = fit(examples, self.recipe, held_out, report)
         if not model.slots:
@@ -57,13 +54,22 @@ class FrameLearner:
         model = replace(model, threshold=threshold, period=timeline.period if timeline else None)
         return replace(model, columns=tuple(frame.columns), ignored=ignored | model.ignored, schema=schema), doubts
 
-    def _validation(self, given: tuple[Any, ...], frame: Frame, schema: Schema, examples: Examples) -> Examples:
+    def _validation(
+        self, given: tuple[Any, ...], frame: Frame, schema: Schema, examples: Examples, doubts: list[str]
+    ) -> Examples:
         other = given[0].matched(list(frame.columns), schema.names, self.name)
         weights = given[2] if len(given) == 3 else None
         held_out = self.examples_of(read_frame(other, schema)[0], given[1], weights, None, examples.classes)
         if held_out.answers.shape[1:] != examples.answers.shape[1:]:
             raise NetlingError("The validation set must have as many targets as y.")
-        return held_out
+        return self._tamed(held_out, weights, "validation row", doubts)
+
+    def _tamed(self, examples: Examples, weights: Any, noun: str, doubts: list[str]) -> Examples:
+        """Without wild targets, which it names in `doubts`. The user's count of rows includes those of weight 0."""
+        given = np.arange(len(examples)) if weights is None else np.flatnonzero(np.asarray(weights))
+        tame, notes = tame_rows(examples, self.recipe, lambda row: f"{noun} {given[row]} (counting from 0)")
+        doubts += notes
+        return examples.take(tame) if notes else examples
 
     def train_on(
         self,

@@ -13,6 +13,7 @@ SHARPNESS = 1.5
 LEAST_SHARE = 0.08  # a kind with less of the answer is not worth its time in predictions
 LUCK = 4.0  # the log-likelihood that choosing members, epochs and shares can gain on the held-out rows of mere noise
 LEAST_TRUST = 0.02
+FULL_SAY = 100  # held-out rows that settle the trust alone, however many others there are
 FEW_ROWS = 9  # up to so many, the class shares keep half of the answer, as nothing shows how sure a model may be
 
 
@@ -48,17 +49,27 @@ def _telling_rows(residuals: Array) -> float:
 
 
 def trust_in(data: TrainingSet, misses: Array) -> Array64:
-    """A blend's part of the answer, for each amount or all classes: the chance that it knows more than the mean."""
+    """A blend's part of the answer, for each amount or all classes."""
     trust = np.ones(1)
     if len(misses):
-        targets = data.net_targets[data.held_out]
-        trivial = np.average(
-            data.net_targets[: data.rows], 0, None if data.weights is None else data.weights[: data.rows]
-        )
-        axis = None if data.targets.classes else 0
-        ours, theirs = (np.sum(data.weighted(each) ** 2, axis, float) + 1e-30 for each in (misses, trivial - targets))
-        evidence = len(misses) / 2 * np.log(theirs / ours) - LUCK
-        trust = np.maximum(0.5 + 0.5 * np.tanh(np.atleast_1d(evidence) / 2), LEAST_TRUST)
-    if data.targets.classes:
-        trust = trust * (1 - 0.5 * min(FEW_ROWS / data.rows, 1) ** 1.5)
+        # That a handful of held-out rows prove nothing is no reason to doubt what many others have taught.
+        say = min(len(misses) / min(data.rows, FULL_SAY), 1)
+        trust = 1 - say + say * np.maximum(_chance_of_skill(data, misses), LEAST_TRUST)
+    if classes := len(data.targets.classes):
+        # With one row of each class none is held out, and many classes then show no more than two would.
+        rows = data.rows if len(misses) else 2 * data.rows / classes
+        trust = trust * (1 - 0.5 * min(FEW_ROWS / rows, 1) ** 1.5)
     return trust
+
+
+def _chance_of_skill(data: TrainingSet, misses: Array) -> Array64:
+    """That a model with these held-out misses knows more than the mean."""
+    weights = None if data.weights is None else data.weights[: data.rows]
+    mean = np.average(data.net_targets[: data.rows], axis=0, weights=weights)
+    axis = None if data.targets.classes else 0
+
+    def squares(misses: Array) -> Array64:
+        return np.atleast_1d(np.sum(data.weighted(misses) ** 2, axis, dtype=np.float64) + 1e-30)
+
+    log_odds = len(misses) / 2 * np.log(squares(mean - data.net_targets[data.held_out]) / squares(misses)) - LUCK
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))

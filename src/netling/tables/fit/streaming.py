@@ -31,6 +31,7 @@ BATCH = 32
 YEAR = 365.25  # the scale of dates, which must stay put as their waves are measured in it
 FRESH_RATE, SETTLED_RATE = 0.005, 0.0005  # a model that `fit` has finished should only be nudged
 SETTLED_DAMPING = 100.0  # the same for the precise kind
+DOUBT_HALVES = 2000  # with so many more rows, the class shares give up half of their part of the answer
 MOST_CATEGORIES = 256  # of a column, up to which new ones are taken in
 
 
@@ -109,14 +110,20 @@ def learn_batch(
         members = tuple(_trained(member, cases, plan, recipe.threads) for member in ensemble.members)
         ensembles.append(Ensemble(ensemble.blocks, members))
     never_negative = model.never_negative and bool(examples.answers.min() >= 0)
-    return replace(model, ensembles=tuple(ensembles), never_negative=never_negative), stream
+    model = replace(model, ensembles=tuple(ensembles), never_negative=never_negative)
+    return _more_trusted(model, len(examples)) if model.classes else model, stream
+
+
+def _more_trusted(model: TableModel, rows: int) -> TableModel:
+    """After a fit on a few rows the class shares keep much of the answer, which no training of the nets could undo."""
+    left = 0.5 ** (rows / DOUBT_HALVES)
+    return replace(model, middle=left * model.middle, spread=1 - left * (1 - model.spread))
 
 
 def _trained(member: Member, cases: Cases, plan: Plan, threads: int | None) -> Member:
     state = copy.deepcopy(member.state)
-    if (
-        state.architecture.dtype == "float64"
-    ):  # Adam's steps do not shrink with the error, and would spoil a precise fit
+    # Adam's steps do not shrink with the error, and would spoil a precise fit.
+    if state.architecture.dtype == "float64":
         plan = Plan(LevenbergMarquardt(), 1)
         state.optimizer_state = Damping(SETTLED_DAMPING / len(cases))
     history = train_through(state, cases, plan, threads)

@@ -1,9 +1,11 @@
 """A table's rows as members need them: standardized, split into folds, and encoded for each kind."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netling.core.architecture import Array, Array64
 from netling.core.cases import Cases, as_dtype
@@ -22,8 +24,8 @@ from netling.tables.members import Ensemble, make_features
 
 FEATURE_ROOM = 2000  # for categories, and at most as many for ramps
 FEATURE_VALUES = 120_000_000  # less room where rows × features would pass this
-HELD_OUT_OF_MANY, HELD_OUT_CELLS = 25_000, 1_500_000
-SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 2_000_000  # of a large table
+FEWEST_HELD_OUT, MOST_HELD_OUT, HELD_OUT_CELLS = 2000, 25_000, 1_500_000  # of a large table
+SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 2_000_000  # likewise
 CHUNK_CELLS = 2**19
 
 
@@ -217,11 +219,23 @@ def _split(examples: Examples, validation: Examples | None, seed: int, width: in
         if examples.classes and (validation.answers < 0).any():
             raise NetlingError("The validation set has a class that the training rows lack. Move its rows over.")
         return [Part.whole(examples), Part.whole(validation)], no_folds
+    if examples.groups is not None and not np.ptp(examples.groups):  # it would leave nothing to hold out
+        examples = replace(examples, groups=None)
     if not width:
         return [Part.whole(examples)], assign_folds(examples, FOLDS, seed)
-    wanted = np.clip(HELD_OUT_CELLS // width, 2000, HELD_OUT_OF_MANY)
-    held = assign_folds(examples, max(10, len(examples) // int(wanted)), seed) == 0
+    held = _one_fold(examples, int(np.clip(HELD_OUT_CELLS // width, FEWEST_HELD_OUT, MOST_HELD_OUT)), seed)
     return [Part(examples, np.flatnonzero(part)) for part in (~held, held) if part.any()], no_folds
+
+
+def _one_fold(examples: Examples, wanted: int, seed: int) -> NDArray[np.bool_]:
+    """About so many rows, or a tenth. The largest group is in the first fold, so that one may be far too large."""
+    folds = max(10, len(examples) // wanted)
+    fold = assign_folds(examples, folds, seed)
+    sizes = np.bincount(fold[fold != NEVER], minlength=1)
+    usual = len(examples) / folds
+    if sizes[0] <= 2 * usual:
+        return np.asarray(fold == 0)
+    return np.asarray(fold == np.abs(np.log(np.maximum(sizes, 1e-9) / usual)).argmin())
 
 
 def _weights(parts: list[Part]) -> Array | None:
