@@ -14,12 +14,15 @@ from netling.engine import tree_grower
 from netling.tables.columns.slots import survey
 from netling.tables.examples import Examples
 from netling.tables.features.blocks import Conjunctions
+from netling.tables.features.conditions import BINS
 from netling.tables.fit.bags import Bag
 from netling.tables.fit.boosting import Forest
 from netling.tables.fit.candidates import Turn
-from netling.tables.fit.linear import Ridge
+from netling.tables.fit.linear import Ridge, _affordable
+from netling.tables.fit.precise import Fitter
+from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.targets import Targets
-from netling.tables.fit.training_set import TrainingSet
+from netling.tables.fit.training_set import TrainingSet, _one_fold
 
 
 @pytest.mark.parametrize("shape", [(60, 7), (12, 40)])
@@ -107,3 +110,46 @@ def test_no_more_nets_are_trained_for_a_kind_that_earns_nothing(monkeypatch):
     model = nl.Regressor(random_state=0, epochs=10).fit(X, X.sum(axis=1))
     assert len(trained) == 4
     assert [net.sizes for net in model.networks_] == [(40, 1)]
+
+
+@pytest.mark.filterwarnings("ignore:.*outside its training range")
+def test_two_columns_that_matter_among_thousands_are_found():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(500, 2000))
+    y = 2 * X[:, 0] + (X[:, 1] > 0)
+    assert nl.Regressor(random_state=0, epochs=4).fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.7
+
+
+def test_conditions_on_gaps_are_named_so():
+    X = pl.DataFrame({"income": [1.0, 2.0, None, 3.0]})
+    slots = survey(X)
+    examples = Examples.of(X, [0.0, 0, 1, 0], ["y"])
+    table = TrainingSet(slots, Targets.of(examples), examples, None, 0).binned()
+    lowest, highest = 0, 2 * (BINS + 2)  # the splits that part the gaps from the rest, in its two columns
+    block = table.block(np.repeat([[lowest], [lowest + 1], [highest], [highest + 1]], 4, axis=1))
+    assert block.names(slots) == ["income missing", "income not missing", "income not missing", "income missing"]
+
+
+def test_the_linear_member_takes_fewer_rows_only_where_memory_or_time_are_short():
+    rows = np.arange(80_000)
+    assert np.array_equal(_affordable(rows, 100, math.inf), rows)
+    assert np.array_equal(_affordable(rows[:1200], 50_000, math.inf), rows[:1200])
+    wide, hurried, late = (_affordable(rows, 1000, seconds) for seconds in (math.inf, 0.5, -1))
+    assert 50 < len(late) < len(hurried) < len(wide) == 20_000
+    assert late[-1] > 79_000  # a series is covered to its end
+
+
+def test_a_large_table_does_not_hold_out_its_one_huge_group():
+    rows = np.arange(1000)
+    examples = Examples.of(pl.DataFrame({"x": rows}), rows, ["y"], groups=np.maximum(rows // 50, 15))
+    assert _one_fold(examples, 100, 0).sum() == 50
+
+
+@pytest.mark.parametrize(("ratios", "wins"), [([0.8, 1.5, *[0.8] * 4], True), ([0.8, 1.5, 1.4], False), ([1.5], False)])
+def test_one_stuck_start_does_not_end_a_trial_that_the_precise_kind_was_winning(ratios, wins, monkeypatch):
+    left = list(ratios)
+    monkeypatch.setattr(Fitter, "_log_ratio", lambda *given: math.log(left.pop(0)))
+    examples = Examples.of(pl.DataFrame({"x": np.arange(500.0)}), np.arange(500), ["y"])
+    data = TrainingSet(survey(examples.inputs), Targets.of(examples), examples, None, 0)
+    assert Fitter(data, data.straight_blocks(), Recipe(), math.inf).wins_trial(np.ones((500, 1))) == wins
+    assert not left

@@ -19,6 +19,7 @@ from netling.equations import Values
 
 Places = NDArray[np.int64]
 TERMS = 4  # the most conditions in a conjunction
+EVERYWHERE = 1e7  # beyond any standardized value: the threshold that parts the gaps from all the rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,6 +201,8 @@ class Conjunctions(Block):
         middle, rising = float(self.middle[feature]), self.slope[feature] > 0
         if self.is_category[feature]:
             return f"{slot.name} {'=' if rising else '≠'} {_category_name(slot, middle)}"
+        if abs(middle) >= EVERYWHERE:
+            return f"{slot.name} {'missing' if self.at_gap[feature] else 'not missing'}"
         return f"{slot.name} {'>' if rising else '<'} {slot.center + slot.scale * middle:.4g}"
 
     def fits(self, slots: int) -> bool:

@@ -1,5 +1,6 @@
 """Columns cut into bins for trees to split, and those splits as the conditions of `Conjunctions`."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,11 +9,10 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Array
 from netling.core.model import Slot
-from netling.tables.features.blocks import Conjunctions, Places
+from netling.tables.features.blocks import EVERYWHERE, Conjunctions, Places
 from netling.tables.features.encoding import SAMPLE, narrowest
 
 BINS = 64
-EVERYWHERE = 1e7  # beyond any standardized value: the threshold that parts the gaps from all the rest
 
 
 class _Column(NamedTuple):
@@ -66,7 +66,7 @@ def _categories(at: int, slot: Slot, values: Array) -> _Column:
 
 
 def _numbers(at: int, slot: Slot, values: Array, gaps: NDArray[np.bool_], training_rows: int) -> list[_Column]:
-    sample = slice(0, training_rows, -(-training_rows // SAMPLE))
+    sample = slice(0, training_rows, math.ceil(training_rows / SAMPLE))
     distinct, rows = np.unique(values[sample][~gaps[sample]], return_counts=True)
     below = np.arange(len(distinct) - 1)  # the last value under each threshold
     if len(distinct) >= BINS:
@@ -78,6 +78,8 @@ def _numbers(at: int, slot: Slot, values: Array, gaps: NDArray[np.bool_], traini
     if not gaps[sample].any():
         return [_Column(at, False, bins, middle, slope, middle < 0)]  # a later gap counts as the median
     count = len(middle) + 1
-    low = np.where(gaps, 0, bins + 1), np.append(-EVERYWHERE, middle), np.append(1, slope), np.zeros(count, bool)
-    high = np.where(gaps, count, bins), np.append(middle, EVERYWHERE), np.append(slope, 1), np.ones(count, bool)
-    return [_Column(at, False, *low), _Column(at, False, *high)]
+    never = np.zeros(count, bool)
+    return [
+        _Column(at, False, np.where(gaps, 0, bins + 1), np.append(-EVERYWHERE, middle), np.append(1, slope), never),
+        _Column(at, False, np.where(gaps, count, bins), np.append(middle, EVERYWHERE), np.append(slope, 1), ~never),
+    ]

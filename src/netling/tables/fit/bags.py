@@ -10,12 +10,11 @@ from netling.core.architecture import Array, Array64
 from netling.core.scaling import fold_inputs
 from netling.engine import predictor, work_per_row
 from netling.equations.random import random_bits
-from netling.tables.fit.candidates import Budget, Candidate, Turn, best_checkpoint
+from netling.tables.fit.candidates import WORK_A_SECOND, Budget, Candidate, Turn, best_checkpoint, up_to
 from netling.tables.fit.recipe import FOLDS, MANY_ROWS, MemberKind, Recipe
 from netling.tables.fit.training_set import Split, Trained, TrainingSet
 from netling.tables.members import CHUNK, Ensemble, Member
 
-WORK_A_SECOND = 1e10  # of one core, on the safe side
 MOST_WHITENED = 1000  # features
 FAINT = 1e-3  # directions with less variance than this are not stretched further
 
@@ -37,8 +36,7 @@ class Bag:
         if kind.whitened and 1 < (count := len(self._centers) - data.target_means) <= MOST_WHITENED:
             self._whitening = _whiten(self._features[:, :count], data.rows)
         self._plan = kind.plan(data.rows, recipe.epochs)
-        repeats = 1 if recipe.hidden is not None else 2 if data.is_large or data.rows >= MANY_ROWS // 2 else FOLDS
-        self._splits = data.folds or [data.everything] * repeats
+        self._splits = data.folds or [data.everything] * _nets_of_one_split(data, recipe)
         seeds = random_bits(np.uint64(recipe.seed), np.arange(len(self._splits), dtype=np.uint64) + FOLDS * number)
         self._nets = [Candidate(kind.start(self._architecture, seed)) for seed in (seeds >> 32).tolist()]
 
@@ -54,7 +52,8 @@ class Bag:
 
     def _train(self, net: Candidate, split: Split, turn: Turn) -> None:
         cases = partial(self._data.cases, self._features, self._centers, split)
-        net.train(cases(split.train), None if split.held_out is None else cases(split.held_out), self._plan, turn)
+        held_out = None if split.held_out is None else cases(split.held_out)
+        net.train(cases(split.train), held_out, self._plan, turn)
 
     def result(self) -> Trained:
         """Of the nets that have been trained so far."""
@@ -80,7 +79,7 @@ class Bag:
         if not refit:
             return trained
         best = best_checkpoint([net.squares for net in nets])
-        final = Candidate(min(nets, key=lambda net: net.squares[: best + 1][-1]).start)  # some starts get stuck
+        final = Candidate(min(nets, key=lambda net: up_to(net.squares, best)).start)  # some starts get stuck
         budget.part(0.7, 1).side_by_side([partial(self._train, final, self._data.everything)])
         return trained._replace(ensemble=Ensemble(self._blocks, (self._member(final, best, 1),)))
 
@@ -92,6 +91,12 @@ class Bag:
             first[:] = self._whitening @ first
         state = replace(state, parameters=fold_inputs(self._architecture, parameters, self._centers))
         return Member(state, weight, net.losses, net.validation_losses)
+
+
+def _nets_of_one_split(data: TrainingSet, recipe: Recipe) -> int:
+    if recipe.hidden is not None:
+        return 1
+    return 2 if data.is_large or data.rows >= MANY_ROWS // 2 else FOLDS
 
 
 def _whiten(features: Array, training_rows: int) -> Array:

@@ -17,6 +17,7 @@ RATE = 0.12
 DECAY = {False: 3.0, True: 1.0}  # of a leaf's step, for amounts and for classes
 ROW_SHARE, MOST_ROWS = 0.7, 6000  # that choose one tree's splits
 COLUMN_SHARE, MOST_COLUMNS = 0.5, 200
+MEMORY = 3  # the last trees, whose columns count as in use
 PATIENCE, WORSE = 3, 1.01  # in stages
 
 
@@ -50,16 +51,13 @@ class Forest:
         grower = tree_grower(table.bins, table.sizes, table.unordered, outputs, TERMS, DECAY[is_class])
         random = np.random.default_rng(seed)
         row_share = min(ROW_SHARE, MOST_ROWS / len(train))
-        columns = int(np.clip(round(COLUMN_SHARE * len(table.sizes)), 2, MOST_COLUMNS))
         for stage in range(stages):
             for _ in range(TREES_IN_A_STAGE):
                 residuals = (targets - answers) * trained
                 curvatures = answers * (1 - answers) * trained if is_class else trained
                 output = 0 if outputs == 1 else _needy_output(residuals, random)
                 some_rows = train[random.random(len(train), np.float32) < row_share]
-                tree = grower.grow(
-                    residuals, curvatures, output, some_rows, random.permutation(len(table.sizes))[:columns]
-                )
+                tree = grower.grow(residuals, curvatures, output, some_rows, self._some_columns(random))
                 self._splits.append(tree.splits)
                 self._steps.append(RATE * tree.steps)
                 self._sizes.append(np.bincount(tree.leaves, minlength=len(tree.steps)))
@@ -70,6 +68,15 @@ class Forest:
             turn.report((stage + 1) / stages)
             if has_turned(self.squares, PATIENCE, WORSE) or time.monotonic() > turn.deadline:
                 break
+
+    def _some_columns(self, random: np.random.Generator) -> Places:
+        """For the next tree. Among very many, a good one would seldom come up again, so those in use stay."""
+        order = random.permutation(len(self._table.sizes))
+        count = max(round(COLUMN_SHARE * len(order)), 2)
+        if count > MOST_COLUMNS and self._splits:
+            in_use = np.isin(order, [splits[1:, 0] for splits in self._splits[-MEMORY:]])
+            order = np.concatenate([order[in_use], order[~in_use]])
+        return order[: min(count, MOST_COLUMNS)]
 
     def units(self, stage: int, most: int) -> tuple[Units, Array64]:
         """The trees up to that stage, as at most so many units. Also what the splits of each column gained.

@@ -18,6 +18,7 @@ from netling.training.loop import train_in_stages
 
 T = TypeVar("T")
 
+WORK_A_SECOND = 1e10  # of one core, on the safe side
 CHECKPOINTS = 12
 PATIENCE, WORSE = 3, 1.03  # a net stops after so many checkpoints that err so many times as much as its best,
 LEARNED = 0.85  # if its training error fell to this share meanwhile. Otherwise it is the high rate that shakes it
@@ -119,15 +120,19 @@ class Candidate:
         return bool(self.losses[-1] < LEARNED * self.losses[min(max(best, 1), len(self.losses)) - 1])
 
     def state_at(self, checkpoint: int) -> State:
-        """At that checkpoint or, if training ended before it, at the last."""
-        at = min(checkpoint, len(self.epochs) - 1)
-        return State(self.start.architecture, self.parameters[at], self.start.seed, self.epochs[at])
+        parameters = up_to(self.parameters, checkpoint)
+        return State(self.start.architecture, parameters, self.start.seed, up_to(self.epochs, checkpoint))
 
     @property
     def validation_losses(self) -> Array64:
         if not self.errors:
             return np.zeros(0)
         return np.nan_to_num(np.interp(np.arange(len(self.losses)) + 1, self.epochs, self.errors))
+
+
+def up_to(entries: Sequence[T], checkpoint: int) -> T:
+    """The entry of that checkpoint or, if training ended before it, the last."""
+    return entries[min(checkpoint, len(entries) - 1)]
 
 
 def has_turned(squares: Sequence[float], patience: int, worse: float) -> bool:

@@ -1,5 +1,6 @@
 """The member for sharp rules: a hidden layer of conjunctions that trees have found, under a trained output layer."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from netling.core.scaling import fold_inputs
 from netling.engine import can_compile, predictor
 from netling.tables.features.conditions import BinnedTable
 from netling.tables.fit.boosting import STAGES, Forest, Units, merged
-from netling.tables.fit.candidates import Budget, Candidate, Turn, best_checkpoint
+from netling.tables.fit.candidates import Budget, Candidate, Turn, best_checkpoint, up_to
 from netling.tables.fit.recipe import Detail, Recipe
 from netling.tables.fit.training_set import Split, Trained, TrainingSet
 from netling.tables.members import Ensemble, Member
@@ -55,10 +56,14 @@ def train_conjunctions(data: TrainingSet, recipe: Recipe, budget: Budget) -> Fin
     layers = [OutputLayer(data, table, *pair) for pair in zip(data.splits, starts, strict=True)]
     budget.part(0.6, 1).side_by_side([partial(layer.train, plan, recipe.seed) for layer in layers])
     epoch = best_checkpoint([layer.net.squares for layer in layers])
-    misses = data.misses([(layer.split, layer.outputs[: epoch + 1][-1]) for layer in layers])
-    exact = np.mean(misses**2) < NO_NOISE * data.net_targets.var(axis=0).mean()
-    detail = Detail.EXACT if exact else Detail.FINE if epoch >= STILL_GAINING else Detail.COARSE
-    return Findings(Trained(_joined(data, table, layers, epoch), misses), importance, detail)
+    misses = data.misses([(layer.split, up_to(layer.outputs, epoch)) for layer in layers])
+    return Findings(Trained(_joined(data, table, layers, epoch), misses), importance, _detail(data, misses, epoch))
+
+
+def _detail(data: TrainingSet, misses: Array, best_epoch: int) -> Detail:
+    if np.mean(misses**2) < NO_NOISE * data.net_targets.var(axis=0).mean():
+        return Detail.EXACT
+    return Detail.FINE if best_epoch >= STILL_GAINING else Detail.COARSE
 
 
 class OutputLayer:
@@ -75,7 +80,7 @@ class OutputLayer:
         data, start = self._data, self._start
         rows = np.arange(data.rows)[self.split.train]
         assert self.split.held_out is not None
-        cases = data.cases_of([self._block], rows[:: -(-len(rows) // MOST_ROWS)])
+        cases = data.cases_of([self._block], rows[:: math.ceil(len(rows) / MOST_ROWS)])
         held_out = data.cases_of([self._block], self.split.held_out)
         self._centers = cases.inputs.mean(axis=0)
         cases.inputs[:] -= self._centers

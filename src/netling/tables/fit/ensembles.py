@@ -40,8 +40,8 @@ def train_ensembles(data: TrainingSet, recipe: Recipe, budget: Budget) -> tuple[
 
 
 def train_quick_members(data: TrainingSet, recipe: Recipe, budget: Budget) -> tuple[list[Trained], Findings | None]:
-    linear = train_linear(data, budget.part(0, 0.1))
-    findings = train_conjunctions(data, recipe, budget.part(0.1, 1))
+    linear = train_linear(data, budget.part(0, 0.4))
+    findings = train_conjunctions(data, recipe, budget.part(0.4, 1))
     return [each for each in (findings and findings.trained, linear) if each], findings
 
 

@@ -56,7 +56,9 @@ def fit(
         never_negative=targets.never_negative,
         background=background_of(slots, examples.inputs),
     )
-    return with_intervals(model, examples, held_out, recipe.seed)
+    model = with_intervals(model, examples, held_out, recipe.seed)
+    budget.progress(1)
+    return model
 
 
 def _learn(

@@ -4,6 +4,8 @@ For classes it is fitted to their 0s and 1s, and its sums are then scaled to mak
 rows. That does about as well as logistic regression in a fraction of the time (Dempster and others, 2024).
 """
 
+import math
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -12,12 +14,15 @@ import numpy as np
 from netling.core.architecture import Array64
 from netling.core.cases import Cases
 from netling.engine import measure, predictor
-from netling.tables.fit.candidates import Budget, Turn
+from netling.tables.examples import Indices
+from netling.tables.fit.candidates import WORK_A_SECOND, Budget, Turn
 from netling.tables.fit.training_set import Split, Trained, TrainingSet
 from netling.tables.members import Ensemble, Member
 
 DECAYS = 10 ** np.arange(-6, 2.1, 0.5)  # for each row. With less, float32 could not carry the weights' cancelling
 MOST_DIRECTIONS = 1200  # a table with more rows than this, and more features, would take too long
+MOST_CELLS = 20_000_000  # that one fold is solved on, in float64
+FEWEST_ROWS = 100  # that a time limit leaves it
 SCALES = np.geomspace(1, 60, 16)  # of the sums, for classes
 SCALING_CELLS = 20_000  # of the held-out outputs, that the scale is chosen by
 
@@ -26,9 +31,10 @@ class Ridge:
     """The least-squares weights of some cases, for any decay."""
 
     def __init__(self, cases: Cases) -> None:
-        shares = np.ones(len(cases)) if cases.weights is None else cases.weights.astype(np.float64)
+        shares = _weights_of(cases)
         shares /= shares.sum()
-        self.center, self.mean = shares @ cases.inputs, shares @ cases.targets
+        self.center = shares @ cases.inputs
+        self.mean = shares @ cases.targets
         root = np.sqrt(shares)[:, None]
         X = cases.inputs - self.center
         X *= root
@@ -46,9 +52,13 @@ class Ridge:
     def squares(self, cases: Cases) -> Array64:
         """(decays, outputs): the summed squared errors on other cases."""
         along = (cases.inputs - self.center) @ self._directions
-        weights = np.ones(len(cases)) if cases.weights is None else cases.weights
+        weights = _weights_of(cases)
         outputs = (along @ (self._covariances / (self._variances[:, None] + decay)) for decay in DECAYS)
         return np.array([weights @ (each + self.mean - cases.targets) ** 2 for each in outputs])
+
+
+def _weights_of(cases: Cases) -> Array64:
+    return np.ones(len(cases)) if cases.weights is None else cases.weights.astype(np.float64)
 
 
 def train_linear(data: TrainingSet, budget: Budget) -> Trained | None:
@@ -61,7 +71,9 @@ def train_linear(data: TrainingSet, budget: Budget) -> Trained | None:
 
     def solve(split: Split, turn: Turn) -> tuple[Ridge, Cases, Array64]:
         assert split.held_out is not None
-        ridge, held_out = Ridge(cases(split, split.train)), cases(split, split.held_out)
+        rows = _affordable(np.arange(data.rows)[split.train], features.shape[1], turn.deadline - time.monotonic())
+        ridge = Ridge(cases(split, rows))
+        held_out = cases(split, split.held_out)
         return ridge, held_out, ridge.squares(held_out)
 
     ridges, tests, squares = zip(*budget.side_by_side([partial(solve, split) for split in data.splits]), strict=True)
@@ -88,11 +100,22 @@ def train_linear(data: TrainingSet, budget: Budget) -> Trained | None:
     return Trained(Ensemble(blocks, (member,)), data.misses(outputs))
 
 
+def _affordable(rows: Indices, features: int, seconds: float) -> Indices:
+    """Evenly spaced ones among them, as many as memory and time allow. Solving cannot stop halfway."""
+    count = min(len(rows), max(MOST_CELLS // features, MOST_DIRECTIONS))
+    while count > FEWEST_ROWS:
+        directions, other_side = sorted([count, features])
+        if directions**2 * (other_side + 3 * directions) <= seconds * WORK_A_SECOND:
+            break
+        count = count * 4 // 5
+    return rows[np.arange(count) * len(rows) // count]
+
+
 def _scaling(data: TrainingSet, sums: Array64, tests: tuple[Cases, ...]) -> tuple[float, Array64]:
     """The factor and the offsets with which these held-out sums give the best probabilities."""
-    some = slice(None, None, -(-sums.size // SCALING_CELLS))
+    some = slice(None, None, math.ceil(sums.size / SCALING_CELLS))
     sums, targets = sums[some], np.concatenate([test.targets for test in tests])[some]
-    weights = np.concatenate([np.ones(len(test)) if test.weights is None else test.weights for test in tests])[some]
+    weights = np.concatenate([_weights_of(test) for test in tests])[some]
     wanted = data.targets.sums_for(data.targets.mean_output)
     offset, tried = wanted, []
     for scale in SCALES:

@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from netling.core.architecture import Architecture, Array
+from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
 from netling.core.optimizers import BayesianRegularization
 from netling.core.plan import Plan
@@ -74,18 +74,18 @@ class Fitter:
     def wins_trial(self, rival: Array) -> bool:
         """One small net on a fold, and on further folds only while the result is in doubt."""
         data = self._data
-        targets = np.flatnonzero(data.targets.spread)[:TRIAL_TARGETS]
         logs: list[float] = []  # of each fold's ratio of errors
         seen = 0
         for number, split in enumerate(data.splits):
             held_out = self._sample(self._rows(split.held_out), TRIAL_ROWS)
-            to_beat = (
-                np.square(rival[np.searchsorted(data.held_out, held_out)], dtype=float).sum(axis=0) + LEAST_SQUARES
-            )
+            rival_misses = rival[np.searchsorted(data.held_out, held_out)]
+            to_beat = np.square(rival_misses, dtype=float).sum(axis=0) + LEAST_SQUARES
             training = self._training(split, TRIAL_ROWS)
             testing = data.exact_cases(self._blocks, held_out)
-            squares = [self._try(training.only(at), testing.only(at), to_beat[at], number) for at in targets]
-            logs.append(float(np.log(squares / to_beat[targets]).mean() / 2))
+            log = self._log_ratio(training, testing, to_beat, number)
+            if logs and np.mean(logs) < 0 < log:  # some starts get stuck, and the real fit has several
+                log = min(log, self._log_ratio(training, testing, to_beat, number + len(data.splits)))
+            logs.append(log)
             seen += len(held_out)
             hopeless = not np.mean(logs) < (0 if seen >= ENOUGH_ROWS else 2 / math.sqrt(seen))
             if hopeless or time.monotonic() > self._deadline:
@@ -94,6 +94,12 @@ class Fitter:
                 return True
         doubt = np.std(logs, ddof=1) / math.sqrt(len(logs)) if len(logs) > 1 else 1 / math.sqrt(seen)
         return bool(np.mean(logs) + doubt < math.log(WIN))
+
+    def _log_ratio(self, training: Cases, testing: Cases, to_beat: Array64, number: int) -> float:
+        """Of the error of that start to the rival's, over the first few targets."""
+        targets = np.flatnonzero(self._data.targets.spread)[:TRIAL_TARGETS]
+        squares = [self._try(training.only(at), testing.only(at), to_beat[at], number) for at in targets]
+        return float(np.log(squares / to_beat[targets]).mean() / 2)
 
     def _try(self, training: Cases, testing: Cases, to_beat: float, number: int) -> float:
         """The summed squares on the held-out rows. A small net that gains much, but not enough, calls in a full one."""

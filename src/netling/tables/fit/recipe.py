@@ -117,6 +117,7 @@ def net_kinds(rows: int, outputs: int, detail: Detail) -> list[MemberKind]:
         least_batch=32,
     )
     width = 64 if ample else 32
+    least_batch = int(np.clip(rows // 1000, 256, 1024)) if ample else 64  # orthogonalizing takes at most half a step
     stepped = MemberKind(
         (width,) * (3 if rich else 2),
         "silu",
@@ -129,8 +130,6 @@ def net_kinds(rows: int, outputs: int, detail: Detail) -> list[MemberKind]:
         decay=0.08 if rich else 0.2,
         epochs=24 if rich else 10,
         steps=detail.value,
-        least_batch=int(np.clip(rows // 1000, 256, 1024))
-        if ample
-        else 64,  # so that orthogonalizing takes at most half
+        least_batch=least_batch,
     )
     return [smooth, stepped]
