@@ -45,13 +45,13 @@ def test_the_file_is_plain_safetensors(saved):
     assert np.array_equal(safetensors.numpy.load_file(saved)["parameters"], nl.Network([2, 3, 1], seed=0).parameters)
 
 
-@pytest.mark.parametrize("name", ["network", "classifier", "regressor"])
+@pytest.mark.parametrize("name", ["1/network", "1/classifier", "1/regressor", "2/growth"])
 @pytest.mark.filterwarnings("ignore:.*(new categories|far outside)")
-def test_files_of_format_1_still_predict_the_same(name):
-    expected = json.loads((MODELS / "1" / f"{name}.json").read_text("utf-8"))
-    model = nl.load(MODELS / "1" / f"{name}.netling")
-    X = expected["inputs"] if name == "network" else pd.DataFrame(expected["inputs"])
-    found = model.predict_proba(X) if name == "classifier" else model.predict(X)
+def test_saved_files_still_predict_the_same(name):
+    expected = json.loads((MODELS / f"{name}.json").read_text("utf-8"))
+    model = nl.load(MODELS / f"{name}.netling")
+    X = expected["inputs"] if name == "1/network" else pd.DataFrame(expected["inputs"])
+    found = model.predict_proba(X) if name == "1/classifier" else model.predict(X)
     np.testing.assert_allclose(found, expected["outputs"], rtol=1e-4, atol=1e-5)
 
 
@@ -98,7 +98,7 @@ ODD = st.sampled_from(
 
 
 @settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from(["1/network", "1/classifier", "1/regressor", "2/open_net"]), st.data())
+@given(st.sampled_from(["1/network", "1/classifier", "1/regressor", "2/open_net", "2/growth"]), st.data())
 @pytest.mark.filterwarnings("ignore:.*(new categories|far outside)")
 def test_a_tampered_file_with_a_valid_checksum_is_refused_or_works(tmp_path, name, data):
     with storage.reading(MODELS / f"{name}.netling") as contents:
