@@ -20,6 +20,12 @@ Z = np.linspace(-3, 3, 24)
         ("where(z > 0, z, exp(z) - 1)", np.where(Z > 0, Z, np.expm1(Z))),
         ("(z >= 1) * sqrt(abs(z))", (Z >= 1) * np.abs(Z) ** 0.5),
         ("sigmoid(1 - z)", 1 / (1 + np.exp(Z - 1))),
+        ("(z > 0) + (z > 1)", np.digitize(Z, [0, 1])),
+        ("(z > 0) - (z < 0)", np.sign(Z)),
+        ("exp(-(z > 0))", np.where(Z > 0, 1 / np.e, 1)),
+        ("where((z > 0) * (z < 1), z, 0)", np.where((Z > 0) & (Z < 1), Z, 0)),
+        ("z * max(1, 2)^-1", Z / 2),
+        ("z * abs(10)^20 / 1e20", Z),
     ],
 )
 def test_a_formula_has_its_value_and_slope_and_python_says_the_same(text, expected):
@@ -42,6 +48,8 @@ def test_a_formula_has_its_value_and_slope_and_python_says_the_same(text, expect
         ("y + 1", "cannot hold"),
         ("tanh(z, out=z)", "cannot hold"),
         ("z * 1e999", "cannot hold"),
+        ("0 < z < 1", "cannot hold"),
+        ("where(z == 0, 1, z)", "cannot hold"),
         ("2z", "Write every"),
         ("", "not a formula"),
         ("z\0", "not a formula"),
@@ -50,6 +58,9 @@ def test_a_formula_has_its_value_and_slope_and_python_says_the_same(text, expect
         ("z + 1/0", "does not give a number"),
         ("log(z)", "no value at z = 0"),
         ("sqrt(z)", "no value at z = -1"),
+        ("log(z + 50)", "no value at z = -100"),
+        ("abs(z)^z", "no value at z = 0"),  # as the engine works it out, by a logarithm
+        ("z + (-8)^(1/3)", "does not give a number"),
         ("z+" * 60 + "z", "120 characters"),
     ],
 )

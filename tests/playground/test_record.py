@@ -226,6 +226,18 @@ def test_a_record_never_outgrows_an_address(drive, monkeypatch):
         run.do("set", parameter=1, value=1)
 
 
+def test_an_overlong_address_is_not_worked_through(drive):
+    run = drive(address="data=moons&" + "&".join(f"w0@{epoch}=1" for epoch in range(5000)))
+    assert run.frame["address"] == "data=moons"
+    assert run.notes == ["The address's settings were left out. It may have 8,000 characters."]
+
+
+def test_an_address_cannot_fill_the_memory_with_copies_of_the_rows(drive):
+    run = drive(address="data=moons&rate=0.1&" + "&".join(f"test@{epoch}=0.3{epoch:02}" for epoch in range(1, 31)))
+    assert len({chapter.data for chapter in run.page.lesson.chapters.values()}) == 1 + limits.TEST_SHARES
+    assert "20 different test shares" in run.notes[0]
+
+
 def test_an_address_of_the_first_version_opens_as_it_did(drive):
     run = drive(
         address="data=circles&noise=0.1&test=0.3&features=squares,sines&points=0.1,0.2,1;-1,0,0&layers=3,2"

@@ -12,6 +12,8 @@ from netling.playground.data.published import PublishedTable
 from netling.playground.data.tables import File
 from netling.playground.hosts import site
 
+WHEEL = "numpy-2.6.0-cp314-cp314-pyemscripten_2026_0_wasm32.whl"
+
 
 @pytest.fixture(scope="module")
 def patients():
@@ -26,6 +28,16 @@ def patients():
 @pytest.fixture(scope="module")
 def published(patients):
     return Library(PublishedTable.of(patients), takes_uploads=False)
+
+
+@pytest.fixture
+def small_runtime(tmp_path):
+    """Stand-ins, where `npm install` and `pip download` would put the real files."""
+    (package := tmp_path / "node_modules" / "pyodide").mkdir(parents=True)
+    for path in (*(package / name for name in site.RUNTIME_FILES), tmp_path / WHEEL):
+        zipfile.ZipFile(path, "w").close()
+    (package / "pyodide-lock.json").write_text('{"info": {"python": "3.14.2", "abi_version": "2026_0"}}')
+    return tmp_path
 
 
 @pytest.mark.parametrize("address", ["", "test=0", "test=0.85&features=squares", "without=1,2&test@2=0.5", "without=3"])
@@ -79,7 +91,9 @@ def test_the_command_says_that_the_table_is_published(netling, flowers, tmp_path
     folder = tmp_path / "new" / "site"
     done = netling("play", file, "--site", folder)
     assert done.returncode == 0
-    assert "is published with it" in done.stderr
+    said = " ".join(done.stderr.split())
+    assert "is published with it" in said
+    assert """the rows of 'kind', 'a<b & "c" größe', 'mass' and 'soil'.""" in said
     assert json.loads((folder / site.MANIFEST).read_text())["pyodide"] == site.CDN
 
     (folder / "CNAME").write_text("kept")
@@ -87,6 +101,39 @@ def test_the_command_says_that_the_table_is_published(netling, flowers, tmp_path
     assert (folder / "CNAME").read_text() == "kept"
     with zipfile.ZipFile(folder / "netling.zip") as archive:
         assert "table.pickle" not in archive.namelist()
+
+
+def test_a_table_inside_the_sites_folder_is_refused(netling, flowers, tmp_path):
+    (file := tmp_path / "flowers.csv").write_bytes(flowers)
+    done = netling("play", file, "--site", tmp_path)
+    assert done.returncode == 1
+    assert "the whole file would be published" in " ".join(done.stderr.split())
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_writing_again_touches_only_what_the_earlier_site_wrote(small_runtime, tmp_path):
+    def contents():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    folder = tmp_path / "site"
+    (folder / "runtime").mkdir(parents=True)
+    (folder / "_config.yml").write_text("mine")
+    (folder / "runtime" / "notes.txt").write_text("mine")
+    site.write_site(folder)
+    light = contents()
+    assert not (folder / ".nojekyll").exists()  # which would switch off the rest of a site on GitHub Pages
+
+    site.write_site(folder, runtime=small_runtime)
+    manifest = json.loads((folder / site.MANIFEST).read_text())
+    manifest["files"] += ["../node_modules/pyodide/pyodide.mjs", "runtime/gone.whl"]
+    (folder / site.MANIFEST).write_text(json.dumps(manifest))
+    site.write_site(folder)
+    assert contents() == light
+
+    (folder / "runtime" / "pyodide.mjs").write_text("mine")
+    with pytest.raises(nl.NetlingError, match=r"pyodide\.mjs would be overwritten"):
+        site.write_site(folder, runtime=small_runtime)
+    assert contents() == light | {folder / "runtime" / "pyodide.mjs": b"mine"}
 
 
 def test_another_sites_files_are_not_overwritten(tmp_path):
@@ -98,20 +145,20 @@ def test_another_sites_files_are_not_overwritten(tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("index.html", "mine")]
 
 
-def test_a_runtime_that_lacks_something_is_refused_before_anything_is_written(tmp_path):
+def test_a_runtime_that_lacks_something_is_refused_before_anything_is_written(small_runtime, tmp_path):
     def refusal():
         with pytest.raises(nl.NetlingError) as raised:
-            site.write_site(tmp_path / "site", runtime=tmp_path)
+            site.write_site(tmp_path / "site", runtime=small_runtime)
         assert not (tmp_path / "site").exists()
         return str(raised.value)
 
-    assert "There is no pyodide.mjs" in refusal()
-    (package := tmp_path / "node_modules" / "pyodide").mkdir(parents=True)
-    (package / "pyodide.mjs").touch()
-    assert "pyodide.asm.mjs" in refusal()
-    for name in site.RUNTIME_FILES:
-        (package / name).touch()
-    assert "is damaged" in refusal()
-    (package / "pyodide-lock.json").write_text('{"info": {"python": "3.14.2", "abi_version": "2026_0"}}')
-    zipfile.ZipFile(tmp_path / "numpy-2.6.0-cp314-cp314-manylinux_2_28_x86_64.whl", "w").close()
+    package = small_runtime / "node_modules" / "pyodide"
+    (small_runtime / WHEEL).rename(small_runtime / "numpy-2.6.0-cp314-cp314-manylinux_2_28_x86_64.whl")
     assert "--python-version 3.14 --platform pyemscripten_2026_0_wasm32" in refusal()
+    for name, content in [("pyodide-lock.json", "{}"), ("python_stdlib.zip", "PK"), ("pyodide.asm.wasm", "")]:
+        (package / name).write_text(content)
+        assert f"{name} is damaged" in refusal()
+    (package / "pyodide.asm.mjs").unlink()
+    assert "pyodide.asm.mjs" in refusal()
+    (package / "pyodide.mjs").unlink()
+    assert "There is no pyodide.mjs" in refusal()

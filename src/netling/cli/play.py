@@ -2,18 +2,21 @@
 
 import shlex
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from netling.cli.output import note, say
 from netling.cli.reading import reads_tables
+from netling.core.words import listed
 from netling.errors import NetlingError
 from netling.tables.files.options import ReadOptions
 
 if TYPE_CHECKING:
     from netling.playground.data.tables import File
 
+_MOST_NAMED = 30  # of the columns that are published
 _PORT = "On 127.0.0.1; 0 picks a free one. By default 8642, or a free one if that is taken."
 _SITE = "Write the playground as plain files for any static host. A table that is given is published with them."
 _RUNTIME = "With --site: copy Pyodide and NumPy's wheel from this folder, so that the site needs no internet."
@@ -61,12 +64,23 @@ def _serve(given: "File | None", port: int | None, no_browser: bool) -> None:
 
 
 def _publish(given: "File | None", folder: str, runtime: str | None) -> None:
+    from netling.playground.data.library import GIVEN, DataSettings
     from netling.playground.hosts.site import CDN, write_site
 
+    if given and given.name != "-" and Path(given.name).resolve().is_relative_to(Path(folder).resolve()):
+        raise NetlingError(
+            f"{given.name} lies in {folder}, so the whole file would be published, with any columns and sheets that "
+            "the site leaves out. Choose a new folder."
+        )
     size = write_site(folder, given, runtime)
     say(f"Wrote the playground to {folder} ({size / 1e6:.1f} MB). Put that folder on any static host.")
     if given:
-        note(f"{given.name} is published with it: anyone who can open the site can read the table's rows.")
+        data = given.load(DataSettings(GIVEN))
+        columns = [*data.targets.names, *(slot.name for slot in data.slots)]
+        note(
+            f"{given.name} is published with it: anyone who can open the site can read the rows of "
+            f"{listed(map(repr, columns), _MOST_NAMED, ' and ')}. To keep a column private, delete it from the table."
+        )
     if runtime is None:
         note(f"Browsers fetch Pyodide and NumPy from {CDN}. With --runtime, the site brings its own.")
     note(f"To try it here: python -m http.server --bind 127.0.0.1 --directory {shlex.quote(folder)}")

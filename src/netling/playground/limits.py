@@ -9,6 +9,7 @@ ADDED_POINTS = 200  # they travel in the page's address
 EPOCHS = 1_000_000
 FORMULA = 120  # characters
 ADDRESS = 8000  # characters; static hosts refuse longer ones
+TEST_SHARES = 20  # in one lesson, which keeps a copy of the rows for each
 UNDOS = 200
 WEIGHT = 1000.0  # the largest that can be set by hand
 

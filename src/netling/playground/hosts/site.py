@@ -2,7 +2,9 @@
 
 import io
 import json
+import os
 import pickle
+import shlex
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -25,30 +27,43 @@ _NOT_NEEDED = ("cli", "demos", "plots", "engine/compiled", "engine/kernels", "en
 def write_site(folder: PathLike, file: TableSource | None = None, runtime: PathLike | None = None) -> int:
     """Returns its size in bytes. An earlier site is replaced, and other files in the folder are left alone."""
     copied, wheel = ({}, None) if runtime is None else _runtime(Path(runtime))
-    manifest = {"pyodide": CDN if runtime is None else "runtime/", "numpy": wheel, "catalog": catalog(in_browser=True)}
     files = {
-        MANIFEST: json.dumps(manifest).encode(),  # first, so that a site that was cut short can be written again
-        ".nojekyll": b"",  # or GitHub Pages would process the files
         **{f"runtime/{name}": content for name, content in copied.items()},
         "netling.zip": _package(None if file is None else PublishedTable.of(file)),
         **static_files(),
         **static_files("site"),
     }
+    manifest = {
+        "pyodide": CDN if runtime is None else "runtime/",
+        "numpy": wheel,
+        "catalog": catalog(in_browser=True),
+        "files": [MANIFEST, *files],
+    }
+    files = {MANIFEST: json.dumps(manifest).encode(), **files}  # first, so that a site cut short can be written again
     root = Path(folder)
-    if not (root / MANIFEST).exists():
-        for name in files:
-            if name != ".nojekyll" and (root / name).exists():
-                raise NetlingError(
-                    f"{root / name} would be overwritten, and is not a playground's. Choose a new folder."
-                )
+    earlier = _earlier_site(root)
+    for name in files:
+        if name not in earlier and os.path.lexists(root / name):
+            raise NetlingError(f"{root / name} would be overwritten, and is not a playground's. Choose a new folder.")
     try:
         (root / "runtime" if copied else root).mkdir(parents=True, exist_ok=True)
+        for name in earlier - files.keys():
+            (root / name).unlink()
     except OSError as error:
-        raise NetlingError(f"Cannot make the folder {root}: {error.strerror}. Choose another.") from None
+        raise NetlingError(f"Cannot make the folder {root} ready: {error.strerror}. Choose another.") from None
     for name, content in files.items():
         with atomic_write(root / name) as stream:
             stream.write(content)
     return sum(map(len, files.values()))
+
+
+def _earlier_site(root: Path) -> set[str]:
+    """The files in this folder that its manifest lists."""
+    try:
+        listed = set(json.loads((root / MANIFEST).read_bytes())["files"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return set()
+    return listed & {path.relative_to(root).as_posix() for path in (*root.glob("*"), *root.glob("runtime/*"))}
 
 
 def _package(table: PublishedTable | None) -> bytes:
@@ -76,6 +91,9 @@ def _runtime(folder: Path) -> tuple[dict[str, bytes], str]:
         files = {name: (loader.parent / name).read_bytes() for name in RUNTIME_FILES}
     except OSError as error:
         raise NetlingError(f"Cannot read {error.filename}: {error.strerror}. {remedy}") from None
+    for name, content in files.items():
+        if not content or (name.endswith(".zip") and not zipfile.is_zipfile(io.BytesIO(content))):
+            raise NetlingError(f"{loader.parent / name} is damaged. {remedy}")
     try:
         info: Any = json.loads(files["pyodide-lock.json"])["info"]
         python, abi = ".".join(info["python"].split(".")[:2]), info["abi_version"]
@@ -85,6 +103,7 @@ def _runtime(folder: Path) -> tuple[dict[str, bytes], str]:
     if not wheels or not zipfile.is_zipfile(wheels[-1]):
         raise NetlingError(
             f"There is no whole NumPy wheel for this Pyodide in {folder}. Fetch it with: pip download numpy --no-deps "
-            f"--only-binary :all: --python-version {python} --platform pyemscripten_{abi}_wasm32 --dest {folder}"
+            f"--only-binary :all: --python-version {python} --platform pyemscripten_{abi}_wasm32 "
+            f"--dest {shlex.quote(str(folder))}"
         )
     return files | {wheels[-1].name: wheels[-1].read_bytes()}, wheels[-1].name

@@ -43,7 +43,7 @@ _FUNCTIONS = {
     "where": "where(a, b, c)",
 }
 HELP = f"Use z, numbers, + − * / ^, < and >, and {', '.join(_FUNCTIONS)}."
-_SUMS = np.array([0, *(sign * size for size in (1, 0.5, 2, 0.1, 5, 10) for sign in (-1, 1))])
+_SUMS = np.array([0, *(sign * size for size in (1, 0.5, 2, 0.1, 5, 10, 20, 100) for sign in (-1, 1))])
 
 
 class OwnActivation(NamedTuple):
@@ -61,16 +61,16 @@ def own_activation(text: str) -> OwnActivation:
         raise
     except (SyntaxError, ValueError):
         raise NetlingError(f"{text!r} is not a formula. Write every * and bracket, as in 2 * tanh(z).") from None
+
+    def function(z: Values) -> Values:
+        return _value(tree, z)
+
+    function.__name__ = NAME
     try:
         with np.errstate(all="ignore"):
-            undefined = ~np.isfinite(_value(tree, _SUMS) + 0 * _SUMS)
-
-            def function(z: Values) -> Values:
-                return _value(tree, z)
-
-            function.__name__ = NAME
             formula = activation_formula(function)
-    except (ArithmeticError, TypeError, NetlingError):
+            undefined = ~np.isfinite(formula(_SUMS)[0] + 0 * _SUMS)  # a constant formula gives only one value
+    except NetlingError:
         raise NetlingError(f"{text!r} does not give a number. Check its divisions, powers and comparisons.") from None
     if undefined.any():
         raise NetlingError(
@@ -81,9 +81,10 @@ def own_activation(text: str) -> OwnActivation:
 
 
 def _rebuilt(node: ast.expr) -> ast.expr:
+    """All in floats. Python would take hours over 9^9^9, and NumPy's sum of two truths is only their `or`."""
     match node:
         case ast.Constant(int() | float() as number) if not isinstance(number, bool) and abs(number) < 1e30:
-            return ast.Constant(number)
+            return ast.Constant(float(number))
         case ast.Name("z" | "x"):
             return ast.Name("z")
         case ast.Name(name) if name in _CONSTANTS:
@@ -94,11 +95,26 @@ def _rebuilt(node: ast.expr) -> ast.expr:
             return ast.UnaryOp(sign, _rebuilt(operand))
         case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
             return ast.BinOp(_rebuilt(left), sign, _rebuilt(right))
-        case ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
-            return ast.Compare(_rebuilt(left), [sign], [_rebuilt(right)])
+        case ast.Compare():
+            return ast.BinOp(ast.Constant(1.0), ast.Mult(), _condition(node))
+        case ast.Call(ast.Name("where"), [condition, *choices], []):
+            return _applied("where", [_condition(condition), *map(_rebuilt, choices)])
         case ast.Call(ast.Name(name), operands, []) if name in _FUNCTIONS:
             return _applied(name, [_rebuilt(operand) for operand in operands])
-    raise NetlingError(f"A formula cannot hold {ast.unparse(node)[:40]!r}. {HELP}")
+    raise _not_allowed(node)
+
+
+def _condition(node: ast.expr) -> ast.expr:
+    match node:
+        case ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
+            return ast.Compare(_rebuilt(left), [sign], [_rebuilt(right)])
+        case ast.Compare():
+            raise _not_allowed(node)
+    return _rebuilt(node)
+
+
+def _not_allowed(node: ast.expr) -> NetlingError:
+    return NetlingError(f"A formula cannot hold {ast.unparse(node)[:40]!r}. {HELP}")
 
 
 def _applied(name: str, operands: list[ast.expr]) -> ast.expr:
@@ -117,10 +133,10 @@ def _applied(name: str, operands: list[ast.expr]) -> ast.expr:
 
 
 def _value(node: Any, z: Values) -> Values:
-    """Of a rebuilt tree. Whole numbers count as floats, so that 9^9^9 overflows instead of taking hours."""
+    """Of a rebuilt tree."""
     match node:
         case ast.Constant():
-            return float(node.value)  # type: ignore[arg-type]
+            return node.value
         case ast.Name():
             return z
         case ast.UnaryOp(sign, operand):

@@ -77,6 +77,8 @@ class Chapters:
         one_of("speed", record.view.get("speed", SPEEDS[0]), SPEEDS)
         if len(record.query) > limits.ADDRESS:
             raise NetlingError("This lesson has more changes than an address can hold. Undo some, or press Reset.")
+        if len({texts["test"] for texts in record.changes.values() if "test" in texts}) > limits.TEST_SHARES:
+            raise NetlingError(f"A lesson can use {limits.TEST_SHARES} different test shares. Choose an earlier one.")
         chapters: dict[int, Chapter] = {}
         chapter = None
         for epoch, chosen in record.stages():

@@ -86,6 +86,9 @@ def opened(query: str, first_source: str, attempt: Attempt, instead: Texts | Non
     source = next((entry.text for entry in entries if entry.key == "data"), first_source)
     entries = [entry for entry in entries if entry.key != "data"]
     refusals, epoch = [], 0
+    if sum(len(f"&{entry.key}={entry.text}") for entry in entries) > limits.ADDRESS:  # trying each would take minutes
+        entries = []
+        refusals.append(f"The address's settings were left out. It may have {limits.ADDRESS:,} characters.")
     try:
         epoch = checks.whole("The epoch", number("epoch", epoch_text, int), 0, limits.EPOCHS)
     except NetlingError as refusal:

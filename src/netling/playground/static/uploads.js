@@ -9,11 +9,20 @@ const GIVEN = "file"; // the table of the command line or the site; at the next 
 const OF_A_TABLE = ["target", "task", "use", "without", ...READING_OPTIONS];
 const NO_UPLOADS = "This site cannot read files. To use your own table, install Netling and run: netling play FILE";
 
-const choicesFor = (data) => JSON.parse(recall("session", data) ?? recall("local", data) ?? "{}");
-export const chooseTable = (session, data) => session.change({ data, ...choicesFor(data) });
+// An upload's key comes from its content. The given table is told from others by its site and its name.
+const memoryOf = ({ files }, data) => (data === GIVEN ? `${location.pathname}${files[GIVEN]}` : data);
+
+function choicesFor(session, data) {
+  const memory = memoryOf(session.scene, data);
+  return JSON.parse(recall("session", memory) ?? recall("local", memory) ?? "{}");
+}
+
+export const chooseTable = (session, data) => session.change({ data, ...choicesFor(session, data) });
 
 export function setUpUploads(session) {
-  const [dialog, input, { inBrowser }] = [new ReadingDialog(), byId("file-input"), session.catalog];
+  const { inBrowser } = session.catalog;
+  const dialog = new ReadingDialog();
+  const input = byId("file-input");
 
   async function read(settings) {
     const onRefusal = (message) => dialog.complain(message);
@@ -24,7 +33,7 @@ export function setUpUploads(session) {
     showNotice(`Reading ${name}…`, { busy: true });
     const data = await session.connection.upload(name, content);
     // An address that waits for its file, or a new version of the open one, brings its own choices.
-    const choices = session.frame.waiting || name === session.scene.file?.name ? {} : choicesFor(data);
+    const choices = session.frame.waiting || name === session.scene.file?.name ? {} : choicesFor(session, data);
     await session.change(
       { data, ...choices },
       {
@@ -74,7 +83,8 @@ export function setUpUploads(session) {
     byId("reread").hidden = file.isFixed;
     const choices = JSON.stringify(settings, OF_A_TABLE);
     remember("session", "table", own);
-    for (const where of own === GIVEN ? ["session"] : ["session", "local"]) remember(where, own, choices);
+    remember("session", memoryOf(session.scene, own), choices);
+    if (own !== GIVEN) remember("local", own, choices);
   });
 
   addEventListener("dragover", (event) => {

@@ -1,8 +1,9 @@
 // Runs Netling's own Python under Pyodide, off the page's thread. Its first message is the catalog, and each later
 // one the reply to a command.
 
+// The host is always asked whether a file has changed, or a site that was written again would keep its old table.
 async function fetched(address) {
-  const response = await fetch(address);
+  const response = await fetch(address, { cache: "no-cache" });
   if (!response.ok) throw new Error(`${address} gave ${response.status}`);
   return response;
 }
