@@ -98,8 +98,8 @@ def flowers():
 
 
 @contextmanager
-def serving(file=None):
-    running = Server(file, port=0)
+def serving(file=None, port=0):
+    running = Server(file, port)
     thread = threading.Thread(target=running.serve_until_stopped, daemon=True)
     thread.start()
     try:
@@ -107,6 +107,11 @@ def serving(file=None):
     finally:
         running.should_exit = True
         thread.join()
+
+
+@pytest.fixture
+def serve():
+    return serving
 
 
 @pytest.fixture
@@ -167,7 +172,14 @@ def browser():
     except ImportError:
         missing("Playwright is not installed. Install netling[dev].")
     expect.set_options(timeout=90_000)  # the engine may have to compile
-    options = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    options = [
+        "--disable-gpu",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        # Each window would load pages for its address bar, which cost more than most tests. This list replaces
+        # Playwright's own, of which the last two matter here.
+        "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,"
+        "PaintHolding,HttpsUpgrades",
+    ]
     with (
         sync_playwright() as playwright,
         closing(playwright.chromium.launch(executable_path=path, args=options)) as own,

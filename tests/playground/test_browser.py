@@ -10,6 +10,7 @@ import pytest
 
 from netling.playground import limits
 from netling.playground.data.library import READING_OPTIONS
+from netling.playground.data.tables import File
 from netling.playground.data.tasks import TASKS
 from netling.playground.hosts import site
 from netling.tables.files import read_table
@@ -400,6 +401,19 @@ def test_each_tab_returns_to_its_own_file(visit, expect, flowers):
     press(first, "Your file")
     expect(first.locator("#file option:checked")).to_have_text("first.csv")
     expect(first.locator("#target option:checked")).to_have_text("soil")
+
+
+def test_the_choices_for_one_given_table_are_not_applied_to_the_next(browser, expect, serve, flowers):
+    with closing(browser.new_context()) as context:
+        page = context.new_page()
+        with serve(File(flowers, "first.csv")) as first:
+            page.goto(f"{first.address}&without=1")
+            expect(page.locator("#columns-button")).to_contain_text("2 of 4")
+        with serve(File(flowers, "second.csv"), port=int(first.origin.rpartition(":")[2])) as second:
+            page.goto(f"{second.address}&data=xor")
+            expect(page.locator("#status-heading")).to_have_text("Ready")
+            press(page, "Your file")
+            assert state(page, "frame.address") == "data=file"
 
 
 def test_the_choices_for_a_table_survive_reading_it_again_a_reload_and_another_drop(visit, expect, flowers):

@@ -11,6 +11,12 @@ from websockets.sync.client import connect
 
 # Nothing but the test's own servers can be reached.
 PREFERENCES = {"network.dns.disabled": True, "network.proxy.type": 0, "network.connectivity-service.enabled": False}
+# No spare processes and no start page, which would cost more than the tests.
+PREFERENCES |= {
+    "dom.ipc.processPrelaunch.enabled": False,
+    "browser.newtabpage.enabled": False,
+    "browser.newtab.preload": False,
+}
 
 
 class Tab:
@@ -18,7 +24,7 @@ class Tab:
         self._socket, self._numbers, self.errors = socket, itertools.count(), []
         self._call("session.new", capabilities={})
         self._call("session.subscribe", events=["log.entryAdded"])
-        self._context = self._call("browsingContext.create", type="tab")["context"]
+        self._context = self._call("browsingContext.getTree")["contexts"][0]["context"]
 
     def _call(self, method, **parameters):
         number = next(self._numbers)

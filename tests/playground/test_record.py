@@ -236,6 +236,7 @@ def test_an_address_cannot_fill_the_memory_with_copies_of_the_rows(drive):
     run = drive(address="data=moons&rate=0.1&" + "&".join(f"test@{epoch}=0.3{epoch:02}" for epoch in range(1, 31)))
     assert len({chapter.data for chapter in run.page.lesson.chapters.values()}) == 1 + limits.TEST_SHARES
     assert "20 different test shares" in run.notes[0]
+    assert run.notes[4:] == ["6 more of its values were left out."]
 
 
 def test_an_address_of_the_first_version_opens_as_it_did(drive):

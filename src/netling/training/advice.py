@@ -107,11 +107,13 @@ def advise(state: State, cases: Cases, plan: Plan, history: History, chosen: boo
 @np.errstate(all="ignore")
 def undefined(architecture: Architecture, cases: Cases) -> str:
     """Where a user's own activation or loss gives no number, though a net may well get there at any rate."""
-    sums, barrier = np.array(_SUMS, architecture.dtype), "and training cannot pass such a point"
+    sums = np.array(_SUMS, architecture.dtype)
+    barrier = "and training cannot pass such a point"
     for activation in architecture.activations:
         if isinstance(activation, Formula) and (gaps := np.isnan(activation(sums)[0])).any():
             return f"Your activation is undefined at z = {sums[gaps.argmax()]:g}, {barrier}. Guard z with np.clip."
-    output, loss = architecture.output, architecture.loss
+    output = architecture.output
+    loss = architecture.loss
     if not isinstance(loss, Formula):
         return ""
     limits = output(sums)[0] if isinstance(output, Formula) else RANGES.get(output, (0,))
@@ -145,7 +147,9 @@ def blown_up(course: Course) -> Trouble | None:
 
 
 def overfitting(course: Course) -> Trouble | None:
-    losses, held_out, name = course.losses, course.validation_losses, course.validation_name
+    losses = course.losses
+    held_out = course.validation_losses
+    name = course.validation_name
     decay = f"{'more ' if course.weight_decay else ''}weight decay"
     if held_out is not None and np.isfinite(held_out).all():
         best = int(held_out.argmin())
@@ -224,7 +228,8 @@ def _can_start(state: State, cases: Cases, losses: Curve) -> bool:
 
 def _fault(course: Course) -> str:
     """What keeps the gradient from the weights, while some answer is still plainly wrong."""
-    architecture, parameters = course.state.architecture, course.state.parameters
+    architecture = course.state.architecture
+    parameters = course.state.parameters
     if not (RANGES.keys() | {"relu"}) & set(architecture.activations):
         return ""
     cases = _sample(course.cases)

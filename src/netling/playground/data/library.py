@@ -106,7 +106,8 @@ def data_set(settings: DataSettings, file: TableSource | None) -> DataSet:
     if file is None:
         arguments = {"noise": settings.noise, **common}
         return DataSet(settings.source, prepare(settings.source, **arguments), arguments)
-    data, columns = file.load(settings), file.columns(settings.reading)
+    data = file.load(settings)
+    columns = file.columns(settings.reading)
     target, ignore, use = named_columns(file.name, columns, settings, data.targets.names[0])
     data, crowded_out = _narrow_enough(data, use)
     use = [name for name in use if name not in crowded_out]

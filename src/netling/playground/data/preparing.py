@@ -60,14 +60,16 @@ def prepare(
 def _of_task(task: BuiltInTask, noise: float) -> Data:
     """Nothing is scaled, so that the numbers in the net are the ones on the axes."""
     X, y = task.make(noise)
-    rows, count = X.astype(float), len(X)
+    rows = X.astype(float)
+    count = len(X)
     answers = (y.argmax(axis=1) if task.classes > 2 else y[:, 0]).astype(float)
     names = ["x"] if X.shape[1] == 1 else [f"x{n + 1}" for n in range(X.shape[1])]
     slots = tuple(
         Slot(name, low=float(values.min()), high=float(values.max()), decimals=decimals_of(values))
         for name, values in zip(names, rows.T, strict=True)
     )
-    classes, outputs = tuple(range(task.classes)), y.shape[1]
+    classes = tuple(range(task.classes))
+    outputs = y.shape[1]
     mean = np.bincount(answers.astype(int)) / count if classes else answers.mean(keepdims=True)
     targets = Targets(("class" if classes else "y",), classes, mean, np.zeros(outputs), np.ones(outputs))
     folds = np.full(count, NEVER)

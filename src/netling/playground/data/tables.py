@@ -79,7 +79,10 @@ class File:
     def __init__(
         self, source: str | bytes, name: str, options: ReadOptions | None = None, target: str | None = None
     ) -> None:
-        self.name, self._source, self._options, self._target = name, source, options or ReadOptions(), target
+        self.name = name
+        self._source = source
+        self._options = options or ReadOptions()
+        self._target = target
         self._read = functools.lru_cache(maxsize=2)(self._read_anew)
 
     def options(self, reading: Reading) -> ReadOptions:

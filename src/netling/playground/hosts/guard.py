@@ -30,7 +30,8 @@ class Guard:
     """The page's own files need no token, as they hold nothing of the user's. Everything under /api does."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token
+        self._app = app
+        self._token = token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:

@@ -43,7 +43,9 @@ class Playground:
         self.ticket: str | None = secrets.token_urlsafe(16)
         self.pages: dict[str, tuple[Page, threading.Lock]] = {}
         self.closing = False
-        self._library, self._catalog, self._files = library, catalog(), static_files()
+        self._library = library
+        self._catalog = catalog()
+        self._files = static_files()
         self.app = Starlette(
             routes=[
                 Route("/", self._static),

@@ -176,7 +176,8 @@ class Lesson:
 
     def _stretch(self, plan: Plan, last: int, deadline: float) -> Iterator[tuple[Outcome, State]]:
         """Under one plan: copies of the state at each mark, and where the epochs or the time run out."""
-        first, cases = self.now.epoch, self.now.chapter.cases
+        first = self.now.epoch
+        cases = self.now.chapter.cases
         state = twin(self.now.state)
 
         def pauses() -> Iterator[int]:

@@ -124,7 +124,8 @@ class Chapters:
         return chapter
 
     def _rows(self, source: DataSet, settings: Settings) -> Data:
-        test, data = settings.data.test, source.data
+        test = settings.data.test
+        data = source.data
         if test == data.test and not settings.points:
             return data
         key = source, test, settings.points

@@ -92,7 +92,8 @@ class LessonRecord:
 
     @cached_property
     def query(self) -> str:
-        pairs, points = [], ""
+        pairs = []
+        points = ""
         for epoch, texts in self.changes.items():
             for name, text in texts.items():
                 spelled = _abridged(text, points) if epoch and name == "points" else text
@@ -118,9 +119,8 @@ def read_address(query: str, instead: Texts) -> tuple[list[Entry], str]:
     pairs = dict(parse_qsl(query.removeprefix("?"), keep_blank_values=True)) | dict(instead)
     entries = []
     for key, text in pairs.items():
-        if (parts := re.fullmatch(r"(\w+)(?:@([0-9]{1,9}))?", key)) and (
-            parts[1] in NAMES or _WEIGHT.fullmatch(parts[1])
-        ):
+        parts = re.fullmatch(r"(\w+)(?:@([0-9]{1,9}))?", key)
+        if parts and (parts[1] in NAMES or _WEIGHT.fullmatch(parts[1])):
             entries.append(Entry(int(parts[2] or 0), parts[1], text))
     entries.sort(key=lambda entry: (entry.epoch, _rank(entry.name)))
     return entries, pairs.get("epoch", "0")
@@ -141,8 +141,9 @@ def with_entry(record: LessonRecord, entry: Entry) -> LessonRecord:
 def _abridged(points: str, earlier: str) -> str:
     """How many of the earlier points stay, and then the new ones."""
     new, old = _listed(points), _listed(earlier)
-    kept = next((place for place, pair in enumerate(zip(new, old, strict=False)) if pair[0] != pair[1]), None)
-    kept = min(len(new), len(old)) if kept is None else kept
+    kept = 0
+    while kept < min(len(new), len(old)) and new[kept] == old[kept]:
+        kept += 1
     return ";".join([str(kept), *new[kept:]])
 
 

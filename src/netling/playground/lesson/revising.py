@@ -13,6 +13,7 @@ from netling.playground.lesson.chapters import Chapters
 from netling.playground.lesson.record import Bookmark, Entry, LessonRecord, read_address, with_entry
 from netling.playground.lesson.settings import NAMES, OF_THE_VIEW, ON_THE_WAY, Texts, number, read_settings, suggested
 
+MOST_REFUSALS = 5  # lines about one address; more would hide the page
 Attempt = Callable[[Bookmark], Lesson]  # refuses what cannot be carried out
 
 
@@ -21,7 +22,8 @@ def revised(lesson: Lesson, wanted: Mapping[str, str | None], axes: Sequence[str
 
     The run goes on if it can, and otherwise starts again with the settings on screen. Other data brings its own.
     """
-    record, now = lesson.record, lesson.now
+    record = lesson.record
+    now = lesson.now
     shown = record.chosen_at(now.epoch)
     source = wanted.get("data") or record.source
     usual = suggested(source) | {"data": source}
@@ -30,7 +32,8 @@ def revised(lesson: Lesson, wanted: Mapping[str, str | None], axes: Sequence[str
     }
     if source != record.source:
         file = chapters.file(source)
-        if not (file and now.chapter.source.file and file.name == now.chapter.source.name):  # or it is a new version
+        is_new_version = file and now.chapter.source.file and file.name == now.chapter.source.name
+        if not is_new_version:
             speed = {"speed": shown["speed"]} if "speed" in shown else {}
             return Bookmark(LessonRecord.starting(speed | texts), 0)
     texts = {name: text for name, text in texts.items() if text != (usual | shown).get(name)}
@@ -85,7 +88,8 @@ def opened(query: str, first_source: str, attempt: Attempt, instead: Texts | Non
     entries, epoch_text = read_address(query, instead or {})
     source = next((entry.text for entry in entries if entry.key == "data"), first_source)
     entries = [entry for entry in entries if entry.key != "data"]
-    refusals, epoch = [], 0
+    refusals = []
+    epoch = 0
     if sum(len(f"&{entry.key}={entry.text}") for entry in entries) > limits.ADDRESS:  # trying each would take minutes
         entries = []
         refusals.append(f"The address's settings were left out. It may have {limits.ADDRESS:,} characters.")
@@ -116,6 +120,8 @@ def opened(query: str, first_source: str, attempt: Attempt, instead: Texts | Non
             lesson = extended(lesson.record, [entry])
         except NetlingError as refusal:
             refusals.append(_left_out(entry.key, refusal))
+    if len(refusals) > MOST_REFUSALS:
+        refusals[MOST_REFUSALS - 1 :] = [f"{len(refusals) - MOST_REFUSALS + 1:,} more of its values were left out."]
     return lesson, refusals
 
 

@@ -59,7 +59,8 @@ class Tuning:
 
 def _trials(plan: Plan, rule: str, start: State, cases: Cases) -> Iterator[Plan | None]:
     """None at each pause, and in the end the plan with the best rate."""
-    architecture, batch = start.architecture, plan.rows_per_batch(len(cases))
+    architecture = start.architecture
+    batch = plan.rows_per_batch(len(cases))
     # Besides its rows, each update costs about as much as a few full vectors of them.
     work = work_per_row(architecture) * len(cases) * (1 + 64 / batch)
     epochs = max(1, min(TRIAL_EPOCHS, TRIAL_UPDATES // math.ceil(len(cases) / batch), int(TRIAL_WORK / work)))

@@ -56,7 +56,8 @@ class Undo(NamedTuple):
 
 class Page:
     def __init__(self, library: Library) -> None:
-        self._library, self._chapters = library, Chapters(library)
+        self._library = library
+        self._chapters = Chapters(library)
         self._runs: list[Lesson] = []  # the present one first
         self._undos: deque[Undo] = deque(maxlen=limits.UNDOS)
         self._redos: list[Bookmark] = []
@@ -74,7 +75,9 @@ class Page:
     @property
     def plane(self) -> Plane:
         """Of the moment that is shown. The selected row is kept for as long as the rows are the same."""
-        old, record, data = self._plane, self.lesson.record, self.lesson.now.chapter.data
+        old = self._plane
+        record = self.lesson.record
+        data = self.lesson.now.chapter.data
         wanted = record.view.get("across", ""), record.view.get("up", "")
         if old and (old.data, old.wanted) == (data, wanted):
             return old
@@ -84,7 +87,8 @@ class Page:
 
     def obey(self, command: Mapping[str, Any]) -> Message:
         """Carry out a command and say what to draw. One that is refused changes nothing."""
-        name, reply = one_of("The command", command.get("do"), COMMANDS), Message()
+        name = one_of("The command", command.get("do"), COMMANDS)
+        reply = Message()
         match name:
             case "open":
                 reply["notes"] = self._open(command.get("address"))
@@ -126,15 +130,20 @@ class Page:
         return COMPILED_SECONDS if is_compiled(self.lesson.now.chapter.architecture) else NUMPY_SECONDS
 
     def _picture(self, in_motion: bool) -> Message:
-        lesson, plane = self.lesson, self.plane
+        lesson = self.lesson
+        plane = self.plane
         self._drawn = lesson.now
         reply = Message()
         if (scene_of := (lesson.record, lesson.now.chapter, plane)) != self._scene_of:
             self._scene_of = scene_of
             reply["scene"] = describe(lesson, plane) | {"files": self._library.names()}
         address = self._waiting if self._waiting and not self._undos else lesson.bookmark.address
-        history = {"address": address, "canUndo": bool(self._undos), "canRedo": bool(self._redos)}
-        history["waiting"] = bool(self._waiting)
+        history = {
+            "address": address,
+            "canUndo": bool(self._undos),
+            "canRedo": bool(self._redos),
+            "waiting": bool(self._waiting),
+        }
         return reply | {"frame": frame(lesson, plane, in_motion) | history}
 
     def _attempt(self, bookmark: Bookmark) -> Lesson:
@@ -160,15 +169,21 @@ class Page:
     def _open(self, address: object) -> list[str]:
         if not isinstance(address, str):
             raise NetlingError("An address must be a text.")
-        first, waiting = self._library.first_source, ""
+        first = self._library.first_source
+        waiting = ""
         try:
             lesson, notes = opened(address, first, self._attempt)
         except MissingFileError as refusal:
-            lesson, notes, waiting = opened("", first, self._attempt)[0], [str(refusal)], address
+            lesson, _ = opened("", first, self._attempt)
+            notes = [str(refusal)]
+            waiting = address
         except NetlingError as refusal:
             lesson, notes = opened(address, first, self._attempt, instead={"data": first})
             notes.insert(0, str(refusal))
-        self._runs, self._waiting, self._plane, self._scene_of = [lesson], waiting, None, None
+        self._runs = [lesson]
+        self._waiting = waiting
+        self._plane = None
+        self._scene_of = None
         self._undos.clear()
         self._redos.clear()
         return notes
@@ -194,7 +209,8 @@ class Page:
 
     def _set(self, place: object, value: object, gesture: object) -> None:
         """A value of None takes back what this gesture has set."""
-        record, now = self.lesson.record, self.lesson.now
+        record = self.lesson.record
+        now = self.lesson.now
         parameter = checks.whole("The weight's number", place, 0, len(now.state.parameters) - 1)
         if value is None:
             if self._continues(gesture):
@@ -220,7 +236,8 @@ class Page:
             self._undos.append(Undo(now, None))
 
     def _go_to(self, bookmark: Bookmark) -> None:
-        record, present = bookmark.record, self.lesson.record
+        record = bookmark.record
+        present = self.lesson.record
         if record.source == present.source:
             speed = {name: text for name, text in present.view.items() if name == "speed"}
             record = replace(record, view={**_without_speed(bookmark).record.view, **speed})

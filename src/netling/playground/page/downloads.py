@@ -29,7 +29,8 @@ class Download(NamedTuple):
 
 
 def download(lesson: Lesson, plane: Plane, wanted: object) -> Download:
-    kind, chapter = one_of("The download", wanted, SUFFIXES), lesson.now.chapter
+    kind = one_of("The download", wanted, SUFFIXES)
+    chapter = lesson.now.chapter
     # The ending keeps a script from hiding a module, as it would for a table named random.csv.
     stem = f"{'_'.join(re.findall('[A-Za-z0-9]+', PurePosixPath(chapter.source.name).stem))[:40] or 'table'}_net"
     model = chapter.data.model(Network.of(replace(lesson.now.state)))
@@ -70,7 +71,8 @@ def _gif(lesson: Lesson, shown: Plane) -> bytes:
     from netling.plots.slices import Slice
     from netling.plots.view import ModelView
 
-    data, names = shown.data, captions(shown.data)
+    data = shown.data
+    names = captions(shown.data)
     plane = Plane(data, shown.bits, shown.wanted)  # other inputs at their medians, whichever point is selected
     moments = lesson.moments[: lesson.position + 1]
     if len(moments) < 2:
@@ -81,7 +83,8 @@ def _gif(lesson: Lesson, shown: Plane) -> bytes:
     def answer(net: Network, grid: Numbers) -> Numbers:
         return data.targets.in_units(net.predict(plane.features(grid)))
 
-    axes, positions = [axis.input for axis in plane.axes], plane.positions[: data.training]
+    axes = [axis.input for axis in plane.axes]
+    positions = plane.positions[: data.training]
     view = ModelView(
         axes,
         lambda grid: answer(nets[lesson.now.epoch], grid),

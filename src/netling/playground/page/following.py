@@ -30,9 +30,11 @@ _RULES = {
 
 def followed(lesson: Lesson, plane: Plane, row: int, answer: dict[str, Any], in_motion: bool) -> Message:
     """The step is left out while the net is in motion, as foretelling it takes as long as taking it."""
-    state, data = lesson.now.state, plane.data
+    state = lesson.now.state
+    data = plane.data
     case = (state.architecture, state.parameters, data.inputs[row], data.outputs[row])
-    layers, names = trace(*case).layers, captions(data)
+    layers = trace(*case).layers
+    names = captions(data)
     truth = names.classes[int(data.answers[row])] if data.classes else amount(data.answers[row])
     plan = lesson.now.chapter.tuning.plan
     own = np.concatenate([part for layer in layers for part in (layer.gradient.ravel(), layer.deltas)])
@@ -52,17 +54,21 @@ def followed(lesson: Lesson, plane: Plane, row: int, answer: dict[str, Any], in_
 
 def _step(lesson: Lesson, plan: Plan, own: Array, is_trained_on: bool) -> Message:
     """Found by taking it on a copy. `own` is the point's gradient."""
-    now, after = lesson.now, lesson.next_moment(plan)
+    now = lesson.now
+    after = lesson.next_moment(plan)
     if after is None:
         return {"rows": [], "text": "Step can go no further from here."}
-    architecture, old, new = now.state.architecture, now.state.parameters, after.state.parameters
+    architecture = now.state.architecture
+    old = now.state.parameters
+    new = after.state.parameters
     mean = measure(architecture, old, now.chapter.cases, gradient=True, threads=1).gradient
     strongest = np.argsort(-np.abs(own), kind="stable")[:MOST_WEIGHTS].tolist()
     rows = [
         [parameter_name(architecture, at), *(_number(values[at]) for values in (own, mean, old, new))]
         for at in sorted(strongest)
     ]
-    first, against = strongest[0], int(((new - old) * own > 0).sum())
+    first = strongest[0]
+    against = int(((new - old) * own > 0).sum())
     part = "This point is only one of them" if is_trained_on else "This test point has no part in that"
     sentences = [
         _method(now.chapter, plan),
@@ -73,8 +79,10 @@ def _step(lesson: Lesson, plan: Plan, own: Array, is_trained_on: bool) -> Messag
 
 
 def _method(chapter: Chapter, plan: Plan) -> str:
-    method, rows = chapter.settings.method, len(chapter.cases)
-    rate, batch = rate_of(plan.optimizer), plan.rows_per_batch(rows)
+    method = chapter.settings.method
+    rows = len(chapter.cases)
+    rate = rate_of(plan.optimizer)
+    batch = plan.rows_per_batch(rows)
     rule = f"{_RULES[method.rule]} at a rate of {rate:g}" if rate else _RULES[method.rule]
     if method.decay:
         rule += f" and a weight decay of {method.decay:g}"

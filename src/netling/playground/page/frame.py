@@ -19,8 +19,11 @@ from netling.tables.scoring import accuracy, r_squared
 
 def frame(lesson: Lesson, plane: Plane, in_motion: bool) -> Message:
     """One that is `unfinished` has the browser ask for more work once nothing else is to be done."""
-    now, data, moments = lesson.now, plane.data, lesson.moments
-    plan, errors = now.chapter.tuning.plan, now.errors
+    now = lesson.now
+    data = plane.data
+    moments = lesson.moments
+    plan = now.chapter.tuning.plan
+    errors = now.errors
     outputs = _outputs(now.state, data.inputs)
     training, test = slice(data.training), slice(data.training, None)
     cells = ROUGH_CELLS if in_motion and not is_compiled(now.state.architecture) else CELLS

@@ -13,14 +13,16 @@ class Link(NamedTuple):
 
 
 def link_of(architecture: Architecture, parameter: int) -> Link:
-    number, layer = next(each for each in enumerate(architecture.layers) if parameter < each[1].biases.stop)
+    number = sum(layer.biases.stop <= parameter for layer in architecture.layers)
+    layer = architecture.layers[number]
     source, unit = divmod(parameter - layer.weights.start, layer.units)
     return Link(number, None if source == layer.inputs else source, unit)
 
 
 def parameter_name(architecture: Architecture, parameter: int) -> str:
     """As the pass has it."""
-    names, (layer, source, unit) = unit_names(architecture), link_of(architecture, parameter)
+    names = unit_names(architecture)
+    (layer, source, unit) = link_of(architecture, parameter)
     if source is None:
         return f"b({names[layer + 1][unit]})"
     sources = [name for earlier in architecture.layers[layer].sources for name in names[earlier]]

@@ -79,7 +79,10 @@ class Plane:
     """Inputs that are not on an axis are held at their medians, or at the values of the selected row."""
 
     def __init__(self, data: Data, bits: bool, wanted: tuple[str, str], selected: int | None = None) -> None:
-        self.data, self.bits, self.wanted, self.selected = data, bits, wanted, selected
+        self.data = data
+        self.bits = bits
+        self.wanted = wanted
+        self.selected = selected
         self.choices = axes_of(data, bits)
         self.keys = choose_axes(data, self.choices, wanted)
         self.axes = [self.choices[key] for key in self.keys if key != TARGET]

@@ -33,7 +33,8 @@ def remark_on(lesson: Lesson) -> Remark:
         return Remark("plain", "Catching up", f"Training to epoch {lesson.goal:,}. Pause stops here.")
     if ending == Outcome.DIVERGED:
         return _overflowed(now)
-    course, solved_at = _course(lesson), lesson.solved_at()
+    course = _course(lesson)
+    solved_at = lesson.solved_at()
     if trouble := blown_up(course):
         return Remark("bad", *trouble)
     if trouble := overfitting(course):
@@ -82,7 +83,8 @@ def _overflowed(now: Moment) -> Remark:
 
 def _course(lesson: Lesson) -> Course:
     """Up to the moment that is shown, with all errors measured on its points, so that they can be compared."""
-    now, chapter = lesson.now, lesson.now.chapter
+    now = lesson.now
+    chapter = lesson.now.chapter
     moments = lesson.moments[: lesson.position + 1]
     errors = {moment.epoch: moment.errors for moment in moments if moment.chapter.measures_like(chapter)}
     if others := [moment for moment in moments if moment.epoch not in errors]:

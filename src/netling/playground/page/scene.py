@@ -29,7 +29,8 @@ class Captions(NamedTuple):
 
 
 def captions(data: Data) -> Captions:
-    target, classes = plain(data.targets.names[0]), distinct(data.classes)
+    target = plain(data.targets.names[0])
+    classes = distinct(data.classes)
     labels = [f"{target} = {name}" if name.isdigit() else name for name in classes]  # a bare number would say nothing
     return Captions(distinct(data.names), target, classes, labels, labels[-data.y.shape[1] :] or [target])
 
@@ -43,7 +44,9 @@ def answer_axis(data: Data) -> Input:
 
 
 def describe(lesson: Lesson, plane: Plane) -> Message:
-    chapter, data, scale = lesson.now.chapter, plane.data, answer_axis(plane.data)
+    chapter = lesson.now.chapter
+    data = plane.data
+    scale = answer_axis(plane.data)
     architecture = chapter.architecture
     trained_on = max(
         each.data.training - each.data.added for at, each in lesson.chapters.items() if at <= lesson.now.epoch
@@ -96,7 +99,8 @@ def _changes(lesson: Lesson) -> list[tuple[int, str]]:
 def _file(source: DataSet) -> Message | None:
     if source.file is None:
         return None
-    data, columns = source.data, source.columns
+    data = source.data
+    columns = source.columns
     ignored = data.of_file["ignored"]
     return {
         "name": source.name,
@@ -140,11 +144,13 @@ def _axis(given: Input, place: int | None = None) -> Message:
 
 def points(plane: Plane, jitter: float) -> dict[str, np.ndarray]:
     """Each drawn row's place, as shares of the axes. `level` is its class, or its share of the answer's scale."""
-    data, rows = plane.data, plane.shown
+    data = plane.data
+    rows = plane.shown
     scatter = np.array([jitter if axis.input.categories else 0 for axis in plane.axes])  # or their rows would coincide
     positions = plane.positions[rows] + scatter * np.random.default_rng(0).uniform(-1, 1, (len(rows), len(scatter)))
     shares = [axis.input.share(values) for axis, values in zip(plane.axes, positions.T, strict=True)]
-    answers, classes = data.answers[rows], len(data.classes)
+    answers = data.answers[rows]
+    classes = len(data.classes)
     # Against curves, each of several classes has its target at 1, so they get a lane each around that height.
     heights = answer_axis(data).share(1.05 - 0.1 * answers / (classes - 1) if classes > 2 else answers)
     return {

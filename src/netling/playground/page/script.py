@@ -31,9 +31,12 @@ def script(lesson: Lesson, model_file: str) -> str:
 
 
 def _opening(chapter: Chapter, changes_loss: bool) -> list[str]:
-    source, net, shape = chapter.source, chapter.settings.net, chapter.architecture
+    source = chapter.source
+    net = chapter.settings.net
+    shape = chapter.architecture
     imports = ["import netling as nl", "from netling.playground import prepare"]
-    lines, activation = [], repr(net.activation)
+    lines = []
+    activation = repr(net.activation)
     if not isinstance(net.activation, str):
         imports.insert(0, "import numpy as np")
         lines += ["", f"def {NAME}(z):", f"    return {net.activation.python}", "", ""]
@@ -45,11 +48,12 @@ def _opening(chapter: Chapter, changes_loss: bool) -> list[str]:
         imports.append(f"from netling.tables.files import {'ReadOptions, ' if options else ''}read_table")
         settled = f", {_call('ReadOptions', [], options)}" if options else ""
         lines.append(f"table = read_table({source.name!r}{settled})")
-    given = {
-        name: value for name, value in {**source.arguments, "points": list(chapter.settings.points)}.items() if value
-    }
+    arguments = source.arguments | {"points": list(chapter.settings.points)}
+    given = {name: value for name, value in arguments.items() if value}
     kinds: dict[str, Any] = {"output": shape.output, "loss": shape.loss, "reduction": shape.reduction}
-    kinds |= {"skip": True, "seed": net.seed} if net.skip else {"seed": net.seed}
+    if net.skip:
+        kinds["skip"] = True
+    kinds["seed"] = net.seed
     return [
         *imports,
         "",

@@ -1,7 +1,8 @@
 // The page's address spells the lesson. Python writes and reads it, and this file only keeps it in the address bar.
 
 const PAUSE = 350; // ms between two writes; browsers refuse more than a few a second, and a run has dozens of frames
-let [wanted, resting] = ["", false];
+let wanted = "";
+let resting = false;
 
 export function writeAddress(query) {
   wanted = `?${query}`;

@@ -56,7 +56,8 @@ async function connectWith(token, onEnd) {
 
 // A bookmark from an earlier day has an old token. It opens with the last one that worked, or as soon as one does.
 export async function connect(onEnd) {
-  const [given, last] = [new URLSearchParams(location.search).get("token") ?? "", recall("local", "token")];
+  const given = new URLSearchParams(location.search).get("token") ?? "";
+  const last = recall("local", "token");
   try {
     return await connectWith(given, onEnd).catch((error) => {
       if (!last || last === given) throw error;

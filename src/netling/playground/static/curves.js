@@ -14,7 +14,8 @@ function roundUp(value) {
 // The upright axis: its lines, and the share of its height for an error. It is logarithmic where a plain one would
 // flatten the run, because the error has exploded or has fallen by orders of magnitude.
 function errorScale(errors, amounts) {
-  const [lowest, highest] = [Math.max(Math.min(...errors), 1e-9), Math.max(...errors, 1e-8)];
+  const lowest = Math.max(Math.min(...errors), 1e-9);
+  const highest = Math.max(...errors, 1e-8);
   if (highest / lowest > 30 && (amounts || highest > 10 * errors[0])) {
     const [low, high] = [Math.floor(Math.log10(lowest)), Math.ceil(Math.log10(highest))];
     const step = Math.ceil((high - low) / 4);
@@ -104,7 +105,8 @@ export function setUpCurves(session) {
       classifying ? percent(value) : value < -99 ? "< −99" : value.toFixed(3).replace("-", "−");
     setText(byId("score-name"), classifying ? "Accuracy" : "R²");
     for (const name of ["training", "test"]) {
-      const [[, loss, right], scores] = [byId(`${name}-scores`).cells, frame[name]];
+      const [, loss, right] = byId(`${name}-scores`).cells;
+      const scores = frame[name];
       setText(loss, scores ? number(scores.loss) : "–");
       setText(right, (scores?.score ?? null) === null ? "–" : score(scores.score));
     }

@@ -85,7 +85,8 @@ function drawUnit(sheet, scene, frame, unit, chosen) {
   stroke(pen, chosen ? palette.ink : "#8a93a3", chosen ? 2.5 : side > 12 ? 1.2 : 0.5);
   if (!unit.layer) return;
   // The bias is a bar on the unit's left: up from the middle if positive, down if negative.
-  const [bias, width] = [frame.parameters[unit.bias], biasWidth(unit)];
+  const bias = frame.parameters[unit.bias];
+  const width = biasWidth(unit);
   pen.fillStyle = palette.line;
   pen.fillRect(x - width - 1, y, width, side);
   pen.fillStyle = signColor(bias);

@@ -9,7 +9,8 @@ export function heightAt({ y0, y1, curved, bow }, share) {
 }
 
 export function addEdge(path, { x0, y0, x1, y1, curved, bow }) {
-  const [rise, lift] = [curved ? 0 : (y1 - y0) / 3, (4 * bow) / 3];
+  const rise = curved ? 0 : (y1 - y0) / 3;
+  const lift = (4 * bow) / 3;
   path.moveTo(x0, y0);
   if (curved || bow)
     path.bezierCurveTo((2 * x0 + x1) / 3, y0 + rise + lift, (x0 + 2 * x1) / 3, y1 - rise + lift, x1, y1);

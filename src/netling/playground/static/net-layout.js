@@ -7,7 +7,8 @@ import { bendSkipLinks, heightAt } from "./net-edges.js";
 
 // In em.
 export const NAME_SIZE = 0.95;
-const [LARGEST_NUMBER, SMALLEST_NUMBER] = [1.05, 0.68];
+const LARGEST_NUMBER = 1.05;
+const SMALLEST_NUMBER = 0.68;
 const LARGEST_TILE = 4.6;
 const STAGGERED_BELOW = 1.7; // between units, below which a hidden layer zigzags so that its tiles can stay larger
 
@@ -73,7 +74,8 @@ export function layOut(sheet, scene) {
   const columns = sizes.map((_, layer) => left + ((width - left - right) * layer) / last);
   const curved = total(sizes.map((count, layer) => count * sources[layer])) <= CURVED_UP_TO;
 
-  let [tile, parameter] = [0, 0];
+  let tile = 0;
+  let parameter = 0;
   const layers = [];
   sizes.forEach((count, layer) => {
     const { side, step, staggered, captioned } = spacings[layer];
@@ -95,7 +97,8 @@ export function layOut(sheet, scene) {
     // In the order of the parameters: a layer's weights row by row, then its biases.
     (skip ? layers : layers.slice(-1)).flat().forEach((from, row) => {
       for (const to of units) {
-        const [x0, y0] = [from.x + from.side / 2, from.y];
+        const x0 = from.x + from.side / 2;
+        const y0 = from.y;
         const x1 = to.x - side / 2 - biasWidth(to) - 1 - (size && size * NUMBER_WIDTH + 3);
         const y1 = to.y + (row - (sources[layer] - 1) / 2) * size * NUMBER_HEIGHT;
         to.incoming.push({ from, to, parameter: parameter++, x0, y0, x1, y1, curved, bow: 0 });
@@ -105,7 +108,8 @@ export function layOut(sheet, scene) {
     layers.push(units);
   });
   const bundles = layers.slice(1).map((units) => units.flatMap((unit) => unit.incoming));
-  const [units, edges] = [layers.flat(), bundles.flat()];
+  const units = layers.flat();
+  const edges = bundles.flat();
   if (skip) bendSkipLinks(edges, units, sheet);
   const numbers = size ? { size, width: size * NUMBER_WIDTH, height: size * NUMBER_HEIGHT } : null;
   return { layers, units, edges, bundles, columns, numbers };
@@ -120,10 +124,12 @@ export function pick({ units, edges, numbers }, parameters, x, y) {
   const isListedHere = ({ x1, y1 }) => x > x1 && x <= x1 + numbers.width && Math.abs(y - y1) <= numbers.height / 2;
   const listed = numbers && edges.find(isListedHere);
   if (listed) return { unit: listed.to, edge: listed };
-  let [best, nearest] = [null, 7];
+  let best = null;
+  let nearest = 7;
   for (const edge of edges) {
     if (x < edge.x0 || x > edge.x1) continue;
-    const [share, pixel] = [(x - edge.x0) / (edge.x1 - edge.x0), 1 / (edge.x1 - edge.x0)];
+    const share = (x - edge.x0) / (edge.x1 - edge.x0);
+    const pixel = 1 / (edge.x1 - edge.x0);
     const here = heightAt(edge, share);
     const slope = heightAt(edge, share + pixel) - here;
     const distance = Math.abs(y - here) / Math.hypot(1, slope) - Math.min(Math.abs(parameters[edge.parameter]) / 2, 1);

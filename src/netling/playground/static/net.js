@@ -15,7 +15,8 @@ export function setUpNet(session) {
   const canvas = byId("net");
   const editor = new Editor(session, canvas);
   const enlarged = make("canvas", { style: `width: ${ENLARGED}px` });
-  let [layout, pointed] = [null, null];
+  let layout = null;
+  let pointed = null;
   let laidOut = ""; // what the layout was made from
   const sheet = new Sheet(canvas, () => {
     arrange();
@@ -91,7 +92,8 @@ export function setUpNet(session) {
     if (event.key !== "Enter" && !ARROWS[event.key]) return;
     event.preventDefault();
     if (event.key === "Enter") return edit(pointed);
-    const [[across, down], { layer, index }] = [ARROWS[event.key], pointed?.unit ?? layout.layers[1][0]];
+    const [across, down] = ARROWS[event.key];
+    const { layer, index } = pointed?.unit ?? layout.layers[1][0];
     const units = layout.layers[clamp(layer + across, 0, layout.layers.length - 1)];
     point(atUnit(units[clamp(index + down, 0, units.length - 1)]));
   };

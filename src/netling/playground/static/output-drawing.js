@@ -16,7 +16,10 @@ export class Plot {
     Object.assign(this, { sheet, scene, up: scene.axes[1] ?? scene.scale });
     sheet.font(0.85);
     this.tickRoom = Math.min(sheet.widest(this.up.ticks.map(([, label]) => label)), 6 * em);
-    const [left, right, top, bottom] = [this.tickRoom + 2 * em, 0.5 * em, 0.3 * em, 2.9 * em];
+    const left = this.tickRoom + 2 * em;
+    const right = 0.5 * em;
+    const top = 0.3 * em;
+    const bottom = 2.9 * em;
     this.side = Math.max(10, Math.floor(Math.min(width - left - right, height - top - bottom)));
     this.left = Math.round(left + (width - left - right - this.side) / 2);
     this.top = Math.round(top + (height - top - bottom - this.side) / 2);
@@ -83,8 +86,10 @@ export class Plot {
   }
 
   #drawSurface(pen, surface) {
-    const [{ cells }, { axes, classes, colors }] = [surface, this.scene];
-    const [{ levels }, rgb] = [palette, colors.map(channels)];
+    const { cells } = surface;
+    const { axes, classes, colors } = this.scene;
+    const { levels } = palette;
+    const rgb = colors.map(channels);
     bitmap.paint(cells, 1, (pixels, at, cell) => {
       const level = surface.level[cell];
       if (surface.class) tint(pixels, at, rgb[surface.class[cell]], 0, 0.42 * level ** 0.6);
@@ -131,7 +136,8 @@ export class Plot {
   #drawDots(pen) {
     const { points, colors } = this.scene;
     points.level.forEach((level, point) => {
-      const [[x, y], reach] = [this.place(point), 1.3 * this.radius];
+      const [x, y] = this.place(point);
+      const reach = 1.3 * this.radius;
       pen.beginPath();
       if (points.test[point])
         for (const [u, v] of [
@@ -164,7 +170,9 @@ export class Plot {
 
   #drawAxes(pen) {
     const { sheet, left, top, side, up } = this;
-    const [{ em }, [across], color] = [sheet, this.scene.axes, palette.muted];
+    const { em } = sheet;
+    const [across] = this.scene.axes;
+    const color = palette.muted;
     pen.beginPath();
     pen.rect(left - 0.5, top - 0.5, side + 1, side + 1);
     stroke(pen, "#8a93a3", 1);

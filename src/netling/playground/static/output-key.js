@@ -26,7 +26,8 @@ function legend(scene) {
 
 // Returns a function that gives the class, or 0 for an amount, that a click adds. It gives null if a click explains.
 export function setUpOutputKey(session) {
-  let [adding, kinds] = [null, ""];
+  let adding = null;
+  let kinds = "";
 
   function showTools() {
     const { scene } = session;

@@ -22,7 +22,9 @@ function valueAt({ low, high }, share) {
 export function setUpOutput(session) {
   const canvas = byId("surface");
   const adding = setUpOutputKey(session);
-  let [plot, pointer, byKeyboard] = [null, null, false];
+  let plot = null;
+  let pointer = null;
+  let byKeyboard = false;
   const sheet = new Sheet(canvas, () => {
     arrange();
     draw();
@@ -34,7 +36,8 @@ export function setUpOutput(session) {
 
   function nearest(shares) {
     const [x, y] = plot.at(...shares);
-    let [best, least] = [-1, byKeyboard ? Infinity : plot.radius + 10];
+    let best = -1;
+    let least = byKeyboard ? Infinity : plot.radius + 10;
     for (const point of session.scene.points.x.keys()) {
       const [u, v] = plot.place(point);
       const distance = Math.hypot(u - x, v - y);
@@ -44,8 +47,10 @@ export function setUpOutput(session) {
   }
 
   function describe(point) {
-    const [{ scene }, { answers }] = [session, session.frame];
-    const [level, value] = [scene.points.level[point], answers.value[point]];
+    const { scene } = session;
+    const { answers } = session.frame;
+    const level = scene.points.level[point];
+    const value = answers.value[point];
     const amount = number(scene.scale.low + level * (scene.scale.high - scene.scale.low), 4);
     const truth = answers.class ? scene.labels[level] : `${scene.target} = ${amount}`;
     const answer = answers.class ? `${scene.labels[answers.class[point]]} (${percent(value)})` : number(value, 4);
@@ -77,7 +82,8 @@ export function setUpOutput(session) {
   }
 
   function point(shares, keyboard = false) {
-    [pointer, byKeyboard] = [isInside(shares) ? shares : null, keyboard];
+    pointer = isInside(shares) ? shares : null;
+    byKeyboard = keyboard;
     session.redraw();
   }
 
@@ -90,7 +96,8 @@ export function setUpOutput(session) {
   canvas.onkeydown = (event) => {
     if (event.key !== "Enter" && !ARROWS[event.key]) return;
     event.preventDefault();
-    const [[across, down], [x, y]] = [ARROWS[event.key] ?? [0, 0], pointer ?? [0.5, 0.5]];
+    const [across, down] = ARROWS[event.key] ?? [0, 0];
+    const [x, y] = pointer ?? [0.5, 0.5];
     const step = KEY_STEP * (event.shiftKey ? 5 : 1);
     point([clamp(x + across * step, 0, 1), clamp(y - down * step, 0, 1)], true);
     if (event.key === "Enter") click(pointer);

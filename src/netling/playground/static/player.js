@@ -7,7 +7,8 @@ const nextRefresh = () => new Promise(requestAnimationFrame); // which never com
 const LONGEST_DEBT = 0.25; // seconds of training to catch up on after a delay
 
 export function setUpPlayer(session) {
-  const [button, scrub] = [byId("play"), byId("scrub")];
+  const button = byId("play");
+  const scrub = byId("scrub");
   let run = null;
   let dragging = false;
 
@@ -111,7 +112,8 @@ function setUpKeys(session, actions) {
   }
 
   addEventListener("keydown", (event) => {
-    const [{ target }, action] = [event, actionFor(event)];
+    const { target } = event;
+    const action = actionFor(event);
     if (event.key === "Tab") clicked = null;
     if (!action || !session.scene || target.closest("[type=text], [type=number], dialog")) return;
     const own =

@@ -38,10 +38,12 @@ const speedLabel = (speed) => (speed === "full" ? "Full speed" : `${counted(Numb
 
 // A name from the list, or a formula in the box under it.
 function setUpActivation(session) {
-  const [list, box] = [byId("activation"), byId("own-activation")];
+  const list = byId("activation");
+  const box = byId("own-activation");
   box.title = session.catalog.formulaHelp;
   box.maxLength = session.catalog.limits.formula;
-  let [inForce, lastFormula] = [null, FIRST_FORMULA];
+  let inForce = null;
+  let lastFormula = FIRST_FORMULA;
   list.oninput = () => session.change({ activation: list.value === OWN ? lastFormula : list.value });
   box.onchange = () => session.change({ activation: box.value.trim() });
   session.on("scene", ({ settings: { activation } }) => {
