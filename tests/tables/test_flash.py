@@ -65,6 +65,15 @@ def test_the_stated_cost_is_that_of_the_held_out_rows_and_survives_saving(tmp_pa
     assert np.array_equal(loaded.predict(X), small.predict(X))
 
 
+def test_the_command_scores_intervals_on_rows_that_did_not_set_them(tmp_path):
+    X, y = table(1000, 0)
+    X.with_columns(y=y).write_csv(tmp_path / "t.csv")
+    command = ["train", str(tmp_path / "t.csv"), "-t", "y", "--flash", "2k", "--epochs", "4", "--json"]
+    found = json.loads(CliRunner().invoke(app, command, catch_exceptions=False).stdout)["interval"]
+    assert found["coverage"] == 0.9
+    assert 0.8 < found["covered"] < 1
+
+
 def test_the_command_drops_idle_columns_of_a_wide_table_and_says_the_cost(tmp_path):
     X, y = table(300, 0, noise_columns=40)
     X.with_columns(y=pl.Series(np.where(y > 1.5, "high", "low"))).write_csv(tmp_path / "wide.csv")

@@ -160,7 +160,7 @@ def train(
     shared = replace(recipe, time_limit=recipe.time_limit and recipe.time_limit / fits)
     both = None
     if recipe.flash and validation is None:  # it holds out the same rows, to measure what the budget cost
-        from netling.tables.fit.flash.budgeting import fit_within_flash
+        from netling.tables.fit.flash.budgeting import fit_within_flash, with_halved_intervals
 
         both = fit_within_flash(examples, recipe, None, report, fit)
 
@@ -183,6 +183,8 @@ def train(
     if test is not None:
         model = fitted(rest, 0)
         held_out = Assessment.of(model, test)
+        if both:
+            held_out = with_halved_intervals(held_out, recipe.seed)
         notes += unscored_notes(held_out) + rare_class_notes(held_out)
         notes += interval_notes(held_out, "The saved model has learned from both.") if again else []
     else:

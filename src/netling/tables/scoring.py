@@ -60,6 +60,7 @@ class Assessment:
     rows: Array64  # the examples' slots
     answers: Array64
     coverage: float = COVERAGE  # of the intervals that are checked
+    for_intervals: "Assessment | None" = None  # stands in where these rows also set the intervals
 
     @classmethod
     def of(cls, model: TableModel, examples: Examples, coverage: float = COVERAGE) -> Self:
@@ -81,6 +82,8 @@ class Assessment:
     @cached_property
     def interval_scores(self) -> list[IntervalScore]:
         """For each target; none if there are no intervals."""
+        if self.for_intervals:
+            return self.for_intervals.interval_scores
         if self.ends is None:
             return []
         weights = _weights(self.examples)

@@ -47,9 +47,12 @@ OWN_SHARE = 0.25  # so a row's scale comes this far from the net that trained on
 
 
 def with_intervals(
-    model: TableModel, examples: Examples, held_out: tuple[Examples, Array64] | None, seed: int
+    model: TableModel, examples: Examples, held_out: tuple[Examples, Array64] | None, seed: int, folds: bool = True
 ) -> TableModel:
-    """`held_out` has rows, and their answers in the user's units by nets that did not train on them."""
+    """`held_out` has rows, and their answers in the user's units by nets that did not train on them.
+
+    With `folds`, each of those answers is by only some of the model's nets.
+    """
     if model.classes:
         return model
     if not model.ensembles:  # one mean cannot follow its rows
@@ -68,7 +71,7 @@ def with_intervals(
         return model
     if len(rows) < FEWEST_ROWS:
         return model
-    return replace(model, intervals=_learn(model, rows, answers, local and len(rows) >= ROWS_FOR_NETS, seed))
+    return replace(model, intervals=_learn(model, rows, answers, local and len(rows) >= ROWS_FOR_NETS, folds, seed))
 
 
 def _sample(model: TableModel, rows: int, seed: int) -> Indices:
@@ -96,7 +99,7 @@ def _plain_scaler(model: TableModel, truth: Array64) -> Scaler:
     return Scaler(amounts.mean(axis=0), deviations, transform=model.transform)
 
 
-def _learn(model: TableModel, held_out: Examples, answers: Array64, local: bool, seed: int) -> Intervals:
+def _learn(model: TableModel, held_out: Examples, answers: Array64, local: bool, folds: bool, seed: int) -> Intervals:
     """Unless they are `local`, the intervals are the same on both sides and for all rows."""
     truth = held_out.answers
     scaler = _plain_scaler(model, truth)
@@ -115,7 +118,7 @@ def _learn(model: TableModel, held_out: Examples, answers: Array64, local: bool,
     intervals = Intervals(scaler, knots, np.stack(quantiles, axis=2), _limits(truth, model), len(truth))
     if local:
         intervals = _calibrated(intervals, held_out, answers, scales, weights)
-    if not symmetric:
+    if folds and not symmetric:
         gain = _gain_of_all_nets(model, scaler, held_out, answers)
         intervals = replace(intervals, quantiles=intervals.quantiles * gain)
     return intervals

@@ -17,10 +17,11 @@ from netling.tables.fit.conformal import with_intervals
 from netling.tables.fit.flash.choosing import choose, graduate
 from netling.tables.fit.flash.students import Blueprint, School
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
-from netling.tables.fit.splitting import split_off_test
+from netling.tables.fit.splitting import assign_folds, split_off_test
 from netling.tables.fit.targets import ideal_answers
 from netling.tables.flash_budget import FlashBudget
 from netling.tables.model import TableModel
+from netling.tables.scoring import Assessment
 from netling.tables.shapley import background_of
 
 Progress = Callable[[float], None]
@@ -62,10 +63,23 @@ def fit_within_flash(
     if again:
         teacher, model, _ = taught(examples, 1, blueprint)
     if model is not teacher:
-        model = with_intervals(model, examples, answered, recipe.seed)
+        model = with_intervals(model, examples, answered, recipe.seed, folds=False)
     report(1)
     budget = FlashBudget(flash, flash_needed(model, flash), ratio, len(held_out) if held_out else 0)
     return FlashFit(measured, replace(model, budget=budget))
+
+
+def with_halved_intervals(assessment: Assessment, seed: int) -> Assessment:
+    """A student's intervals come from the rows that it is scored on. So those of one half are scored on the other."""
+    model, held_out = assessment.model, assessment.examples
+    if model.classes or model.intervals:
+        return assessment
+    first = assign_folds(held_out, 2, seed) == 0
+    if first.all() or not first.any():
+        return assessment
+    some = held_out.take(np.flatnonzero(first))
+    bounded = with_intervals(model, some, (some, assessment.answers[first]), seed, folds=False)
+    return replace(assessment, for_intervals=Assessment.of(bounded, held_out.take(np.flatnonzero(~first))))
 
 
 def _student(

@@ -67,8 +67,11 @@ class School:
     """A teacher's answers on made-up rows, with every feature that a student might want."""
 
     def __init__(self, teacher: TableModel, examples: Examples, recipe: Recipe, flash: int) -> None:
-        self._teacher, self._recipe, self.flash = teacher, recipe, flash
-        slots, random = teacher.slots, np.random.default_rng(recipe.seed)
+        self._teacher = teacher
+        self._recipe = recipe
+        self.flash = flash
+        slots = teacher.slots
+        random = np.random.default_rng(recipe.seed)
         if teacher.transform:  # a student learns on its teacher's scale, and carries on the same trend
             examples = transformed(examples, slots, teacher.transform)
         self._targets = Targets.of(examples)
@@ -128,7 +131,7 @@ class School:
         """None if there is no room for such a net. Its size is that of an estimate, which `fits` corrects."""
         kept = self.features_for(blueprint)
         features = self._columns(kept)
-        key = kept.tobytes(), blueprint.activation, blueprint.dtype
+        key = self._overhead_key(blueprint)
         if key not in self._overheads:
             # Any net shows what the rest takes, if it is large enough to be stored in the same way.
             small = (max(8, 64 // len(kept)),) * len(blueprint.proportions)
@@ -147,11 +150,15 @@ class School:
     def fits(self, student: Student) -> bool:
         """Whether its headers really do. If not, the next such student is smaller."""
         blueprint = student.blueprint
-        key = self.features_for(blueprint).tobytes(), blueprint.activation, blueprint.dtype
+        key = self._overhead_key(blueprint)
         excess = flash_needed(student.model, self.flash) - self.flash
         if excess > 0:
             self._overheads[key] = self.flash + excess - _net_bytes(_sizes(student.model), blueprint.dtype)
         return excess <= 0
+
+    def _overhead_key(self, blueprint: Blueprint) -> tuple[bytes, str, type]:
+        """All that the flash besides the net's weights depends on."""
+        return self.features_for(blueprint).tobytes(), blueprint.activation, blueprint.dtype
 
     @property
     def least_flash(self) -> int:
