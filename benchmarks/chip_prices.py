@@ -122,7 +122,8 @@ def measurements(seed):
     """For each header, its tally and what was measured on each chip."""
     model = made_up_model(seed)
     split = SplitTimestamps(model) if timestamp_places(model.interface) and seed % 2 else model
-    for each, (program, scales) in [(split, (record(split), None)), (model, integer_program(model, 3e-3, True))]:
+    usual = usual_rows(model.interface, 32)
+    for each, (program, scales) in [(split, (record(split), None)), (model, integer_program(model, 3e-3, usual))]:
         text, tally = header.spell(program, each.interface, "mix", scales)
         rows = usual_rows(each.interface, 3)
         rows = scales.encode(rows).astype(np.int32) if scales else rows.astype(np.float32)

@@ -1,6 +1,7 @@
 """Headers in integers, against `predict`, and on the chips themselves."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -86,18 +87,24 @@ def agrees_in_integers(header):
 X = np.random.default_rng(0).normal(size=(200, 3))
 
 
+def knowing_x(net):
+    net.state.note_inputs(X)
+    return net
+
+
 def test_every_activation(agrees_in_integers):
     sizes = [3, *[3] * len(HIDDEN_ACTIVATIONS), 4]
-    agrees_in_integers(nl.Network(sizes, HIDDEN_ACTIVATIONS, "softmax", skip=True, init=nl.Normal(0.5), seed=0), X)
+    net = nl.Network(sizes, HIDDEN_ACTIVATIONS, "softmax", skip=True, init=nl.Normal(0.5), seed=0)
+    agrees_in_integers(knowing_x(net), X)
 
 
 def test_the_sixteenth_layer_and_its_helper_have_two_names(agrees_in_integers):
-    agrees_in_integers(nl.Network([3] * 17, "relu", "linear", skip=True, seed=0), X)
+    agrees_in_integers(knowing_x(nl.Network([3] * 17, "relu", "linear", skip=True, seed=0)), X)
 
 
 def test_users_functions_with_every_operation(agrees_in_integers):
     net = nl.Network([3, *[2] * len(FUNCTIONS), 3], FUNCTIONS, "linear", skip=True, init=nl.Normal(0.4), seed=0)
-    agrees_in_integers(net, X)
+    agrees_in_integers(knowing_x(net), X)
 
 
 @pytest.mark.parametrize(
@@ -140,6 +147,35 @@ def test_a_default_model_with_a_log_link_and_its_intervals(agrees_in_integers):
     model = nl.Regressor(epochs=10, random_state=0).fit(rows, y).model_
     assert model.transform
     agrees_in_integers(Bounded(model, 0.9), rows)
+
+
+@pytest.mark.parametrize("second_is_logarithm", [False, True])
+def test_targets_of_any_unit_and_their_intervals(agrees_in_integers, second_is_logarithm):
+    rows = np.random.default_rng(0).normal(size=(300, 2))
+    y = 1.5 * rows + np.random.default_rng(1).normal(0, 0.1, (300, 2))
+    y = np.where([True, second_is_logarithm], np.exp(y), y) * [1e-7, 1e5]
+    model = nl.Regressor(epochs=10, random_state=0).fit(rows, y).model_
+    assert (model.transform.shifts > 0).tolist() == [True, second_is_logarithm]
+    agrees_in_integers(Bounded(model, 0.9), rows)
+
+
+@pytest.mark.parametrize("options", [{}, {"classes": ("c", "a", "b")}])
+def test_a_wide_layer_takes_little_stack(agrees_in_integers, build, run_c, tmp_path, options):
+    terms = np.random.default_rng(0).integers(5, size=features.TERMS * 700)
+    model = build.model([[replace(build.block(features.Conjunctions), terms=terms)]], hidden=(), **options)
+    model.members[0].state.parameters *= 0.3
+    rows = build.rows()
+    assert agrees_in_integers(model, rows).facts["stack"] < 1600
+    assert export(model, tmp_path / "floats.h").sizes.stack < 1100
+    assert run_c(model, rows, model.interface.outputs) == pytest.approx(model.answer(rows), abs=2e-5)
+
+
+def test_arithmetic_on_a_scale_has_32_bits_on_avr(tool, build, tmp_path):
+    export(build.plain(classes=("no", "yes"), outputs=1), tmp_path / "mix.h", integer=True)
+    (tmp_path / "main.c").write_text(
+        '#include "mix.h"\ntypedef char wide[7 * MIX_PROBABILITY_SCALE == 70000 ? 1 : -1];\n'
+    )
+    tool("avr-gcc", "-mmcu=atmega328p", "-std=c99", "-c", "main.c", cwd=tmp_path)
 
 
 @pytest.mark.parametrize("slots", [(), (Slot("x"),)])
@@ -198,10 +234,29 @@ def test_a_check_runs_the_real_header(tool, build, tmp_path, monkeypatch):
     assert not (tmp_path / "wrong.h").exists()
 
 
-def test_a_plain_net_takes_its_ranges_from_real_rows_where_the_guess_fails(tool, tmp_path):
+@pytest.mark.parametrize("unit", [1e-7, 1e5])
+def test_a_plain_net_keeps_the_ranges_of_all_its_training(agrees_in_integers, tmp_path, unit):
+    net, rows = nl.Network([3, 5, 1], "relu", "linear", bias=False, seed=0), X * unit
+    for part in (rows, rows / 1e4):
+        net.train(part, part[:, 0], nl.GradientDescent(1e-20), epochs=1)
+    net.save(tmp_path / "net.netling")
+    agrees_in_integers(nl.load(tmp_path / "net.netling"), rows)
+
+
+def test_every_way_of_training_keeps_the_ranges():
+    rows, y = [[0, -5], [9000, 1], [3, 2]], [0, 1, 0]
+    runs = nl.sweep([2, 1], rows, y, seeds=2, epochs=2)
+    run = nl.Network([2, 1], seed=0).train(rows, y, nl.Adam(), epochs=2, snapshots=1)
+    for net in (runs.network(0), runs.replay(1).network, run.network_at(1), nl.solve([2, 1], rows, y, seed=0).network):
+        assert net.state.input_ranges.tolist() == [[0, -5], [9000, 2]]
+
+
+def test_a_plain_net_without_ranges_needs_real_rows(tool, tmp_path):
     tool("cc", "--version", cwd=tmp_path)
     net, far = nl.Network([3, 5, 1], "relu", "linear", seed=0), X * [1e5, 1, 1e5]
-    assert re.search(r"knows no ranges.*\n  0 from -\S+ to", str(export(net, tmp_path / "mix.h", integer=True)))
+    with pytest.raises(nl.NetlingError, match="Give rows that span them"):
+        export(net, tmp_path / "mix.h", integer=True)
+    assert re.search(r"saturate.*\n  0 from -\S+ to", str(export(net, tmp_path / "mix.h", integer=True, check=X)))
     assert export(net, tmp_path / "mix.h", integer=True, check=far).check.share < 0.003
 
 

@@ -9,14 +9,16 @@ A node gives `width` numbers for each row. An operand of width 1 stands for ever
     concatenate    the operands side by side
     sum            the operand's columns added up
     largest        the greatest of the operand's columns; only in a softmax that is spelled out
-    layer          the operand times `array[:-1]`, plus `array[-1]`, through `activation`
+    layer          the operand times `array[:-1]`, plus `array[-1]`
     cast           the operand as `dtype`
     where, and each of ELEMENTWISE: NumPy's function of that name
+
+A layer, or the last sum of one that is computed in parts, then goes through its `activation`.
 """
 
 import itertools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -44,6 +46,10 @@ class Node:
     array_name: str = ""
     note: str = ""
     serial: int = field(default_factory=lambda: next(_serials))
+
+    def copy(self, **changes: Any) -> "Node":
+        """It comes after all nodes so far."""
+        return replace(self, serial=next(_serials), **changes)
 
 
 def leading_to(*results: Node) -> list[Node]:

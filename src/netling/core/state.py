@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import finite
 
@@ -30,6 +32,14 @@ class State:
     seed: int
     epochs: int = 0  # trained so far; with the seed, this fixes the order of the next epoch's cases
     optimizer_state: OptimizerState | Damping | None = None
+    input_ranges: Array | None = None  # (2, inputs): the least and the greatest in training, for exports in integers
+
+    def note_inputs(self, inputs: Array) -> None:
+        """Widen `input_ranges` to hold these rows."""
+        low, high = np.minimum.reduce(inputs), np.maximum.reduce(inputs)
+        if self.input_ranges is not None:
+            low, high = np.minimum(low, self.input_ranges[0]), np.maximum(high, self.input_ranges[1])
+        self.input_ranges = np.array([low, high], self.architecture.dtype)
 
     def check(self) -> Array:
         """The parameters, unless a user has left one that is not finite."""

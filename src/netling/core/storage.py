@@ -102,6 +102,8 @@ def checked_array(arrays: Arrays, name: str, shape: tuple[int, ...], dtype: type
 def pack_state(state: State, prefix: str = "") -> tuple[dict[str, Any], Arrays]:
     settings = {**asdict(state.architecture), "seed": state.seed, "epochs": state.epochs, "optimizer": None}
     arrays = {f"{prefix}parameters": state.parameters}
+    if state.input_ranges is not None:
+        arrays[f"{prefix}input_ranges"] = state.input_ranges
     saved = state.optimizer_state
     if isinstance(saved, Damping):  # the file has one form for all rules
         saved = OptimizerState(LevenbergMarquardt.tag, 0 * state.parameters, 0 * state.parameters, saved.value)
@@ -129,6 +131,8 @@ def unpack_state(settings: Mapping[str, Any], arrays: Arrays, prefix: str = "") 
 
     seed = checks.whole("seed", settings["seed"], 0, checks.MAX_SEED)
     state = State(architecture, vector("parameters"), seed, checks.whole("epochs", settings["epochs"], 0, 2**53))
+    if (name := f"{prefix}input_ranges") in arrays:
+        state.input_ranges = checked_array(arrays, name, (2, architecture.sizes[0]), architecture.dtype)
     if optimizer := settings["optimizer"]:
         totals = (checks.not_negative(name, optimizer[name]) for name in ("m_total", "v_total"))
         saved = OptimizerState(str(optimizer["rule"]), vector("m"), vector("v"), *totals)

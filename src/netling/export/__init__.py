@@ -116,8 +116,6 @@ def _make(
     try:
         return _make_as_it_is(model, format, name, integer, tolerance, rows)
     except PrecisionError:
-        if integer and rows is not None and not model.interface.is_table:  # the guess at its ranges was wrong
-            return _make_as_it_is(model, format, name, integer, tolerance, rows, rows.astype(np.float64))
         if integer or not timestamp_places(model.interface) or not model.interface.nets:
             raise
     split = SplitTimestamps(model)
@@ -125,16 +123,18 @@ def _make(
 
 
 def _make_as_it_is(
-    model: Model, format: str, name: str, integer: bool, tolerance: float, rows: Rows | None, seen: Rows | None = None
+    model: Model, format: str, name: str, integer: bool, tolerance: float, rows: Rows | None
 ) -> tuple[bytes, Report]:
     checked = rows is not None
-    interface, scales = model.interface, None
+    interface = model.interface
+    scales = None
     if integer:
-        program, scales = integer_program(model, tolerance, checked, seen)
+        program, scales = integer_program(model, tolerance, rows)
     else:  # where there are real rows, they decide on a tolerance that is stricter than usual
         program = faithful_program(model, max(tolerance, TOLERANCE) if checked else tolerance, checked)
     if format == "onnx":
-        content, report = onnx_format.spell(program, interface, name), Report(format, interface)
+        content = onnx_format.spell(program, interface, name)
+        report = Report(format, interface)
     else:
         content, tally = header.spell(program, interface, name, scales)
         chips = {chip: tally.sizes(chip) for chip in CHIPS}
@@ -192,6 +192,8 @@ def export(
     rows = None
     if check is not None:
         rows = model.read(check) if model.interface.inputs else np.zeros((len(check), 0))
+        if not len(rows):
+            raise NetlingError("There are no rows to check the export on. Give at least one.")
     content, report = _make(model, format, name, integer, tolerance, rows)
     with atomic_write(path) as stream:
         stream.write(content)

@@ -186,8 +186,6 @@ class Check:
 def compare(
     model: Model, rows: NDArray[Any], content: bytes, format: str, name: str, scales: Scales | None = None
 ) -> Check:
-    if not len(rows):
-        raise NetlingError("There are no rows to check the export on. Give at least one.")
     answers = model.answer(rows).astype(np.float64)
     given = scales.encode(rows).astype(np.int32) if scales else as_dtype(rows)
     runner, exported = _run_onnx(content, given) if format == "onnx" else _run_c(content, prefix_for(name), given)

@@ -72,7 +72,7 @@ def listing(interface: Interface, missing: str = "", scales: Scales | None = Non
 
 
 def _net_listing(scales: Scales) -> list[str]:
-    lines = ["A plain net knows no ranges. Make sure that these hold your inputs, or give real rows with --check:"]
+    lines = ["Inputs, which saturate beyond these limits:"]
     for at, (scale, low, high) in enumerate(list(zip(scales.inputs, *scales.limits, strict=True))[:MOST_LISTED]):
         lines.append(f"  {at} from {low / scale:.4g} to {high / scale:.4g}{_times(scale)}")
     if len(scales.inputs) > MOST_LISTED:

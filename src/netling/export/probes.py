@@ -37,7 +37,7 @@ def _has_whole_days(date: Slot) -> bool:
 
 
 def net_inputs(state: State) -> tuple[Array64, Array64]:
-    """A guess at the center and the scale of each input of a plain net, which knows no ranges.
+    """A guess at the center and the scale of each input of a plain net, from its parameters alone.
 
     The weights tell the scale. The center is where the first layer's sums are nearest to 0, as inputs far from 0
     show in the biases that cancel them.
@@ -52,22 +52,22 @@ def net_inputs(state: State) -> tuple[Array64, Array64]:
     return np.linalg.lstsq(weights[0].T * scale, -biases[0], rcond=0.01)[0] * scale, scale
 
 
-def slots_of(interface: Interface) -> tuple[Slot, ...]:
-    """A table model's own, or for a plain net slots made of that guess."""
+def slots_of(interface: Interface, rows: Array64 | None = None) -> tuple[Slot, ...]:
+    """A table model's own. A plain net's hold its training inputs and these rows or, without either, that guess."""
     if interface.is_table:
         return interface.slots
-    return tuple(
-        Slot(f"input {place}", "number", center - NET_SPAN * scale, center + NET_SPAN * scale, center, scale)
-        for place, (center, scale) in enumerate(zip(*net_inputs(interface.nets[0]), strict=True))
-    )
-
-
-def slots_for(rows: Array64) -> tuple[Slot, ...]:
-    """For a plain net that is to take these."""
-    return tuple(
-        Slot(f"input {place}", "number", column.min(), column.max(), column.mean(), column.std() or abs(column[0]) or 1)
-        for place, column in enumerate(rows.T)
-    )
+    net = interface.nets[0]
+    centers, scales = net_inputs(net)
+    known = [each for each in (net.input_ranges, rows) if each is not None]
+    if known:
+        seen = np.vstack(known, dtype=np.float64)
+        lows, highs = seen.min(axis=0), seen.max(axis=0)
+        centers = (lows + highs) / 2
+        scales = np.where(highs > lows, (highs - centers) / NET_SPAN, scales)
+    else:
+        lows, highs = centers - NET_SPAN * scales, centers + NET_SPAN * scales
+    numbers = np.column_stack([lows, highs, centers, scales]).tolist()
+    return tuple(Slot(f"input {place}", "number", *each) for place, each in enumerate(numbers))
 
 
 def usual_rows(interface: Interface, count: int) -> Array64:

@@ -26,6 +26,8 @@ from netling.equations import Values
 from netling.errors import NetlingError
 from netling.training import loop, unaided
 
+NOTED_ROWS = 500  # for each epoch, at most, so that finding the inputs' ranges takes no time to speak of
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(History):
@@ -37,7 +39,9 @@ class Run(History):
         """A new net with the weights of one of the snapshots."""
         if epoch not in self.snapshots:
             raise NetlingError(f"There is no snapshot of epoch {epoch}. Ask for it with train(snapshots=...).")
-        return Network.of(State(self.network.architecture, self.snapshots[epoch].copy(), self.network.seed))
+        last = self.network.state
+        parameters = self.snapshots[epoch].copy()
+        return Network.of(State(last.architecture, parameters, last.seed, input_ranges=last.input_ranges))
 
 
 class Network:
@@ -293,6 +297,7 @@ class Network:
         if callback:  # whatever it does to X and y, the run keeps the cases that were checked
             cases, held_out = cases.copy(), held_out and held_out.copy()
         self._state.architecture = architecture  # only now, as a refused call changes nothing
+        self._state.note_inputs(cases.inputs[:: 1 + len(cases) // (NOTED_ROWS * max(plan.epochs, 1))])
 
         def run(history: History) -> Run:
             return Run(**vars(history), network=self)

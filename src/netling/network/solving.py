@@ -96,13 +96,16 @@ def solve(
         architecture = replace(architecture, dtype="float64")
         cases = exact
     fit = _solve_classes if classes else _solve_amounts
-    if not sizing.is_open(sizes):
-        return fit(architecture, cases, request)
 
     def attempt(candidate: Architecture, seconds: float) -> Run:
         return fit(candidate, cases, replace(request, time_limit=None, seconds=seconds))
 
-    return sizing.smallest(sizes, architecture, len(cases), attempt, request.time_limit)
+    if sizing.is_open(sizes):
+        run = sizing.smallest(sizes, architecture, len(cases), attempt, request.time_limit)
+    else:
+        run = fit(architecture, cases, request)
+    run.network.state.note_inputs(cases.inputs)
+    return run
 
 
 def _solve_classes(architecture: Architecture, cases: Cases, request: Request) -> Run:

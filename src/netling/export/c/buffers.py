@@ -21,7 +21,7 @@ class Buffer:
 
 def _stored(nodes: list[Node]) -> set[Node]:
     layers_before = dict(zip(nodes, itertools.accumulate(node.operation == "layer" for node in nodes), strict=True))
-    stored = {node for node in nodes if node.operation in _STATEMENTS} | {nodes[-1]}
+    stored = {node for node in nodes if node.operation in _STATEMENTS or node.activation != "linear"} | {nodes[-1]}
     uses = Counter(operand for node in nodes for operand in node.operands)
     for node in nodes:
         for operand in node.operands:

@@ -53,7 +53,10 @@ class FunctionWriter:
     """Writes the function. `usual` has the nodes' values for usual rows, as a product with 0 takes fewer steps."""
 
     def __init__(self, header: Definitions, program: Program, usual: Mapping[Node, NDArray[Any]]) -> None:
-        self._header, self._program, self._usual, self._tally = header, program, usual, header.tally
+        self._header = header
+        self._program = program
+        self._usual = usual
+        self._tally = header.tally
         self._layers = [node for node in program.nodes if node.operation == "layer"]
         self._compact = {} if header.integer else _compact_tables(self._layers)
         self._arrays: dict[Node, str] = {}
@@ -68,6 +71,8 @@ class FunctionWriter:
         for node, buffer in buffers.items():
             if node.operation != "input":
                 body += _comment(node) + self._statement(node, buffer.name)
+            if node.activation != "linear":
+                body.append(f"{self._activation(node)}({buffer.name}, {node.width});")
             self._arrays[node] = buffer.name
         # One or two numbers stay in registers, unless a layer needs their address.
         passed = {buffers[node] for layer in self._layers for node in (layer, *layer.operands)}
@@ -117,10 +122,7 @@ class FunctionWriter:
     def _layer(self, node: Node, target: str) -> list[str]:
         (source,) = node.operands
         call = self._integer_layer(node) if self._header.integer else self._float_layer(node)
-        lines = [f"{call}, {self._arrays[source]}, {source.width}, {target}, {node.width});"]
-        if node.activation != "linear":
-            lines.append(f"{self._activation(node)}({target}, {node.width});")
-        return lines
+        return [f"{call}, {self._arrays[source]}, {source.width}, {target}, {node.width});"]
 
     def _float_layer(self, node: Node) -> str:
         """The start of the call, up to its tables."""

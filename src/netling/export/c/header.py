@@ -14,8 +14,10 @@ from netling.export.c.costs import CHIPS, Sizes, Tally
 from netling.export.c.definitions import Definitions
 from netling.export.c.functions import FunctionWriter, function
 from netling.export.c.names import constants, distinct, prefix_for, quoted, string
+from netling.export.integer.arithmetic import GREATEST
 from netling.export.integer.scales import Scales
 from netling.export.probes import usual_rows
+from netling.export.strips import in_strips
 
 USUAL_ROWS = 32
 AVR_FLASH = 2**16 - 256  # what its plain reading instruction reaches, less the interrupt vectors
@@ -28,7 +30,10 @@ def spell(program: Program, interface: Interface, name: str, scales: Scales | No
     prefix = prefix_for(name)
     capitals = prefix.upper()
     header = Definitions(prefix, integer=scales is not None)
-    usual = {} if scales else trace(program, as_dtype(usual_rows(interface, USUAL_ROWS)))
+    usual = {}
+    if not scales:  # a program in integers was cut before it was lowered
+        program = in_strips(program)
+        usual = trace(program, as_dtype(usual_rows(interface, USUAL_ROWS)))
     predict = FunctionWriter(header, program, usual).text()
     guards = [helpers.FAST_MATH] if {"float isnan", "double isnan"} & header.tally.written.keys() else []
     machinery = [helpers.IN_FLASH, helpers.HELPER] if scales else [helpers.HELPER]
@@ -123,7 +128,7 @@ def _scales(interface: Interface, capitals: str, scales: Scales) -> list[tuple[s
         if not (interface.slots and interface.slots[at].categories)
     ]
     if interface.classes:
-        outputs = [(f"{capitals}_PROBABILITY_SCALE", str(scales.outputs[0]), "")]
+        outputs = [(f"{capitals}_PROBABILITY_SCALE", _wide(10 ** int(scales.output_powers[0])), "")]
     else:
         words = constants(interface.targets) or list(map(str, range(interface.outputs)))
         outputs = [_scale(f"{capitals}_RESULT", *pair) for pair in zip(words, scales.output_powers, strict=True)]
@@ -137,8 +142,13 @@ def _scales(interface: Interface, capitals: str, scales: Scales) -> list[tuple[s
 
 def _scale(start: str, word: str, power: int, comment: str = "") -> Macro:
     """Only a scale too large for any integer type is written with an exponent."""
-    value = str(10 ** abs(int(power))) if abs(power) <= 18 else f"1e{abs(power)}"
+    value = _wide(10 ** abs(int(power))) if abs(power) <= 18 else f"1e{abs(power)}"
     return f"{start}_{'SCALE' if power >= 0 else 'DIVISOR'}_{word}", value, comment
+
+
+def _wide(number: int) -> str:
+    """A plain literal may be an int of 16 bits, in which a user's 136 * SCALE would overflow."""
+    return f"INT32_C({number})" if number <= GREATEST else str(number)
 
 
 def _about(slot: Slot) -> str:

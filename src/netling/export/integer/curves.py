@@ -62,7 +62,9 @@ class CurveFitter:
         self, function: Callable[[Any], Array64], tolerance: Callable[[Integers, Array64], Array64], grid: Integers
     ) -> None:
         """`grid` rises from the least x to the greatest, and is dense enough to meet every bump of the function."""
-        self._function, self._tolerance, self._grid = function, tolerance, grid
+        self._function = function
+        self._tolerance = tolerance
+        self._grid = grid
         self._on_grid = function(grid)
 
     def fit(self) -> NDArray[Any]:

@@ -32,15 +32,16 @@ class Flat:
         return np.asarray(np.nan_to_num(np.abs(self.values[node].astype(float)), posinf=0).max(axis=0))
 
     def _copy(self, node: Node, operands: list[Node]) -> Node:
-        if node.operation == "layer":
-            return self._layer(node, operands[0])
+        if node.operation == "layer" or node.activation != "linear":
+            return self._layer(node, operands)
         if node.operation == "cast" and np.bool_ not in (node.dtype, operands[0].dtype):
             made = operands[0]  # the index of `take` is rounded down there
         elif node.operation == "divide":
             made = self._quotient(*operands)
         else:
             made = self._add(node.operation, *operands, like=node)
-        made.name, made.note = made.name or node.name, made.note or node.note
+        made.name = made.name or node.name
+        made.note = made.note or node.note
         return made
 
     def _add(self, operation: str, *operands: Node, like: Node | None = None) -> Node:
@@ -68,9 +69,11 @@ class Flat:
             return self._add("divide", above, below)
         return self._add("multiply", above, self._add("divide", self._number(1), below))
 
-    def _layer(self, node: Node, source: Node) -> Node:
-        z = self._add("layer", source, like=node)
-        z.name, z.note, z.activation = "layer", node.note, node.activation
+    def _layer(self, node: Node, operands: list[Node]) -> Node:
+        z = self._add(node.operation, *operands, like=node)
+        z.name = "layer"
+        z.note = node.note
+        z.activation = node.activation
         if node.activation == "linear":
             return z
         if node.activation == "softmax":

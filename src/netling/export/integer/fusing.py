@@ -16,7 +16,7 @@ from netling.core.architecture import Array64
 from netling.core.program import ELEMENTWISE, Node
 from netling.export.integer import curves
 from netling.export.integer.arithmetic import Integers
-from netling.export.integer.fixed import ROOM, step_for
+from netling.export.integer.fixed import ROOM, power_of_two, step_for
 from netling.export.integer.flattening import evaluate64
 
 PERIODIC = ("sin", "cos")
@@ -65,6 +65,21 @@ class Chain:
             values[node] = evaluate64(node, operands, len(x))
         return values[self.nodes[-1]]
 
+    def unit(self, column: int) -> float:
+        """The power of two by which the last steps scale the function, such as into a target's units."""
+        node, factor = self.nodes[-1], 1.0
+        while node in self.nodes:
+            numbers = [each.array[column % each.width] for each in node.operands if each.operation == "constant"]
+            if node.operation == "where" and node.operands[0].operation == "constant":
+                node = node.operands[1 if numbers[0] else 2]
+                continue
+            if not _is_affine(node) and not (node.operation in ("minimum", "maximum") and numbers):
+                break
+            if node.operation in ("multiply", "divide") and 0 < abs(numbers[0]) < np.inf:
+                factor *= abs(float(numbers[0])) ** (1 if node.operation == "multiply" else -1)
+            (node,) = variables(node)
+        return float(power_of_two(factor))
+
     def is_flat_beyond(self, column: int, size: float) -> bool:
         """Whether cutting the root off at ±size would change nothing that matters."""
         further = size * 2.0 ** np.arange(40)
@@ -78,8 +93,11 @@ def chain_to(result: Node) -> Chain | None:
         return Chain(result.operands[0], [result])
     if _is_affine(result) or result.dtype is np.bool_:
         return None
-    found, inside, bends = None, [], False
-    waiting, seen = [(-result.serial, result)], {result}
+    found = None
+    inside = []
+    bends = False  # since the last chain that was found
+    waiting = [(-result.serial, result)]  # the latest first
+    seen = {result}
     while waiting[0][1].operation in _FUSED and waiting[0][1].width == result.width:
         _, node = heapq.heappop(waiting)
         inside.append(node)
@@ -89,7 +107,8 @@ def chain_to(result: Node) -> Chain | None:
             heapq.heappush(waiting, (-operand.serial, operand))
         root = waiting[0][1]
         if len(waiting) == 1 and bends and root.dtype is not np.bool_:
-            found, bends = Chain(root, inside[::-1]), False
+            found = Chain(root, inside[::-1])
+            bends = False
     return found
 
 
@@ -107,9 +126,10 @@ def fit_curve(
     chain: Chain, column: int, seen: Array64, step: float, zero: float, span: tuple[int, int], precision: float
 ) -> Curve:
     """For x = zero + step × whole, across the span of wholes. `precision` is a share of the usual values' spread."""
+    y_unit = chain.unit(column)  # what counts as a usual size must not depend on it
 
     def real(wholes: NDArray[Any]) -> Array64:
-        return chain.apply(column, zero + step * wholes)
+        return chain.apply(column, zero + step * wholes) / y_unit
 
     usual = np.clip((seen[np.isfinite(seen)] - zero) / step, *span)
     usual = usual if len(usual) else np.array(span)
@@ -140,4 +160,4 @@ def fit_curve(
         return np.asarray(np.maximum(precision * np.where(is_far, LOOSER, 1) * sizes, LEAST_TOLERANCE))
 
     pieces = curves.CurveFitter(wanted, tolerance, grid).fit()
-    return Curve(pieces, y_step, *curves.bounds(pieces, span[1]))
+    return Curve(pieces, y_step * y_unit, *curves.bounds(pieces, span[1]))

@@ -28,7 +28,10 @@ def lower(flat: Flat, interface: Interface, scales: Scales, precision: float) ->
 
 class _Lowering:
     def __init__(self, flat: Flat, interface: Interface, scales: Scales, precision: float) -> None:
-        self._flat, self._interface, self._scales, self._precision = flat, interface, scales, precision
+        self._flat = flat
+        self._interface = interface
+        self._scales = scales
+        self._precision = precision
         self._given = Node("input", (), interface.inputs, np.int32, name="inputs")
         self._made: dict[Node, Any] = {}  # a `Fixed` or, for a truth value, a `Node`
         self._layer_inputs: dict[Node, Fixed] = {}
@@ -181,7 +184,9 @@ class _Lowering:
         whole = (fine.whole >> GUARD_BITS) + middles
         if limits := self._interface.limits:
             whole = whole.at_least(np.rint(limits[0] / units)).at_most(np.rint(limits[1] / units))
-        whole.node.note, value.whole.node.note = value.whole.node.note, ""
+        note = value.whole.node.note  # which moves to the last statement
+        value.whole.node.note = ""
+        whole.node.note = note
         return whole
 
     def _evenly(self, node: Node, among: Node) -> Fixed:
@@ -251,7 +256,9 @@ class _Lowering:
             column = shapes.index(shape)
             key = shape, x.step[column], x.zero[column], span
             if key not in self._curves:
-                self._curves[key] = fit_curve(chain, column, seen[shape], *key[1:], self._precision)
+                self._curves[key] = fit_curve(
+                    chain, column, seen[shape], x.step[column], x.zero[column], span, self._precision
+                )
             own[shape] = self._curves[key]
         counts = [len(curve.pieces) for curve in own.values()]
         firsts = dict(zip(own, np.cumsum(counts) - counts, strict=True))
@@ -268,7 +275,8 @@ def _looked_up(node: Node, places: Fixed) -> Fixed:
     index = fixed.floored(places.plus(1e-3)).whole.at_least(0).at_most(len(node.array) - 1)
     table = closest_table(np.nan_to_num(node.array.astype(np.float64))[:, None])
     whole = arithmetic.make("take", [index], table[:-1].min(), table[:-1].max())
-    whole.node.array, whole.node.array_name = table[:-1, 0], node.array_name
+    whole.node.array = table[:-1, 0]
+    whole.node.array_name = node.array_name
     return Fixed.of(whole, 2.0 ** -int(table[-1, 0]))
 
 

@@ -1,5 +1,6 @@
 """A model's integer program, no finer than it needs to be."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,8 +15,9 @@ from netling.export.integer.curves import TooManyPiecesError
 from netling.export.integer.flattening import Flat
 from netling.export.integer.lowering import lower
 from netling.export.integer.scales import INPUT_STEPS, OUTPUT_STEPS, Scales
-from netling.export.probes import GAPS, PROBES, probe_rows, slots_for, slots_of
+from netling.export.probes import GAPS, PROBES, probe_rows, slots_of
 from netling.export.recording import record
+from netling.export.strips import in_strips
 
 INTEGER_TOLERANCE = 3e-3  # of the output's range
 HEADROOM = 5  # made-up rows may use up one part in this many of the tolerance, or else the curves are made finer
@@ -23,24 +25,27 @@ PRECISIONS = (4e-4, 1e-4, 2e-5)
 FORGIVEN = 2  # made-up rows; where a model jumps, any rounding moves a rare row across
 
 
-def integer_program(
-    model: Model, tolerance: float, checked: bool = False, seen: Array64 | None = None
-) -> tuple[Program, Scales]:
-    """Refuses a model that differs too much on made-up rows, unless it will be `checked` on real ones.
-
-    A plain net takes its ranges from the rows that it has `seen`, or else from a guess.
-    """
+def integer_program(model: Model, tolerance: float, real: Array64 | None = None) -> tuple[Program, Scales]:
+    """Refuses a model that differs too much on made-up rows, unless it will be checked on `real` ones."""
     interface = model.interface
-    slots = slots_of(interface) if seen is None else slots_for(seen)
-    rows = _probes(slots, GAPS if interface.is_table else 0) if seen is None else seen[:: -(-len(seen) // PROBES)]
-    flat = Flat(record(model, double=interface.is_table), rows)
+    if not interface.is_table and interface.nets[0].input_ranges is None and real is None:
+        raise NetlingError(
+            "Integers need the ranges of the inputs, and this net has no record of any that it trained on. "
+            "Give rows that span them, with --check FILE or check=X."
+        )
+    slots = slots_of(interface, real)
+    rows = _probes(slots, GAPS if interface.is_table else 0)
+    if real is not None and not interface.is_table:  # a net's ranges do not tell where its rows are dense
+        rows = np.vstack([rows, real[:: math.ceil(len(real) / PROBES)]])
+    flat = Flat(in_strips(record(model, double=interface.is_table)), rows)
     answers = model.answer(rows) if interface.is_table else flat.values[flat.nodes[-1]]
     defined = np.isfinite(answers).all(axis=1)
     if not defined.any():
         raise NetlingError("This net has no finite answer for any made-up row, so it has no ranges. Export floats.")
     rows, answers = rows[defined], answers[defined]
     scales = Scales.of(interface, slots, answers)
-    best, least = None, np.inf
+    best = None
+    least = np.inf  # its error
     for precision in PRECISIONS:
         try:
             program = lower(flat, interface, scales, precision)
@@ -48,14 +53,16 @@ def integer_program(
             break
         errors = differences(interface, answers, scales.decode(run(program, scales.encode(rows)))).max(axis=1)
         error = np.sort(errors)[:-FORGIVEN].max(initial=0)
-        if best and error > 0.8 * least and not error <= tolerance < least:  # it does not come from the curves
+        gains = error <= 0.8 * least or error <= tolerance < least
+        if best and not gains:  # so the error does not come from the curves
             break
-        best, least = program, error
+        best = program
+        least = error
         if error <= tolerance / HEADROOM:
             break
     if best is None:
         raise NetlingError("A function of this model turns too often to be held in integers. Leave out --integer.")
-    if least > tolerance and not checked:
+    if least > tolerance and real is None:
         raise PrecisionError(
             f"In integers, the export would differ from predict by {least:.2g} of the output's range on made-up rows; "
             f"the tolerance is {tolerance:g}. {_remedy(interface, scales)}, or raise --tolerance."

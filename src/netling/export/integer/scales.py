@@ -13,7 +13,7 @@ from netling.export.integer.arithmetic import GREATEST, MISSING, Integers
 from netling.export.integer.fixed import BITS, ROOM
 
 REACH = 16  # a number saturates at so many times its farthest training value from the center, or later
-NET_REACH = 1000  # the same for a plain net, whose ranges are only guessed
+NET_REACH = 1000  # the same for a plain net, whose ranges may be those of a sample
 FUTURE = 3650  # days after the training dates
 INPUT_STEPS, OUTPUT_STEPS = 1000, 2000  # at least so many to a standard deviation
 LIMITED_POWERS = (4, 6)  # of outputs that have limits, such as probabilities

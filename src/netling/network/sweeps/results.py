@@ -215,12 +215,15 @@ class Sweep:
         own = self._experiment.net(row)
         architecture = own.setting.architecture
         parameters = self.parameters[row, : architecture.parameter_count].copy()
-        return Network.of(State(architecture, parameters, own.seed, int(self.epochs[row])))
+        state = State(architecture, parameters, own.seed, int(self.epochs[row]))
+        state.note_inputs(own.cases.inputs)
+        return Network.of(state)
 
     def replay(self, net: int, snapshots: int | Iterable[int] | None = None) -> Run:
         """Train the net of one row again, with the same result, and this time keep its curve and snapshots."""
         own = self._experiment.net(self._row(net))
         state, history = own.setting.replay(own.cases, own.seed, snapshots, own.start)
+        state.note_inputs(own.cases.inputs)
         return Run(**vars(history), network=Network.of(state))
 
     def to_frame(self, parameters: bool = True) -> "pl.DataFrame":
