@@ -244,6 +244,7 @@ def test_divergence_is_explained_with_a_way_out(lesson, expect):
 def test_tabs_are_independent_and_limited(visit, expect, server):
     first, second = visit("data=moons"), visit()
     solve(second, expect)
+    first.bring_to_front()
     assert state(first, "[frame.epoch, scene.settings.data]") == [0, "moons"]
     others = [visit() for _ in range(limits.PAGES - 2)]
     extra = visit(ready="#lost")
@@ -394,6 +395,7 @@ def test_each_tab_returns_to_its_own_file(visit, expect, flowers):
     for page, name in ((first, "first.csv"), (second, "second.csv")):
         upload(page, name, flowers)
         expect(page.locator("#file option:checked")).to_have_text(name)
+    first.bring_to_front()  # a tab behind another draws only once a second, and each click waits for that
     first.get_by_label("Predict").select_option(label="soil")
     press(first, "Moons")
     settled_address(first)
