@@ -1,5 +1,7 @@
 """Tables on which a flexible model easily misleads. Each is held against the simple model that suits it."""
 
+import json
+
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -252,3 +254,22 @@ def test_pure_noise_gets_the_mean(shape):
         X, y = table[:, 1:], table[:, 0]
         ours = rmse(y[rows:], fitted(X[:rows], y[:rows]).predict(X[rows:]))
         assert ours < 1.02 * rmse(y[rows:], np.full(1000, y[:rows].mean()))
+
+
+def test_a_number_that_never_varied_in_training_moves_no_answer():
+    x = np.random.default_rng(0).normal(size=200)
+    rows = np.column_stack([x, np.where(np.arange(200) % 3, 5.0, np.nan)])
+    model = nl.Regressor(epochs=10, random_state=0).fit(rows, np.sin(2 * x) + np.isnan(rows[:, 1]))
+    with pytest.warns(UserWarning, match="far outside"):
+        far = model.predict([[0.3, 900.0]])
+    assert far == pytest.approx(model.predict([[0.3, 5.0]]))
+
+
+def test_a_sensor_that_starts_in_the_scored_rows_does_not_spoil_the_score(tmp_path):
+    random = np.random.default_rng(0)
+    x = random.normal(size=200)
+    late = np.where(np.arange(200) < 170, np.nan, random.uniform(500, 900, 200))
+    table = {"day": pd.date_range("2024-01-01", periods=200), "x": x, "late": late, "y": np.sin(2 * x)}
+    pd.DataFrame(table).to_csv(tmp_path / "t.csv", index=False)
+    command = ["train", str(tmp_path / "t.csv"), "-t", "y", "--split", "time", "--epochs", "40", "--json"]
+    assert json.loads(CliRunner().invoke(app, command, catch_exceptions=False).stdout)["score"]["r2"] > 0.9

@@ -41,7 +41,7 @@ def plain_blocks(slots: Sequence[Slot], values: Array | None, absent: Array, roo
     Without `values`, nothing is known of the dates, and they get every cycle.
     """
     softened = _block(Softened, ((at, SOFT_LIMIT) for at in numeric_places(slots)))
-    return softened + _other_blocks(slots, values, absent, room)
+    return softened + _other_blocks(slots, values, absent.any(axis=0), room)
 
 
 def member_blocks(slots: Sequence[Slot], values: Array, absent: Array, room: int, straight: bool) -> list[Block]:
@@ -50,8 +50,14 @@ def member_blocks(slots: Sequence[Slot], values: Array, absent: Array, room: int
     If `straight`, only numbers with outliers are softened, as a bend would be one more thing to undo.
     """
     low, high = values.min(axis=0), values.max(axis=0)
-    softened = (np.maximum(-low, high) > OUTLIER) | (not straight)
-    numbers = [at for at, slot in enumerate(slots) if slot.kind == "number"]
+    softened = (np.maximum(-low, high) > OUTLIER) | (low == high) | (not straight)
+    # The weights of a number that never varied would stay random, so the flag for its gaps stands for it alone.
+    has_gaps = absent.any(axis=0)
+    only_gaps = (low == high) & has_gaps
+    has_values = ~absent.all(axis=0)
+    if has_values.any():  # a flag that was always set is no better, unless nothing else is left
+        has_gaps &= has_values
+    numbers = [at for at, slot in enumerate(slots) if slot.kind == "number" and not only_gaps[at]]
     dates = [at for at, slot in enumerate(slots) if slot.kind == "date"]
     half = np.maximum(high - low, 1e-6) / 2
     height = np.minimum(half, SOFT_LIMIT)
@@ -59,15 +65,15 @@ def member_blocks(slots: Sequence[Slot], values: Array, absent: Array, room: int
         *_block(Plain, ((at,) for at in numbers if not softened[at])),
         *_block(Softened, ((at, SOFT_LIMIT) for at in numbers if softened[at])),
         *_block(Ramps, ((at, low[at] + half[at], height[at] / half[at], height[at]) for at in dates)),
-        *_other_blocks(slots, values, absent, room),
+        *_other_blocks(slots, values, has_gaps, room),
     ]
 
 
-def _other_blocks(slots: Sequence[Slot], values: Array | None, absent: Array, room: int) -> list[Block]:
+def _other_blocks(slots: Sequence[Slot], values: Array | None, has_gaps: Values, room: int) -> list[Block]:
     most = one_hot_per_column(slots, room)
     one_hot = [(at, category) for at, slot in enumerate(slots) for category in range(len(slot.categories))[:most]]
     return [
-        *_block(Gaps, ((at,) for at in np.flatnonzero(absent.any(axis=0)))),
+        *_block(Gaps, ((at,) for at in np.flatnonzero(has_gaps))),
         *_block(Waves, (wave for at, slot in enumerate(slots) for wave in _cycles(at, slot, values))),
         *_block(OneHot, one_hot),
     ]
