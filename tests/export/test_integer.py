@@ -243,6 +243,22 @@ def test_a_plain_net_keeps_the_ranges_of_all_its_training(agrees_in_integers, tm
     agrees_in_integers(nl.load(tmp_path / "net.netling"), rows)
 
 
+def test_a_long_tail_in_a_plain_nets_inputs_costs_no_precision(header):
+    net = nl.Network([1, 1], output="logistic", seed=0)
+    net.parameters = [40, -20]
+    net.state.note_inputs(np.array([[0], [3000]]))
+    rows = np.linspace(0.4, 0.6, 200)[:, None]
+    assert header(net).answer(rows) == pytest.approx(net.predict(rows), abs=0.003)
+
+
+def test_a_plain_net_is_refused_where_one_input_would_blur_another():
+    net = nl.Network([2, 1], output="logistic", seed=0)
+    net.parameters = [40, 0, -20]
+    net.state.note_inputs(np.array([[0, 0], [3000, 1]]))
+    with pytest.raises(nl.NetlingError, match="Let real rows decide"):
+        to_bytes(net, "c", "mix", integer=True)
+
+
 def test_every_way_of_training_keeps_the_ranges():
     rows, y = [[0, -5], [9000, 1], [3, 2]], [0, 1, 0]
     runs = nl.sweep([2, 1], rows, y, seeds=2, epochs=2)

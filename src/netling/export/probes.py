@@ -62,8 +62,9 @@ def slots_of(interface: Interface, rows: Array64 | None = None) -> tuple[Slot, .
     if known:
         seen = np.vstack(known, dtype=np.float64)
         lows, highs = seen.min(axis=0), seen.max(axis=0)
-        centers = (lows + highs) / 2
-        scales = np.where(highs > lows, (highs - centers) / NET_SPAN, scales)
+        # In a range with a long tail, the weights still tell where small differences matter.
+        centers = centers.clip(lows, highs)
+        scales = np.where(highs > lows, np.minimum(scales, (highs - lows) / 2 / NET_SPAN), scales)
     else:
         lows, highs = centers - NET_SPAN * scales, centers + NET_SPAN * scales
     numbers = np.column_stack([lows, highs, centers, scales]).tolist()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netling.core.architecture import Array64
+from netling.core.architecture import RANGES, Array64
 from netling.core.model import Interface
 from netling.core.program import COMPARISONS, LOGIC, Node, Program, leading_to
 from netling.export.integer import arithmetic, fixed
@@ -213,6 +213,8 @@ class _Lowering:
         biases = node.array[-1] + x.zero @ weights
         # Whatever made-up rows gave, any one input may have the usual size.
         size = max(self._flat.sizes(node).max(), (np.abs(weights) * x.step[:, None]).max() / fixed.USUAL_STEP, 1e-30)
+        if node.activation in RANGES.keys() - {"softmax"}:  # level far from 0, where the sums may as well saturate
+            size = min(size, max(fixed.USUAL_SIZES[1], np.abs(biases).max()))
         step = step_for(size, size * 8 * fixed.HEADROOM if size < fixed.USUAL_SIZES[0] else np.inf)
         step = np.maximum(step, power_of_two(np.abs(biases).max() / LAYER_LIMIT))
         table = closest_table(weights * (x.step[:, None] / step))

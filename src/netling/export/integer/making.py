@@ -35,8 +35,8 @@ def integer_program(model: Model, tolerance: float, real: Array64 | None = None)
         )
     slots = slots_of(interface, real)
     rows = _probes(slots, GAPS if interface.is_table else 0)
-    if real is not None and not interface.is_table:  # a net's ranges do not tell where its rows are dense
-        rows = np.vstack([rows, real[:: math.ceil(len(real) / PROBES)]])
+    if not interface.is_table:  # its ranges do not tell where its rows are dense, and nothing softens its outliers
+        rows = np.vstack([rows, _with_one_outlier(rows) if real is None else real[:: math.ceil(len(real) / PROBES)]])
     flat = Flat(in_strips(record(model, double=interface.is_table)), rows)
     answers = model.answer(rows) if interface.is_table else flat.values[flat.nodes[-1]]
     defined = np.isfinite(answers).all(axis=1)
@@ -79,6 +79,13 @@ def _remedy(interface: Interface, scales: Scales) -> str:
             if 0 < spread * scale < OUTPUT_STEPS / 10:
                 return f"Int32 cannot resolve column {name!r}. Subtract a round number from it and train again"
     return "Let real rows decide with --check"
+
+
+def _with_one_outlier(probes: Array64) -> Array64:
+    """The usual rows, each with one value from anywhere, which leaves a layer's other inputs the fewest bits."""
+    usual, anywhere = probes[::2], probes[1::2]
+    rows, inputs = usual.shape
+    return np.where(np.arange(rows)[:, None] % inputs == np.arange(inputs), anywhere, usual)
 
 
 def _probes(slots: Sequence[Slot], gaps: float) -> Array64:
