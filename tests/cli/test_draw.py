@@ -73,7 +73,8 @@ def test_a_table_model_names_its_columns_and_classes():
     assert {"size", "island = größe", "=1+1"} <= set(drawn("birds", "--picture", "graph"))
 
 
-def test_characters_that_the_font_lacks_get_one_note():
+def test_characters_that_the_font_lacks_get_one_note(monkeypatch):
+    monkeypatch.setattr("netling.plots.fonts._family_with", lambda character: None)  # whatever this machine has
     Path("data.csv").write_text("温度,湿度\n0,0\n0,1\n", encoding="utf-8")
     assert draw("two", "--picture", "graph", "--data", "data.csv", "-o", "out.png").stderr.count("font lacks") == 1
 

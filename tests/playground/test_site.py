@@ -21,7 +21,8 @@ def patients():
     lines = ["name,day,dose,ward,weight"]
     for n in range(60):
         ward, dose = "abc"[n % 3] if n else "alone", "" if n == 5 else n * 0.37 % 2
-        lines.append(f"Secret{n},{np.datetime64('2024-01-01') + 3 * n},{dose},{ward},{50 + n * 0.61 % 9:.2f}")
+        day = np.datetime64("2024-01-01") + np.timedelta64(3 * n, "D")
+        lines.append(f"Secret{n},{day},{dose},{ward},{50 + n * 0.61 % 9:.2f}")
     return File("\n".join(lines).encode(), "/home/teacher/patients.csv")
 
 
