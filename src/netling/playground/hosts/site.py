@@ -85,7 +85,12 @@ def _package(table: PublishedTable | None) -> bytes:
 def _runtime(folder: Path) -> tuple[dict[str, bytes], str]:
     """Pyodide's files and NumPy's wheel by name, and the wheel's name. They may lie in subfolders."""
     remedy = f"Put the files of npm's pyodide@{PYODIDE_VERSION} there."
-    if not (loader := min(folder.rglob(RUNTIME_FILES[0]), key=lambda path: len(path.parts), default=None)):
+
+    def rank(loader: Path) -> tuple[int, int, Path]:
+        """The most complete comes first, and then the nearest."""
+        return sum(not (loader.parent / name).exists() for name in RUNTIME_FILES), len(loader.parts), loader
+
+    if not (loader := min(folder.rglob(RUNTIME_FILES[0]), key=rank, default=None)):
         raise NetlingError(f"There is no {RUNTIME_FILES[0]} in {folder}. {remedy}")
     try:
         files = {name: (loader.parent / name).read_bytes() for name in RUNTIME_FILES}

@@ -185,6 +185,7 @@ class Lesson:
                 yield min(state.epochs + self._stride, next_mark(state.epochs)) - first
 
         began, done = time.perf_counter(), first
+        state.note_inputs(cases.inputs)  # as `Network.train` does, for a model that is saved from here
         for history in train_in_stages(state, cases, replace(plan, epochs=last - first), pauses(), threads=1):
             clock = time.perf_counter()
             self._stride = max(1, int(STRIDE_SECONDS * (state.epochs - done) / max(clock - began, 1e-5)))
