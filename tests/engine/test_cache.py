@@ -3,6 +3,7 @@
 import errno
 import shutil
 import sys
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -108,3 +109,34 @@ def test_ctrl_c_anywhere_in_the_first_import_and_compilation_leaves_the_next_cal
                 pass
     """
     assert start(script).stdout == "-1 True\n"
+
+
+def test_what_the_assistant_compiled_is_kept_and_computes_what_this_process_would(start, package):
+    script = """
+        import contextlib, sys, time
+        from pathlib import Path
+        import netling as nl
+        from netling.engine.simd import assistant, compiling
+
+        @contextlib.contextmanager
+        def waiting(symbols):
+            with assistant.assisted(symbols) as folder:
+                deadline = time.monotonic() + 200
+                while folder and len([*Path(folder).glob("*.compiled")]) < len(symbols) and time.monotonic() < deadline:
+                    time.sleep(0.05)
+                yield folder
+
+        assistant.WORTH_STARTING, assistant.os.cpu_count = 1, lambda: 2
+        compiling.assisted, compiling._Routine.compile = waiting, None
+    """
+    assert compiled(start(textwrap.dedent(script) + textwrap.dedent(ONE_UNIT)))
+    assert not compiled(start(ONE_UNIT))
+
+
+def test_an_assistant_that_cannot_start_is_not_missed(start):
+    script = """
+    import sys
+    from netling.engine.simd import assistant
+    assistant.WORTH_STARTING, sys.executable = 1, "no such program"
+    """
+    assert compiled(start(script + ONE_UNIT))

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import netling as nl
 from netling import engine
 from netling.core.optimizers import rate_of, with_rate
-from netling.engine.compiled import population  # noqa: F401  (imported now, so that its buffers get guards)
+from netling.engine.compiled import division, population, training  # noqa: F401  (now, so that buffers get guards)
 from netling.engine.simd import pointers
 from netling.engine.simd.cpu import LANES
 
@@ -98,3 +98,17 @@ def test_no_kernel_reads_or_writes_beside_its_memory(sizes, rows, batch_size, en
         if end[1] == "squared" and net.parameters.size < 200 and not wiring["dropout"]:
             results.append(net.train(X, t, nl.LevenbergMarquardt(), epochs=1).losses)
         assert all(np.isfinite(result).all() for result in (*results, net.parameters, runs.losses, runs.test_losses))
+
+
+@given(
+    sizes=st.lists(st.integers(1, 10) | st.integers(1, 120), min_size=2, max_size=4),
+    batch_size=st.integers(1, 200),
+    wiring=st.fixed_dictionaries({"skip": st.booleans(), "bias": st.booleans()}),
+)
+def test_nor_does_a_gradient_that_is_shared_out_by_units(sizes, batch_size, wiring):
+    by_units = mock.patch.object(training, "for_training", return_value=division.Division(4, 3, by_units=True))
+    with guarded() as fenced, by_units:
+        net = nl.Network(sizes, **wiring, seed=0)
+        X, t = map(fenced, reference.cases_for(net, 203))
+        net.train(X, t, nl.Adam(0.01), epochs=1, batch_size=batch_size)
+        assert np.isfinite(net.parameters).all()

@@ -7,8 +7,9 @@ from netling.core.architecture import Architecture, Array
 from netling.engine.kernels.workspace import Lanes, VectorWorkspace, backpropagate, block_size, new_workspace
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
-from netling.engine.simd.pointers import Floats, aligned_zeros, as_floats, whole_vectors
+from netling.engine.simd.pointers import Floats, aligned_zeros, as_floats, no_ints, whole_vectors
 from netling.engine.simd.system import flush_denormals, restore_float_mode
+from netling.engine.simd.transposing import Chosen, transpose
 from netling.engine.simd.vectors import everywhere
 from netling.equations import losses
 
@@ -21,9 +22,8 @@ def _fill(net: VectorWorkspace, parameters: Floats, count: int, inputs: Floats, 
     net.cases = 1
     net.case_weights[0] = everywhere(1)
     for first in range(0, rows, LANES):
-        for lane in range(LANES):
-            net.picks[lane] = min(first + lane, rows - 1)
-        net.load(inputs, net.units(0), net.outputs(0))
+        width = net.units(0)
+        transpose(Chosen(inputs + first * width, width, no_ints(), min(LANES, rows - first)), width, net.outputs(0), 1)
         for output in range(net.units(net.depth)):
             net.targets[output] = everywhere(1)
             backpropagate(net, True)
@@ -50,10 +50,8 @@ def _fill_for_inputs(net: VectorWorkspace, inputs: Floats, rows: int, out: Float
     mode = flush_denormals()
     width, outputs = net.units(0), net.units(net.depth)
     net.hold(rows)
+    transpose(Chosen(inputs, width, no_ints(), rows), width, net.outputs(0), net.cases)
     for case in range(net.cases):
-        for lane in range(LANES):
-            net.picks[lane] = min(case * LANES + lane, rows - 1)
-        net.load(inputs, width, net.outputs(0) + case)
         net.case_weights[case] = everywhere(1)
     for output in range(outputs):
         for unit in range(outputs):

@@ -65,6 +65,7 @@ class LaneTraining:
             "net": new_workspace(architecture, capacity, Lanes.NETS, parameters=self._vectors[0], gradient=gradient),
             "previous": aligned_zeros(count),
             "orders": None if rows.drawing == IN_ORDER else np.zeros((LANES, len(cases)), np.int64),
+            "picks": aligned_zeros(2).view(np.int64),
             "occupants": np.full(LANES, many_nets.VACANT, np.int64),
             "entered": np.zeros(LANES, np.int64),
             "halt": self._halt,

@@ -12,10 +12,10 @@ from netling.engine.compiled.threads import WORTH_A_THREAD, WORTH_POLLING, run_k
 from netling.engine.kernels.workspace import VectorWorkspace, block_size, forward, new_workspace
 from netling.engine.simd.compiling import prepare, routine
 from netling.engine.simd.cpu import LANES
-from netling.engine.simd.pointers import CACHE_LINE, Floats, as_floats
+from netling.engine.simd.pointers import CACHE_LINE, Floats, as_floats, no_ints
 from netling.engine.simd.primitives import inline
 from netling.engine.simd.system import flush_denormals, prefetch, restore_float_mode
-from netling.engine.simd.transposing import transpose
+from netling.engine.simd.transposing import Chosen, transpose
 
 AHEAD = 32  # inputs; the processor streams in longer blocks by itself
 
@@ -41,12 +41,7 @@ def _predict(net: VectorWorkspace, parameters: Floats, inputs: Floats, outputs: 
         count = min(net.capacity * LANES, rows - first)
         net.hold(count)
         finite &= _all_finite(inputs + first * width, count * width)  # first, as this plain scan also fills the cache
-        for case in range(net.cases):
-            row = first + case * LANES
-            if row == 0 or rows - row < LANES:  # the rows lie alike in every vector, until they run out
-                for lane in range(LANES):
-                    net.starts[lane] = min(lane, rows - row - 1) * width
-            transpose(inputs + row * width, net.starts, width, x + case, net.cases)
+        transpose(Chosen(inputs + first * width, width, no_ints(), count), width, x, net.cases)
         if width <= AHEAD:  # the next block arrives while this one is computed
             for at in range(0, min(count, rows - first - count) * width, CACHE_LINE // 4):
                 prefetch(inputs + ((first + count) * width + at))

@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import Cases
 from netling.core.plan import Plan
 from netling.engine.epochs import batching, layer_matrices, update_settings
 from netling.engine.kernels.batches import Rows
 from netling.engine.kernels.binding import number_of
+from netling.engine.kernels.factors import Factors, LayerFactors, finish_share, hand_over, update_seams
 from netling.engine.kernels.orthogonal import LayerMatrix, Orthogonalizer, orthogonalize
 from netling.engine.kernels.updating import Updater, apply_own_rule, apply_with_layer_rates, gather_tied, spread_tied
 from netling.engine.simd.compiling import prepare
@@ -53,8 +56,7 @@ def new_updater(
     if fields["rates"] is not None:
         prepare(apply_with_layer_rates)
     if fields["tied"]:
-        prepare(gather_tied)
-        prepare(spread_tied)
+        prepare(gather_tied, spread_tied)
     return Updater(size=len(w), width=width, parameters=w, m=m, v=v, gradients=gradients, parts=1, **fields)
 
 
@@ -66,3 +68,26 @@ def new_orthogonalizer(architecture: Architecture, plan: Plan) -> Orthogonalizer
     widest = max(architecture.sizes[1:])
     squares = aligned_zeros(4 * widest * whole_vectors(widest))
     return Orthogonalizer(layers=side_by_side(matrices), depth=len(matrices), factors=FACTORS, squares=squares)
+
+
+def new_factors(architecture: Architecture, rows: int, shares: int, updating: bool) -> Factors:
+    """For batches of up to so many rows. A net with few inputs may get fewer shares."""
+    prepare(hand_over, finish_share, update_seams)
+    run = whole_vectors(rows)
+    layers, starts = [], []
+    for layer in architecture.layers:
+        first, inputs = layer.weights.start, layer.inputs + architecture.bias
+        below, deltas = aligned_zeros(inputs, run), aligned_zeros(whole_vectors(layer.units) * LANES, run)
+        layers.append(LayerFactors(first=first, inputs=inputs, units=layer.units, below=below, deltas=deltas))
+        starts.append(first + layer.units * np.arange(inputs))
+    count = architecture.parameter_count
+    allowed = np.append(np.concatenate(starts), count)
+    bounds = np.unique(allowed[np.searchsorted(allowed, np.linspace(0, count, shares + 1))])
+    return Factors(
+        layers=side_by_side(layers),
+        depth=len(layers),
+        run=run,
+        shares=len(bounds) - 1,
+        bounds=bounds,
+        updating=updating,
+    )

@@ -7,9 +7,10 @@ import numpy as np
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import Cases
 from netling.core.plan import Plan
-from netling.core.threads import Poll, carry_on, cores
+from netling.core.threads import Poll, carry_on
 from netling.engine.backends import work_per_row
-from netling.engine.compiled.setup import new_orthogonalizer, new_rows, new_updater
+from netling.engine.compiled.division import Division, by_rows, for_training
+from netling.engine.compiled.setup import new_factors, new_orthogonalizer, new_rows, new_updater
 from netling.engine.compiled.threads import WORK_PER_STEP, WORTH_A_THREAD, WORTH_POLLING, run_kernel
 from netling.engine.epochs import IN_ORDER
 from netling.engine.kernels import one_net
@@ -25,36 +26,14 @@ from netling.engine.simd.pointers import aligned_zeros, whole_vectors
 from netling.engine.simd.records import side_by_side
 from netling.engine.simd.sparse import MOST_COLUMNS
 
-MAX_SHARDS = 32
-SPARSE = 0.3  # with fewer inputs than this that are not 0, the others are skipped
-WORTH_A_SHARD = 100_000  # multiply-adds of the forward pass; below this, handing over costs more than it saves
-
-
-def _shards(architecture: Architecture, rows: int) -> int:
-    """Into how many parts to cut a batch. Each adds a gradient to sum, so more than two need many rows."""
-    count = architecture.parameter_count
-    most = min(max(2, rows // 128), rows // 16, rows * work_per_row(architecture) // WORTH_A_SHARD, 2**28 // count)
-    return 1 << (min(max(most, 1), MAX_SHARDS).bit_length() - 1)
-
-
-def _is_sparse(architecture: Architecture, cases: Cases, batch_size: int) -> bool:
-    """Whether skipping the zeros among the inputs pays."""
-    inputs, units = architecture.sizes[:2]
-    if inputs < 64 or units < 2 * LANES or batch_size < LANES:
-        return False
-    sample = cases.inputs[:: max(1, len(cases) // 64)]
-    return bool(np.count_nonzero(sample) < SPARSE * sample.size)
-
 
 class _Passes:
     """The memory and threads for passes of one net over one set of rows."""
 
-    def __init__(
-        self, architecture: Architecture, rows: Rows, parameters: Array, threads: int | None, sparse: bool = False
-    ) -> None:
-        self.shards = _shards(architecture, rows.batch_size)
-        self.threads = min(threads or cores(), self.shards)
-        self.gradients = aligned_zeros(self.shards, len(parameters))
+    def __init__(self, architecture: Architecture, rows: Rows, parameters: Array, division: Division) -> None:
+        self.shards, self.threads, by_units, sparse = division
+        self.gradients = aligned_zeros(1 if by_units else self.shards, len(parameters))
+        tasks = max(self.shards, self.threads)
         self.progress = Progress()
         self._work = work_per_row(architecture) * rows.count
         self._updates = (architecture.parameter_count * 8 + WORK_PER_STEP) * rows.count // rows.batch_size
@@ -68,7 +47,8 @@ class _Passes:
             "rows": rows,
             "progress": self.progress,
             "shards": self.shards,
-            "tasks": side_by_side([Task()] * self.shards),
+            "tasks": side_by_side([Task()] * tasks),
+            "task_count": tasks,
             "workspaces": side_by_side(workspaces),
             "halt": self._flags[0],
             "closed": self._flags[1],
@@ -91,8 +71,7 @@ class _Passes:
 
 
 def compile_training(for_tables: bool) -> None:
-    for kernel in (one_net.run, grow, orthogonalize, apply_with_layer_rates) if for_tables else (one_net.run,):
-        prepare(kernel)
+    prepare(one_net.run, *((grow, orthogonalize, apply_with_layer_rates) if for_tables else ()))
 
 
 def measure(
@@ -101,7 +80,7 @@ def measure(
     count = len(parameters)
     padded = aligned_zeros(whole_vectors(count))
     padded.reshape(-1)[:count] = parameters
-    passes = _Passes(architecture, new_rows(cases), padded, threads)
+    passes = _Passes(architecture, new_rows(cases), padded, by_rows(architecture, len(cases), threads))
     job = passes.job(updater=Updater(size=len(padded), gradients=passes.gradients))
     passes.run(job, one_net.LEARN if gradient else one_net.MEASURE)
     summed = np.empty(0, np.float32)
@@ -125,11 +104,18 @@ class Training:
         padded = aligned_zeros(3, whole_vectors(count))
         self.vectors = padded.reshape(3, -1)[:, :count]  # w, m and v
         rows = new_rows(cases, plan)
-        self._passes = _Passes(architecture, rows, padded[0], threads, _is_sparse(architecture, cases, rows.batch_size))
+        division = for_training(architecture, cases, rows.batch_size, threads)
+        self._passes = _Passes(architecture, rows, padded[0], division)
         self._updater = new_updater(architecture, plan, len(cases), padded, self._passes.gradients, width=1)
         self.progress = self._passes.progress
         orthogonalizer = new_orthogonalizer(architecture, plan)
+        factors = None
+        if division.by_units:
+            needs_all = self._updater.needs_length or self._updater.tied or orthogonalizer is not None
+            factors = new_factors(architecture, rows.batch_size, division.threads, updating=not needs_all)
         self._job = self._passes.job(
+            by_units=division.by_units,
+            factors=factors,
             validation=new_rows(validation) if validation else None,
             order=None if rows.drawing == IN_ORDER else np.zeros(len(cases), np.int64),
             updater=self._updater,

@@ -8,6 +8,7 @@ from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import Floats, Ints, Vectors, as_floats
 from netling.engine.simd.records import Record
 from netling.engine.simd.system import prefetch
+from netling.engine.simd.transposing import Chosen, transpose
 from netling.engine.simd.vectors import everywhere
 from netling.equations.random import order_bits
 
@@ -30,14 +31,16 @@ class Rows(Record):
             order[place] = order_bits(seed, epoch, np.uint64(place))
         draw_rows(self, epoch, order)
 
-    def load_picked(self, net: VectorWorkspace, case: int) -> None:
-        """Load the rows in `net.picks` as one vector of cases."""
-        net.load(self.inputs, net.units(0), net.outputs(0) + case)
-        net.load(self.targets, net.units(net.depth), net.targets + case)
+    def load(self, net: VectorWorkspace, case: int, first: int, picks: Ints, count: int) -> None:
+        """Fill the lanes from this case on, with so many rows from `first` on, or with those that are picked."""
+        inputs, outputs, cases = net.units(0), net.units(net.depth), net.cases
+        transpose(Chosen(self.inputs + first * inputs, inputs, picks, count), inputs, net.outputs(0) + case, cases)
+        transpose(Chosen(self.targets + first * outputs, outputs, picks, count), outputs, net.targets + case, cases)
         if self.weights:
-            net.load(self.weights, 1, net.case_weights + case)
+            transpose(Chosen(self.weights + first, 1, picks, count), 1, net.case_weights + case, cases)
         else:
-            net.case_weights[case] = everywhere(1)
+            for each in range((count + LANES - 1) // LANES):
+                net.case_weights[case + each] = everywhere(1)
 
     def fetch_ahead(self, net: VectorWorkspace, row: int) -> None:
         """Only a row's ends: the processor streams in the middle of a long one by itself."""

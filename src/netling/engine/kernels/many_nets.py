@@ -9,7 +9,7 @@ import numpy as np
 
 from netling.engine.epochs import DIVERGED, IN_ORDER, OUT_OF_EPOCHS, SOLVED
 from netling.engine.kernels.batches import Rows
-from netling.engine.kernels.updating import Updater, apply_rule, spread_tied
+from netling.engine.kernels.updating import Updater, apply_rule, gather_tied, spread_tied
 from netling.engine.kernels.workspace import NOTHING, VectorWorkspace, backpropagate
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
@@ -43,6 +43,7 @@ class ManyNets(Record):
     net: VectorWorkspace
     previous: Vectors  # the parameters before the latest update
     orders: Ints  # (lanes, rows)
+    picks: Ints  # (lanes,): the row that each is to load
     occupants: Ints  # (lanes,): which net is in each
     entered: Ints  # (lanes,): the clock when it came
     halt: Ints
@@ -124,7 +125,7 @@ class ManyNets(Record):
         self.running += 1
 
 
-@routine(optional=True)
+@routine()
 def vary(job: ManyNets, lane: int) -> None:
     updater = job.updater
     if job.rules:
@@ -143,7 +144,7 @@ def vary(job: ManyNets, lane: int) -> None:
         job.test.fill_lane(job.net, lane, job.sets[job.admitted])
 
 
-@routine(optional=True)
+@routine()
 def draw_keys(job: ManyNets, first: int, count: int) -> None:
     for lane in range(LANES):
         if job.occupants[lane] != VACANT:
@@ -168,8 +169,8 @@ def _pass(job: ManyNets, rows: Rows, first: int, last: int, learning: bool) -> N
             if drawn:
                 for case in range(count):
                     for lane in range(LANES):
-                        net.picks[lane] = job.orders[lane * rows.count + first + case]
-                    rows.load_picked(net, case)
+                        job.picks[lane] = job.orders[lane * rows.count + first + case]
+                    rows.load(net, case, 0, job.picks, LANES)
             else:
                 rows.load_everywhere(net, first)
         if net.dropout:
@@ -181,7 +182,7 @@ def _pass(job: ManyNets, rows: Rows, first: int, last: int, learning: bool) -> N
     job.error, job.miss = error, miss
 
 
-@routine(_pass, optional=True)
+@routine(_pass)
 def record(job: ManyNets) -> None:
     """Keep the errors and weights of the nets that are due, and find when the next will be."""
     if job.test_curves:
@@ -210,6 +211,8 @@ def _learn(job: ManyNets, rows: int) -> None:
         job.previous[at] = updater.parameters[at]
     updater.scale = 1 / rows if job.mean else 1.0
     updater.begin_step(job.carried_steps + job.steps)
+    if updater.tied:
+        gather_tied(updater)
     if updater.needs_length:
         updater.length = np.sqrt(updater.squared_length())
     apply_rule(updater, 0, updater.size)

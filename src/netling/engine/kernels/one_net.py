@@ -1,7 +1,8 @@
 """The training of one net, as one kernel that any number of threads may enter.
 
 Thread 0 leads. It cuts each batch into shards, whose number depends on the shapes alone. Each shard has its
-own gradient, and these are added in a fixed order, so the weights do not depend on who computed what.
+own gradient, and these are added in a fixed order, so the weights do not depend on who computed what. Or, `by_units`,
+the shards leave the gradient to `factors.py`.
 The leader takes any shard that no helper has claimed: a helper that is late, or has no core, delays nothing.
 """
 
@@ -9,19 +10,20 @@ import numpy as np
 
 from netling.engine.epochs import IN_ORDER, run_epochs
 from netling.engine.kernels.batches import Rows
+from netling.engine.kernels.factors import Factors, finish_share, hand_over, update_seams
 from netling.engine.kernels.orthogonal import Orthogonalizer, orthogonalize
-from netling.engine.kernels.updating import Updater, apply_rule, spread_tied
+from netling.engine.kernels.updating import Updater, apply_rule, gather_tied, spread_tied
 from netling.engine.kernels.workspace import NOTHING, VectorWorkspace, backpropagate
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
-from netling.engine.simd.pointers import Doubles, Ints, as_floats
+from netling.engine.simd.pointers import Doubles, Ints, as_floats, no_ints
 from netling.engine.simd.primitives import inline
 from netling.engine.simd.records import Record, first_field
 from netling.engine.simd.system import flush_denormals, read_flag, restore_float_mode, set_flag, swap_flag, yield_core
 from netling.engine.simd.vectors import everywhere, lanes_below, largest, total
 from netling.equations.random import dropout_key
 
-LEARN, MEASURE, VALIDATE, UPDATE, TRAIN = range(5)  # kinds of task; the last is the whole loop
+LEARN, MEASURE, VALIDATE, UPDATE, FINISH, TRAIN = range(6)  # kinds of task; the last is the whole loop
 IDLE, POSTED, CLAIMED = range(3)  # states of a task
 CACHED_ROWS = 20_000  # so few rows are likely in some cache
 SPINS = 4000  # a few microseconds of waiting, after which the core is offered to others
@@ -32,7 +34,7 @@ class Task(Record):
 
     state: int
     kind: int
-    first: int  # rows of the epoch, or vectors of parameters
+    first: int  # rows of the epoch, vectors of parameters, or shares of them
     last: int
     error: float
     miss: float
@@ -69,7 +71,10 @@ class OneNet(Record):
     orthogonal: bool
     orthogonalizer: Orthogonalizer
     progress: Progress
+    by_units: bool
+    factors: Factors
     shards: int
+    task_count: int
     tasks: Task
     threads: int
     workspaces: VectorWorkspace  # one for each thread
@@ -81,12 +86,22 @@ class OneNet(Record):
             self.rows.draw(self.seed, epoch, self.order)
 
     def learn(self, first: int, last: int) -> None:
-        self.updater.parts = _share(self, LEARN, first, last)
+        if self.by_units:
+            self.factors.first_row, self.factors.rows = first, last - first
+        shards = _share(self, LEARN, first, last)
+        self.updater.parts = 1 if self.by_units else shards
 
     def update(self, scale: float) -> None:
-        updater = self.updater
+        updater, factors = self.updater, self.factors
         updater.scale = scale
         updater.begin_step(everywhere(self.progress.step))
+        if self.by_units:
+            _share(self, FINISH, 0, factors.shares)
+            if factors.updating:
+                update_seams(factors, updater)
+                return
+        if updater.tied:
+            gather_tied(updater)
         if self.orthogonal:
             orthogonalize(updater, self.orthogonalizer)
         if updater.needs_length:
@@ -115,15 +130,11 @@ def _load_block(job: OneNet, net: VectorWorkspace, kind: int, first: int, count:
     net.held_first = NOTHING if drawn else first
     net.held_validation = validating
     net.hold(count)
-    for case in range(net.cases):
-        for lane in range(LANES):  # spare lanes repeat the last row, and get the weight 0
-            place = first + min(case * LANES + lane, count - 1)
-            net.picks[lane] = job.order[place] if drawn else place
-        rows.load_picked(net, case)
+    rows.load(net, 0, 0 if drawn else first, job.order + first if drawn else no_ints(), count)
     if drawn and rows.count > CACHED_ROWS:  # the same places of the next batch lie all over main memory
         for place in range(first + rows.batch_size, min(first + rows.batch_size + count, rows.count)):
             rows.fetch_ahead(net, job.order[place])
-    last = net.cases - 1
+    last = net.cases - 1  # its spare lanes get the weight 0
     net.case_weights[last] = np.where(lanes_below(count - last * LANES), net.case_weights[last], 0)
 
 
@@ -133,7 +144,12 @@ def _perform(job: OneNet, number: int, thread: int) -> None:
     if task.kind == UPDATE:
         apply_rule(job.updater, task.first, task.last)
         return
-    net.gradient = as_floats(job.updater.gradients + number * job.updater.size)
+    if task.kind == FINISH:
+        for share in range(task.first, task.last):
+            finish_share(job.factors, job.updater, share)
+        return
+    if not job.by_units:
+        net.gradient = as_floats(job.updater.gradients + number * job.updater.size)
     error = miss = 0.0
     first = task.first
     block = net.capacity * LANES
@@ -146,6 +162,8 @@ def _perform(job: OneNet, number: int, thread: int) -> None:
                 keys[place] = dropout_key(job.seed, epoch, np.uint64(first + place))
         net.adding = first > task.first
         backpropagate(net, task.kind == LEARN)
+        if job.by_units and task.kind == LEARN:
+            hand_over(job.factors, net, first)
         error, miss = error + total(net.error), max(miss, largest(net.miss))
         first += block
     task.error, task.miss = error, miss
@@ -155,8 +173,8 @@ def _perform(job: OneNet, number: int, thread: int) -> None:
 def _share(job: OneNet, kind: int, first: int, last: int) -> int:
     """Cut a range into tasks and see them done. Leaves their error and miss in `progress`; returns their number."""
     count, size = 1, last - first
-    if job.shards > 1:
-        pieces, grain = (job.threads, 1) if kind == UPDATE else (job.shards, LANES)
+    if job.task_count > 1:
+        pieces, grain = (job.threads, 1) if kind >= UPDATE else (job.shards, LANES)
         size = (size + pieces * grain - 1) // (pieces * grain) * grain
         count = (last - first + size - 1) // size
     for number in range(count):
@@ -181,7 +199,7 @@ def _share(job: OneNet, kind: int, first: int, last: int) -> int:
             if spins > SPINS:
                 yield_core()
         error, miss = error + task.error, max(miss, task.miss)
-    if kind != UPDATE:
+    if kind < UPDATE:
         job.progress.error, job.progress.miss = error, miss
     return count
 
@@ -190,7 +208,7 @@ def _share(job: OneNet, kind: int, first: int, last: int) -> int:
 def _help(job: OneNet, thread: int) -> None:
     spins = 0
     while not read_flag(job.closed):
-        for number in range(thread, job.shards, job.threads):
+        for number in range(thread, job.task_count, job.threads):
             state = first_field(job.tasks[number])
             if read_flag(state) == POSTED and swap_flag(state, POSTED, CLAIMED):
                 _perform(job, number, thread)

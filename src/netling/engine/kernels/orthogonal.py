@@ -37,7 +37,7 @@ def _times(out: Vectors, a: Vectors, b: Vectors, units: int, row: int) -> None:
     multiply(Strided(as_floats(out), row, LANES), left, right, Product(units, units, row, False, False))
 
 
-@routine(multiply, optional=True)
+@routine(multiply)
 def orthogonalize(updater: Updater, work: Orthogonalizer) -> None:
     """Take the gradient into the momentum v, and leave that, orthogonalized, in the gradient's place."""
     v, keep = updater.v, updater.beta2

@@ -3,13 +3,13 @@
 Here lanes are units, and each input that is not 0 takes a strip of them at once.
 """
 
-from netling.engine.kernels.products import next_piece
+from netling.engine.kernels.products import strip_units
 from netling.engine.simd.compiling import routine
 from netling.engine.simd.cpu import LANES
-from netling.engine.simd.pointers import Floats, Ints, Vectors, as_floats
+from netling.engine.simd.pointers import Floats, Ints, Vectors, as_floats, no_ints
 from netling.engine.simd.records import Record
 from netling.engine.simd.sparse import STRIP, Sparse, Strip, gather, nonzero_bits, scatter
-from netling.engine.simd.transposing import transpose, transpose_strip
+from netling.engine.simd.transposing import Chosen, transpose, transpose_strip
 from netling.engine.simd.vectors import everywhere
 
 
@@ -19,16 +19,12 @@ class SparseInputs(Record):
     values: Vectors  # as a workspace has loaded them
     nonzero: Ints  # for each input, a bit for each row
     packed: Vectors  # a strip of the layer's sums or deltas, row by row
-    starts: Ints
 
     def matrix(self, cases: int) -> Sparse:
         return Sparse(as_floats(self.values), cases * LANES, self.count, self.nonzero)
 
-    def strip_width(self, unit: int) -> int:
-        return next_piece((self.units - unit + LANES - 1) // LANES, STRIP)
 
-
-@routine(transpose, optional=True)
+@routine(transpose)
 def weigh_sparse(inputs: SparseInputs, cases: int, weights: Floats, sums: Vectors) -> None:
     for at in range(inputs.count):
         bits = 0
@@ -37,28 +33,21 @@ def weigh_sparse(inputs: SparseInputs, cases: int, weights: Floats, sums: Vector
         inputs.nonzero[at] = bits
     unit, packed = 0, inputs.packed
     while unit < inputs.units:
-        width = inputs.strip_width(unit)
-        units = min(width * LANES, inputs.units - unit)
+        width, units = strip_units(inputs.units - unit, STRIP)
         for at in range(cases * LANES * width):
             packed[at] = everywhere(0)
         scatter(inputs.matrix(cases), Strip(weights + unit, inputs.units, units, False), as_floats(packed), width)
-        for lane in range(LANES):
-            inputs.starts[lane] = lane * width * LANES
-        for case in range(cases):
-            transpose(
-                as_floats(packed + case * LANES * width), inputs.starts, units, sums + (unit * cases + case), cases
-            )
+        transpose(Chosen(as_floats(packed), width * LANES, no_ints(), cases * LANES), units, sums + unit * cases, cases)
         unit += units
 
 
-@routine(transpose, optional=True)
+@routine(transpose)
 def sparse_gradient(inputs: SparseInputs, cases: int, deltas: Vectors, gradient: Floats, adding: bool) -> None:
     """For the inputs that were weighed last."""
     unit = 0
     while unit < inputs.units:
-        width = inputs.strip_width(unit)
-        units = min(width * LANES, inputs.units - unit)
-        transpose_strip(deltas + unit * cases, cases, units, inputs.starts, inputs.packed)
+        width, units = strip_units(inputs.units - unit, STRIP)
+        transpose_strip(deltas + unit * cases, cases, units, inputs.packed)
         gather(
             inputs.matrix(cases), Strip(gradient + unit, inputs.units, units, adding), as_floats(inputs.packed), width
         )

@@ -58,8 +58,6 @@ class Updater(Record):
         return squares
 
     def begin_step(self, done: Vector) -> None:
-        if self.tied:
-            gather_tied(self)
         self.rate = self.full_rate
         if self.final < 1:  # there is a schedule, whose divisions a tiny net would notice
             self.rate = self.full_rate * rate_share(done, self.steps, self.warmup, self.final)
@@ -67,7 +65,7 @@ class Updater(Record):
         self.v_total = average(self.v_total, everywhere(1), self.beta2)
 
 
-@routine(optional=True)
+@routine()
 def gather_tied(updater: Updater) -> None:
     for part in range(updater.parts):
         g = as_floats(updater.gradients + part * updater.size)
@@ -77,7 +75,7 @@ def gather_tied(updater: Updater) -> None:
                 leader[lane] = leader[lane] + follower[lane]
 
 
-@routine(optional=True)
+@routine()
 def spread_tied(updater: Updater) -> None:
     w = as_floats(updater.parameters)
     for pair in range(updater.tied):
@@ -99,12 +97,12 @@ def _apply(updater: Updater, rule: int, first: int, last: int) -> None:
         w[at] = np.where(free[at] > 0, moved, w[at]) if free else moved
 
 
-@routine(optional=True)
+@routine()
 def apply_with_layer_rates(updater: Updater, first: int, last: int) -> None:
     _apply(updater, updater.rule, first, last)
 
 
-@routine(optional=True)
+@routine()
 def apply_own_rule(updater: Updater, first: int, last: int) -> None:
     if not updater.rates and not 0 <= updater.rule < BUILT_IN:  # as always, but the compiler must know
         _apply(updater, updater.rule, first, last)

@@ -17,19 +17,18 @@ import numpy as np
 
 from netling.core.architecture import Architecture
 from netling.engine.kernels.binding import number_of
-from netling.engine.kernels.products import multiply, next_piece
+from netling.engine.kernels.products import multiply, strip_units
 from netling.engine.kernels.sparse import SparseInputs, sparse_gradient, weigh_sparse
 from netling.engine.simd.compiling import prepare, routine
 from netling.engine.simd.cpu import LANES
-from netling.engine.simd.pointers import Floats, Ints, Vectors, aligned_zeros, as_floats, bundles
+from netling.engine.simd.pointers import Floats, Vectors, aligned_zeros, as_floats, bundles
 from netling.engine.simd.records import Record, side_by_side
 from netling.engine.simd.sparse import STRIP
 from netling.engine.simd.tiles import WIDEST, Product, Strided
 from netling.engine.simd.transposing import transpose, transpose_strip
 from netling.engine.simd.vectors import BUNDLE, Vector, everywhere, total
-from netling.equations import backprop, losses
+from netling.equations import backprop
 
-BUILT_IN_LOSSES = len(losses.LOSSES)
 NOTHING = -1
 NARROW = LANES // 2  # up to this many units, a gradient is summed in lanes rather than spread across them
 
@@ -72,14 +71,12 @@ class VectorWorkspace(Record):
     case_weights: Vectors
     dropout: float
     keys: Vectors
-    picks: Ints  # the row that each lane is to load
-    starts: Ints
     held_first: int  # the first of the rows now loaded, if they may be wanted again; or NOTHING
     held_validation: bool  # whether those are validation rows
     is_sparse: bool
     sparse: SparseInputs
     parameters: Floats
-    gradient: Floats
+    gradient: Floats  # or none, where it is made later, from `factors`
     adding: bool  # whether this block's gradient joins that of earlier blocks
     error: Vector
     miss: Vector
@@ -119,6 +116,8 @@ class VectorWorkspace(Record):
         return self.scratch
 
     def weight_gradient(self, layer: int) -> None:
+        if not self.gradient:
+            return
         if layer == 1 and self.is_sparse:
             sparse_gradient(self.sparse, self.cases, self.deltas(layer), self.gradient, self.adding)
             return
@@ -135,14 +134,13 @@ class VectorWorkspace(Record):
         below = Strided(as_floats(self.outputs(source)), run, 1)
         unit = 0
         while unit < units:
-            width = next_piece((units - unit + LANES - 1) // LANES, WIDEST)
-            count = min(width * LANES, units - unit)
-            transpose_strip(self.deltas(layer) + unit * self.cases, self.cases, count, self.starts, self.scratch)
+            width, count = strip_units(units - unit, WIDEST)
+            transpose_strip(self.deltas(layer) + unit * self.cases, self.cases, count, self.scratch)
             strip = Strided(as_floats(self.scratch), width * LANES, LANES)
             gradient = Strided(self.gradient + (self.first_weight(layer, source) + unit), units, LANES)
             product = Product(inputs, self.rows, count, False, self.adding)
             multiply(gradient, below, strip, product)
-            unit += width * LANES
+            unit += count
 
     def gradient_within_lanes(self, layer: int, source: int) -> None:
         """Each lane keeps its own sum over the cases. For a single net, those are then added up."""
@@ -208,12 +206,6 @@ class VectorWorkspace(Record):
         """Make room for so many rows of one net."""
         self.rows, self.cases = rows, (rows + LANES - 1) // LANES
 
-    def load(self, table: Floats, columns: int, out: Vectors) -> None:
-        """Fill one case's vector of each column with the picked rows of a table."""
-        for lane in range(LANES):
-            self.starts[lane] = self.picks[lane] * columns
-        transpose(table, self.starts, columns, out, self.cases)
-
 
 @routine(multiply)
 def forward(net: VectorWorkspace) -> None:
@@ -224,10 +216,7 @@ def forward(net: VectorWorkspace) -> None:
 def backpropagate(net: VectorWorkspace, learning: bool) -> None:
     """Measure the error on the loaded cases and, when learning, its gradient."""
     forward(net)
-    if 0 <= net.loss < BUILT_IN_LOSSES:  # compiled twice, as in `updating.apply_rule`
-        net.error, net.miss = backprop.output_error(net)
-    else:
-        net.error, net.miss = backprop.output_error(net)
+    net.error, net.miss = backprop.output_error(net)
     if learning:
         backprop.backward(net)
 
@@ -295,15 +284,12 @@ def new_workspace(
         targets=aligned_zeros(sizes[-1] * capacity),
         case_weights=aligned_zeros(capacity),
         keys=aligned_zeros(capacity) if architecture.dropout else None,
-        picks=aligned_zeros(2).view(np.int64),
-        starts=aligned_zeros(2).view(np.int64),
         **fields,
     )
 
 
 def _sparse_inputs(architecture: Architecture, capacity: int, memory: Any) -> SparseInputs:
-    prepare(weigh_sparse)
-    prepare(sparse_gradient)
+    prepare(weigh_sparse, sparse_gradient)
     count = architecture.sizes[0] + architecture.bias
     return SparseInputs(
         count=count,
@@ -311,5 +297,4 @@ def _sparse_inputs(architecture: Architecture, capacity: int, memory: Any) -> Sp
         values=memory,  # which starts with the inputs
         nonzero=np.zeros(count, np.int64),
         packed=aligned_zeros(capacity * LANES * STRIP),
-        starts=np.zeros(LANES, np.int64),
     )

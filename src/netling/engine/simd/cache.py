@@ -33,30 +33,50 @@ def _digest() -> str:
     return hashlib.sha256(repr(tools).encode() + b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
 
 
+def _file(folder: Path | str, name: str) -> Path:
+    return Path(folder, f"{name}.{_digest()}.compiled")
+
+
 def _places(name: str) -> list[Path]:
     """Where a routine's file may be, best first."""
     folders = (numba.config.CACHE_DIR or Path(__file__).parent / "__pycache__", user_cache_dir("netling", False))
-    return [Path(folder, f"{name}.{_digest()}.compiled") for folder in folders]
+    return [_file(folder, name) for folder in folders]
 
 
-def load(name: str) -> Any:
-    """Numba's result of an earlier compilation, or None if no whole file of it is found."""
-    for path in _places(name):
-        try:
+def _read(paths: list[Path]) -> bytes | None:
+    """From the first whole file."""
+    for path in paths:
+        with contextlib.suppress(OSError):
             content = path.read_bytes()
-        except OSError:
-            continue
-        checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        if checksum == hashlib.sha256(pickled).digest():
-            return compiler.CompileResult._rebuild(cpu_target.target_context, *pickle.loads(pickled))
+            checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+            if checksum == hashlib.sha256(pickled).digest():
+                return pickled
     return None
 
 
+def _rebuilt(pickled: bytes | None) -> Any:
+    return pickled and compiler.CompileResult._rebuild(cpu_target.target_context, *pickle.loads(pickled))
+
+
+def load(name: str) -> Any:
+    """Numba's result of an earlier compilation, or None."""
+    return _rebuilt(_read(_places(name)))
+
+
+def adopt(name: str, folder: str) -> Any:
+    """The same from another folder, and the file is kept."""
+    if pickled := _read([_file(folder, name)]):
+        _write(name, pickled)
+    return _rebuilt(pickled)
+
+
 def save(name: str, result: Any) -> None:
-    """Write to the first place that takes the file. If none does, the next process compiles again."""
-    if result.library.has_dynamic_globals:  # it holds addresses of this process
-        return
-    pickled = serialize.dumps(result._reduce())
+    if not result.library.has_dynamic_globals:  # or it holds addresses of this process
+        _write(name, serialize.dumps(result._reduce()))
+
+
+def _write(name: str, pickled: bytes) -> None:
+    """To the first place that takes the file. If none does, the next process compiles again."""
     for path in _places(name):
         draft = path.with_name(f"{secrets.token_hex(8)}.part")
         try:

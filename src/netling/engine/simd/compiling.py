@@ -1,19 +1,23 @@
 """Compiling on first use."""
 
-import ctypes
 import functools
 import inspect
 import logging
+import pkgutil
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import binding
 from numba.core import cgutils, types
 
 from netling.console import uninterrupted
 from netling.engine.simd import cache
+from netling.engine.simd.assistant import assisted
+from netling.engine.simd.passes import bold_unswitching
+from netling.engine.simd.pointers import address_of, aligned_zeros
 from netling.engine.simd.primitives import BARE, Emitter, F, teach
 from netling.engine.simd.records import numba_type
 
@@ -27,39 +31,29 @@ def _explain_the_wait() -> None:
 
 
 class _Routine:
-    def __init__(self, body: Any, calls: Sequence[Any], optional: bool) -> None:
+    def __init__(self, body: Any, calls: Sequence[Any]) -> None:
         annotations = inspect.get_annotations(body)
         returns = annotations.pop("return")
         self.signature = (numba_type(returns) if returns else types.void)(*map(numba_type, annotations.values()))
         self.body, self.calls = body, calls
         self.symbol = f"{body.__module__}.{body.__name__}"
-        self.entry: Any = None
-        self.slot = ctypes.c_void_p() if optional else None  # callers are linked to this, and it gets the address later
-        if self.slot is not None:
-            binding.add_symbol(self.symbol, ctypes.addressof(self.slot))
+        self.entry: Any = None  # for Python, once all that it calls is ready too
+        self.result: Any = None  # owns the machine code
+        # Callers find its address here, so routines can be compiled in any order.
+        self.slot = aligned_zeros(1).view(np.uint64)
+        binding.add_symbol(self.symbol, address_of(self.slot))
 
-    def load(self) -> Any:
-        with _lock:
-            if self.entry is None:
-                for callee in self.calls:
-                    _routines[callee].load()
-                with uninterrupted():  # Ctrl-C takes effect between routines
-                    self._link()
-        return self.entry
+    def needs(self) -> Iterator["_Routine"]:
+        """What is not ready, each after all that it calls."""
+        if self.entry is None:
+            for callee in self.calls:
+                yield from _routines[callee].needs()
+            yield self
 
-    def _link(self) -> None:
-        self.result = cache.load(self.symbol) or self._compile()  # owns the machine code
-        address = self.result.library.get_pointer_to_function(self.result.fndesc.mangled_name)
-        if self.slot is None:
-            binding.add_symbol(self.symbol, address)
-        else:
-            self.slot.value = address
-        self.entry = self.result.entry_point
-
-    def _compile(self) -> Any:
-        _explain_the_wait()
+    def compile(self) -> Any:
         dispatcher = numba.njit(nogil=True, **BARE)(self.body)
-        dispatcher.compile(self.signature)
+        with bold_unswitching():
+            dispatcher.compile(self.signature)
         result = dispatcher.overloads[self.signature.args]
         cache.save(self.symbol, result)
         return result
@@ -68,32 +62,29 @@ class _Routine:
         convention, signature = out.context.call_conv, self.signature
         kind = convention.get_function_type(signature.return_type, signature.args)
         module = out.builder.module
-        if self.slot is None:
-            callee = cgutils.get_or_insert_function(module, kind, self.symbol)
-        else:
-            slot = module.globals.get(self.symbol) or cgutils.add_global_variable(
-                module, kind.as_pointer(), self.symbol
-            )
-            callee = out.builder.load(slot)
+        slot = module.globals.get(self.symbol) or cgutils.add_global_variable(module, kind.as_pointer(), self.symbol)
+        callee = out.builder.load(slot)
         return convention.call_function(out.builder, callee, signature.return_type, signature.args, args)[1]
 
 
-def routine(*calls: Callable[..., Any], optional: bool = False) -> Callable[[F], F]:
+def routine(*calls: Callable[..., Any]) -> Callable[[F], F]:
     """Compile a function once, for the types it is annotated with, when Python or a kernel first needs it.
 
     Kernels share a routine's machine code instead of compiling it again, so each must list the routines
     that it `calls`. Called from Python it releases the GIL, and takes arrays for its pointers, unchecked.
 
-    An `optional` one is not listed, so that runs without it need not wait for it. Whoever sets up a run that will
-    call it must `prepare` it.
+    One that few runs need is left off the lists, so that the others need not wait for it. Whoever sets up a run that
+    will call it must `prepare` it.
     """
 
     def declare(body: F) -> F:
-        compiled = _Routine(body, calls, optional)
+        compiled = _Routine(body, calls)
 
         @functools.wraps(body)
         def call(*args: Any) -> Any:
-            return (compiled.entry or compiled.load())(*args)
+            if compiled.entry is None:
+                prepare(call)
+            return compiled.entry(*args)
 
         teach(call, lambda *args: compiled.signature, compiled.emit_call)
         _routines[call] = compiled
@@ -102,6 +93,31 @@ def routine(*calls: Callable[..., Any], optional: bool = False) -> Callable[[F],
     return declare
 
 
-def prepare(kernel: Callable[..., Any]) -> None:
-    """Compile or load a routine now, on this thread, where Ctrl-C can interrupt the wait."""
-    _routines[kernel].load()
+def prepare(*kernels: Callable[..., Any]) -> None:
+    """Compile or load routines now, on this thread, where Ctrl-C takes effect between them."""
+    for kernel in kernels:
+        if _routines[kernel].entry is None:
+            with _lock:
+                _make_ready(list(dict.fromkeys(each for one in kernels for each in _routines[one].needs())))
+
+
+def _make_ready(routines: list[_Routine]) -> None:
+    for each in routines:
+        with uninterrupted():
+            each.result = each.result or cache.load(each.symbol)
+    missing = [each for each in routines if not each.result]
+    if missing:
+        _explain_the_wait()
+    with assisted([each.symbol for each in missing]) as folder:
+        for each in missing:
+            with uninterrupted():
+                each.result = (folder and cache.adopt(each.symbol, folder)) or each.compile()
+    for each in routines:
+        each.slot[0, 0] = each.result.library.get_pointer_to_function(each.result.fndesc.mangled_name)
+        each.entry = each.result.entry_point
+
+
+def compile_named(symbols: Sequence[str]) -> None:
+    """The assistant's work."""
+    for symbol in symbols:
+        _routines[pkgutil.resolve_name(":".join(symbol.rsplit(".", 1)))].compile()

@@ -16,6 +16,9 @@ from netling.engine.simd.vectors import Vector, VectorType, lane_by_lane
 LN2 = math.log(2)
 # A least-squares fit of exp r − 1 − r by r² … r⁵, for |r| ≤ ln 2 / 2.
 C2, C3, C4, C5 = 0.499993759, 0.166667946, 0.0418753684, 0.0083414746
+# The fit of tanh x / x with the least greatest relative error, 1.5e-7, for |x| ≤ 8.
+P0, P1, P2, P3 = 4043332.51, 522816.911, 11951.2794, 46.3973622
+Q1, Q2, Q3 = 1870591.21, 96375.8636, 967.625182
 ROUNDER = 1.5 * 2**23 + 127  # adding this rounds a float32 to a whole n, and leaves n + 127 in its lowest bits
 PI_PARTS = (3.140625, 0.0009675025939941406, 1.509958025280866e-07)  # the first two have few bits, so multiply exactly
 
@@ -25,23 +28,20 @@ def _power_of_2(rounded: Vector) -> Vector:
     return (rounded.view(np.uint32) << 23).view(np.float32)
 
 
-def _split_exp(x: Vector) -> tuple[Vector, Vector, Vector]:
-    """exp x = 2ⁿ (1 + r p), where r = x − n ln 2 is small and p is a polynomial in it."""
+def _exp(x: Vector) -> Vector:
+    """exp x = 2ⁿ exp r, where r = x − n ln 2 is small."""
     x = np.minimum(np.maximum(x, -88.0), 89.0)  # where 2ⁿ becomes 0 and infinity
     rounded = x * (1 / LN2) + ROUNDER
     r = x - (rounded - ROUNDER) * LN2
-    return _power_of_2(rounded), r, 1 + r * (C2 + r * (C3 + r * (C4 + r * C5)))
-
-
-def _exp(x: Vector) -> Vector:
-    power, r, p = _split_exp(x)
-    return power * (1 + r * p)
+    return _power_of_2(rounded) * (1 + r * (1 + r * (C2 + r * (C3 + r * (C4 + r * C5)))))
 
 
 def _tanh(x: Vector) -> Vector:
-    power, r, p = _split_exp(2 * np.minimum(x, 20.0))
-    grown = power * r * p + (power - 1)  # exp 2x − 1, without cancellation near 0
-    return grown / (grown + 2)
+    """A ratio of polynomials has a third fewer steps than a way through exp. Beyond 8 it passes 1, and is cut off."""
+    square = np.minimum(x * x, 64.0)
+    above = P0 + square * (P1 + square * (P2 + square * P3))
+    below = P0 + square * (Q1 + square * (Q2 + square * (Q3 + square)))
+    return np.minimum(np.maximum(x * above / below, -1.0), 1.0)
 
 
 def _log_of_positive(x: Vector) -> Vector:

@@ -172,6 +172,11 @@ def as_floats(pointer: Vectors) -> Any:
     """The same address, counted in numbers."""
 
 
+@primitive(ints(), lambda out: out.context.get_value_type(ints)(None))
+def no_ints() -> Any:
+    """The address that counts as false."""
+
+
 @unbox(PointerType)  # type: ignore[untyped-decorator]
 def address_of_argument(kind: Any, given: Any, call: Any) -> Any:
     """Python hands a kernel arrays and records. Both are buffers, and the kernel receives their address."""

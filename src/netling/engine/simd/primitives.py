@@ -10,13 +10,14 @@ from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, register_jitable
 
+from netling.engine.simd.passes import InlineOnly
 from netling.engine.simd.registers import CONVENTION, pointer_call_type
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # No reference counting, and no checks for division by zero: kernels neither allocate nor raise.
 BARE = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINE = {**BARE, "forceinline": True}
+INLINE = {**BARE, "forceinline": True, "pipeline_class": InlineOnly}
 
 
 def inline(function: F) -> F:

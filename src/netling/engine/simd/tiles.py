@@ -7,7 +7,7 @@ from llvmlite import binding, ir
 from numba.core import cgutils, types
 
 from netling.engine.simd.cpu import LANES, REGISTERS
-from netling.engine.simd.pointers import Floats
+from netling.engine.simd.pointers import CACHE_LINE, Floats
 from netling.engine.simd.primitives import Emitter, inline, primitive
 from netling.engine.simd.records import numba_type
 from netling.engine.simd.registers import call_llvm
@@ -48,10 +48,11 @@ def _opaque(builder: Any, value: Any) -> Any:
     return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
 
 
-def _emit_tile(function: Any, shape: _Shape) -> None:
-    """The instructions for one shape of tile. Python's loops unroll; only the loop over k remains."""
+def _emit_tiles(function: Any, shape: _Shape) -> None:
+    """The instructions for tiles of one shape, side by side. Python's loops unroll; those over tiles and k remain."""
     builder = ir.IRBuilder(function.append_basic_block())
-    out, out_down, a, a_down, a_across, b, b_down, b_across, depth, numbers, adding = function.args
+    first_out, out_down, first_a, a_down, a_across, first_b, b_down, b_across = function.args[:8]
+    depth, numbers, adding, count = function.args[8:]
     number = depth.type
     height, width, a_has_lanes = shape
     cells = list(itertools.product(range(height), range(width)))
@@ -62,39 +63,60 @@ def _emit_tile(function: Any, shape: _Shape) -> None:
             for n in range(count)
         ]
 
-    def place(i: int, j: int) -> Any:
-        return builder.gep(builder.gep(out, [builder.mul(out_down, number(i))]), [number(j * LANES)])
-
-    if not a_has_lanes:  # another core may hold these lines; let them arrive while the sums are made
-        for cell in cells:
-            emit_prefetch(builder, place(*cell), to_write=True)
     a_rows = steps(height, a_down)
     b_columns = steps(width, b_across) if a_has_lanes else [number(j * LANES) for j in range(width)]
-    sums = {cell: cgutils.alloca_once_value(builder, FLOATS(None)) for cell in cells}
-    a_now, b_now = cgutils.alloca_once_value(builder, a), cgutils.alloca_once_value(builder, b)
-    with cgutils.for_range(builder, depth):
-        a, b = _opaque(builder, builder.load(a_now)), _opaque(builder, builder.load(b_now))
-        right = [load(builder, builder.gep(b, [column])) for column in b_columns]
-        for i, row in enumerate(a_rows):
-            address = builder.gep(a, [row])
-            left = load(builder, address) if a_has_lanes else splat(builder, builder.load(address))
-            for j in range(width):
-                grown = call_llvm(builder, f"fmuladd.v{LANES}f32", FLOATS, left, right[j], builder.load(sums[i, j]))
-                builder.store(grown, sums[i, j])
-        builder.store(builder.gep(a, [a_across]), a_now)
-        builder.store(builder.gep(b, [b_down]), b_now)
+    sums = {cell: cgutils.alloca_once(builder, FLOATS) for cell in cells}
+    a_now, b_now = cgutils.alloca_once(builder, first_a.type), cgutils.alloca_once(builder, first_b.type)
 
-    with builder.if_then(adding):
-        for cell in cells:
-            builder.store(builder.fadd(builder.load(sums[cell]), load(builder, place(*cell))), sums[cell])
-    last = []  # the vectors that may be partly filled
-    for i, j in cells:
-        if j == width - 1 and not a_has_lanes:
-            last.append((builder.load(sums[i, j]), place(i, j)))
-        else:
-            store(builder, builder.load(sums[i, j]), place(i, j))
-    if last:
-        store_first(builder, last, builder.sub(numbers, number((width - 1) * LANES)))
+    def sum_up(b: Any) -> None:
+        for total in sums.values():
+            builder.store(FLOATS(None), total)
+        builder.store(first_a, a_now)
+        builder.store(b, b_now)
+        with cgutils.for_range(builder, depth):
+            a, b = _opaque(builder, builder.load(a_now)), _opaque(builder, builder.load(b_now))
+            right = [load(builder, builder.gep(b, [column])) for column in b_columns]
+            for i, row in enumerate(a_rows):
+                address = builder.gep(a, [row])
+                left = load(builder, address) if a_has_lanes else splat(builder, builder.load(address))
+                for j in range(width):
+                    grown = call_llvm(builder, f"fmuladd.v{LANES}f32", FLOATS, left, right[j], builder.load(sums[i, j]))
+                    builder.store(grown, sums[i, j])
+            builder.store(builder.gep(a, [a_across]), a_now)
+            builder.store(builder.gep(b, [b_down]), b_now)
+
+    def places(out: Any) -> dict[tuple[int, int], Any]:
+        """Worked out anew each time, as a register for each would be missed in the loop."""
+        starts = [_opaque(builder, out)]
+        for _ in range(1, height):
+            starts.append(builder.gep(starts[-1], [out_down]))
+        return {(i, j): builder.gep(starts[i], [number(j * LANES)]) for i, j in cells}
+
+    def put(out: Any, numbers: Any) -> None:
+        place = places(out)
+        with builder.if_then(adding):
+            for cell in cells:
+                builder.store(builder.fadd(builder.load(sums[cell]), load(builder, place[cell])), sums[cell])
+        last = []  # the vectors that may be partly filled
+        for i, j in cells:
+            if j == width - 1 and not a_has_lanes:
+                last.append((builder.load(sums[i, j]), place[i, j]))
+            else:
+                store(builder, builder.load(sums[i, j]), place[i, j])
+        if last:
+            store_first(builder, last, builder.sub(numbers, number((width - 1) * LANES)))
+
+    builder.assume(builder.icmp_signed(">", depth, number(0)))
+    builder.assume(builder.icmp_signed(">", count, number(0)))
+    with cgutils.for_range(builder, count) as loop:
+        column = builder.mul(loop.index, number(width))
+        out = builder.gep(first_out, [builder.mul(column, number(LANES))])
+        if not a_has_lanes:  # another core may hold these lines; let them arrive while the sums are made
+            for (_, j), place in places(out).items():
+                if j * LANES * 4 % CACHE_LINE == 0:
+                    emit_prefetch(builder, place, to_write=True)
+        sum_up(builder.gep(first_b, [builder.mul(column, b_across)]))
+        put(out, numbers)
     builder.ret_void()
 
 
@@ -102,14 +124,14 @@ def _emit_any_tile(emitter: Emitter, *args: Any) -> None:
     """Each shape of tile is a function of its own, which leaves it all the registers. This picks one."""
     builder, number = emitter.builder, ir.IntType(64)
     out, a, b, (rows, depth, numbers, has_lanes, adding) = (cgutils.unpack_tuple(builder, arg) for arg in args[:4])
-    passed = [*out[:2], *a, *b, depth, numbers, adding]
+    passed = [*out[:2], *a, *b, depth, numbers, adding, args[5]]
     kind = ir.FunctionType(ir.VoidType(), [value.type for value in passed])
     functions = []
     for shape in itertools.starmap(_Shape, itertools.product(range(1, TALLEST + 1), range(1, 2 * WIDEST + 1), (0, 1))):
         if shape.height <= tallest(shape.width):
             functions.append(ir.Function(builder.module, kind, "tile.{}.{}.{}".format(*shape)))
             functions[-1].linkage = "internal"
-            _emit_tile(functions[-1], shape)
+            _emit_tiles(functions[-1], shape)
         else:
             functions.append(kind.as_pointer()(None))
     table = cgutils.global_constant(builder, "tiles", ir.Constant.literal_array(functions))
@@ -118,9 +140,12 @@ def _emit_any_tile(emitter: Emitter, *args: Any) -> None:
     builder.call(builder.load(builder.gep(table, [number(0), index])), passed)
 
 
-@primitive(types.void(*[numba_type(Strided)] * 3, numba_type(Product), types.intp), _emit_any_tile)
-def tile(out: Strided, a: Strided, b: Strided, product: Product, width: int) -> None:
-    """A product small enough for the registers, `width` vectors across."""
+@primitive(types.void(*[numba_type(Strided)] * 3, numba_type(Product), types.intp, types.intp), _emit_any_tile)
+def tile(out: Strided, a: Strided, b: Strided, product: Product, width: int, count: int) -> None:
+    """So many products side by side, each small enough for the registers and `width` vectors across.
+
+    Only a lone one may end in a vector that is partly filled.
+    """
 
 
 @inline

@@ -65,13 +65,9 @@ def first_lanes(builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", INTS(list(range(LANES))), splat(builder, builder.trunc(count, INT)))
 
 
-def load(builder: Any, address: Any, count: Any = None) -> Any:
-    """Instructions that read a vector from any address, or only its first `count` numbers."""
-    address = builder.bitcast(address, FLOATS.as_pointer())
-    if count is None:
-        return builder.load(address, align=4)
-    wanted = first_lanes(builder, count)
-    return call_llvm(builder, f"masked.load.v{LANES}f32.p0", FLOATS, address, INT(4), wanted, FLOATS(None))
+def load(builder: Any, address: Any) -> Any:
+    """Instructions that read a vector from any address."""
+    return builder.load(builder.bitcast(address, FLOATS.as_pointer()), align=4)
 
 
 def store(builder: Any, value: Any, address: Any) -> None:
