@@ -8,6 +8,8 @@ import numpy as np
 from netling.core.architecture import Architecture, Array
 from netling.core.cases import finite
 
+NOTED_ROWS = 500  # for each epoch, at most, so that finding the inputs' ranges takes no time to speak of
+
 
 class OptimizerState(NamedTuple):
     """What an optimizer carries from one update to the next. See `equations/updates.py`."""
@@ -34,8 +36,10 @@ class State:
     optimizer_state: OptimizerState | Damping | None = None
     input_ranges: Array | None = None  # (2, inputs): the least and the greatest in training, for exports in integers
 
-    def note_inputs(self, inputs: Array) -> None:
-        """Widen `input_ranges` to hold these rows."""
+    def note_inputs(self, inputs: Array, epochs: int | None = None) -> None:
+        """Widen `input_ranges` to hold these rows or, for a run of few epochs on many, a sample."""
+        if epochs is not None:
+            inputs = inputs[:: 1 + len(inputs) // (NOTED_ROWS * max(epochs, 1))]
         low, high = np.minimum.reduce(inputs), np.maximum.reduce(inputs)
         if self.input_ranges is not None:
             low, high = np.minimum(low, self.input_ranges[0]), np.maximum(high, self.input_ranges[1])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netling.core.architecture import Array
-from netling.core.cases import Cases
+from netling.core.cases import Cases, all_finite
 from netling.core.history import OUTCOMES, Outcome
 from netling.core.plan import Plan
 from netling.core.state import OptimizerState, State
@@ -13,6 +13,7 @@ from netling.core.threads import Poll, carry_on
 from netling.engine.backends import backend
 
 NO_STEP = -1
+_NONE = np.zeros(1, np.float32)
 
 
 class _Checkpoint(NamedTuple):
@@ -52,9 +53,19 @@ class Trainer:
         )
         self._vectors, self._now = self._training.vectors, self._training.progress
         self._w, self._m, self._v = self._vectors
-        if saved := state.kept_by(self._rule):
-            self._m[:], self._v[:] = saved.m, saved.v
-            self._training.totals = saved.m_total, saved.v_total
+        self._resume()
+
+    def _resume(self) -> None:
+        saved = self._state.kept_by(self._rule) or OptimizerState(self._rule, _NONE, _NONE)
+        self._m[:], self._v[:] = saved.m, saved.v
+        self._training.totals = saved.m_total, saved.v_total
+
+    def restart(self, new_cases: bool) -> None:
+        """Begin the plan again from the state as it is now, if it is compiled. The cases may have been overwritten."""
+        self._earlier_epochs, self._checkpoints = self._state.epochs, []
+        self.losses = np.empty_like(self.losses)  # the last run's history keeps its own
+        self._training.restart(self._state.seed, self._earlier_epochs, self.losses, new_cases)
+        self._resume()
 
     @property
     def epoch(self) -> int:
@@ -70,13 +81,13 @@ class Trainer:
         finite = False
         try:
             outcome: Outcome = OUTCOMES[self._training.run(last_epoch, NO_STEP, poll)]
-            finite = outcome != Outcome.DIVERGED and bool(np.isfinite(self._vectors).all())
+            finite = outcome != Outcome.DIVERGED and all_finite(self._vectors)
             if finite:
                 return outcome
             self._retreat(now.step - 1, last_epoch, poll)
             return Outcome.DIVERGED
         finally:
-            if not finite and not np.isfinite(self._vectors).all():
+            if not finite and not all_finite(self._vectors):
                 self._restore(self._checkpoints[0])
             state.parameters[:] = self._w
             state.optimizer_state = OptimizerState(self._rule, self._m, self._v, *self._training.totals)

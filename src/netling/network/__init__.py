@@ -2,8 +2,10 @@
 
 import copy
 import importlib.util
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -25,8 +27,7 @@ from netling.engine import input_jacobian, layer_outputs, measure, predictor
 from netling.equations import Values
 from netling.errors import NetlingError
 from netling.training import loop, unaided
-
-NOTED_ROWS = 500  # for each epoch, at most, so that finding the inputs' ranges takes no time to speak of
+from netling.training.short_runs import ShortRun, continued
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -272,17 +273,13 @@ class Network:
             progress: Show a progress bar.
             threads: The most threads to use; by default all cores. The weights do not depend on it.
         """
-        plan = Plan(
-            Adam() if optimizer is None else optimizer,
-            epochs,
-            batch_size,
-            balanced,
-            margin,
-            weight_decay,
-            schedule,
-            fixed,
-            tied,
-        )
+        options = (optimizer, epochs, batch_size, balanced, margin, weight_decay, schedule, threads)
+        extras = (sample_weight, fixed, tied, reduction, validation, snapshots, callback)
+        plain = optimizer is not None and not progress and all(map(operator.is_, extras, repeat(None)))
+        if plain and (history := continued(self._state, X, y, options)):
+            return Run(**vars(history), network=self)
+        rule = Adam() if optimizer is None else optimizer
+        plan = Plan(rule, epochs, batch_size, balanced, margin, weight_decay, schedule, fixed, tied)
         architecture = self.architecture if reduction is None else replace(self.architecture, reduction=reduction)
         cases = Cases.of(architecture, X, y, sample_weight)
         held_out = None if validation is None else Cases.of_pair(architecture, "validation", validation)
@@ -297,11 +294,13 @@ class Network:
         if callback:  # whatever it does to X and y, the run keeps the cases that were checked
             cases, held_out = cases.copy(), held_out and held_out.copy()
         self._state.architecture = architecture  # only now, as a refused call changes nothing
-        self._state.note_inputs(cases.inputs[:: 1 + len(cases) // (NOTED_ROWS * max(plan.epochs, 1))])
+        self._state.note_inputs(cases.inputs, plan.epochs)
 
         def run(history: History) -> Run:
             return Run(**vars(history), network=self)
 
+        if plain and ShortRun.suits(self._state, cases, plan):
+            return run(ShortRun(self._state, cases, plan, threads, X, y, options).train())
         with progress_bar("Training", progress) as report:
             tell = None if callback is None else lambda history: callback(run(history))
             hooks = loop.Hooks(held_out, wanted, tell, report)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from netling.core.architecture import Architecture, Array
+from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
 from netling.core.plan import Plan
 from netling.core.threads import Poll, carry_on
@@ -19,7 +19,7 @@ from netling.engine.kernels.one_net import OneNet, Progress, Task
 from netling.engine.kernels.orthogonal import orthogonalize
 from netling.engine.kernels.trees import grow
 from netling.engine.kernels.updating import Updater, apply_with_layer_rates
-from netling.engine.kernels.workspace import block_size, new_workspace
+from netling.engine.kernels.workspace import NOTHING, block_size, new_workspace
 from netling.engine.simd.compiling import prepare
 from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import aligned_zeros, whole_vectors
@@ -43,13 +43,14 @@ class _Passes:
         workspaces = [
             new_workspace(architecture, capacity, sparse=sparse, parameters=parameters) for _ in range(self.threads)
         ]
+        self.workspaces = side_by_side(workspaces)
         self._fields = {
             "rows": rows,
             "progress": self.progress,
             "shards": self.shards,
             "tasks": side_by_side([Task()] * tasks),
             "task_count": tasks,
-            "workspaces": side_by_side(workspaces),
+            "workspaces": self.workspaces,
             "halt": self._flags[0],
             "closed": self._flags[1],
         }
@@ -61,7 +62,7 @@ class _Passes:
         prepare(one_net.run)
         work = epochs * (self._work + self._updates)
         job.threads = self.threads if work > WORTH_A_THREAD else 1
-        self._flags[:] = 0
+        self._flags.fill(0)
         run_kernel(
             lambda thread: one_net.run(job, thread, kind),
             job.threads,
@@ -107,6 +108,7 @@ class Training:
         division = for_training(architecture, cases, rows.batch_size, threads)
         self._passes = _Passes(architecture, rows, padded[0], division)
         self._updater = new_updater(architecture, plan, len(cases), padded, self._passes.gradients, width=1)
+        self._m_total, self._v_total = self._updater.m_total, self._updater.v_total
         self.progress = self._passes.progress
         orthogonalizer = new_orthogonalizer(architecture, plan)
         factors = None
@@ -125,6 +127,13 @@ class Training:
         )
         self._validation_share = len(validation) // len(cases) if validation else 0
 
+    def restart(self, seed: int, earlier_epochs: int, losses: Array64, new_cases: bool) -> None:
+        self._job.fill(seed=seed, earlier_epochs=earlier_epochs, losses=losses)
+        self.progress.epoch = self.progress.step = 0
+        if new_cases:
+            for net in self._passes.workspaces:
+                net.held_first = NOTHING
+
     def run(self, last_epoch: int, last_step: int, poll: Poll) -> int:
         self._job.last_epoch, self._job.last_step = last_epoch, last_step
         epochs = (last_epoch - self.progress.epoch) * (1 + self._validation_share)
@@ -133,8 +142,9 @@ class Training:
 
     @property
     def totals(self) -> tuple[float, float]:
-        return self._updater.m_total[0], self._updater.v_total[0]
+        return self._m_total[0], self._v_total[0]
 
     @totals.setter
     def totals(self, totals: tuple[float, float]) -> None:
-        self._updater.m_total, self._updater.v_total = (totals[0],) * LANES, (totals[1],) * LANES
+        if totals != self.totals:
+            self._updater.m_total, self._updater.v_total = (totals[0],) * LANES, (totals[1],) * LANES

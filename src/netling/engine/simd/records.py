@@ -100,7 +100,7 @@ def _compile_method(record: Any, name: str, body: Callable[..., Any]) -> None:
 
 
 class Record(ctypes.Structure, metaclass=_RecordClass):
-    """A C struct declared by annotations. Its methods run in compiled code only. Fields start at 0.
+    """A C struct declared by annotations. A subclass's methods run in compiled code only. Fields start at 0.
 
     A record keeps alive the arrays and records that it points to.
     """
@@ -112,7 +112,12 @@ class Record(ctypes.Structure, metaclass=_RecordClass):
         def __getitem__(self, at: int) -> Self: ...
 
     def __init__(self, **fields: Any) -> None:
-        self._kept = fields
+        self._kept: dict[str, Any] = {}
+        self.fill(**fields)
+
+    def fill(self, **fields: Any) -> None:
+        """Set fields, and keep alive what they point to."""
+        self._kept |= fields
         for name, value in fields.items():
             if type(value) in _PLAIN:  # first, as a short run spends much of its time here
                 setattr(self, name, value)
