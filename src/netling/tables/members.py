@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,17 +27,14 @@ def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Arra
 def run_nets(states: Sequence[State], features: Array) -> Iterable[Array]:
     """In the precision of the features, which may be above the nets' own."""
     first = states[0].architecture
-    alike = all(state.architecture == first for state in states)
-    if features.dtype != first.dtype and alike and not first.skip and first.output == "linear":
-        return stacked_outputs(first, np.array([state.parameters for state in states], features.dtype), features)
-    return (_run_net(state, features) for state in states)
-
-
-def _run_net(state: State, features: Array) -> Array:
-    architecture = state.architecture
-    if features.dtype != architecture.dtype:
-        architecture = replace(architecture, dtype=features.dtype.name)
-    return predictor(architecture)(state.parameters.astype(features.dtype, copy=False), features, threads=1)[0]
+    if len(states) > 1 and any(state.architecture is not first and state.architecture != first for state in states):
+        return (output for state in states for output in run_nets([state], features))
+    if features.dtype != first.dtype:
+        if not first.skip and first.output == "linear":
+            return stacked_outputs(first, np.array([state.parameters for state in states], features.dtype), features)
+        first = replace(first, dtype=features.dtype.name)
+    predict = predictor(first)
+    return (predict(state.parameters.astype(features.dtype, copy=False), features, 1)[0] for state in states)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +53,6 @@ class Ensemble:
     members: tuple[Member, ...]
     expected_errors: Array64 | None = None  # of each output, if the nets trained on all rows; only a fit needs them
 
-    @property
+    @cached_property
     def features(self) -> int:
         return sum(map(len, self.blocks))

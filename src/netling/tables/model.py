@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from netling.console import printable
 from netling.core import checks
 from netling.core.architecture import Array64
+from netling.core.cases import all_finite
 from netling.core.files import PathLike
 from netling.core.model import Interface, Label, Slot, Threshold
 from netling.core.reason import Reason
@@ -21,7 +22,7 @@ from netling.errors import NetlingError
 from netling.tables.columns.frames import Frame, are_named, as_frame
 from netling.tables.columns.notes import warn_caller
 from netling.tables.columns.schema import Column, Schema
-from netling.tables.columns.slots import SlotReader, standardize
+from netling.tables.columns.slots import SlotReader, Standardizer
 from netling.tables.features.blocks import feature_names
 from netling.tables.flash_budget import FlashBudget
 from netling.tables.intervals import COVERAGE, Intervals
@@ -110,6 +111,10 @@ class TableModel:
         return SlotReader(self.slots, self.input_schema)
 
     @cached_property
+    def _standardize(self) -> Standardizer:
+        return Standardizer(self.slots)
+
+    @cached_property
     def dates(self) -> TrainingDates:
         return TrainingDates(self.slots, self.period)
 
@@ -184,7 +189,7 @@ class TableModel:
     def _answer(self, rows: Array64, dtype: str) -> Array64:
         with np.errstate(all="ignore"):  # inputs that overflow are cut off; anything else shows in the answers
             answers = np.asarray(self.compute(rows, make_features, run_nets, dtype))
-        if not np.isfinite(answers).all():
+        if not all_finite(answers):
             raise NetlingError("The model's answers overflow, so it must be damaged. Train it again.")
         return answers
 
@@ -196,7 +201,7 @@ class TableModel:
         dtype: str = "float32",
     ) -> Values:
         """The whole computation. Exports are made by running it on symbols in place of `rows`."""
-        values, absent = standardize(self.slots, rows, dtype)
+        values, absent = self._standardize(rows, dtype)
         mean = np.zeros((len(rows), len(self.middle)))
         for ensemble in self.ensembles:
             features = features_of(ensemble.blocks, values, absent)

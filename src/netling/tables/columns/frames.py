@@ -162,6 +162,11 @@ def _is_frame_of(library: str, X: object) -> bool:
 def _block(X: Any, library: str | None) -> NDArray[Any] | None:
     rows, width = X.shape
     if library == "pandas":
+        if rows == 1:  # in a fifth of the time that `to_numpy` takes with text
+            with suppress(ValueError, TypeError):  # from a gap among categories that are whole numbers
+                row = X.iloc[0]
+                if row.dtype in (object, np.float64):
+                    return np.asarray(row.to_numpy()[None])
         tiny = rows <= FEW and rows * width <= 200  # for which a look at the types costs more than it saves
         if not tiny and rows * width <= BLOCK and all(map(_is_plain_number, X.dtypes)):
             return np.asarray(X.to_numpy())

@@ -14,7 +14,7 @@ from netling.core.words import counted, listed, shown
 from netling.equations import Values
 from netling.tables.columns.arrays import Coded
 from netling.tables.columns.frames import Columns, Frame, read_values
-from netling.tables.columns.labels import MAX_CATEGORIES
+from netling.tables.columns.labels import MAX_CATEGORIES, respellings
 from netling.tables.columns.marks import marks_as_numbers
 from netling.tables.columns.schema import Schema
 
@@ -23,8 +23,11 @@ if TYPE_CHECKING:
 
 FARTHEST = 1e6  # standardized values stop here, so that their squares stay finite
 SAMPLE = 200_000  # rows that quantiles are taken from
+SPELLINGS = 1000  # of one column's labels, that a model remembers
 
-_NUMBERS = frozenset({float, int, bool, type(None)})  # NumPy turns None into NaN
+_NUMBERS = frozenset(
+    {float, int, bool, np.float64, np.float32, np.int64, np.int32, type(None)}
+)  # NumPy turns None into NaN
 
 
 def kind_of(column: "pl.Series") -> str:
@@ -113,6 +116,22 @@ def read_slots(slots: Sequence[Slot], frame: "pl.DataFrame") -> Array64:
     return rows
 
 
+class _Codes(dict[object, float]):
+    """A category's code for each label. Other spellings, such as with padding, are added as they are met."""
+
+    def __init__(self, labels: Sequence[str], missing: Sequence[str]) -> None:
+        super().__init__({None: np.nan, np.nan: np.nan})
+        self.update(zip(labels, range(len(labels)), strict=True))
+        self._labels, self._missing = labels, missing
+
+    def __missing__(self, text: object) -> float:
+        if type(text) is str and len(self) < len(self._labels) + SPELLINGS:
+            label = respellings([text], self._labels, self._missing).get(text)
+            if label is not None and label in self:
+                return self.setdefault(text, self[label])
+        raise KeyError(text)
+
+
 class SlotReader:
     """Reads users' frames for one model.
 
@@ -128,10 +147,11 @@ class SlotReader:
         plain = [column.kind == "number" and not column.unit and not marked for column in schema.columns]
         self._numbers = np.flatnonzero(plain)
         self._codes = {
-            place: {None: np.nan} | {label: code for code, label in enumerate(slot.categories)}
+            place: _Codes(slot.categories, schema.missing)
             for place, slot in enumerate(slots)
             if slot.kind == "category"
         }
+        self._labels = np.fromiter(self._codes, np.intp)
         self._others = [place for place in range(len(slots)) if not plain[place] and place not in self._codes]
         self._low, self._high = _usual_range(slots)
 
@@ -161,12 +181,18 @@ class SlotReader:
             left += self._numbers.tolist()
         else:
             rows[:, self._numbers] = numbers
-        for place, codes in self._codes.items():
+        return sorted(left + self._copy_labels(block, rows))
+
+    def _copy_labels(self, block: NDArray[Any], rows: Array64) -> list[int]:
+        found, left = {}, []
+        for (place, codes), cells in zip(self._codes.items(), block.take(self._labels, axis=1).T.tolist(), strict=True):
             try:
-                rows[:, place] = [codes[cell] for cell in block[:, place].tolist()]
-            except (KeyError, TypeError):  # another spelling, or no text at all
+                found[place] = list(map(codes.__getitem__, cells))
+            except (KeyError, TypeError):  # a new label, or no text at all
                 left.append(place)
-        return sorted(left)
+        if found:
+            rows.T[list(found)] = list(found.values())
+        return left
 
 
 def _usual_range(slots: Sequence[Slot]) -> tuple[Array64, Array64]:
@@ -197,11 +223,20 @@ def surprises(slots: Sequence[Slot], columns: "Mapping[str, Any] | pl.DataFrame"
     return notes
 
 
+class Standardizer:
+    """Gives what feature blocks take: values without gaps, and 1 where there was a gap."""
+
+    def __init__(self, slots: Sequence[Slot]) -> None:
+        self._center, self._scale, self._fill = (_each(slots, field) for field in ("center", "scale", "fill"))
+
+    def __call__(self, rows: Values, dtype: str = "float32") -> tuple[Values, Values]:
+        gap = np.isnan(rows)
+        values = np.minimum(np.maximum((rows - self._center) / self._scale, -FARTHEST), FARTHEST)
+        return np.where(gap, self._fill, values).astype(dtype), gap.astype(dtype)
+
+
 def standardize(slots: Sequence[Slot], rows: Values, dtype: str = "float32") -> tuple[Values, Values]:
-    """What feature blocks take: values without gaps, and 1 where there was a gap."""
-    gap = np.isnan(rows)
-    values = np.minimum(np.maximum((rows - _each(slots, "center")) / _each(slots, "scale"), -FARTHEST), FARTHEST)
-    return np.where(gap, _each(slots, "fill"), values).astype(dtype), gap.astype(dtype)
+    return Standardizer(slots)(rows, dtype)
 
 
 def _each(slots: Sequence[Slot], field: str) -> Array64:

@@ -137,7 +137,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return frame
 
     def _matched(self, X: Any) -> Frame:
-        check_is_fitted(self)
+        if "model_" not in vars(self):  # the check takes a tenth as long as a row's answer
+            check_is_fitted(self)
         return self._frame(X).matched(self.model_.offered, self.model_.reader.names, type(self).__name__)
 
     def predict(self, X: Any) -> NDArray[Any]:
