@@ -8,6 +8,9 @@ UV := .venv-uv/bin/uv
 PYTEST := -m pytest --numprocesses=2 --dist=worksteal
 # Some machines pin OpenBLAS to an old kernel, which would slow the peers.
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+# `make bench CPU=avx2` holds every library to the instructions that most laptops have.
+HELD_avx2 := NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+64bit,+avx,+avx2,+fma XLA_FLAGS=--xla_cpu_max_isa=AVX2 \
+	ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2 ONEDNN_MAX_CPU_ISA=AVX2 OPENBLAS_CORETYPE=Haswell
 # Modules are compiled as they are first imported, which is a small part of them. Every test process gains from that.
 unexport PYTHONDONTWRITEBYTECODE
 PYODIDE = $(shell sed -n 's/^PYODIDE_VERSION = "\([^"]*\)".*/\1/p' src/netling/playground/hosts/site.py)
@@ -36,7 +39,7 @@ lint: $(VENV)/ready
 	$(DEV)/lint-imports
 
 bench: .venv-bench/ready
-	$(UNPINNED) $(BENCH)/python benchmarks/$(or $(OF),training).py $(ARGS)
+	$(UNPINNED) $(HELD_$(CPU)) $(BENCH)/python benchmarks/$(or $(OF),training).py $(ARGS)
 
 pictures: $(VENV)/ready
 	$(DEV)/python docs/make_pictures.py

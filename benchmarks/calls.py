@@ -7,6 +7,7 @@ import multiprocessing
 import signal
 import threading
 import time
+from functools import partial
 
 import numpy as np
 from peers import Problem, jax_runner, netling_runner, torch_runner
@@ -19,13 +20,13 @@ RULE = nl.Adam(0.001)
 
 
 def one_epoch_calls():
-    print_header(["One epoch a call", "Netling (µs)", "JAX (µs)", "PyTorch (µs)"])
-    for problem in (TINY, USUAL):
+    print_header(["One epoch a call", "Netling (µs)", "With new data each time", "JAX (µs)", "PyTorch (µs)"])
+    for problem in (TINY, Problem((3, 9, 2), "tanh", 20, batches=2), USUAL):
         net, (X, y), step = problem.network(), problem.data(), jax_runner(problem, 1)
+        train = partial(net.train, y=y, optimizer=RULE, epochs=1, batch_size=problem.batch)
         runners = {
-            "Netling": lambda net=net, X=X, y=y, size=problem.batch: [
-                net.train(X, y, RULE, epochs=1, batch_size=size) for _ in range(100)
-            ],
+            "Netling": lambda train=train, X=X: [train(X) for _ in range(100)],
+            "new": lambda train=train, sets=(X, -X): [train(sets[call % 2]) for call in range(100)],
             "JAX": lambda step=step: [step() for _ in range(100)],
             "PyTorch": torch_runner(problem, 100),
         }

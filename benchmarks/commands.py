@@ -31,29 +31,31 @@ def run(words, **environment):
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def report(command, target="", tries=3, note="", **environment):
+def report(command, tries=3, note="", **environment):
     seconds, memory = min(run(command.split(), **environment) for _ in range(tries))
-    print_row([f"`netling {command}`{note}", figure(seconds), f"{memory:,.0f}", target])
+    print_row([f"`netling {command}`{note}", figure(seconds), f"{memory:,.0f}"])
 
 
 def main():
     describe_machine("polars")
     Path("penguins.csv").write_bytes(PENGUINS.read_bytes())
-    print_header(["Command", "Seconds", "Peak MB", "Target"])
-    report("--help", "0.3 s")
-    report("demo symmetry", "15 s", tries=1, note=", with nothing compiled", NUMBA_CACHE_DIR="empty")
-    report("demo symmetry", "1.2 s")
-    report("demo xor --out pictures", "4 s")
-    report("train penguins.csv -t species -o model", "2 s")
-    report("predict model penguins.csv", "1 s")
+    print_header(["Command", "Seconds", "Peak MB"])
+    report("--help")
+    report("demo symmetry", tries=1, note=", with nothing compiled", NUMBA_CACHE_DIR="empty", XDG_CACHE_HOME="empty")
+    report("demo symmetry")
+    report("demo xor --out pictures")
+    report("train penguins.csv -t species -o model")
+    report("predict model penguins.csv")
     report("evaluate model penguins.csv")
     report("draw model -o model.png")
     report("export model -o model.h")
+    report("export model -o model.h --integer")
+    report("play penguins.csv --site site")
     report("sweep symmetry --seeds 10000 --rule descent")
-    for rows, targets in ((10_000, ("", "")), (100_000, ("", "")), (1_000_000, ("120 s, 2 GB", "10 s"))):
+    for rows in (10_000, 100_000, 1_000_000):
         subprocess.run([sys.executable, "-c", TABLE, str(rows), f"{rows}.csv"], check=True)
-        report(f"train {rows}.csv -t y -o model", targets[0], tries=1)
-        report(f"predict model {rows}.csv -o out.csv", targets[1], tries=1)
+        report(f"train {rows}.csv -t y -o model", tries=1)
+        report(f"predict model {rows}.csv -o out.csv", tries=1)
 
 
 if __name__ == "__main__":

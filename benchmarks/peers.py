@@ -7,12 +7,18 @@ does every epoch: they walk the same ready-made batches.
 import itertools
 import warnings
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 import netling as nl
+from netling.demos.digits import read_idx
 
 RATE = 0.001
+
+
+def idx(folder, name, dimensions):
+    return read_idx(next(Path(folder).glob(f"t10k-{name}*")), dimensions)
 
 
 @dataclass(frozen=True)
@@ -21,9 +27,10 @@ class Problem:
     activation: str
     batch: int
     batches: int = 32
+    digits: str = ""  # a folder of images, in place of random inputs
 
     def __str__(self):
-        return f"{'-'.join(map(str, self.sizes))} {self.activation}, {self.batch}"
+        return f"{'-'.join(map(str, self.sizes))} {self.activation}, {self.batch}{', digits' if self.digits else ''}"
 
     @property
     def output(self):
@@ -40,6 +47,11 @@ class Problem:
         return 2 * self.batch * (3 * sum(weights) - weights[0])
 
     def data(self):
+        if self.digits:
+            X, labels = (
+                idx(self.digits, *each)[: self.batch * self.batches] for each in (("images", 3), ("labels", 1))
+            )
+            return X.reshape(len(X), -1) / np.float32(255), np.eye(10, dtype=np.float32)[labels]
         chance = np.random.default_rng(0)
         X = chance.normal(size=(self.batch * self.batches, self.sizes[0])).astype(np.float32)
         scores = X @ chance.normal(size=(self.sizes[0], self.sizes[-1])) + chance.normal(size=(len(X), self.sizes[-1]))

@@ -14,12 +14,13 @@ import netling as nl
 
 NETS, EPOCHS, RATE = 4096, 500, 0.1
 TASKS = [
-    ((6, 2, 1), "logistic", nl.datasets.symmetry(), 10),
-    ((2, 2, 1), "logistic", nl.datasets.xor(), 6),
-    ((4, 4, 1), "logistic", nl.datasets.parity(4), 6),
-    ((8, 3, 8), "tanh", nl.datasets.encoder(8), 6),
-    ((2, 5, 3, 1), "tanh", nl.datasets.moons(50), 6),
-    ((3, 7, 1), "relu", nl.datasets.colors(37), 6),
+    ((6, 2, 1), "logistic", nl.datasets.symmetry()),
+    ((5, 3, 1), "logistic", nl.datasets.symmetry(5)),
+    ((2, 2, 1), "logistic", nl.datasets.xor()),
+    ((4, 4, 1), "logistic", nl.datasets.parity(4)),
+    ((8, 3, 8), "tanh", nl.datasets.encoder(8)),
+    ((2, 5, 3, 1), "tanh", nl.datasets.moons(50)),
+    ((3, 7, 1), "relu", nl.datasets.colors(37)),
 ]
 MILLION = """
 import resource, time, netling as nl
@@ -53,19 +54,11 @@ def compare(sizes, activation, X, y):
 def main():
     describe_machine("jax")
     subprocess.run([sys.executable, "-c", MILLION], check=True)
-    print_header(["Net, rows", "Netling (ms)", "JAX, nets first", "JAX, nets last", "Times faster", "Target"])
-    for sizes, activation, (X, y), target in TASKS:
+    print_header(["Net, rows", "Netling (ms)", "JAX, nets first", "JAX, nets last", "Times faster"])
+    for sizes, activation, (X, y) in TASKS:
         ours, *theirs = compare(sizes, activation, X, y)
         name = Problem(sizes, activation, len(X))
-        print_row(
-            [
-                name,
-                figure(ours * 1e3),
-                *(figure(each * 1e3) for each in theirs),
-                f"{min(theirs) / ours:.1f}×",
-                f"{target}×",
-            ]
-        )
+        print_row([name, *(figure(each * 1e3) for each in (ours, *theirs)), f"{min(theirs) / ours:.1f}×"])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Microseconds per Adam step: `Network.train` beside JAX, PyTorch and scikit-learn.
 
-python benchmarks/training.py [headline | between | corners]
+python benchmarks/training.py [headline | between | corners | FOLDER]
+
+The folder has MNIST's test digits as IDX files, most of whose pixels are 0.
 """
 
 import sys
@@ -10,13 +12,13 @@ from peers import Problem, jax_runner, netling_runner, sklearn_runner, torch_run
 from timing import describe_machine, figure, print_header, print_row, race
 
 GROUPS = {
-    "headline": {
-        Problem((6, 2, 1), "logistic", 64, batches=1): 5,
-        Problem((2, 16, 16, 1), "tanh", 32): 5,
-        Problem((16, 64, 64, 1), "relu", 128): 2.5,
-        Problem((54, 256, 256, 7), "relu", 256): 1.8,
-        Problem((784, 128, 10), "relu", 128): 1.3,
-    },
+    "headline": [
+        Problem((6, 2, 1), "logistic", 64, batches=1),
+        Problem((2, 16, 16, 1), "tanh", 32),
+        Problem((16, 64, 64, 1), "relu", 128),
+        Problem((54, 256, 256, 7), "relu", 256),
+        Problem((784, 128, 10), "relu", 128),
+    ],
     "between": [
         Problem((5, 7, 3), "logistic", 50),
         Problem((3, 21, 13, 1), "tanh", 37),
@@ -34,6 +36,10 @@ GROUPS = {
         Problem((100, 1024, 1024, 10), "relu", 512, batches=4),
     ],
 }
+
+
+def on_digits(folder):
+    return [Problem((784, units, 10), "relu", batch, digits=folder) for units, batch in ((96, 128), (150, 100))]
 
 
 def epochs_for(problem, overhead):
@@ -58,15 +64,14 @@ def main(groups):
         "PyTorch": (torch_runner, 3e-4),
         "scikit-learn": (sklearn_runner, 3e-4),
     }
-    print_header(["Net, batch", *runners, "Times faster", "Target", "Of NumPy's peak"])
+    print_header(["Net, batch", *runners, "Times faster", "Of NumPy's peak"])
     for group in groups:
-        for problem in GROUPS[group]:
+        for problem in GROUPS.get(group) or on_digits(group):
             epochs = {name: epochs_for(problem, overhead) for name, (_, overhead) in runners.items()}
             seconds = race({name: make(problem, epochs[name]) for name, (make, _) in runners.items()})
             ours, *theirs = (seconds[name] / (epochs[name] * problem.batches) * 1e6 for name in runners)
-            target = f"{GROUPS[group][problem]}×" if group == "headline" else ""
             share = f"{problem.flops / ours / 1e3 / peak:.0%}"
-            print_row([problem, *map(figure, (ours, *theirs)), f"{min(theirs) / ours:.2f}×", target, share])
+            print_row([problem, *map(figure, (ours, *theirs)), f"{min(theirs) / ours:.2f}×", share])
 
 
 if __name__ == "__main__":
