@@ -126,7 +126,7 @@ def test_what_the_assistant_compiled_is_kept_and_computes_what_this_process_woul
                     time.sleep(0.05)
                 yield folder
 
-        assistant.WORTH_STARTING, assistant.os.cpu_count = 1, lambda: 2
+        assistant.WORTH_STARTING, assistant._has_spare_core = 1, lambda: True
         compiling.assisted, compiling._Routine.compile = waiting, None
     """
     assert compiled(start(textwrap.dedent(script) + textwrap.dedent(ONE_UNIT)))
@@ -137,6 +137,6 @@ def test_an_assistant_that_cannot_start_is_not_missed(start):
     script = """
     import sys
     from netling.engine.simd import assistant
-    assistant.WORTH_STARTING, sys.executable = 1, "no such program"
+    assistant.WORTH_STARTING, assistant._has_spare_core, sys.executable = 1, lambda: True, "no such folder/python"
     """
     assert compiled(start(script + ONE_UNIT))

@@ -26,6 +26,7 @@ def test_other_processors_pass_the_same_checks(python, name, features, lanes):
         "core/test_optimizers.py",
         "training/test_training.py",
         "engine/test_memory.py",
+        "engine/test_vectors.py",
         "network/test_lanes.py",
     ]
     done = python(script, *(TESTS / file for file in files), NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features)
@@ -57,6 +58,28 @@ def test_a_process_that_forks_after_training_trains_on(python):
         here = train(0)
         with multiprocessing.get_context("fork").Pool(2) as pool:
             print(pool.map(train, range(2)) == [here, here])
+    """
+    assert python(script).stdout == "True\n"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_process_that_forks_while_a_thread_prepares_the_kernels_can_use_them(python):
+    script = """
+        import multiprocessing, threading, time, netling as nl
+        from netling.engine.simd import cache
+        begun, load = threading.Event(), cache.load
+        def slowly(name):
+            cache.load = load
+            begun.set()
+            time.sleep(0.3)
+            return load(name)
+        cache.load = slowly
+        def predict():
+            return nl.Network([1, 1], seed=0).predict([1]).item()
+        threading.Thread(target=predict).start()
+        begun.wait()
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply_async(predict).get(30) == predict())
     """
     assert python(script).stdout == "True\n"
 

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import logging
+import os
 import pkgutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ import numba
 import numpy as np
 from llvmlite import binding
 from numba.core import cgutils, types
+from numba.core.compiler_lock import global_compiler_lock
 
 from netling.console import uninterrupted
 from netling.engine.simd import cache
@@ -23,6 +25,9 @@ from netling.engine.simd.records import numba_type
 
 _lock = threading.RLock()
 _routines: dict[Any, "_Routine"] = {}
+
+if hasattr(os, "register_at_fork"):  # a child would wait for ever for a thread that was compiling at the fork
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 @functools.cache
@@ -102,19 +107,21 @@ def prepare(*kernels: Callable[..., Any]) -> None:
 
 
 def _make_ready(routines: list[_Routine]) -> None:
+    """Loading changes Numba's shared state just as compiling does, so it takes that lock too."""
     for each in routines:
-        with uninterrupted():
+        with uninterrupted(), global_compiler_lock:
             each.result = each.result or cache.load(each.symbol)
     missing = [each for each in routines if not each.result]
     if missing:
         _explain_the_wait()
     with assisted([each.symbol for each in missing]) as folder:
         for each in missing:
-            with uninterrupted():
+            with uninterrupted(), global_compiler_lock:
                 each.result = (folder and cache.adopt(each.symbol, folder)) or each.compile()
-    for each in routines:
-        each.slot[0, 0] = each.result.library.get_pointer_to_function(each.result.fndesc.mangled_name)
-        each.entry = each.result.entry_point
+    with uninterrupted(), global_compiler_lock:
+        for each in routines:
+            each.slot[0, 0] = each.result.library.get_pointer_to_function(each.result.fndesc.mangled_name)
+            each.entry = each.result.entry_point
 
 
 def compile_named(symbols: Sequence[str]) -> None:
