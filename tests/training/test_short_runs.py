@@ -67,6 +67,17 @@ def test_whatever_changes_between_calls_each_is_that_of_a_fresh_copy(changes, op
     assert all(np.array_equal(*pair) for pair in runs)
 
 
+@pytest.mark.parametrize("densities", [(1, 0.1), (0.1, 1)])
+def test_whether_zeros_are_skipped_follows_from_each_calls_own_inputs(densities):
+    random, net = np.random.default_rng(0), nl.Network([200, 40, 1], seed=0)
+    for density in densities:
+        X, y = random.normal(size=(100, 200)) * (random.random((100, 200)) < density), random.random(100)
+        twin = net.copy()
+        for each in (net, twin):
+            each.train(X, y, ADAM, epochs=2)
+        assert np.array_equal(net.parameters, twin.parameters)
+
+
 def test_the_second_call_sets_nothing_up_and_still_refuses_what_is_wrong(monkeypatch):
     net, (X, y) = nl.Network([2, 2, 1], seed=0), nl.datasets.xor()
     net.train(X, y, nl.Adam(0.01), epochs=1)

@@ -68,7 +68,7 @@ def as_dtype(array: NDArray[Any], dtype: str = "float32") -> Array:
 
 def all_finite(array: NDArray[Any]) -> bool:
     """For a few numbers, counting takes a third of the time of `all`."""
-    return np.count_nonzero(np.isfinite(array)) == array.size
+    return bool(np.count_nonzero(np.isfinite(array)) == array.size)
 
 
 def finite(name: str, array: NDArray[Any], dtype: str = "float32") -> Array:

@@ -60,8 +60,14 @@ class Trainer:
         self._m[:], self._v[:] = saved.m, saved.v
         self._training.totals = saved.m_total, saved.v_total
 
+    # The next two are for the compiled back end only.
+
+    def suits(self, cases: Cases) -> bool:
+        """Whether other cases would be trained on in the very same way, and so may overwrite the present ones."""
+        return bool(self._training.suits(cases))
+
     def restart(self, new_cases: bool) -> None:
-        """Begin the plan again from the state as it is now, if it is compiled. The cases may have been overwritten."""
+        """Begin the plan again from the state as it is now."""
         self._earlier_epochs, self._checkpoints = self._state.epochs, []
         self.losses = np.empty_like(self.losses)  # the last run's history keeps its own
         self._training.restart(self._state.seed, self._earlier_epochs, self.losses, new_cases)

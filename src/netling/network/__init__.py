@@ -2,10 +2,8 @@
 
 import copy
 import importlib.util
-import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -274,8 +272,9 @@ class Network:
             threads: The most threads to use; by default all cores. The weights do not depend on it.
         """
         options = (optimizer, epochs, batch_size, balanced, margin, weight_decay, schedule, threads)
-        extras = (sample_weight, fixed, tied, reduction, validation, snapshots, callback)
-        plain = optimizer is not None and not progress and all(map(operator.is_, extras, repeat(None)))
+        no_arrays = sample_weight is None and fixed is None and tied is None
+        no_hooks = validation is None and snapshots is None and callback is None and not progress
+        plain = optimizer is not None and reduction is None and no_arrays and no_hooks  # may reuse the last set-up
         if plain and (history := continued(self._state, X, y, options)):
             return Run(**vars(history), network=self)
         rule = Adam() if optimizer is None else optimizer

@@ -52,7 +52,7 @@ class ShortRun:
         self._given, self._options = (_content(X), _content(y)), options
 
     def takes(self, X: ArrayLike, y: ArrayLike, options: tuple[Any, ...]) -> bool:
-        """Whether the options are the same and the cases as many. If so, it is ready to train on these."""
+        """Whether the options are the same and the cases alike. If so, it is ready to train on these."""
         state, kept = self._state, self._options
         same = all(map(operator.is_, options, kept)) or all(map(_equal, options, kept))
         if not same or state.architecture is not self._architecture:
@@ -62,7 +62,7 @@ class ShortRun:
         new = given != self._given or None in given
         if new:
             cases = Cases.of(state.architecture, X, y)
-            if len(cases) != len(self._cases):
+            if not self._trainer.suits(cases):
                 return False
             self._cases.inputs[:], self._cases.targets[:], self._given = cases.inputs, cases.targets, given
             state.note_inputs(cases.inputs, self._plan.epochs)

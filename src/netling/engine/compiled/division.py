@@ -39,7 +39,7 @@ def by_rows(architecture: Architecture, rows: int, threads: int | None, sparse: 
 
 def for_training(architecture: Architecture, cases: Cases, rows: int, threads: int | None) -> Division:
     """Threads exchange either their gradients or, by units, the factors of those. That pays where weights are many."""
-    count, sparse = architecture.parameter_count, _is_sparse(architecture, cases, rows)
+    count, sparse = architecture.parameter_count, is_sparse(architecture, cases, rows)
     if sparse or rows >= MANY_ROWS or count < MANY_PARAMETERS:
         return by_rows(architecture, rows, threads, sparse)
     if rows * sum(layer.inputs + layer.units for layer in architecture.layers) > 4 * count:
@@ -48,7 +48,7 @@ def for_training(architecture: Architecture, cases: Cases, rows: int, threads: i
     return Division(_power_of_2(max(rows // 32, min(rows // 16, 2))), min(threads or cores(), shares), by_units=True)
 
 
-def _is_sparse(architecture: Architecture, cases: Cases, rows: int) -> bool:
+def is_sparse(architecture: Architecture, cases: Cases, rows: int) -> bool:
     """Whether skipping the zeros among the inputs pays."""
     inputs, units = architecture.sizes[:2]
     if inputs < 64 or units < 2 * LANES or rows < LANES:

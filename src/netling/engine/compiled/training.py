@@ -9,7 +9,7 @@ from netling.core.cases import Cases
 from netling.core.plan import Plan
 from netling.core.threads import Poll, carry_on
 from netling.engine.backends import work_per_row
-from netling.engine.compiled.division import Division, by_rows, for_training
+from netling.engine.compiled.division import Division, by_rows, for_training, is_sparse
 from netling.engine.compiled.setup import new_factors, new_orthogonalizer, new_rows, new_updater
 from netling.engine.compiled.threads import WORK_PER_STEP, WORTH_A_THREAD, WORTH_POLLING, run_kernel
 from netling.engine.epochs import IN_ORDER
@@ -106,6 +106,7 @@ class Training:
         self.vectors = padded.reshape(3, -1)[:, :count]  # w, m and v
         rows = new_rows(cases, plan)
         division = for_training(architecture, cases, rows.batch_size, threads)
+        self._architecture, self._rows, self._sparse = architecture, rows, division.sparse
         self._passes = _Passes(architecture, rows, padded[0], division)
         self._updater = new_updater(architecture, plan, len(cases), padded, self._passes.gradients, width=1)
         self._m_total, self._v_total = self._updater.m_total, self._updater.v_total
@@ -126,6 +127,10 @@ class Training:
             **job,
         )
         self._validation_share = len(validation) // len(cases) if validation else 0
+
+    def suits(self, cases: Cases) -> bool:
+        rows = self._rows
+        return len(cases) == rows.count and is_sparse(self._architecture, cases, rows.batch_size) == self._sparse
 
     def restart(self, seed: int, earlier_epochs: int, losses: Array64, new_cases: bool) -> None:
         self._job.fill(seed=seed, earlier_epochs=earlier_epochs, losses=losses)
