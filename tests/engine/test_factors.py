@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import netling as nl
 from netling.core.cases import Cases
+from netling.core.optimizers import Muon
 from netling.engine.compiled import division, training
 
 
@@ -42,6 +43,38 @@ def test_the_steps_are_those_of_numpy_in_any_number_of_shares(sizes, batch_size,
     alone = shared_by(1)
     np.testing.assert_allclose(alone, steps(sizes, rule, batch_size, np.float64, **options), atol=2e-5, rtol=1e-4)
     assert np.array_equal(alone, shared_by(shares))
+
+
+def halving(w, g, m, v, decay, step):
+    return w - step.rate * (m + g), (m + g) / 2, v
+
+
+@pytest.mark.parametrize(
+    ("rule", "outcome"),
+    [
+        (Muon(0.002), "out of epochs"),
+        (nl.GradientDescent((0.002, 0.001)), "out of epochs"),
+        (nl.Rule(halving, 0.001), "out of epochs"),
+        (nl.GradientDescent(1e12), "diverged"),  # at once, before rounding has had time to grow
+    ],
+)
+def test_the_other_options_act_as_when_each_shard_makes_a_gradient(rule, outcome):
+    random = np.random.default_rng(0)
+    X, y, weights = random.normal(size=(129, 21)), random.normal(size=(129, 3)), random.random(129)
+    options = {"epochs": 9, "batch_size": 64, "margin": 0.01, "sample_weight": weights, "schedule": nl.Decay()}
+
+    def trained(*how):
+        net = nl.Network([21, 37, 3], "tanh", "linear", reduction="mean", seed=0)
+        with mock.patch.object(training, "for_training", return_value=division.Division(*how)):
+            fixed = np.arange(net.parameters.size) % 7 == 0
+            run = net.train(X, y, rule, fixed=fixed, validation=(X[:50], y[:50]), **options)
+        assert run.outcome == outcome
+        return np.concatenate([net.parameters, run.losses, run.validation_losses])
+
+    with mock.patch.object(training, "WORTH_A_THREAD", 0):
+        by_rows, alone, shared = trained(1, 1), trained(2, 1, True), trained(2, 3, True)
+    assert np.array_equal(alone, shared)
+    np.testing.assert_allclose(alone, by_rows, atol=1e-5, rtol=1e-3)
 
 
 @pytest.mark.parametrize("batch_size", [1, 32, 100])

@@ -36,3 +36,21 @@ def test_vector_formulas_match_numpy_and_let_nan_through():
     with np.errstate(over="ignore"):
         for found, expected in zip(out, formulas(z.astype(float)), strict=True):
             np.testing.assert_allclose(found, expected.astype(np.float32), rtol=5e-6)
+
+
+def test_tanh_is_odd_and_ends_at_exactly_1():
+    def kernel(z, count):
+        for at in range(count):
+            z[at] = np.tanh(z[at])
+
+    run = numba.njit(**BARE)(kernel).compile(numba.void(vectors, numba.intp))
+    x = aligned_zeros(2, 20_000)
+    x[0].flat = np.linspace(0, 12, x[0].size)
+    x[0].flat[-4:] = 1e10, 1e20, 3e38, np.inf
+    x[1] = -x[0]
+    y = x.copy()
+    run(y, 40_000)
+    np.testing.assert_allclose(y, np.tanh(x.astype(float)), rtol=6e-7)
+    assert y[1].tobytes() == (-y[0]).tobytes()  # which tells −0 from 0
+    assert y.max() == 1
+    assert (y[0][x[0] > 9] == 1).all()

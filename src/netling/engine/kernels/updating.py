@@ -104,7 +104,8 @@ def apply_with_layer_rates(updater: Updater, first: int, last: int) -> None:
 
 @routine()
 def apply_own_rule(updater: Updater, first: int, last: int) -> None:
-    if not updater.rates and not 0 <= updater.rule < BUILT_IN:  # as always, but the compiler must know
+    """The condition always holds. It lets the compiler leave out the layers' rates and the built-in rules."""
+    if not updater.rates and not 0 <= updater.rule < BUILT_IN:
         _apply(updater, updater.rule, first, last)
 
 
@@ -112,7 +113,7 @@ def apply_own_rule(updater: Updater, first: int, last: int) -> None:
 def apply_rule(updater: Updater, first: int, last: int) -> None:
     """Update the vectors first … last − 1.
 
-    The loop is compiled for each branch, and so loses what that branch rules out: layers' rates, the call, the switch.
+    The rarer cases are routines of their own, so that the usual loop is lean and a first run need not compile them.
     """
     rule = updater.rule
     if updater.rates:

@@ -76,7 +76,7 @@ class VectorWorkspace(Record):
     is_sparse: bool
     sparse: SparseInputs
     parameters: Floats
-    gradient: Floats  # or none, where it is made later, from `factors`
+    gradient: Floats  # or none, where `factors.py` makes it later
     adding: bool  # whether this block's gradient joins that of earlier blocks
     error: Vector
     miss: Vector

@@ -3,9 +3,10 @@
 The second compiles no function of its own, which keeps the first run short.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, register_jitable
@@ -62,6 +63,24 @@ def primitive(signature: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
         return function
 
     return declare
+
+
+def call_version(builder: Any, writers: Mapping[str, Callable[..., None] | None], index: Any, args: list[Any]) -> None:
+    """Instructions that call the one at `index` of several functions. Being apart, each has all the registers.
+
+    Each writer fills in the function of its name. None stands where no `index` leads.
+    """
+    kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
+    functions = []
+    for name, write in writers.items():
+        if write:
+            functions.append(ir.Function(builder.module, kind, name))
+            functions[-1].linkage = "internal"
+            write(functions[-1])
+        else:
+            functions.append(kind.as_pointer()(None))
+    table = cgutils.global_constant(builder, "versions", ir.Constant.literal_array(functions))
+    builder.call(builder.load(builder.gep(table, [index.type(0), index])), args)
 
 
 def teach_switch(table: Sequence[Callable[..., Any]], chooser: Callable[..., Any], results: int) -> None:

@@ -5,6 +5,7 @@ The matrix has at most 64 columns, so that one word of bits tells where a row is
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -12,10 +13,10 @@ from numba.core import cgutils, types
 
 from netling.engine.simd.cpu import LANES, REGISTERS
 from netling.engine.simd.pointers import Floats, Ints, floats
-from netling.engine.simd.primitives import Emitter, primitive
+from netling.engine.simd.primitives import Emitter, call_version, primitive
 from netling.engine.simd.records import numba_type
 from netling.engine.simd.registers import call_llvm
-from netling.engine.simd.vectors import FLOATS, Vector, load, splat, store, store_first, vector
+from netling.engine.simd.vectors import FLOATS, Vector, load, multiply_add, splat, store, store_first, vector
 
 MOST_COLUMNS = 64
 STRIP = 12 if REGISTERS == 16 else 16  # vectors that stay in registers
@@ -65,16 +66,14 @@ class _Writer:
     def each_row(self) -> Iterator[tuple[Any, list[Any]]]:
         """Gives its number, and the places of the strip's vectors in it."""
         with cgutils.for_range(self.builder, self._rows) as loop:
-            yield (
-                loop.index,
-                self._vectors(self.builder.gep(self._strip, [self.builder.mul(loop.index, self._strip_down)])),
-            )
+            start = self.builder.gep(self._strip, [self.builder.mul(loop.index, self._strip_down)])
+            yield loop.index, self._vectors(start)
 
     @contextmanager
     def each_nonzero(self, row: Any) -> Iterator[tuple[Any, list[Any]]]:
         """Gives the value in every lane, and the places of its column's packed vectors."""
         builder = self.builder
-        left = cgutils.alloca_once_value(builder, _WHOLE(0))
+        left = cgutils.alloca_once(builder, _WHOLE)
         builder.store(builder.load(builder.gep(self._nonzero, [row])), left)
         values = builder.gep(self._values, [builder.mul(row, self._down)])
         test, body, end = (builder.append_basic_block() for _ in range(3))
@@ -90,9 +89,6 @@ class _Writer:
         builder.branch(test)
         builder.position_at_end(end)
 
-    def multiply_add(self, *vectors: Any) -> Any:
-        return call_llvm(self.builder, f"fmuladd.v{LANES}f32", FLOATS, *vectors)
-
 
 def _write_scatter(code: _Writer) -> None:
     builder = code.builder
@@ -100,7 +96,7 @@ def _write_scatter(code: _Writer) -> None:
         held = [load(builder, place) for place in places]
         with code.each_nonzero(row) as (value, packed):
             for each, place in zip(held, packed, strict=True):
-                store(builder, code.multiply_add(value, each, load(builder, place)), place)
+                store(builder, multiply_add(builder, value, each, load(builder, place)), place)
 
 
 def _write_gather(code: _Writer) -> None:
@@ -111,7 +107,7 @@ def _write_gather(code: _Writer) -> None:
             builder.store(FLOATS(None), total)
         with code.each_nonzero(row) as (value, packed):
             for total, place in zip(sums, packed, strict=True):
-                builder.store(code.multiply_add(value, load(builder, place), builder.load(total)), total)
+                builder.store(multiply_add(builder, value, load(builder, place), builder.load(total)), total)
         with builder.if_then(code.adding):
             for total, place in zip(sums, places, strict=True):
                 builder.store(builder.fadd(builder.load(total), load(builder, place)), total)
@@ -122,17 +118,16 @@ def _write_gather(code: _Writer) -> None:
 
 
 def _for_any_width(write: Callable[[_Writer], None]) -> Callable[..., None]:
+    def write_version(width: int, function: Any) -> None:
+        code = _Writer(function, width)
+        write(code)
+        code.builder.ret_void()
+
     def emit(emitter: Emitter, sparse: Any, strip: Any, packed: Any, width: Any) -> None:
         builder = emitter.builder
         passed = [*cgutils.unpack_tuple(builder, sparse), *cgutils.unpack_tuple(builder, strip), packed]
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in passed])
-        functions = [ir.Function(builder.module, kind, f"{write.__name__}.{each + 1}") for each in range(STRIP)]
-        for each, function in enumerate(functions, 1):
-            function.linkage = "internal"
-            write(code := _Writer(function, each))
-            code.builder.ret_void()
-        table = cgutils.global_constant(builder, write.__name__, ir.Constant.literal_array(functions))
-        builder.call(builder.load(builder.gep(table, [_WHOLE(0), builder.sub(width, _WHOLE(1))])), passed)
+        writers = {f"{write.__name__}.{each}": partial(write_version, each) for each in range(1, STRIP + 1)}
+        call_version(builder, writers, builder.sub(width, _WHOLE(1)), passed)
 
     return emit
 

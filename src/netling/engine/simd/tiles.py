@@ -1,6 +1,7 @@
 """A matrix product small enough to stay in registers, written in LLVM instructions for each shape."""
 
 import itertools
+from functools import partial
 from typing import Any, NamedTuple
 
 from llvmlite import binding, ir
@@ -8,11 +9,10 @@ from numba.core import cgutils, types
 
 from netling.engine.simd.cpu import LANES, REGISTERS
 from netling.engine.simd.pointers import CACHE_LINE, Floats
-from netling.engine.simd.primitives import Emitter, inline, primitive
+from netling.engine.simd.primitives import Emitter, call_version, inline, primitive
 from netling.engine.simd.records import numba_type
-from netling.engine.simd.registers import call_llvm
 from netling.engine.simd.system import emit_prefetch
-from netling.engine.simd.vectors import FLOATS, load, splat, store, store_first
+from netling.engine.simd.vectors import FLOATS, load, multiply_add, splat, store, store_first
 
 binding.initialize_native_asmparser()  # for _opaque
 
@@ -48,7 +48,7 @@ def _opaque(builder: Any, value: Any) -> Any:
     return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
 
 
-def _emit_tiles(function: Any, shape: _Shape) -> None:
+def _emit_tiles(shape: _Shape, function: Any) -> None:
     """The instructions for tiles of one shape, side by side. Python's loops unroll; those over tiles and k remain."""
     builder = ir.IRBuilder(function.append_basic_block())
     first_out, out_down, first_a, a_down, a_across, first_b, b_down, b_across = function.args[:8]
@@ -80,8 +80,7 @@ def _emit_tiles(function: Any, shape: _Shape) -> None:
                 address = builder.gep(a, [row])
                 left = load(builder, address) if a_has_lanes else splat(builder, builder.load(address))
                 for j in range(width):
-                    grown = call_llvm(builder, f"fmuladd.v{LANES}f32", FLOATS, left, right[j], builder.load(sums[i, j]))
-                    builder.store(grown, sums[i, j])
+                    builder.store(multiply_add(builder, left, right[j], builder.load(sums[i, j])), sums[i, j])
             builder.store(builder.gep(a, [a_across]), a_now)
             builder.store(builder.gep(b, [b_down]), b_now)
 
@@ -120,31 +119,25 @@ def _emit_tiles(function: Any, shape: _Shape) -> None:
     builder.ret_void()
 
 
-def _emit_any_tile(emitter: Emitter, *args: Any) -> None:
-    """Each shape of tile is a function of its own, which leaves it all the registers. This picks one."""
-    builder, number = emitter.builder, ir.IntType(64)
-    out, a, b, (rows, depth, numbers, has_lanes, adding) = (cgutils.unpack_tuple(builder, arg) for arg in args[:4])
-    passed = [*out[:2], *a, *b, depth, numbers, adding, args[5]]
-    kind = ir.FunctionType(ir.VoidType(), [value.type for value in passed])
-    functions = []
-    for shape in itertools.starmap(_Shape, itertools.product(range(1, TALLEST + 1), range(1, 2 * WIDEST + 1), (0, 1))):
-        if shape.height <= tallest(shape.width):
-            functions.append(ir.Function(builder.module, kind, "tile.{}.{}.{}".format(*shape)))
-            functions[-1].linkage = "internal"
-            _emit_tiles(functions[-1], shape)
-        else:
-            functions.append(kind.as_pointer()(None))
-    table = cgutils.global_constant(builder, "tiles", ir.Constant.literal_array(functions))
-    index = builder.add(builder.mul(builder.sub(rows, number(1)), number(2 * WIDEST)), builder.sub(args[4], number(1)))
+def _emit_any_tile(emitter: Emitter, out: Any, a: Any, b: Any, product: Any, width: Any, count: Any) -> None:
+    builder, number = emitter.builder, width.type
+    out, a, b, product = (cgutils.unpack_tuple(builder, each) for each in (out, a, b, product))
+    rows, depth, numbers, has_lanes, adding = product
+    shapes = itertools.starmap(_Shape, itertools.product(range(1, TALLEST + 1), range(1, 2 * WIDEST + 1), (0, 1)))
+    writers = {
+        "tile.{}.{}.{}".format(*shape): partial(_emit_tiles, shape) if shape.height <= tallest(shape.width) else None
+        for shape in shapes
+    }
+    index = builder.add(builder.mul(builder.sub(rows, number(1)), number(2 * WIDEST)), builder.sub(width, number(1)))
     index = builder.add(builder.add(index, index), builder.zext(has_lanes, number))
-    builder.call(builder.load(builder.gep(table, [number(0), index])), passed)
+    call_version(builder, writers, index, [*out[:2], *a, *b, depth, numbers, adding, count])
 
 
 @primitive(types.void(*[numba_type(Strided)] * 3, numba_type(Product), types.intp, types.intp), _emit_any_tile)
 def tile(out: Strided, a: Strided, b: Strided, product: Product, width: int, count: int) -> None:
     """So many products side by side, each small enough for the registers and `width` vectors across.
 
-    Only a lone one may end in a vector that is partly filled.
+    Only a lone one may end in a vector that is partly filled. No size may be 0.
     """
 
 

@@ -75,6 +75,11 @@ def store(builder: Any, value: Any, address: Any) -> None:
     builder.store(value, builder.bitcast(address, FLOATS.as_pointer()), align=4)
 
 
+def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """Instructions for a × b + c."""
+    return call_llvm(builder, f"fmuladd.v{LANES}f32", FLOATS, a, b, c)
+
+
 def store_first(builder: Any, pairs: list[tuple[Any, Any]], count: Any) -> None:
     """For each (vector, address), at most its first `count` numbers.
 
