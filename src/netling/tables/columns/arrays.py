@@ -3,6 +3,7 @@
 import datetime
 import numbers
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -81,7 +82,8 @@ def stored_values(values: NDArray[Any]) -> tuple[str, NDArray[Any]]:
         if types and are(datetime.timedelta, np.timedelta64):  # NumPy counts its own among the numbers
             values = values.astype("m8[us]")
         elif are(numbers.Number, np.bool_) and complex not in types:
-            return "flag" if types and are(bool, np.bool_) else "number", values.astype(np.float64)
+            with suppress(OverflowError):  # as text, so large a number is refused by its row
+                return "flag" if types and are(bool, np.bool_) else "number", values.astype(np.float64)
         elif are(datetime.time):
             return "time", np.array([np.nan if item is None else _hours(item) for item in values])
         elif all(issubclass(each, datetime.date | np.datetime64) or each.__name__ == "Period" for each in types):
@@ -97,10 +99,18 @@ def stored_values(values: NDArray[Any]) -> tuple[str, NDArray[Any]]:
         case "b":
             return "flag", values.astype(np.float64)
         case "M":
-            return "date", values.astype("M8[us]")
+            return "date", as_moments(values, "A column")
         case "m":
             return "duration", values.astype("m8[us]") / np.timedelta64(1, "h")
     return "text", values
+
+
+def as_moments(values: NDArray[np.datetime64], owner: str) -> NDArray[np.datetime64]:
+    """In microseconds, where a far date such as a database's `infinity` would wrap around."""
+    for end in (np.fmin.reduce(values), np.fmax.reduce(values)) if len(values) > 1 else values:
+        if isinstance(end.item(), int) and np.datetime_data(values.dtype)[0] != "ns":  # which Python has no date for
+            raise NetlingError(f"{owner} has a date outside the years 1 to 9999: {end}. Correct it, or leave it empty.")
+    return values.astype("M8[us]")
 
 
 def _hours(time: datetime.time) -> float:
@@ -148,7 +158,9 @@ def read_stored(values: NDArray[Any] | Coded, column: Column, missing: tuple[str
         changes = respellings(set(texts) - {None}, column.labels, missing)
         return Coded(np.fromiter(map(changes.get, texts, texts), object), coded.codes) if changes else coded
     if isinstance(values, Coded):
-        return None
+        if not (values.categorical and {"false", "true", None}.issuperset(texts := values.texts.tolist())):
+            return None
+        values = np.array([text and text == "true" for text in texts], object)[values.codes]
     kind, values = stored_values(values)
     if kind == "text":
         return None

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -173,9 +173,22 @@ def _block(X: Any, library: str | None) -> NDArray[Any] | None:
         # Left to choose a type, pandas casts the gaps of a categorical column to whole numbers.
         return np.asarray(X.to_numpy(object)) if rows <= FEW else None
     if library == "polars" and rows <= FEW and not polars_would_hang():
-        with suppress(sys.modules["polars"].exceptions.PanicException, OverflowError, ValueError):  # a far date
-            return np.fromiter(chain.from_iterable(X.rows()), object).reshape(rows, width)
+        return np.fromiter(chain.from_iterable(_polars_rows(X)), object).reshape(rows, width)
     return None
+
+
+def _polars_rows(X: "pl.DataFrame") -> Iterable[Sequence[object]]:
+    """Dates are left out. They are read by column anyway, and Polars panics at those that Python cannot hold."""
+    copied = list(map(_is_copied, map(type, X.dtypes)))
+    if all(copied):
+        return X.rows()
+    columns = (column.to_list() if copy else [...] * len(X) for column, copy in zip(X, copied, strict=True))
+    return zip(*columns, strict=True)
+
+
+@lru_cache
+def _is_copied(kind: "type[pl.DataType]") -> bool:
+    return not (kind.is_temporal() or kind.is_nested())
 
 
 def _is_plain_number(dtype: object) -> bool:
@@ -197,7 +210,8 @@ def _of_series(series: Any) -> Given:
         return replace(coded, categorical=categorical)
     if dtype.is_nested() and of_polars:
         require_polars(f"The nested column {shown(column.name)}")
-    values: NDArray[Any] = column.to_numpy()
+    wide = "Int128" in repr(dtype)  # which NumPy lacks
+    values: NDArray[Any] = np.fromiter(column.to_list(), object) if wide else column.to_numpy()
     if values.ndim > 1:  # lists of one length, which are no numbers
         values = np.fromiter(map(str, values), object)
     elif values.dtype == object and not of_polars:  # whose gaps are None already

@@ -9,6 +9,7 @@ import polars as pl
 
 from netling.core.words import listed, shown
 from netling.errors import NetlingError
+from netling.tables.columns.arrays import as_moments
 from netling.tables.columns.categories import find_categories, read_categories
 from netling.tables.columns.cells import AmbiguousError, Cells, only_where
 from netling.tables.columns.dates import guess_moment, read_dates, read_times
@@ -106,7 +107,7 @@ class ColumnReader:
             numbers = Numbers(stored.cast(pl.Int64 if exact else pl.Float64), "." if cells.origin.separator else None)
             return self._finish_numbers(cells, numbers, wanted or Column(cells.name, "number"))
         if dtype in (pl.Date, pl.Datetime) and kind in (None, "date"):
-            moments = stored.cast(pl.Datetime("us"))  # without a zone, the cast gives UTC
+            moments = pl.Series(as_moments(stored.to_numpy(), f"Column {shown(cells.name)}"))  # in UTC
             return self._finish(cells, moments, Column(cells.name, "date"))
         if dtype == pl.Time and kind in (None, "time", "number"):
             return self._finish(cells, stored.to_physical() / 3.6e12, wanted or Column(cells.name, "time"))

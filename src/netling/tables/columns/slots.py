@@ -1,6 +1,7 @@
 """Slots: each column that was read, as one number per row. This is also what an exported model takes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import repeat
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
@@ -25,9 +26,8 @@ FARTHEST = 1e6  # standardized values stop here, so that their squares stay fini
 SAMPLE = 200_000  # rows that quantiles are taken from
 SPELLINGS = 1000  # of one column's labels, that a model remembers
 
-_NUMBERS = frozenset(
-    {float, int, bool, np.float64, np.float32, np.int64, np.int32, type(None)}
-)  # NumPy turns None into NaN
+# NumPy turns None into NaN.
+_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, type(None)})
 
 
 def kind_of(column: "pl.Series") -> str:
@@ -119,9 +119,10 @@ def read_slots(slots: Sequence[Slot], frame: "pl.DataFrame") -> Array64:
 class _Codes(dict[object, float]):
     """A category's code for each label. Other spellings, such as with padding, are added as they are met."""
 
-    def __init__(self, labels: Sequence[str], missing: Sequence[str]) -> None:
+    def __init__(self, slot: Slot, labels: Sequence[str], missing: Sequence[str]) -> None:
         super().__init__({None: np.nan, np.nan: np.nan})
-        self.update(zip(labels, range(len(labels)), strict=True))
+        self.update((label, code) for code, label in enumerate(slot.categories) if label not in missing)
+        # The column's labels include those that no training row had. They are no spellings of the others.
         self._labels, self._missing = labels, missing
 
     def __missing__(self, text: object) -> float:
@@ -147,7 +148,7 @@ class SlotReader:
         plain = [column.kind == "number" and not column.unit and not marked for column in schema.columns]
         self._numbers = np.flatnonzero(plain)
         self._codes = {
-            place: _Codes(slot.categories, schema.missing)
+            place: _Codes(slot, schema.columns[place].labels, schema.missing)
             for place, slot in enumerate(slots)
             if slot.kind == "category"
         }
@@ -176,7 +177,8 @@ class SlotReader:
         left = list(self._others)
         numbers = block.take(self._numbers, axis=1)
         if block.dtype == object and _NUMBERS.issuperset(map(type, numbers.ravel().tolist())):
-            numbers = numbers.astype(np.float64)
+            with suppress(OverflowError):
+                numbers = numbers.astype(np.float64)
         if numbers.dtype == object or np.isinf(numbers).any():
             left += self._numbers.tolist()
         else:
@@ -213,8 +215,9 @@ def surprises(slots: Sequence[Slot], columns: "Mapping[str, Any] | pl.DataFrame"
         count = counted(len(values), "row")
         if slot.kind != "category":
             span = f" ({slot.low:g} to {slot.high:g})" if slot.kind == "number" else ""
+            example = str(values[0]).removesuffix(".0")
             notes.append(
-                f"{name} is far outside its training range{span} in {count}, such as {values[0]}. "
+                f"{name} is far outside its training range{span} in {count}, such as {example}. "
                 "Those predictions are guesses."
             )
         elif values:
