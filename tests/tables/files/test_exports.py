@@ -88,6 +88,7 @@ EXPORTS = {
         ",,,\nNotes:,,,\n1,Figures are rounded to the nearest ten,,\nSource: the office,,,\n",
         "Code|Tree|Height|Girth",
     ),
+    "a note below two-word labels": ("use,a,b\n", "Young {k},{a},{b}", "Source: the office,,\n", "use|a|b"),
     "eurostat": (
         "freq,unit,geo\\TIME\t2019 \t2020 \t2021 \n",
         "A,PC,X{n}\t{a} \t{b} \t{a} ",
@@ -250,6 +251,7 @@ def test_exports(read, kind, count):
 
 # Only a fair number of rows tells these tables' bodies from what stands above them.
 NEED_ROWS = {
+    "a note below two-word labels",
     "survey with answers as a second row",
     "survey of text only",
     "text only, in groups",
@@ -433,6 +435,12 @@ ORDINARY = {
     "an empty case at the end": "id,a,b\n" + lines("P{n},{a},{b}", 5) + "\nP77,,\n",
     "a word without its meaning": "word,meaning\ncat,Katze\ndog,Hund\ncow,Kuh\n\nemu,\nfox,Fuchs\nowl,Eule\n",
     "three reviews": "review,mood\nGood to see,pos\nIt was a long film,\nThe plot is very slow,meh\n",
+    "a semicolon in a sentence": "review\nIt was long; too long\nNot for me\n",
+    "a sentence that opens with a number": "review,mood\n16 went in,glad\nIt was slow and long again,\n",
+    "sentences with gaps below": "good,bad\nThe plot was good and the cast too,It is far too long\n,Slow in parts\n",
+    "sentences with gaps above": "good,bad\nWe laughed.,price again\nThe plot was fine.,\nall of it,It is very long.\n",
+    "hardly a whole row": "score,review\n51.01,\n98.08,\n,slow\n,no\n21.73,\n83.65,\n22.06,fine\n",
+    "a mean among skewed numbers": "mood,a\nglad,1471\nsad,1059\nmean streak,2\ncalm,32\nshy,17\nMean,9\n",
     "units as categories": "from,to\nUSD,EUR\n" + "GBP,CHF\nJPY,CHF\nGBP,JPY\n" * 4,
     "some answers are numbers": "q,a\n"
     + lines("What is tree {n}?,It is the {n}th {k}", 10)
@@ -470,6 +478,36 @@ def test_tables_of_free_text_keep_every_row(read):
 def test_a_large_exact_sum_is_a_total_even_without_a_label(read, last, rows):
     pages = "".join(f"/p{n},{100 + n},{10 + n},{40 + n}.5\n" for n in range(10))
     assert read(f"Page,Views,Users,Bounce\n{pages},{last}\n").frame.height == rows
+
+
+def test_the_total_of_a_ranking_that_is_cut_short(read, refusal):
+    pages = [f"/p{n},{900 // n},{500 // n},4{n}.5%\n" for n in range(1, 11)]
+    above, total = "# ----\n# Pages\n# ----\n\nPage,Views,Users,Bounce\n", ',"12,345","6,789",44.7%\n'
+    for below in ("", "\nDay Index,Views\n1/1/24,700\n1/2/24,800\n,1500\n"):
+        assert read(above + "".join(pages) + total + below).lines.to_list() == list(range(6, 16))
+    unranked = above + "".join(sorted(pages)) + total
+    assert "If it is a total, use --data-lines=-15. If it is data, use --data-lines=-16." in refusal(unranked)
+    assert [read(unranked, data_lines=last).frame.height for last in ("-15", "-16")] == [10, 11]
+
+
+@pytest.mark.parametrize("grand", ["", ",,{a},{b}\n", "Total,,{a},{b}\n"])
+@pytest.mark.parametrize("subtotal", [",,{a},{b}\n", "R{size},,{a},{b}\n"])
+@pytest.mark.parametrize("sizes", [(4, 3), (3, 1, 5, 6)])
+def test_subtotals_without_a_label_are_skipped(read, sizes, subtotal, grand):
+    def report(subtotal, grand, error=0):
+        text, counts = "region,shop,a,b\n", []
+        for size in sizes:
+            counts += (own := [size * 7 + n for n in range(size)])
+            text += "".join(f"R{size},S{count},{count},{count / 4}\n" for count in own)
+            text += subtotal.format(size=size, a=sum(own) + error, b=sum(own) / 4 + error)
+        return read(text + grand.format(a=sum(counts), b=sum(counts) / 4)).frame
+
+    assert report(subtotal, grand).equals(report("", ""))
+    assert report(subtotal, "", error=-3).height == sum(sizes) + len(sizes)
+
+
+def test_any_number_of_sections_lose_their_labels(read):
+    assert read("id,a,b\n" + lines("The {k} trees,,\nP{n},{a},{b}\nQ{n},{b},{a}", 5100)).frame.height == 10_200
 
 
 def test_a_row_that_may_be_headings_is_refused_with_the_option(read, refusal):

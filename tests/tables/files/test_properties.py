@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 from contextlib import suppress
 from datetime import datetime
 from unittest.mock import patch
@@ -93,6 +94,45 @@ def test_dates_are_right_or_asked_about(read, moments, pattern):
         assert all(moment.day <= 12 for moment in moments)
     else:
         assert [row[0] for row in result[0]] == [datetime.strptime(cell, pattern) for cell in cells]
+
+
+def test_short_years_on_both_sides_of_the_pivot_are_refused(read, refusal):
+    assert "line 3, column 'born': '1/31/55' does not tell its century" in refusal("born\n3/14/75\n1/31/55\n")
+    assert read("born\n3/14/75\n1/31/24\n").frame["born"].dt.year().to_list() == [1975, 2024]
+
+
+WORDS = "the good film was not very long and slow plot we saw it again Total mean note source of in 12"
+LABELS = ["oak", "elm", "yes", "no", "Total", "Mean", "text", "kg", "Ann Lee", "New York", "A", "B"]
+NAMES = ["name", "review", "Q1", "Date of visit", "What did you think?", "notes", "x", "price (EUR)"]
+
+
+def sentence(chance):
+    words = chance.sample(WORDS.split(), chance.choice([3, 4, 6, 9]))
+    words[0] += chance.choice(["", "", "", "", ",", ":", ";"])
+    return chance.choice([str, str.capitalize])(" ".join(words)) + chance.choice(["", ".", "?", "!"])
+
+
+CELLS = [
+    *[sentence] * 4,
+    lambda chance: chance.choice(LABELS),
+    lambda chance: str(chance.randrange(2000)),
+    lambda chance: f"{chance.uniform(0, 99):.2f}",
+    lambda chance: f"2024-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}",
+]
+
+
+def test_a_small_plain_table_keeps_its_names_and_rows(read):
+    for seed in range(400):
+        chance = random.Random(seed)
+        makers = chance.choices(CELLS, k=chance.choice([1, 2, 2, 2, 3, 4, 6]))
+        gaps = chance.choice([0, 0.3, 0.3])
+        rows = [tuple("" if chance.random() < gaps else make(chance) for make in makers) for _ in range(8)]
+        rows = [row for row in rows if any(row)][: chance.randint(2, 8)]
+        names = chance.sample(NAMES, len(makers))
+        text = io.StringIO()
+        csv.writer(text).writerows([names, *rows])
+        table = read(text.getvalue())
+        assert (table.frame.columns, table.cells.fill_null("").rows()) == (names, rows), seed
 
 
 PIECES = [*',,;\t\n\n\r" .-:/%$(#\0', "1", "007", "1,234", "1e999", "x", "X", "é", "٣", "NA", "total", "3/4/2024"]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from netling.errors import NetlingError
 from netling.tables.columns.cells import AmbiguousError, Cells, only_where
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -90,6 +91,11 @@ def read_dates(cells: Cells, given: str | None, fallback: str | None) -> Dates:
         raise AmbiguousError(
             f"{opening} could have the day or the month first, and no date in the column tells which. {remedy}"
         )
+    years = readings[order or best].dt.year()
+    short = ~parts["1"].str.contains(r"\d{4}")
+    if (short & (years < 2000)).any() and (late := short & (years > 2049)).any():  # such as birthdays in 55 and 75
+        _, opening = cells.first(for_each_row(late))
+        raise NetlingError(f"{opening} does not tell its century. Write the column's years with four digits.")
     clock = read_times(parts["2"]).fill_null(0)
     hours = only_where(clock, clock <= 24) - _offsets(parts["3"])
     since_midnight = (hours * 3.6e9).round().cast(pl.Int64).cast(pl.Duration("us"))

@@ -16,9 +16,12 @@ from netling.tables.columns.schema import Schema
 from netling.tables.files.grid import TextRow, is_comment
 
 PROSE = re.compile(r"[^\W\d]{2},? [^\W\d]+,? [^\W\d]{2}|\w: |^[©*†{]|^\(?\d\) ")
+_PHRASE = re.compile(rf"{PROSE.pattern}| [a-z]+[.?!]$")
+_SHORT_PHRASE = re.compile(rf"{_PHRASE.pattern}| [a-z]| .* ")  # and not `New York`
 _KIND = re.compile(
     rf"(?i):{FLAG}|(?P<number>[-+−($€£¥<>~.,\s]*(?:\d[\d.,'\s]*(?:e[-+]?\d+)?[%)$€]?|inf)(?:$|{FLAG}))"
-    r"|(?P<value>(?!\(\d+ \w+\))[-+−($€£¥<>~.,\s]*\d(?!\d*(?:st|nd|rd|th|_|\) )|.*[a-z]{4} [a-z]+ ?[a-z]{3})"
+    r"|(?P<value>(?!\(\d+ \w+\)|\d+\W? (?=\D{7,}$)\S+ )"  # a count of rows, or a sentence that opens with a number
+    r"[-+−($€£¥<>~.,\s]*\d(?!\d*(?:st|nd|rd|th|_|\) )|.*[a-z]{4} [a-z]+ ?[a-z]{3})"
     r"|[a-z]{3,9}\.? \d\d?, \d{4})"
     r"|(?P<word>.*?[^\s,;:_=.\x1a-])"
 )
@@ -144,16 +147,22 @@ class Body:
         counts = {position: Counter(map(len, texts.values())) for position, texts in self._texts.items()}
         return {at for at, count in counts.items() if sum(n * count[n] for n in count) >= 6 + 2 * count[1]}
 
+    def _is_terse(self, position: int, row: Row) -> bool:
+        """Whether a column has words or names, and hardly a phrase, apart from this row."""
+        phrases = self._phrases[position]
+        others = len(phrases) - (row in phrases)
+        return others > 0 and sum(phrases.values()) - phrases.get(row, 0) <= others / 5
+
     @cached_property
-    def _with_prose(self) -> dict[int, set[Row]]:
-        """For each column of sentences, the rows that show it. In a short table, one is enough."""
-        sample = self._span[len(self._span) // 2 :]
-        found = defaultdict(set)
+    def _phrases(self) -> dict[int, dict[Row, bool]]:
+        """For each column's filled cells, whether they are phrases. The upper rows may be headings."""
+        found: dict[int, dict[Row, bool]] = defaultdict(dict)
+        sample = self._span[min(3, len(self._span) // 2) or 1 :]
+        pattern = _PHRASE if len(sample) > 3 else _SHORT_PHRASE  # a few rows say little against a sentence
         for row in sample:
-            for position, cell in enumerate(row.cells):
-                if PROSE.search(cell) and (len(sample) > 4 or cell.count(" ") > 1):
-                    found[position].add(row)
-        return {position: rows for position, rows in found.items() if len(rows) > 1 or len(sample) <= 4}
+            for position in compress(range(self.width), row.kinds):
+                found[position][row] = bool(pattern.search(row.cells[position]))
+        return found
 
     def compare(self, row: Row) -> Evidence:
         if row in self._compared:
@@ -169,9 +178,7 @@ class Body:
                 found.known.append(cell)
             elif column in VALUES:
                 found.foreign.append(cell)
-            elif position in self.categorical or (
-                PROSE.search(cell) and self._with_prose.get(position, {row}) == {row}
-            ):
+            elif position in self.categorical or (PROSE.search(cell) and self._is_terse(position, row)):
                 found.new.append(cell)
         return found
 

@@ -131,8 +131,13 @@ def _could_name(row: Row, body: Body, distance: int) -> bool:
     fitting = distance <= 3 and body.width in (len(row.cells), len(row.cells) - row.cells.count("#"))
     if (is_comment(row.cells) and not fitting) or not body.is_wide(row) or body.is_detail(row):
         return False
+    return _heads_values(row, body) or not body.compare(row).is_data
+
+
+def _heads_values(row: Row, body: Body) -> bool:
+    """Whether a row has something above numbers or dates that is not one of them."""
     found = body.compare(row)
-    return bool(found.foreign or found.unlike) or not found.is_data or _counts_off(row, body)
+    return bool(found.foreign or found.unlike) or _counts_off(row, body)
 
 
 def _merit(rows: list[Row], index: int, candidates: list[int], body: Body, origin: Origin) -> tuple[float, ...]:
@@ -149,7 +154,8 @@ def _merit(rows: list[Row], index: int, candidates: list[int], body: Body, origi
     names = [cell for cell in row.cells[: body.width] if cell not in values and cell not in AMONG_WORDS]
     count = len(names) + len(set(names)) + 2 * (not row.cells[0]) if body.width > 1 else 1
     sentence = is_comment(row.cells) or any(cell.startswith(" ") for cell in row.written[1:2])
-    unbroken = not any(body.compare(other).values for other in rows[index + 1 : candidates[-1]])
+    rival = max((at for at in candidates if _heads_values(rows[at], body)), default=0)
+    unbroken = not any(body.compare(other).values for other in rows[index + 1 : rival])
     far = index > candidates[0] + 1
     set_apart = row.apart and (far or len(found.foreign) > 1 or (body.width == 1 and body.has_values))
     # A title can have as many words as the table has columns, and details come in pairs.

@@ -88,11 +88,15 @@ def _score(separator: str, head: list[TextRow], body: Body) -> float:
     last = body.core[-1]
     rows = [row for row in body.rows if len(row.cells) == body.width]
     even = len(rows) == len(body.rows)
+    spaced = all(cell.startswith(" ") for row in rows for cell in row.written[1:])
+    few = len(rows) < max(4, 0.8 * len(body.rows))
+    if spaced and few and len(head[0].cells) == 1 and not all("number" in row.kinds for row in rows[-2:]):
+        return 0  # the punctuation of some sentences in a single column
     if separator == " " and not ("number" in last.kinds and 2 * last.values > body.width):
         # Words with spaces between them are one value, unless they form columns of numbers or categories.
         first = Row(next(record for record in head if len(record.cells) == body.width))
         named = bool(body.categorical) and not any(map(eq, first.cells, last.cells))
-        if len(rows) < max(4, 0.8 * len(body.rows)) or _UNSPLIT.search(last.key):
+        if few or _UNSPLIT.search(last.key):
             return 0
         if not (named or ("number" in last.kinds and (not first.values or (even and body.width > 2)))):
             return 0

@@ -3,8 +3,9 @@
 import math
 import re
 from bisect import bisect
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from netling.core.architecture import Array64
 from netling.core.words import counted, shown
+from netling.errors import NetlingError
 from netling.tables.columns.cells import Origin
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.numbers import parse_numbers
@@ -27,7 +29,6 @@ _SUMMARY = re.compile(rf"(?i)(?:{_SUM}|{_MEAN}|{_OTHER})[.:]?")
 _SENTENCE = re.compile(r"\w: |^[*†#`]|^\(?\d\) |\w{4}\.$|(?: \S+){3} [a-z]+$")  # and not a long name
 _GLANCE = 40  # rows
 _SAMPLE = 2_000  # cells
-_MAX_SECTIONS = 5_000
 
 
 def empty_columns(grid: Grid) -> set[int]:
@@ -50,7 +51,7 @@ def without_filler(grid: Grid, origin: Origin, options: ReadOptions, notes: Note
         bare = bare.filter(_is_empty(column.gather(bare))) if len(bare) else bare
     empty = bare.filter(_is_empty(columns[0].gather(bare)))
     lone = grid.lines.gather(bare).to_list() if len(columns) > 1 else []
-    gaps = set(grid.lines.gather(empty.tail(10 * MAX_NOTES)) + 1)
+    gaps = set(grid.lines.gather(empty) + 1)
     if len(empty):
         notes.add(f"Skipped {counted(len(empty), f'empty {origin.row_word}')}.")
     # Where every heading is a value of its column, as 0 and 1 can be, such a row may well be data.
@@ -67,9 +68,9 @@ def without_filler(grid: Grid, origin: Origin, options: ReadOptions, notes: Note
         if grid.ragged or gaps or _notes_below(grid, _GLANCE, gaps, sums, origin, options):
             below = _notes_below(grid, MAX_NOTES, gaps, sums, origin, options)
             grid = _skipping(grid, below, "below the table", origin, notes)
-        subtotals = _places(grid, [line for line in sums if sums[line]])
-        grid = _skipping(grid, [*map(Row, _records(grid, subtotals))], "subtotals", origin, notes)
+        grid = _skipping(grid, _rows_at(grid, [line for line in sums if sums[line]]), "subtotals", origin, notes)
         grid = _skipping(grid, _section_labels(grid, lone, gaps), "labels of sections", origin, notes)
+        grid = _skipping(grid, _rows_at(grid, _unlabelled_totals(grid, origin)), "unlabelled totals", origin, notes)
     if grid.ragged:
         raise wrong_width(grid.ragged[0], grid.cells.width, origin)
     return grid
@@ -88,6 +89,10 @@ def _places(grid: Grid, lines: Collection[int]) -> pl.Series:
     return grid.lines.is_in(list(lines)).arg_true() if lines else grid.lines.clear()
 
 
+def _rows_at(grid: Grid, lines: Collection[int]) -> list[Row]:
+    return [*map(Row, _records(grid, _places(grid, lines)))]
+
+
 def _records(grid: Grid, rows: list[int] | pl.Series) -> list[TextRow]:
     texts = ([str(cell) if cell is not None else "" for cell in row] for row in grid.cells[rows].iter_rows())
     return [TextRow(line, cells) for line, cells in zip(grid.lines[rows], texts, strict=True)]
@@ -96,15 +101,17 @@ def _records(grid: Grid, rows: list[int] | pl.Series) -> list[TextRow]:
 def _section_labels(grid: Grid, lone: list[int], gaps: set[int]) -> list[Row]:
     """Lone words that cannot be cases head sections, if the table opens with one or if all are set apart."""
     places = _places(grid, lone if gaps or lone[:1] == grid.lines[:1].to_list() else [])
-    if not 0 < len(places) + len(grid.ragged) < min(grid.cells.height - len(places), _MAX_SECTIONS):
+    if not 0 < len(places) + len(grid.ragged) < grid.cells.height - len(places):
         return []
     data = _without(grid, places)
     ragged = [record for record in grid.ragged if is_blank(record.cells[1:])]
-    labels = [Row(record) for record in sorted(_records(grid, places) + ragged) if record.line < data.lines[-1]]
+    first, last = data.lines[0], data.lines[-1]
+    records = [record for record in sorted(_records(grid, places) + ragged) if record.line < last]
     body = Body(_records(data, list(range(0, data.cells.height, 1 + math.prod(data.cells.shape) // _SAMPLE))), ())
-    if any(row.kinds[0] != "word" or body.could_be_case(row) for row in labels):
+    labels = list(takewhile(lambda row: row.kinds[0] == "word" and not body.could_be_case(row), map(Row, records)))
+    if len(labels) < len(records):
         return []
-    later = [row.line for row in labels if row.line > data.lines[0]]
+    later = [row.line for row in labels if row.line > first]
     opens = len(later) < len(labels)
     apart = bool(later) and gaps.issuperset(later) and 2 * len(gaps) < grid.cells.height
     if body.kinds.get(0) in VALUES or (ragged and apart):
@@ -112,7 +119,7 @@ def _section_labels(grid: Grid, lone: list[int], gaps: set[int]) -> list[Row]:
     # Among words, one such row may be an unusual name, and several may be cases that lack their values.
     whole = grid.cells.width > 2 and all(column.null_count() in (0, len(column)) for column in data.cells)
     spaced = len(labels) > 1 and min(np.diff([row.line for row in labels] + [grid.lines[-1] + 1])) > 2
-    return labels if spaced and (apart or (opens and whole and grid.lines[-1] == data.lines[-1])) else []
+    return labels if spaced and (apart or (opens and whole and grid.lines[-1] == last)) else []
 
 
 def _notes_below(
@@ -128,7 +135,8 @@ def _notes_below(
     start = None
     for index in range(bisect([row.line for row in rows], grid.lines[max(0, height - count - 1)]), len(rows)):
         row = rows[index]
-        total = sums.get(row.line) or _is_summary(row, body, closing=bool(start) or row.line in sums)
+        closing = bool(start) or (row.line in sums and row.kinds.count("word") < 3)
+        total = sums.get(row.line) or _is_summary(row, body, closing=closing)
         if not total and body.opens_table(index):
             above = (grid.lines < row.line).sum()
             alike = min(8, 1 + above / 4) if len(row.cells) == width else 0  # rows that would fit this table too
@@ -188,12 +196,9 @@ def _adding_up(grid: Grid) -> dict[int, bool]:
     if not len(rows) or (len(rows) > 1000 and not _adding_up(_without(grid, pl.Series(range(rows[99], height))))):
         return {}
     is_sum, is_mean = is_sum[rows], is_mean[rows]
-    kinds = zip(*(Row(record).kinds for record in _records(grid, rows[[0, -1]].tolist())), strict=True)
     filled, fitting, exact = np.zeros((3, len(rows)), int)
     evidence = 0.0
-    for at in [at for at, pair in enumerate(kinds) if "number" in pair][:9]:
-        text = grid.cells.to_series(at).cast(pl.String).str.strip_chars()
-        numbers = max((parse_numbers(text, sign) for sign in ".,"), key=pl.Series.count).to_numpy()
+    for numbers in _numbers(grid, rows):
         own = numbers[rows]
         errors = _errors(numbers, marked, is_mean)
         fits = errors <= 1
@@ -214,6 +219,42 @@ def _adding_up(grid: Grid) -> dict[int, bool]:
     return dict(zip(grid.lines.gather(rows[possible]), sure[possible].tolist(), strict=True))
 
 
+def _unlabelled_totals(grid: Grid, origin: Origin) -> list[int]:
+    """The lines with a gap in one of the first columns, if they close groups and add them up. The last line is one."""
+    height, columns, beyond = grid.cells.height, grid.cells.get_columns(), 0
+    for column in columns[:3] if height > 5 else ():
+        if column[-1] is not None or 3 * column.null_count() > height + 2:
+            continue
+        marked = column.is_null().to_numpy()
+        rows = np.flatnonzero(marked)
+        for numbers in _numbers(grid, rows):
+            own, others = numbers[rows], numbers[~marked]
+            sums = _errors(numbers, marked, np.zeros(len(rows), bool)) < 0.1
+            sums |= (own == numbers[rows - 1]) & ~marked[rows - 1] & ((rows == 1) | marked[rows - 2])  # of one row
+            if sums.all() and ((own >= 10) & (own != numbers[rows - 1])).sum() > 1:
+                return grid.lines.gather(rows).to_list()
+            # A ranking is often cut short, while its total counts the rows that are not shown.
+            if len(rows) == 1 and others.min() > 0 and own[0] >= max(100, others.sum()) and column is columns[0]:
+                if (np.diff(others) <= 0).all() and others[0] > others[-1]:
+                    return [grid.lines[-1]]
+                beyond += 1
+        if beyond > 1 and height > 10:
+            before, last = grid.lines.tail(2)
+            raise NetlingError(
+                f"{origin.at(last)} has no label, and numbers above the sums of all others. "
+                f"If it is a total, use --data-lines=-{before}. If it is data, use --data-lines=-{last}."
+            )
+    return []
+
+
+def _numbers(grid: Grid, rows: NDArray[np.intp]) -> Iterator[Array64]:
+    """The first few columns in which the first or the last of these rows has a number."""
+    kinds = zip(*(Row(record).kinds for record in _records(grid, rows[[0, -1]].tolist())), strict=True)
+    for at in [at for at, pair in enumerate(kinds) if "number" in pair][:9]:
+        text = grid.cells.to_series(at).cast(pl.String).str.strip_chars()
+        yield max((parse_numbers(text, sign) for sign in ".,"), key=pl.Series.count).to_numpy()
+
+
 def _errors(numbers: Array64, marked: NDArray[np.bool_], is_mean: NDArray[np.bool_]) -> Array64:
     """How far each marked number is from the sum or mean of its group, or of all rows above. Rounding explains 1."""
     rows = np.flatnonzero(marked)
@@ -224,7 +265,7 @@ def _errors(numbers: Array64, marked: NDArray[np.bool_], is_mean: NDArray[np.boo
         total, count = np.stack([above[:, rows], above[:, rows] - above[:, starts]], axis=1)
         wanted = np.where(is_mean, total / count, total)
         # Every year or latitude is within a percent of their mean, so a mean is judged by their spread.
-        spread = numbers[counts].std() if counts.any() else 0
+        spread = np.minimum(numbers[counts].std() if counts.any() else 0, 10 + abs(wanted))
         rounding = np.where(is_mean, 0.05 * spread + 1e-9 * abs(wanted), 5e-3 * abs(wanted))
         errors = abs(numbers[rows] - wanted) / rounding
     return np.asarray(np.fmin.reduce(np.where((wanted != 0) & (count > 1), errors, np.inf)))
