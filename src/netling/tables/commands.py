@@ -179,10 +179,11 @@ def train(
             "With --class-weight, probabilities are those of a table in which all classes are equally common, so they "
             "overstate a rare one. --threshold finds more of it and keeps them true."
         )
+    tested = fitted(rest, 0) if scored else None
+    model = tested if tested and not (again or both) else fitted(examples, fits - 1)
     held_out = None
-    if test is not None:
-        model = fitted(rest, 0)
-        held_out = Assessment.of(model, test)
+    if tested and test is not None:  # only now, as it keeps its rows in memory
+        held_out = Assessment.of(tested, test)
         if both:
             held_out = with_halved_intervals(held_out, recipe.seed)
         notes += unscored_notes(held_out) + rare_class_notes(held_out)
@@ -190,8 +191,6 @@ def train(
     else:
         few = f"fewer than {FEWEST_ROWS} rows" if len(examples) < FEWEST_ROWS else "so few groups or rows per class"
         notes.append(f"With {few}, none can be spared: all were trained on, and no held-out score exists.")
-    if again or both:
-        model = fitted(examples, fits - 1)
     if not model.ensembles:
         why = "The target never varies" if model.slots else "No input is usable"
         prior = "class shares" if model.classes else "mean"

@@ -54,14 +54,14 @@ def amounts(y: ArrayLike) -> Array64:
 
 
 def _rows_of(inputs: "pl.DataFrame", rows: Indices) -> "pl.DataFrame":
-    from netling.tables.columns.cells import frame_of
+    from netling.tables.borrowed import rows_of
 
-    return inputs[rows] if inputs.width else frame_of([], len(rows))
+    return rows_of(inputs, rows)
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    inputs: "pl.DataFrame"
+    inputs: "pl.DataFrame"  # or, if large, its stand-in from `borrowed.py`: hold only a few of its columns at a time
     answers: NDArray[Any]  # class numbers (rows,), or amounts (rows, targets)
     targets: tuple[str, ...]
     classes: tuple[Label, ...] = ()
@@ -111,9 +111,9 @@ class Examples:
         return replace(self, inputs=inputs, answers=self.answers[rows], weights=weights, groups=groups, times=times)
 
     def without(self, columns: Collection[str]) -> Self:
-        from netling.tables.columns.cells import frame_of
+        from netling.tables.borrowed import without
 
-        return replace(self, inputs=frame_of([each for each in self.inputs if each.name not in columns], len(self)))
+        return replace(self, inputs=without(self.inputs, columns))
 
     def prior(self) -> Array64:
         """The best answer without any input: each class's share, or each target's mean."""

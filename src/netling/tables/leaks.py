@@ -20,16 +20,16 @@ SCREENED, SUSPECT = 200, 0.4  # a column is only checked in full if it leaves le
 
 def probable_leaks(examples: Examples, clock: str | None = None, remedy: str = "leave it out of X") -> list[str]:
     """A note on the targets that one column tells almost exactly. The `clock` of a series may: that is a trend."""
-    columns = [column for column in examples.inputs if column.name != clock]
-    if len(examples) < FEWEST_ROWS or not columns:
+    if len(examples) < FEWEST_ROWS or examples.inputs.columns in ([], [clock]):
         return []
     count = min(len(examples), max(SAMPLE_CELLS // examples.inputs.width, 500))
-    rows = np.random.default_rng(0).choice(len(examples), count, replace=False)
+    sample = examples.take(np.random.default_rng(0).choice(len(examples), count, replace=False))
+    columns = [column for column in sample.inputs if column.name != clock]
     found = []
-    for target, y in zip(examples.targets, examples.answers.reshape(len(examples), -1).T, strict=True):
-        leaks = _telling(columns, y, rows, bool(examples.classes))
+    for target, y in zip(examples.targets, sample.answers.reshape(count, -1).T, strict=True):
+        leaks = _telling(columns, y, bool(examples.classes))
         if examples.inputs.width == 1:  # a curve through one input is the very thing that was asked for
-            leaks = [column for column in leaks if np.array_equal(_sortable(column, rows), y[rows])]
+            leaks = [column for column in leaks if np.array_equal(_sortable(column, np.arange(count)), y)]
         if leaks:
             names = listed([shown(column.name) for column in leaks], last=" or ")
             found.append(f"{names} alone tells {shown(target)}")
@@ -41,8 +41,9 @@ def probable_leaks(examples: Examples, clock: str | None = None, remedy: str = "
     ]
 
 
-def _telling(columns: Sequence[pl.Series], y: Array64, rows: Indices, are_classes: bool) -> list[pl.Series]:
-    """The columns that leave next to nothing of `y` unexplained. The `rows` are shuffled."""
+def _telling(columns: Sequence[pl.Series], y: Array64, are_classes: bool) -> list[pl.Series]:
+    """The columns that leave next to nothing of `y` unexplained. The rows are shuffled."""
+    rows = np.arange(len(y))
     unexplained = _unexplained_class if are_classes else _unexplained_amount
     limit = UNEXPLAINED_CLASS if are_classes else UNEXPLAINED_AMOUNT
 
@@ -51,7 +52,7 @@ def _telling(columns: Sequence[pl.Series], y: Array64, rows: Indices, are_classe
         return unexplained(y[rows], orders)
 
     # The screen takes rows with and without the usual target alike, so that a rare class is among them.
-    is_usual = y[rows] == np.median(y[rows[:SCREENED]])
+    is_usual = y == np.median(y[:SCREENED])
     screened = rows[np.where(is_usual, is_usual.cumsum(), (~is_usual).cumsum()) <= SCREENED]
     cleared = left_by(columns, screened) > SUSPECT
     suspects = list(compress(columns, ~cleared))

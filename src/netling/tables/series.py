@@ -1,8 +1,9 @@
 """Telling whether a table's rows are a series in time, and in which order. `fit/splitting.py` draws the conclusions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -62,9 +63,9 @@ def find_timeline(
         return _given(time, split)
     if split == "random" or (split is None and examples.groups is not None):
         return None
-    columns = [*examples.inputs, *unused]
-    for column in sorted(columns, key=lambda column: not column.dtype.is_temporal()):
-        if _may_be_clock(column) and _is_clock(column, columns):
+    clocks = filter(_may_be_clock, chain(examples.inputs, unused))
+    for column in sorted(clocks, key=lambda column: not column.dtype.is_temporal()):
+        if _is_clock(column, chain(examples.inputs, unused)):
             return _timeline_of(column)
     if split == "time" or _neighbours_are_near_copies(examples):
         return Timeline(np.arange(len(examples), dtype=np.float64))
@@ -106,7 +107,7 @@ def _may_be_clock(column: pl.Series) -> bool:
     return column.dtype.is_temporal() or (column.dtype.is_numeric() and is_named_as_clock(column.name))
 
 
-def _is_clock(column: pl.Series, columns: Sequence[pl.Series]) -> bool:
+def _is_clock(column: pl.Series, columns: Iterable[pl.Series]) -> bool:
     """Whether the rows are ordered by this column, and it tells when they were recorded."""
     values = as_times(column)
     known = values[~np.isnan(values)]
@@ -115,7 +116,7 @@ def _is_clock(column: pl.Series, columns: Sequence[pl.Series]) -> bool:
     if not column.dtype.is_temporal():
         # Numbers that start again are a cycle, such as the month of the year. Irregular ones may be sorted durations.
         return _goes_one_way(np.diff(known), 1) and _is_regular(known)
-    within_groups = (_ordered_within(values, other) for other in columns[:MOST_COLUMNS])
+    within_groups = (_ordered_within(values, other) for other in islice(columns, MOST_COLUMNS))
     if not (_goes_one_way(np.diff(known), IN_ORDER) or any(within_groups)) or len(np.unique(known)) < FEWEST_MOMENTS:
         return False
     has_time_of_day = np.ptp(known % 1) > 0.1  # a change of zone shifts midnight by an hour or two
@@ -159,8 +160,8 @@ def _neighbours_are_near_copies(examples: Examples) -> bool:
         return False
     firsts = np.random.default_rng(0).choice(len(examples) - 1, min(PAIRS, len(examples) - 1), replace=False)
     pairs = np.column_stack([firsts, firsts + 1])
-    inputs = [column for column in examples.inputs if column.dtype.is_numeric()]
-    inputs = inputs[:: len(inputs) // MOST_COLUMNS + 1]
+    names = [column.name for column in examples.take(pairs[0]).inputs if column.dtype.is_numeric()]
+    inputs = map(examples.inputs.get_column, names[:: len(names) // MOST_COLUMNS + 1])
     labels = examples.answers if examples.classes else np.zeros(len(examples), np.intp)
     votes = [
         _wanders(as_times(nameless(column).gather(pairs.ravel())).reshape(-1, 2), pairs, labels[pairs])

@@ -9,6 +9,7 @@ import numpy as np
 from netling.core.model import Label
 from netling.core.progress import progress_bar
 from netling.errors import NetlingError
+from netling.tables.borrowed import read_in_place
 from netling.tables.columns.frames import Frame, read_frame
 from netling.tables.columns.schema import Schema
 from netling.tables.examples import Examples
@@ -35,7 +36,7 @@ class FrameLearner:
     def fit(
         self, frame: Frame, y: Any, weights: Any, groups: Any, validation: tuple[Any, ...] | None, progress: bool
     ) -> tuple[TableModel, list[str]]:
-        inputs, schema, doubts = read_frame(frame)
+        inputs, schema, doubts = read_in_place(frame)
         examples = self.examples_of(inputs, y, weights, groups)
         threshold = threshold_for(examples.classes, positive_class(examples.prior()), self.threshold)
         ignored = unusable(examples.inputs)

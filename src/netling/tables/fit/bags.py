@@ -105,8 +105,8 @@ def _whiten(features: Array, training_rows: int) -> Array:
     Differences between columns that rise and fall together, as in a spectrum, are otherwise learned last or never.
     Going all the way would give noise as much say as the rest.
     """
-    sample = np.ascontiguousarray(features[: training_rows : max(1, training_rows * features.shape[1] // (8 * CHUNK))])
-    variances, directions = np.linalg.eigh((sample.T @ sample).astype(np.float64) / len(sample))
+    sample = features[: training_rows : max(1, training_rows * features.shape[1] // (8 * CHUNK))]
+    variances, directions = np.linalg.eigh(_covariance(np.ascontiguousarray(sample)))
     variances = np.maximum(variances, 1e-12)
     stretch = (variances + FAINT) ** -0.25
     stretch *= np.sqrt(variances.sum() / (variances * stretch**2).sum())
@@ -114,3 +114,7 @@ def _whiten(features: Array, training_rows: int) -> Array:
     for part in np.array_split(features, features.size // CHUNK + 1):
         part[:] = part @ matrix
     return matrix
+
+
+def _covariance(centered: Array) -> Array64:
+    return (centered.T @ centered).astype(np.float64) / len(centered)

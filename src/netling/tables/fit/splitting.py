@@ -27,17 +27,19 @@ def groups_of(examples: Examples) -> Indices | None:
     """
     import polars as pl  # not at the top, as the playground splits its tasks in a browser
 
+    from netling.tables.borrowed import pieces
+
     if examples.groups is None and examples.times is not None:
         return stretches_of(examples, STRETCHES)
     if examples.groups is not None or not examples.inputs.width:
         return examples.groups
-    columns = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(examples.inputs)])
-    hashes = columns.hash_rows().to_numpy()
+    renamed = ([column.alias(str(at)) for at, column in enumerate(piece)] for piece in pieces(examples.inputs))
+    hashes = np.concatenate([pl.DataFrame(columns).hash_rows().to_numpy() for columns in renamed])
     _, firsts, groups, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     if len(firsts) == len(hashes) or len(firsts) < FEWEST_ROWS:
         return None
     chance_of_a_match = math.prod(
-        float(((column.unique_counts() / len(firsts)) ** 2).sum()) for column in columns[firsts]
+        float(((column.alias("").unique_counts() / len(firsts)) ** 2).sum()) for column in examples.take(firsts).inputs
     )
     if chance_of_a_match * len(firsts) > 0.05:
         return None

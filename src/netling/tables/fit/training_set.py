@@ -1,5 +1,7 @@
 """A table's rows as members need them: standardized, split into folds, and encoded for each kind."""
 
+import ctypes
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -147,6 +149,7 @@ class TrainingSet:
     def features(self, blocks: Sequence[Block]) -> Array:
         """Every row's, for blocks that end with the target means, if there are any."""
         if self.is_large:
+            _release_free_memory()
             features = np.empty((len(self.net_targets), sum(map(len, blocks))), np.float32)
             for rows, values, absent in self._standardized():
                 features[rows] = make_features(blocks, values, absent)
@@ -183,7 +186,7 @@ class TrainingSet:
     def _standardized(self) -> Iterator[tuple[slice, Array, Array]]:
         """`standardize` for the rows of all parts, a chunk at a time to spare memory."""
         done = 0
-        step = max(1024, CHUNK_CELLS // len(self._slots))
+        step = max(512, CHUNK_CELLS // len(self._slots))
         for part in self._parts:
             for first in range(0, len(part.rows), step):
                 chunk = part.take(slice(first, first + step)).inputs
@@ -236,6 +239,12 @@ def _one_fold(examples: Examples, wanted: int, seed: int) -> NDArray[np.bool_]:
     if sizes[0] <= 2 * usual:
         return np.asarray(fold == 0)
     return np.asarray(fold == np.abs(np.log(np.maximum(sizes, 1e-9) / usual)).argmin())
+
+
+def _release_free_memory() -> None:
+    """glibc keeps what earlier stages have freed, tens of megabytes, and would not use it for one large array."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _weights(parts: list[Part]) -> Array | None:

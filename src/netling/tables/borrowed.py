@@ -1,0 +1,102 @@
+"""A large table's inputs, left where they lie: in the user's array, or in a frame that has more rows."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from netling.tables.columns.arrays import stored_values
+from netling.tables.columns.cells import frame_of
+from netling.tables.columns.frames import Frame, read_frame
+from netling.tables.columns.marks import note_probable_mark
+from netling.tables.columns.notes import Notes
+from netling.tables.columns.schema import Column, Schema
+
+MOST_COPIED = 10_000_000  # cells of a table whose columns and rows are simply copied
+PIECE_CELLS, FEWEST_PIECE_ROWS = 2**19, 1024
+
+Rows = NDArray[np.intp]
+Sources = Mapping[str, pl.Series | NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Borrowed:
+    """As much of a Polars frame as a fit uses. A column is copied each time that it is asked for, and is not kept."""
+
+    sources: Sources
+    rows: Rows | None  # None for all
+    height: int
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.sources)
+
+    @property
+    def width(self) -> int:
+        return len(self.sources)
+
+    def get_column(self, name: str) -> pl.Series:
+        source = self.sources[name]
+        if isinstance(source, pl.Series):
+            return source if self.rows is None else source[self.rows]
+        return pl.Series(name, stored_values(source if self.rows is None else source[self.rows])[1])
+
+    def __iter__(self) -> Iterator[pl.Series]:
+        return map(self.get_column, self.sources)
+
+    def __getitem__(self, key: str | Rows) -> "pl.Series | _Borrowed":
+        if isinstance(key, str):
+            return self.get_column(key)
+        return _Borrowed(self.sources, key if self.rows is None else self.rows[key], len(key))
+
+
+def _frame(sources: Sources, rows: Rows | None, height: int) -> pl.DataFrame:
+    return cast(pl.DataFrame, _Borrowed(sources, rows, height))
+
+
+def rows_of(inputs: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+    if not inputs.width:
+        return frame_of([], len(rows))
+    if isinstance(inputs, _Borrowed) or inputs.height * inputs.width <= MOST_COPIED:
+        return inputs[rows]
+    return _frame({column.name: column for column in inputs}, rows, len(rows))
+
+
+def without(inputs: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+    if not isinstance(inputs, _Borrowed):
+        return frame_of([column for column in inputs if column.name not in names], inputs.height)
+    kept = {name: source for name, source in inputs.sources.items() if name not in names}
+    return _frame(kept, inputs.rows, inputs.height)
+
+
+def pieces(inputs: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """All rows in order, few enough at a time that all their columns may be held at once."""
+    if not isinstance(inputs, _Borrowed):
+        yield inputs
+        return
+    step = max(FEWEST_PIECE_ROWS, PIECE_CELLS // inputs.width)
+    for first in range(0, inputs.height, step):
+        yield inputs[np.arange(first, min(first + step, inputs.height))]
+
+
+def read_in_place(frame: Frame) -> tuple[pl.DataFrame, Schema, list[str]]:
+    """`read_frame`, but a large table's plain numbers are not copied."""
+    if frame.rows * len(frame.columns) <= MOST_COPIED:
+        return read_frame(frame)
+    numbers = {}
+    notes = Notes()
+    for name, given in frame.columns.items():
+        if isinstance(given, np.ndarray) and given.dtype.kind in "fiu":
+            values = np.ascontiguousarray(stored_values(given)[1])
+            if not np.isinf(values).any():  # `read_frame` deals with those
+                numbers[name] = given
+                note_probable_mark(name, values, notes, in_python=True)
+    others = {name: given for name, given in frame.columns.items() if name not in numbers}
+    read, schema, doubts = read_frame(replace(frame, columns=others))
+    kinds = {column.name: column for column in schema.columns}
+    schema = replace(schema, columns=tuple(kinds.get(name) or Column(name, "number") for name in frame.columns))
+    sources = {name: numbers[name] if name in numbers else read.get_column(name) for name in frame.columns}
+    return _frame(sources, None, frame.rows), schema, notes.warnings() + doubts
