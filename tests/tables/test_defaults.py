@@ -5,6 +5,7 @@ import json
 import numpy as np
 import onnxruntime
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import log_loss
@@ -13,7 +14,9 @@ from typer.testing import CliRunner
 
 import netling as nl
 from netling.cli import app
-from netling.tables.fit.wild import _set_apart
+from netling.tables.examples import Examples
+from netling.tables.fit.recipe import Recipe
+from netling.tables.fit.wild import _set_apart, tame_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(outside its training range|training dates)")
 
@@ -149,12 +152,32 @@ def test_the_largest_amounts_of_a_long_tail_are_seldom_suspected(rows, paid, sig
     assert np.mean([_set_apart(np.abs(amounts - np.median(amounts))).any() for amounts in tables]) < 0.08
 
 
-def test_a_typing_error_within_the_range_of_prices_does_not_raise_every_answer():
+@pytest.mark.parametrize(("rank", "factor"), [(20, 1000), (20, 100), (250, 0.001)])
+def test_a_typing_error_within_the_range_of_prices_is_named_and_left_out(rank, factor):
     random = np.random.default_rng(1)
     X = random.normal(size=(300, 3))
     y = np.exp(8 + 1.5 * X[:, 0] + random.normal(0, 0.15, 300))
-    typed = np.where(y == np.sort(y)[20], 1000 * y, y)
-    assert np.median(np.abs(fitted(X, typed).predict(X) / y - 1)) < 0.15
+    row = np.argsort(y)[rank]
+    typed = np.where(np.arange(300) == row, factor * y, y)
+    with pytest.warns(UserWarning, match=rf"Left out 1 row .* typing error: row {row} "):
+        model = fitted(X, typed, epochs=10)
+    assert np.array_equal(model.predict(X), fitted(np.delete(X, row, 0), np.delete(y, row), epochs=10).predict(X))
+
+
+def test_rare_dear_goods_and_days_without_sales_are_no_typing_errors():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"size": random.normal(size=600), "gold": np.arange(600) % 120 == 0})
+    y = np.exp(8 + 1.5 * X["size"] + random.normal(0, 0.15, 600)).to_numpy() * np.where(X["gold"], 200, 1)
+    closed = np.arange(600) == X["size"].argmax()
+    for amounts in y, np.where(closed, 0, y):
+        examples = Examples.of(pl.DataFrame(X.astype(float).to_dict("list")), amounts, ["y"])
+        assert tame_rows(examples, Recipe(), str)[1] == []
+
+
+def test_prices_get_the_precise_kind_after_a_narrow_loss_in_its_trial():
+    X, y = prices(6)
+    misses = np.log(fitted(X[:600], y[:600]).predict(X[600:]) / y[600:])
+    assert misses.std() < 1.3 * 0.15  # the blend has 1.5 times the noise
 
 
 def test_rare_large_targets_that_an_input_foretells_are_kept():
@@ -223,10 +246,14 @@ def test_four_rows_are_still_told_apart():
         assert nl.Classifier(random_state=0).fit(X, y).predict(X).tolist() == y
 
 
-def test_prices_that_span_orders_of_magnitude(tmp_path):
-    random = np.random.default_rng(0)
+def prices(seed):
+    random = np.random.default_rng(seed)
     X = random.normal(size=(2000, 4)).clip(-2.5, 2.5)
-    y = np.exp(8 + X[:, 0] + X[:, 1] * (X[:, 2] > 0) + np.sin(X[:, 3]) + random.normal(0, 0.15, 2000))
+    return X, np.exp(8 + X[:, 0] + X[:, 1] * (X[:, 2] > 0) + np.sin(X[:, 3]) + random.normal(0, 0.15, 2000))
+
+
+def test_prices_that_span_orders_of_magnitude(tmp_path):
+    X, y = prices(0)
     model = fitted(X[:600], y[:600])
     ours, truth = model.predict(X[600:]), y[600:]
     by_logarithms = np.exp(fitted(X[:600], np.log(y[:600])).predict(X[600:]))

@@ -20,7 +20,9 @@ TRIAL_NETS = 2  # of each kind. The other folds get theirs only if these earn
 TRIAL_SHARE = 0.03  # this share of the answer on their own held-out rows
 
 
-def train_ensembles(data: TrainingSet, recipe: Recipe, budget: Budget) -> tuple[tuple[Ensemble, ...], Array]:
+def train_ensembles(
+    data: TrainingSet, recipe: Recipe, budget: Budget, logarithms: bool
+) -> tuple[tuple[Ensemble, ...], Array]:
     """Those that earn a share of the answer, or the precise kind alone. Also the blend's held-out misses."""
     if recipe.hidden is not None:
         ensemble, misses = Bag(data, recipe.plain_kind(), recipe).one_net(budget)
@@ -29,7 +31,7 @@ def train_ensembles(data: TrainingSet, recipe: Recipe, budget: Budget) -> tuple[
     quick, findings = train_quick_members(data.light, recipe, budget.part(0, 0.25))
     members = _train_nets(data, recipe, findings, quick, budget.part(0.25, end)) + quick
     shares, misses = blended(data, members)
-    if end < 1 and (precise := train_precise(data, recipe, data.weighted(misses), budget.part(end, 1))):
+    if end < 1 and (precise := train_precise(data, recipe, data.weighted(misses), budget.part(end, 1), logarithms)):
         return (precise,), misses
     ensembles = [
         replace(ensemble, members=tuple(replace(member, weight=share * member.weight) for member in ensemble.members))

@@ -72,7 +72,7 @@ def _learn(
         validation = validation and transformed(validation, slots, transform)
     targets = Targets.of(examples)
     data = TrainingSet(slots, targets, examples, validation, recipe.seed)
-    ensembles, misses = train_ensembles(data, recipe, budget)
+    ensembles, misses = train_ensembles(data, recipe, budget, logarithms=bool(transform and transform.shifts.any()))
     model = targets.model(slots, ensembles, transform=transform)
     is_blend = recipe.hidden is None and model.dtype == "float32"
     trust = trust_in(data, misses) if is_blend else np.ones(1)

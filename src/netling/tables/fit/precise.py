@@ -36,6 +36,7 @@ EPOCHS, WORK = 220, 2e11  # of a start; and of all, which allows fewer starts as
 TRIAL_PARAMETERS, TRIAL_STAGES, TRIAL_ROWS, TRIAL_TARGETS = 110, 8, 1000, 3
 STAGE = 10  # epochs between two looks at the error and the clock
 CLEAR_WIN, WIN = 0.6, 0.95  # the trial's error as a share of the rival's: on the first folds, or over all
+NARROW_LOSS = 1.2
 PROMISING = 1.7  # the factor by which its error falls after the first stage; on noisy tables, seldom over 1.3
 ENOUGH_ROWS = 100  # held out, to believe a narrow loss
 EXACT = 1e-6  # an error of so few standard deviations counts as none
@@ -48,19 +49,24 @@ def may_try_precise(data: TrainingSet, recipe: Recipe) -> bool:
     return not data.targets.classes and not data.target_means and recipe.hidden is None
 
 
-def train_precise(data: TrainingSet, recipe: Recipe, rival: Array, budget: Budget) -> Ensemble | None:
-    """None unless it is affordable and beats the `rival`, which has these weighted residuals on the held-out rows."""
+def train_precise(data: TrainingSet, recipe: Recipe, rival: Array, budget: Budget, logarithms: bool) -> Ensemble | None:
+    """None unless it is affordable and beats the `rival`, which has these weighted residuals on the held-out rows.
+
+    One small net underrates the full fit. On `logarithms`, where a wrong choice multiplies the answers, a narrow loss
+    therefore does not end the matter: the full fit then decides, and must expect to win.
+    """
     if not may_try_precise(data, recipe) or not len(rival) or budget.seconds < 0:
         return None
     blocks = data.straight_blocks()
     if not 0 < sum(map(len, blocks)) <= MOST_FEATURES or rival.shape[1] > MOST_TARGETS:
         return None
     fitter = Fitter(data, blocks, recipe, budget.deadline)
-    if not fitter.wins_trial(rival):
+    won = fitter.wins_trial(rival)
+    if not (won or (logarithms and np.mean(fitter.logs) < math.log(NARROW_LOSS) and budget.seconds > 0)):
         return None
     by_target = fitter.train_all(budget)
     best = np.array([min(net.expected_error for net in nets) for nets in by_target])
-    if not (best <= TOLERATED * np.sqrt(np.mean(rival**2, axis=0)) + EXACT).all():
+    if not (best <= (TOLERATED if won else WIN) * np.sqrt(np.mean(rival**2, axis=0)) + EXACT).all():
         return None
     return Ensemble(blocks, _members(by_target), best)
 
@@ -69,12 +75,13 @@ class Fitter:
     def __init__(self, data: TrainingSet, blocks: Sequence[Block], recipe: Recipe, deadline: float) -> None:
         self._data, self._blocks, self._recipe, self._deadline = data, blocks, recipe, deadline
         self._random = np.random.default_rng(recipe.seed)
+        self.logs: list[float] = []  # of the ratio of errors, for each fold of the trial
         self._wants_more: list[bool] = []  # for each net of the trial, whether a larger one trained longer would gain
 
     def wins_trial(self, rival: Array) -> bool:
         """One small net on a fold, and on further folds only while the result is in doubt."""
         data = self._data
-        logs: list[float] = []  # of each fold's ratio of errors
+        logs = self.logs
         seen = 0
         for number, split in enumerate(data.splits):
             held_out = self._sample(self._rows(split.held_out), TRIAL_ROWS)

@@ -29,13 +29,18 @@ GROWTH_GAIN = 0.7  # growth in proportion must cut the squared error of a straig
 def choose_transform(examples: Examples, slots: tuple[Slot, ...], recipe: Recipe) -> Transform | None:
     if examples.classes:
         return None
-    transform = _with_shifts(examples, np.array([_shift_for(amounts) for amounts in examples.answers.T]))
+    transform = possible_logarithms(examples)
     if transform.shifts.any():
         transform = _with_shifts(examples, transform.shifts * _logarithms_win(examples, slots, transform, recipe))
     for clock in islice(possible_clocks(examples, slots), MOST_CLOCKS):
         if trending := _with_trend(examples, slots, transform, clock, recipe.seed):
             return trending
     return transform if transform.shifts.any() else None
+
+
+def possible_logarithms(examples: Examples) -> Transform:
+    """Of the targets that span orders of magnitude."""
+    return _with_shifts(examples, np.array([_shift_for(amounts) for amounts in examples.answers.T]))
 
 
 def transformed(examples: Examples, slots: tuple[Slot, ...], transform: Transform) -> Examples:

@@ -12,17 +12,14 @@ from netling.core.model import Slot
 from netling.core.statistics import mid_ranks
 from netling.tables.columns.slots import read_slot, read_slots, standardize
 from netling.tables.examples import Examples, Indices
-from netling.tables.features import encoding
 from netling.tables.fit.linear import Ridge
 from netling.tables.fit.splitting import stretches_of
-from netling.tables.fit.trials import sample_rows
-from netling.tables.members import make_features
+from netling.tables.fit.trials import LINEAR_CELLS, LINEAR_ROWS, linear_features, sample_rows
 from netling.tables.selection import name_words
 from netling.tables.series import is_named_as_clock
 
 STRETCHES, FORECASTS = 6, 3  # a series is cut into stretches, and the last few are each foretold from those before
 FEWEST_ROWS = 2 * STRETCHES
-ROWS, CELLS, ROOM = 20_000, 2_000_000, 200  # the most that are looked at, and the features for categories
 FIRST_NUMBERS = 100  # the columns among which a clock is looked for, if it holds no dates
 ASTRAY = 0.02  # how far a clock's ranks may be from those of the rows' times, in the mean
 # Inputs that follow the clock more closely than this are left out: first only the clock under other names, and then
@@ -70,7 +67,7 @@ def _is_sorted(values: Array64) -> bool:
 
 def lines_along(examples: Examples, slots: tuple[Slot, ...], clock: int, seed: int) -> Lines | None:
     """None if the clock has too few different times."""
-    sample = examples.take(sample_rows(examples, seed, ROWS, CELLS))
+    sample = examples.take(sample_rows(examples, seed, LINEAR_ROWS, LINEAR_CELLS))
     with np.errstate(over="ignore"):
         values, absent = standardize(slots, read_slots(slots, sample.inputs))
     timed = np.flatnonzero(absent[:, clock] == 0)
@@ -81,7 +78,7 @@ def lines_along(examples: Examples, slots: tuple[Slot, ...], clock: int, seed: i
     stretch = stretches_of(replace(sample, times=times[:, 0], groups=None), STRETCHES)  # a shop spans all times
     if stretch.max() + 1 < STRETCHES:
         return None
-    others = make_features(encoding.member_blocks(slots, values, absent, ROOM, straight=True), values, absent)
+    others = linear_features(slots, values, absent)
     first_half = stretch < STRETCHES - FORECASTS
     likeness = np.abs(np.nan_to_num(_correlations(others[first_half], times[first_half])))
     weights = None if sample.weights is None else as_dtype(sample.weights, "float64")

@@ -2,24 +2,31 @@
 
 import numpy as np
 
-from netling.core.architecture import Array64
+from netling.core.architecture import Array, Array64
 from netling.core.model import Slot
 from netling.core.threads import cores
 from netling.tables.examples import Examples, Indices
+from netling.tables.features import encoding
 from netling.tables.fit.candidates import Budget
 from netling.tables.fit.ensembles import blended, train_quick_members
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.targets import Targets
 from netling.tables.fit.training_set import TrainingSet
+from netling.tables.members import make_features
 
 ROWS, CELLS = 2000, 200_000
 ROWS_HOWEVER_WIDE = 200
 EPOCHS = 6
+LINEAR_ROWS, LINEAR_CELLS, ROOM = 20_000, 2_000_000, 200  # for a linear fit alone, and its features for categories
 
 
 def sample_rows(examples: Examples, seed: int, rows: int = ROWS, cells: int = CELLS) -> Indices:
     count = min(len(examples), rows, max(cells // examples.inputs.width, ROWS_HOWEVER_WIDE))
     return np.sort(np.random.default_rng(seed).choice(len(examples), count, replace=False))
+
+
+def linear_features(slots: tuple[Slot, ...], values: Array, absent: Array) -> Array:
+    return make_features(encoding.member_blocks(slots, values, absent, ROOM, straight=True), values, absent)
 
 
 def quick_answers(examples: Examples, slots: tuple[Slot, ...], recipe: Recipe) -> tuple[Indices, Array64]:
