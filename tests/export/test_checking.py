@@ -10,6 +10,7 @@ from netling.core.model import Slot
 from netling.export import export, onnx_format, to_bytes
 from netling.export.c import expressions
 from netling.tables.features import blocks as features
+from netling.tables.features.encoding import narrowest
 
 
 @pytest.fixture(params=["mix.onnx", "2-NAME_temp.h"])
@@ -122,6 +123,30 @@ def test_double_is_used_where_it_makes_the_export_right(agrees, build):
     rows = build.rows(slots).round()
     agrees(model, rows, model.answer(rows))
     assert b"double" in to_bytes(model, "c", "mix")
+
+
+def with_a_threshold(build, slot, middle):
+    """As narrow as training makes one."""
+    ramp = features.Ramps([0], [middle], [1 / narrowest(slot, middle)], [0.5])
+    model = build.model([[ramp]], [slot], hidden=())
+    model.members[0].state.parameters[:] = [1, 0]
+    return model, slot.center + slot.scale * middle, slot.scale / ramp.slope[0]
+
+
+def test_a_sharp_threshold_is_found_without_real_rows(agrees, build):
+    model, place, width = with_a_threshold(build, Slot("x", low=-9, high=90, center=40.1, scale=17.3), 0.3)
+    rows = (place + width * np.linspace(-1, 1, 99)[:, None]).astype(np.float32).astype(float)
+    agrees(model, rows, model.answer(rows))
+
+
+def test_a_check_tells_apart_what_rounding_the_inputs_does_on_a_threshold(path, build):
+    model, place, width = with_a_threshold(build, Slot("hPa", low=990, high=1036, center=1013, scale=6), 2.3)
+    rows = place + width * np.linspace(-1, 1, 99)[:, None]
+    answers = model.answer(rows)
+    moved = np.abs(model.answer(rows.astype(np.float32).astype(float)) - answers).max()
+    check = export(model, path, check=rows).check
+    assert check.share < 1e-5 < moved == pytest.approx(check.rounding, rel=0.01)
+    assert f"moves predict itself by up to {moved:.2g}" in str(check)
 
 
 def test_times_within_a_second_are_refused_with_their_resolution(build):

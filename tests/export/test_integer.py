@@ -16,6 +16,7 @@ from netling.export.integer.making import integer_program
 from netling.export.probes import probe_rows
 from netling.tables.bounded import Bounded
 from netling.tables.features import blocks as features
+from netling.tables.transform import Transform
 
 MISSING, GREATEST = -(2**31), 2**31 - 1
 MAIN = """#include <stdio.h>
@@ -149,6 +150,24 @@ def test_a_default_model_with_a_log_link_and_its_intervals(agrees_in_integers):
     agrees_in_integers(Bounded(model, 0.9), rows)
 
 
+def prices(low, high):
+    rows = np.random.default_rng(0).uniform(size=(300, 2))
+    y = low * (high / low) ** rows[:, 0] * np.random.default_rng(1).lognormal(0, 0.1, 300)
+    return nl.Regressor(epochs=10, random_state=0).fit(rows, y).model_, rows
+
+
+def test_the_cheapest_prices_and_their_intervals_are_within_a_percent(agrees_in_integers):
+    model, rows = prices(18, 648_000)
+    bounded = Bounded(model, 0.9)
+    assert model.answer(rows).min() < 25
+    assert agrees_in_integers(bounded, rows).answer(rows) == pytest.approx(bounded.answer(rows), rel=0.01)
+
+
+def test_prices_that_span_more_than_int32_are_refused():
+    with pytest.raises(nl.NetlingError, match=r"more powers of ten .* Train on its logarithm"):
+        to_bytes(prices(1, 1e10)[0], "c", "mix", integer=True)
+
+
 @pytest.mark.parametrize("second_is_logarithm", [False, True])
 def test_targets_of_any_unit_and_their_intervals(agrees_in_integers, second_is_logarithm):
     rows = np.random.default_rng(0).normal(size=(300, 2))
@@ -251,11 +270,33 @@ def test_a_long_tail_in_a_plain_nets_inputs_costs_no_precision(header):
     assert header(net).answer(rows) == pytest.approx(net.predict(rows), abs=0.003)
 
 
-def test_a_plain_net_is_refused_where_one_input_would_blur_another():
+def test_one_inputs_outliers_do_not_blur_another(header):
     net = nl.Network([2, 1], output="logistic", seed=0)
     net.parameters = [40, 0, -20]
     net.state.note_inputs(np.array([[0, 0], [3000, 1]]))
-    with pytest.raises(nl.NetlingError, match="Let real rows decide"):
+    rows = np.column_stack([np.linspace(0.4, 0.6, 200), np.linspace(0, 1, 200)])
+    assert header(net).answer(rows) == pytest.approx(net.predict(rows), abs=0.003)
+
+
+def trained_on_outliers(activation, output, times):
+    rows = np.random.default_rng(11).normal(size=(600, 4))
+    y = np.sin(2 * rows[:, 0]) + rows[:, 1] * rows[:, 2]
+    rows[np.arange(12), np.arange(12) % 4] *= times
+    net = nl.Network([4, 16, 16, 1], activation, output, seed=11)
+    net.train(rows, y if output == "linear" else 1.0 * (y > 0), nl.Adam(0.01), epochs=300)
+    return net, rows
+
+
+@pytest.mark.parametrize("activation", ["relu", "silu"])
+def test_a_plain_net_that_trained_on_outliers(agrees_in_integers, activation):
+    agrees_in_integers(*trained_on_outliers(activation, "linear", 1000))
+
+
+def test_outliers_that_leave_too_few_bits_are_refused():
+    net = nl.Network([1, 2, 1], "relu", "logistic", seed=0)
+    net.parameters = [1, 1, 0, -1, 8, -8, -4]  # a ramp from 0 to 1, as the difference of two units
+    net.state.note_inputs(np.array([[0], [1e7]]))
+    with pytest.raises(nl.NetlingError, match="train on its logarithm"):
         to_bytes(net, "c", "mix", integer=True)
 
 
@@ -298,6 +339,11 @@ def test_the_flat_ends_of_a_steep_ramp_are_exact(agrees_in_integers, build):
     assert agrees_in_integers(model, X[:, :1]).answer(X[:, :1]) == pytest.approx(model.answer(X[:, :1]), abs=2e-4)
 
 
+def test_a_steep_ramp_is_right_along_its_slope(agrees_in_integers, build):
+    model = build.model([[features.Ramps([0], [0.070003], [7003], [0.5])]], [Slot("a", low=-3, high=90)])
+    agrees_in_integers(model, np.arange(6990, 7011)[:, None] / 1e5)
+
+
 def test_refusals_name_their_cause(build):
     with pytest.raises(nl.NetlingError, match="Only a C header"):
         to_bytes(build.plain(), "onnx", "mix", integer=True)
@@ -314,12 +360,20 @@ def test_bounds_that_could_overflow_are_caught_as_a_node_is_made():
         half + half
 
 
-def test_the_same_bits_on_the_host_an_m0_and_an_avr(header, emulators, build):
-    blocks = [build.block(kind) for kind in features.BLOCKS.values()]
-    made = header(build.model([blocks, [Odd([0, 3])]], classes=("a", "b", "c"), hidden=(9, 5)))
-    given = np.vstack([made.encode(build.rows(count=8)), extreme_rows(4, 8)])
+@pytest.mark.parametrize("kind", ["blocks", "outliers", "prices"])
+def test_the_same_bits_on_the_host_an_m0_and_an_avr(header, emulators, build, kind):
+    if kind == "blocks":
+        blocks = [build.block(each) for each in features.BLOCKS.values()]
+        model, rows = build.model([blocks, [Odd([0, 3])]], classes=("a", "b", "c"), hidden=(9, 5)), build.rows()
+    elif kind == "outliers":
+        model, rows = trained_on_outliers("silu", "linear", 1000)
+    else:
+        logarithms = Transform(np.array([0.2]), np.array([19.5]), np.zeros(1))
+        model, rows = replace(build.plain(middle=10, spread=3), transform=logarithms, never_negative=True), build.rows()
+    made = header(model)
+    given = np.vstack([made.encode(rows[:8]), extreme_rows(4, 8)])
     strict = ["-Wall", "-Wextra", "-Werror"]
-    on_m0 = emulators.on_arm(made.text, "Cortex-M0+", given, 3, strict)
+    on_m0 = emulators.on_arm(made.text, "Cortex-M0+", given, model.interface.outputs, strict)
     on_avr, ram = emulators.on_avr(made.text, given, options=strict)
     assert made.run(given).tolist() == on_m0.outputs.tolist() == on_avr.tolist()
     assert ram == 0

@@ -75,7 +75,7 @@ class Interface:
     targets: tuple[str, ...] = ()
     classes: tuple[Label, ...] = ()
     features: tuple[list[str], ...] = ()  # the names in each set of features; the first net sees the first set
-    scaling: dict[str, Array64] = field(default_factory=dict)  # the middle and the spread of the outputs
+    scaling: dict[str, Array64] = field(default_factory=dict)  # of each output, such as its middle and its spread
     threshold: Threshold | None = None
     flash: int | None = None  # the budget that it was trained for
 

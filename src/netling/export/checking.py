@@ -27,11 +27,14 @@ from netling.errors import NetlingError
 from netling.export.c.names import prefix_for
 from netling.export.integer.scales import Scales
 from netling.export.onnx_format import require
-from netling.export.probes import PROBES, net_inputs, probe_rows
+from netling.export.probes import PROBES, net_inputs, probe_rows, threshold_rows
 from netling.export.recording import record
 from netling.export.timestamps import DAY
 
 HEADROOM = 4  # float32 arithmetic may use up one part in this many of the tolerance
+THRESHOLD_HEADROOM = 2  # the same on thresholds, where rows are at their worst already
+WORTH_TELLING = 1e-5  # of the output's range
+RESOLVED = 1e-4  # an export resolves a column if rounding moves its values by less than this share of its scale
 
 BATCH = 2048  # rows given to ONNX Runtime at a time; it holds every node's values for all of them
 _DRIVER = """\
@@ -73,6 +76,29 @@ def _ranges(interface: Interface, answers: Array64) -> Array64 | float:
     else:  # including 0: a plain net rounds in proportion to its values
         span = answers.max(axis=0, initial=0) - answers.min(axis=0, initial=0)
     return np.where(span > 0, span, 1.0)
+
+
+def as_given(interface: Interface, rows: Array64, scales: Scales | None = None) -> Array64:
+    """The rows on which an export is held to `predict`: rounded as it takes them, in the columns that this resolves.
+
+    On a sharp threshold even that rounding moves the answer, and that of `predict` just as much as the export's.
+    """
+    if not interface.is_table:
+        return rows
+    if scales:
+        steps = 10.0**-scales.input_powers
+        rounded = np.rint(rows / steps) * steps
+    else:
+        steps = np.spacing(as_dtype(np.array([max(-slot.low, slot.high) for slot in interface.slots]))).astype(float)
+        rounded = as_dtype(rows)
+    is_resolved = steps / 2 < [RESOLVED * slot.scale * (slot.kind == "number") for slot in interface.slots]
+    return np.where(is_resolved & np.isfinite(rounded), rounded, rows)
+
+
+def _in_a_batch(model: Model, rows: NDArray[Any]) -> Array64:
+    """A table model answers a few rows in float64, which rounds their features otherwise."""
+    batch = np.resize(rows, (max(len(rows), PROBES), rows.shape[1]))
+    return np.asarray(model.answer(batch)[: len(rows)], np.float64)
 
 
 def _net_probes(state: State) -> tuple[Array64, Array64]:
@@ -120,15 +146,16 @@ def faithful_program(model: Model, tolerance: float, checked: bool = False) -> P
         if interface.nets[0].architecture.dtype == "float64" and not checked:
             _check_float64_net(program, interface, tolerance)
         return program
-    rows = probe_rows(interface.slots)
+    rows = as_given(interface, np.vstack([probe_rows(interface.slots), threshold_rows(model)]))
     given = as_dtype(rows)
     exported = run(program, given)
     answers, reachable = model.answer(rows), model.answer(given.astype(np.float64))
-    own_error = differences(interface, reachable, exported).max()
-    if own_error > tolerance / HEADROOM or differences(interface, answers, exported).max() > tolerance:
+    own_errors = differences(interface, reachable, exported).max(axis=1)
+    headroom = np.where(np.arange(len(rows)) < PROBES, HEADROOM, THRESHOLD_HEADROOM)
+    if (own_errors > tolerance / headroom).any() or differences(interface, answers, exported).max() > tolerance:
         doubled = record(model, double=True)
         closer = run(doubled, given)
-        if differences(interface, reachable, closer).max() < own_error / 2:
+        if differences(interface, reachable, closer).max() < own_errors.max() / 2:
             program, exported = doubled, closer
     errors = differences(interface, answers, exported)
     if errors.max() <= tolerance:
@@ -141,9 +168,9 @@ def faithful_program(model: Model, tolerance: float, checked: bool = False) -> P
 def _cause(model: Model, row: Array64, output: int, error: float) -> str:
     """Round the worst row's slots one at a time, and then its answer, to see which does the harm."""
     interface = model.interface
-    answer = model.answer(row[None])[0, output]
+    answer = _in_a_batch(model, row[None])[0, output]
     one_rounded = np.where(np.eye(len(row), dtype=bool), as_dtype(row), row)
-    after = model.answer(np.vstack([one_rounded, row]))[:, output]
+    after = _in_a_batch(model, np.vstack([one_rounded, row]))[:, output]
     after[-1] = as_dtype(after[-1:])[0]
     harms = np.abs(after - answer)
     worst = int(harms.argmax())
@@ -175,25 +202,32 @@ class Check:
     row: int  # where it is, counting from 0
     difference: float  # in the output's units
     share: float  # of the output's range
+    rounding: float = 0.0  # the most that the inputs' rounding moves `predict` itself, as such a share
 
     def __str__(self) -> str:
-        return (
+        text = (
             f"Run by {self.runner} on {counted(self.rows, 'row')}, the worst difference from predict "
             f"is {self.difference:.2g}, or {self.share:.2g} of the output's range"
         )
+        if self.rounding <= max(self.share, WORTH_TELLING):
+            return text
+        return f"{text} (rounding the inputs moves predict itself by up to {self.rounding:.2g} of it)"
 
 
 def compare(
     model: Model, rows: NDArray[Any], content: bytes, format: str, name: str, scales: Scales | None = None
 ) -> Check:
-    answers = model.answer(rows).astype(np.float64)
+    unrounded = _in_a_batch(model, rows)
+    answers = _in_a_batch(model, as_given(model.interface, rows, scales))
     given = scales.encode(rows).astype(np.int32) if scales else as_dtype(rows)
     runner, exported = _run_onnx(content, given) if format == "onnx" else _run_c(content, prefix_for(name), given)
     if scales:
         exported = scales.decode(exported)
     shares = differences(model.interface, answers, exported)
     worst = np.unravel_index(shares.argmax(), shares.shape)
-    return Check(runner, len(rows), int(worst[0]), float(abs(exported[worst] - answers[worst])), float(shares[worst]))
+    difference = float(abs(exported[worst] - answers[worst]))
+    rounding = float(differences(model.interface, answers, unrounded).max())
+    return Check(runner, len(rows), int(worst[0]), difference, float(shares[worst]), rounding)
 
 
 def _run_onnx(content: bytes, rows: NDArray[Any]) -> tuple[str, NDArray[Any]]:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from netling.core.architecture import Array64
-from netling.core.model import Interface, Slot
+from netling.core.model import MANY_DECIMALS, Interface, Model, Slot
 from netling.core.state import State
 from netling.export.timestamps import TimeOfDay
 
 PROBES = 512
 GAPS = 0.03  # the share of probe values that are missing
+HALVINGS = 24  # of a column's range, which ends well within the sharpest threshold
+JUMP = 0.01  # of the answers' range
 NET_SPAN = 3  # standard deviations of a plain net's input, on each side
 
 
@@ -28,6 +30,41 @@ def probe_rows(slots: Sequence[Slot], gaps: float = GAPS) -> Array64:
             values = values.round()  # which float32 holds exactly
         rows[:, place] = np.where(random.random(PROBES) < gaps, np.nan, values)
     return rows
+
+
+def with_decimals(slots: Sequence[Slot], rows: Array64) -> Array64:
+    """With no more decimals than the training values had."""
+    rows = rows.copy()
+    for column, slot in zip(rows.T, slots, strict=True):
+        if slot.decimals is not None and slot.decimals < MANY_DECIMALS:
+            column[:] = column.round(slot.decimals)
+    return rows
+
+
+def threshold_rows(model: Model) -> Array64:
+    """Usual rows of a table model, each with one number moved to where the answer changes fastest.
+
+    Rounding does most harm on a sharp threshold, and rows at random seldom fall on one.
+    """
+    slots = model.interface.slots
+    places = [place for place, slot in enumerate(slots) if slot.kind == "number"]
+    usual = probe_rows(slots, gaps=0)[::2]
+    if not places:
+        return usual[:0]
+    is_moved = np.resize(places, len(usual))[:, None] == np.arange(len(slots))
+    ends = [np.where(is_moved, [getattr(slot, end) for slot in slots], usual) for end in ("low", "high")]
+    one, other = usual, np.where(np.random.default_rng(0).random((len(usual), 1)) < 0.5, *ends)
+    at_one, at_other = model.answer(one), model.answer(other)
+    spread = np.maximum(np.ptp(at_one, axis=0), 1e-300)
+    for _ in range(HALVINGS):
+        middle = one / 2 + other / 2
+        at_middle = model.answer(middle)
+        first, second = (np.abs((each - at_middle) / spread).sum(axis=1, keepdims=True) for each in (at_one, at_other))
+        one, at_one = np.where(first > second, one, middle), np.where(first > second, at_one, at_middle)
+        other, at_other = np.where(first > second, middle, other), np.where(first > second, at_middle, at_other)
+    # Across a true jump, one half still has all of the change. There no arithmetic can agree with another.
+    jumps = (np.maximum(first, second) > JUMP + 10 * np.minimum(first, second))[:, 0]
+    return with_decimals(slots, middle[~jumps])
 
 
 def _has_whole_days(date: Slot) -> bool:

@@ -16,7 +16,6 @@ from netling.equations import Values
 
 DAY = 86_400  # seconds
 SHORTEST = 2  # days; within so few, one slot is as fine as two
-BATCH = 256  # rows
 
 
 @dataclass(frozen=True)
@@ -70,9 +69,7 @@ class SplitTimestamps:
         return self.split(self._model.read(X))
 
     def answer(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """Always as in a batch: a few rows are computed in float64, which rounds their times otherwise."""
-        batch = np.resize(rows, (max(len(rows), BATCH), rows.shape[1]))
-        return np.asarray(self._model.answer(self._joined(batch))[: len(rows)])
+        return np.asarray(self._model.answer(self._joined(rows)))
 
     def compute(self, rows: Values, features_of: Callable[..., Values], outputs_of: Callable[..., Values]) -> Values:
         """The features have the precision of `predict`, so that both round a time alike."""

@@ -148,7 +148,8 @@ class TableModel:
             self.targets,
             tuple(label.item() if isinstance(label, np.generic) else label for label in self.classes),
             tuple(feature_names(ensemble.blocks, self.slots) for ensemble in self.ensembles),
-            {"middle": self.middle, "spread": self.spread, "usual_spread": self.usual_spread},
+            {"middle": self.middle, "spread": self.spread, "usual_spread": self.usual_spread}
+            | (self.transform.limits if self.transform else {}),
             threshold=self.threshold,
             flash=self.budget.flash if self.budget else None,
         )

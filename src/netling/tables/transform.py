@@ -42,5 +42,10 @@ class Transform:
         return grown if self.shifts.all() else np.where(self.shifts > 0, grown, answers)
 
     @property
+    def limits(self) -> dict[str, Array64]:
+        """In the targets' units, and 0 for one without logarithms. Between the two, errors are in proportion."""
+        return {"shift": self.shifts, "highest": np.expm1(self.ceilings) * self.shifts} if self.shifts.any() else {}
+
+    @property
     def _units(self) -> Array64:
         return np.where(self.shifts > 0, self.shifts, 1)

@@ -17,12 +17,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from netling.core.program import Node, Program, evaluate, follow
 from netling.export.integer.curves import along_curve
+from netling.export.weights import weight_table, weights_of
 
 Integers = NDArray[np.int64]
 
 GREATEST = 2**31 - 1
 MISSING = -(2**31)
 LAYER_LIMIT = 2**27 - 1
+LOW_BITS = 13  # what is left of a value of 28 bits fits a layer's inputs
 _TABLE_NAMES = {"add": "offsets", "subtract": "offsets", "multiply": "factors", "maximum": "lows", "minimum": "highs"}
 
 
@@ -115,6 +117,27 @@ def truth(operation: str, *operands: Whole | Node) -> Node:
 
 def where(condition: Node, yes: Whole, no: Whole) -> Whole:
     return make("where", [condition, yes, no], np.minimum(yes.low, no.low), np.maximum(yes.high, no.high))
+
+
+def layer(x: Whole, table: NDArray[Any], name: str) -> Whole:
+    units = table.shape[1]
+    node = Node("layer", (x.node,), units, np.int32, table, array_name=name, name="layer")
+    return Whole(node, np.full(units, -LAYER_LIMIT - 1), np.full(units, LAYER_LIMIT))
+
+
+def wide_layer(x: Whole, weights: NDArray[Any], name: str) -> Whole:
+    """With 24 bits to a product, from three layers of 16.
+
+    The weights' first 8 bits meet the inputs' high and low bits apart, which is exact. Their other 16 count so little
+    that the shortened inputs will do.
+    """
+    high = weight_table(np.ldexp(weights, LOW_BITS), np.int8)
+    coarse = np.ldexp(weights_of(high), -LOW_BITS)
+    rest = layer(x, weight_table(weights - coarse, np.int16), f"{name}_rest")
+    small = rest + layer(x.last_bits(LOW_BITS), weight_table(coarse, np.int8), f"{name}_low")
+    # Where the main part saturates, the others must not undo that.
+    small = small.at_least(-LAYER_LIMIT // 2).at_most(LAYER_LIMIT // 2)
+    return (layer(x >> LOW_BITS, high, f"{name}_high") + small).at_least(-LAYER_LIMIT - 1).at_most(LAYER_LIMIT)
 
 
 def _is_always(value: Operand, number: int) -> bool:

@@ -15,8 +15,10 @@ Numbers = Array64 | float  # one for each column, or one for all
 
 BITS = 28  # which leaves room to add two numbers, and to double a difference twice
 ROOM = 2**BITS - 1
+FULL_ROOM = 2**31 - 2**25  # for an answer, to which nothing is added any more
 USUAL_SIZES, USUAL_STEP = (1 / 8, 32), 2.0**-17  # most values of a net are of these sizes, and share this step
 HEADROOM = 128  # other values saturate at so many times the largest that made-up rows gave
+NET_HEADROOM = 8  # the same in a plain net, where the largest come from outliers, and the others need the bits
 FINE = 2**16  # so many steps across a range, and rounding a constant to one of them does no harm
 
 
@@ -25,12 +27,13 @@ def power_of_two(least: Numbers) -> Array64:
     return np.asarray(np.exp2(np.ceil(np.log2(np.maximum(least, 1e-200)))))
 
 
-def step_for(size: Numbers, reach: Numbers) -> Array64:
+def step_for(size: Numbers, reach: Numbers, headroom: int = HEADROOM) -> Array64:
     """For values that were seen up to `size`, and cannot pass `reach`.
 
     A small size alone does not make the step finer, as made-up rows may never have woken those values.
     """
-    likely = np.where(np.less_equal(size, USUAL_SIZES[1]), USUAL_STEP, power_of_two(size * HEADROOM / ROOM))
+    large = np.maximum(USUAL_STEP, power_of_two(size * headroom / ROOM))
+    likely = np.where(np.less_equal(size, USUAL_SIZES[1]), USUAL_STEP, large)
     return np.asarray(np.minimum(likely, power_of_two(reach / ROOM)))
 
 
@@ -150,6 +153,14 @@ def limited(value: Fixed, limits: Array64, operation: str) -> Fixed:
     miss, run = limits - (held.zero + held.step * bound.low), bound.low - pivot
     tilt = np.divide(miss, run, np.zeros(whole.width), where=(np.abs(miss) > USUAL_STEP) & (run != 0))
     return Fixed.of(whole, held.step + tilt, held.zero - tilt * pivot)
+
+
+def within_ramp(value: Fixed, low: Array64, high: Array64, blur: float) -> Fixed:
+    """Itself or, if a step takes over `blur` of the way between these limits, what lies near them in finer steps."""
+    if (value.step <= blur * (high - low)).all() or max(np.abs(low).max(), np.abs(high).max()) > USUAL_SIZES[1]:
+        return value
+    near = _saturated(value.whole, value.steps_to(low) - 1, value.steps_to(high) + 1)
+    return Fixed.of(near, value.step, value.zero).converted(USUAL_STEP)
 
 
 def compared(value: Fixed, limits: Array64, operation: str) -> Node:

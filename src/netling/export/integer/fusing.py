@@ -7,7 +7,7 @@ whose range no fixed point could hold.
 import heapq
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from netling.core.architecture import Array64
 from netling.core.program import ELEMENTWISE, Node
 from netling.export.integer import curves
 from netling.export.integer.arithmetic import Integers
-from netling.export.integer.fixed import ROOM, power_of_two, step_for
+from netling.export.integer.fixed import FULL_ROOM, HEADROOM, NET_HEADROOM, ROOM, power_of_two, step_for
 from netling.export.integer.flattening import evaluate64
 
 PERIODIC = ("sin", "cos")
@@ -24,6 +24,7 @@ _FUSED = {*ELEMENTWISE, "where", "cast"} - {"floor", *PERIODIC}  # those would n
 _CURVED = ("sqrt", "exp", "log", "log1p", "tanh")
 GRID = 3000  # points, closest together near 0
 LEAST_TOLERANCE = 4  # steps; a piece's own rounding takes up to 3
+ANSWER_TOLERANCE = 2  # steps, which takes more pieces
 LOOSER = 8  # times the tolerance, far from any value that made-up rows gave
 
 
@@ -80,6 +81,13 @@ class Chain:
             (node,) = variables(node)
         return float(power_of_two(factor))
 
+    def less_relu(self) -> "Chain":
+        """Its function less max(root, 0)."""
+        zero = Node("constant", (), 1, np.float64, np.zeros(1))
+        relu = Node("maximum", (self.root, zero), self.root.width, np.float64)
+        rest = Node("subtract", (self.nodes[-1], relu), self.nodes[-1].width, np.float64)
+        return Chain(self.root, [*self.nodes, relu, rest])
+
     def is_flat_beyond(self, column: int, size: float) -> bool:
         """Whether cutting the root off at ±size would change nothing that matters."""
         further = size * 2.0 ** np.arange(40)
@@ -122,10 +130,33 @@ class Curve:
     high: int
 
 
+class Fineness(NamedTuple):
+    precision: float  # a share of the usual values' spread
+    has_outliers: bool  # as a plain net may: then the values of made-up rows do not tell what is usual
+
+    @property
+    def headroom(self) -> int:
+        return NET_HEADROOM if self.has_outliers else HEADROOM
+
+
+class Answer(NamedTuple):
+    """What a curve is to give if its values are outputs as they stand."""
+
+    step: float
+    shift: float  # if above 0, errors are to be in proportion to the value plus this
+
+
 def fit_curve(
-    chain: Chain, column: int, seen: Array64, step: float, zero: float, span: tuple[int, int], precision: float
+    chain: Chain,
+    column: int,
+    seen: Array64,
+    line: tuple[float, float],
+    span: tuple[int, int],
+    fineness: Fineness,
+    answer: Answer | None = None,
 ) -> Curve:
-    """For x = zero + step × whole, across the span of wholes. `precision` is a share of the usual values' spread."""
+    """For x = zero + step × whole, with the `line` (step, zero), across the span of wholes."""
+    (step, zero), precision = line, fineness.precision
     y_unit = chain.unit(column)  # what counts as a usual size must not depend on it
 
     def real(wholes: NDArray[Any]) -> Array64:
@@ -146,18 +177,24 @@ def fit_curve(
     grid = np.union1d(np.rint(spaced).clip(*span).astype(np.int64), span)
 
     largest = float(np.abs(np.nan_to_num(real(grid))).max())
-    y_step = float(step_for(np.abs(answers).max(), min(largest, 1e300) * 1.01 or 1.0))
+    y_step = float(step_for(np.abs(answers).max(), min(largest, 1e300) * 1.01 or 1.0, fineness.headroom))
+    y_step = answer.step / y_unit if answer else y_step
     # Made-up rows may all lie where the function is flat.
     spread = max(spread, abs(middle) / 8, float(np.ptp(answers)) / 200, min(largest, 1) / 50)
+    if fineness.has_outliers and spread > 1:
+        spread, middle = 1, 0
+    least = ANSWER_TOLERANCE if answer else LEAST_TOLERANCE
 
     def wanted(wholes: NDArray[Any]) -> Array64:
-        limit = 0.99 * ROOM * y_step
+        limit = (FULL_ROOM if answer else 0.99 * ROOM) * y_step
         return np.asarray(np.nan_to_num(real(wholes)).clip(-limit, limit) / y_step)
 
     def tolerance(wholes: Integers, y: Array64) -> Array64:
+        if answer and answer.shift:
+            return np.maximum(precision * (np.abs(y) + answer.shift / answer.step), ANSWER_TOLERANCE)
         is_far = (wholes < usual.min() - width) | (wholes > usual.max() + width)
         sizes = np.maximum(spread / y_step, np.abs(y - middle / y_step) / 4)
-        return np.asarray(np.maximum(precision * np.where(is_far, LOOSER, 1) * sizes, LEAST_TOLERANCE))
+        return np.asarray(np.maximum(precision * np.where(is_far, LOOSER, 1) * sizes, least))
 
     pieces = curves.CurveFitter(wanted, tolerance, grid).fit()
     return Curve(pieces, y_step * y_unit, *curves.bounds(pieces, span[1]))

@@ -1,8 +1,8 @@
 """The pass from a program in floating point to one in integers."""
 
 from collections import defaultdict
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from netling.export.integer import arithmetic, fixed
 from netling.export.integer.arithmetic import GREATEST, LAYER_LIMIT, MISSING, Whole, constant, truth
 from netling.export.integer.fixed import ROOM, Fixed, power_of_two, shared, step_for
 from netling.export.integer.flattening import Flat
-from netling.export.integer.fusing import PERIODIC, Chain, Curve, chain_to, fit_curve, variables
-from netling.export.integer.scales import Scales
+from netling.export.integer.fusing import PERIODIC, Answer, Chain, Curve, Fineness, chain_to, fit_curve, variables
+from netling.export.integer.scales import Scales, log_shifts
 from netling.export.weights import closest_table
 
 GUARD_BITS = 4  # below an output's last digit, until it is rounded
+WIDE = 64  # a layer whose products may pass this size keeps 24 bits of them
+EXACT_RAMPS = 1e-4  # the precision from which on steep ramps take the code to begin and end exactly
 _MIRRORED = {"less": "greater", "greater": "less", "less_equal": "greater_equal", "greater_equal": "less_equal"}
 
 
@@ -31,12 +33,14 @@ class _Lowering:
         self._flat = flat
         self._interface = interface
         self._scales = scales
-        self._precision = precision
+        self._fineness = Fineness(precision, has_outliers=not interface.is_table)
         self._given = Node("input", (), interface.inputs, np.int32, name="inputs")
         self._made: dict[Node, Any] = {}  # a `Fixed` or, for a truth value, a `Node`
         self._layer_inputs: dict[Node, Fixed] = {}
         self._curves: dict[Hashable, Curve] = {}
+        self._amounts: dict[Node, Whole] = {}
         self._chains: dict[Node, Chain] = {}
+        self._rectified: set[Node] = set()  # whose chains leave out max(root, 0)
         self._needed = {flat.nodes[-1]}
         self._read_by_layers: set[Node] = set()
         for node in reversed(flat.nodes):
@@ -44,7 +48,7 @@ class _Lowering:
                 self._read_by_layers.update(node.operands)
             if node in self._needed:
                 if chain := chain_to(node):
-                    self._chains[node] = chain
+                    self._chains[node] = self._without_tail(node, chain)
                 self._needed.update([chain.root] if chain else node.operands)
         # All that compute one function share its curve, which must then suit the values of them all.
         self._seen: dict[Hashable, list[Array64]] = defaultdict(list)
@@ -52,14 +56,31 @@ class _Lowering:
             for column in range(node.width):
                 self._seen[chain.shape(column)].append(flat.values[chain.root][:, column % chain.root.width])
 
+    def _without_tail(self, node: Node, chain: Chain) -> Chain:
+        """Far out, a curve keeps 16 bits. So where outliers reach a function such as silu, it only holds the bend."""
+        if self._fineness.has_outliers and self._flat.sizes(chain.root).max() > WIDE:
+            rest = chain.less_relu()
+            if all(rest.is_flat_beyond(column, ROOM * fixed.USUAL_STEP) for column in range(node.width)):
+                self._rectified.add(node)
+                return rest
+        return chain
+
     def result(self) -> Whole:
         for node in self._flat.nodes:
             if node in self._needed:
                 made = self._made[node] = self._lower(node)
                 _label(made.whole.node if isinstance(made, Fixed) else made, node)
-        return self._outputs(self._flat.nodes[-1])
+        last = self._flat.nodes[-1]
+        if (shifts := log_shifts(self._interface)).any():
+            units = 10.0**-self._scales.output_powers
+            return self._amount(last, list(map(Answer, units.tolist(), shifts.tolist())))
+        return self._outputs(last)
 
     def _lower(self, node: Node) -> Fixed | Node:
+        if node in self._rectified:
+            root = self._chains[node].root
+            relu = fixed.limited(self._made[root], np.zeros(1), "maximum")
+            return fixed.added(relu, self._curve(self._chains[node]), self._step(root))
         if node in self._chains:
             return self._curve(self._chains[node])
         operands = [self._made[operand] for operand in node.operands]
@@ -104,7 +125,7 @@ class _Lowering:
         """One for each column, which holds all these nodes: all that they can be, or else all that is likely."""
         sizes = np.max(np.broadcast_arrays(*map(self._flat.sizes, nodes)), axis=0)
         reach = np.max(np.broadcast_arrays(*(self._made[node].reach for node in nodes)), axis=0)
-        return shared(step_for(sizes, reach))
+        return shared(step_for(sizes, reach, self._fineness.headroom))
 
     def _arithmetic(self, node: Node, a: Fixed, b: Fixed | None = None) -> Fixed:
         operation = node.operation
@@ -132,7 +153,18 @@ class _Lowering:
                 return value.times(numbers)
             case "divide":
                 return value.times(1 / np.where(numbers == 0, 1e-100, numbers))
+        (inner,) = variables(node)
+        if (operation, inner.operation) == ("minimum", "maximum") and inner not in self._chains:
+            value = self._ramp(inner, numbers)
         return fixed.limited(value.plus(0 * numbers), numbers, operation)
+
+    def _ramp(self, floored: Node, high: Array64) -> Fixed:
+        """The maximum with a constant, on its way to the minimum with `high`. A steep one may need finer steps."""
+        source, low = floored.operands
+        if low.operation != "constant" or self._fineness.precision > EXACT_RAMPS:
+            return cast(Fixed, self._made[floored])
+        value = fixed.within_ramp(self._made[source], low.array, high, self._fineness.precision)
+        return fixed.limited(value.plus(0 * low.array), low.array, "maximum")
 
     def _comparison(self, node: Node, a: Fixed, b: Fixed) -> Node:
         if node.operands[1].operation == "constant":
@@ -189,6 +221,25 @@ class _Lowering:
         whole.node.note = note
         return whole
 
+    def _amount(self, node: Node, answers: Sequence[Answer]) -> Whole:
+        """Outputs that come from logarithms need all 31 bits, so their last curves give them in their own steps."""
+        if node in self._amounts:
+            return self._amounts[node]
+        if node in self._chains:
+            whole = self._curve(self._chains[node], answers).whole
+        elif node.operation == "concatenate":
+            ends = np.cumsum([part.width for part in node.operands])
+            parts = [(part, answers[end - part.width : end]) for part, end in zip(node.operands, ends, strict=True)]
+            whole = fixed.side_by_side([Fixed.of(self._amount(*part), 1.0) for part in parts]).whole
+        elif node.operation in ("minimum", "maximum") and len(variables(node)) == 2:
+            a, b = (self._amount(operand, answers) for operand in node.operands)
+            whole = a.at_most(b) if node.operation == "minimum" else a.at_least(b)
+        else:
+            whole = self._made[node].converted(np.array([answer.step for answer in answers])).whole
+        _label(whole.node, node)
+        self._amounts[node] = whole
+        return whole
+
     def _evenly(self, node: Node, among: Node) -> Fixed:
         """In the step that suits all columns of `among`. A plain net's inputs each keep theirs."""
         value: Fixed = self._made[node]
@@ -198,7 +249,7 @@ class _Lowering:
         parts = [part for part in parts if part.operation != "input"]
         size = max(self._flat.sizes(part).max() for part in parts)
         reach = max(self._made[part].reach.max() for part in parts) if size < fixed.USUAL_SIZES[0] else np.inf
-        even = value.converted(step_for(size, reach), None)
+        even = value.converted(step_for(size, reach, self._fineness.headroom), None)
         if even.whole.node is not value.whole.node:
             value.whole.node.note = ""
             _label(even.whole.node, node)
@@ -215,16 +266,28 @@ class _Lowering:
         size = max(self._flat.sizes(node).max(), (np.abs(weights) * x.step[:, None]).max() / fixed.USUAL_STEP, 1e-30)
         if node.activation in RANGES.keys() - {"softmax"}:  # level far from 0, where the sums may as well saturate
             size = min(size, max(fixed.USUAL_SIZES[1], np.abs(biases).max()))
-        step = step_for(size, size * 8 * fixed.HEADROOM if size < fixed.USUAL_SIZES[0] else np.inf)
+        step = step_for(
+            size, size * 8 * fixed.HEADROOM if size < fixed.USUAL_SIZES[0] else np.inf, self._fineness.headroom
+        )
         step = np.maximum(step, power_of_two(np.abs(biases).max() / LAYER_LIMIT))
-        table = closest_table(weights * (x.step[:, None] / step))
-        made = Node("layer", (x.whole.node,), node.width, np.int32, table, array_name=node.array_name)
-        _label(made, node)
-        z = Whole(made, np.full(node.width, -LAYER_LIMIT - 1), np.full(node.width, LAYER_LIMIT))
+        weights *= x.step[:, None]
+        if self._fineness.has_outliers and self._is_wide(source, x, weights):
+            z = arithmetic.wide_layer(x.whole, weights / step, node.array_name)
+        else:
+            z = arithmetic.layer(x.whole, closest_table(weights / step), node.array_name)
+        _label(z.node, node)
         if node.activation == "linear":
             return Fixed.of(z, step, biases)
         offsets = constant(np.rint(biases / step), f"{node.array_name}_biases")
         return Fixed.of(z + offsets if offsets.low.any() else z, step)
+
+    def _is_wide(self, source: Node, x: Fixed, weights: Array64) -> bool:
+        """Whether 16 bits are too few: each input is rounded to 2 ** -15 of the largest that its row may hold.
+
+        That happens with outliers and with inputs that were not scaled. A table model's features have neither.
+        """
+        largest = np.abs(x.steps_to(np.nan_to_num(self._flat.values[source], posinf=0, neginf=0))).max()
+        return bool(min(largest, ROOM) * np.linalg.norm(weights, axis=0).max() > WIDE)
 
     def _reduced(self, node: Node, value: Fixed) -> Fixed:
         count = value.whole.width if node.operation == "sum" else 1
@@ -237,10 +300,10 @@ class _Lowering:
         low, high = whole.low.clip(max=0).sum(keepdims=True), whole.high.clip(min=0).sum(keepdims=True)
         return Fixed.of(Whole(made, low, high), step)
 
-    def _curve(self, chain: Chain) -> Fixed:
+    def _curve(self, chain: Chain, answers: Sequence[Answer] = ()) -> Fixed:
         result = chain.nodes[-1]
-        shapes = [chain.shape(column) for column in range(result.width)]
-        seen = {shape: np.concatenate(self._seen[shape]) for shape in dict.fromkeys(shapes)}
+        shapes = [(chain.shape(column), answers[column] if answers else None) for column in range(result.width)]
+        seen = {shape: np.concatenate(self._seen[shape[0]]) for shape in dict.fromkeys(shapes)}
         x: Fixed = self._made[chain.root].plus(np.zeros(result.width))
         if result.operation in PERIODIC:
             x = fixed.within_a_turn(x)
@@ -256,11 +319,10 @@ class _Lowering:
         own = {}
         for shape in seen:
             column = shapes.index(shape)
-            key = shape, x.step[column], x.zero[column], span
+            line = x.step[column], x.zero[column]
+            key = shape, line, span
             if key not in self._curves:
-                self._curves[key] = fit_curve(
-                    chain, column, seen[shape], x.step[column], x.zero[column], span, self._precision
-                )
+                self._curves[key] = fit_curve(chain, column, seen[shape], line, span, self._fineness, shape[1])
             own[shape] = self._curves[key]
         counts = [len(curve.pieces) for curve in own.values()]
         firsts = dict(zip(own, np.cumsum(counts) - counts, strict=True))

@@ -10,12 +10,16 @@ import numpy as np
 from netling.core.architecture import Array64
 from netling.core.model import MANY_DECIMALS, Interface, Slot
 from netling.export.integer.arithmetic import GREATEST, MISSING, Integers
-from netling.export.integer.fixed import BITS, ROOM
+from netling.export.integer.fixed import BITS, FULL_ROOM, ROOM
 
 REACH = 16  # a number saturates at so many times its farthest training value from the center, or later
 NET_REACH = 1000  # the same for a plain net, whose ranges may be those of a sample
 FUTURE = 3650  # days after the training dates
 INPUT_STEPS, OUTPUT_STEPS = 1000, 2000  # at least so many to a standard deviation
+# Where the nets learn logarithms, low targets are 100 times the shift, and the highest answer 100 times the largest.
+LOW_TARGETS = 100  # shifts
+LOW_STEPS = (400, 10_000)  # to such a target: enough, and plenty
+LEAST_REACH = 1 / 25  # of the highest answer
 LIMITED_POWERS = (4, 6)  # of outputs that have limits, such as probabilities
 
 
@@ -38,6 +42,9 @@ class Scales:
         else:
             spreads = np.abs(interface.scaling.get("usual_spread", np.zeros(interface.outputs)))
             outputs = [_output_power(column, spread) for column, spread in zip(answers.T, spreads, strict=True)]
+            for place in np.flatnonzero(log_shifts(interface)):
+                shift, highest = (interface.scaling[name][place] for name in ("shift", "highest"))
+                outputs[place] = _proportional_power(shift, highest, spreads[place])
         return cls(inputs[:, 0], inputs[:, 1], inputs[:, 2], np.array(outputs))
 
     @property
@@ -61,6 +68,11 @@ class Scales:
         return np.asarray(outputs / 10.0**self.output_powers)
 
 
+def log_shifts(interface: Interface) -> Array64:
+    """Above 0 for the outputs that are learned as logarithms."""
+    return interface.scaling.get("shift", np.zeros(interface.outputs))
+
+
 def _input(slot: Slot, reach: float) -> tuple[int, int, int]:
     """Its power, center and shift. The center stands for a gap, which then is 0 inside the header."""
     center = slot.center + slot.fill * slot.scale
@@ -78,7 +90,7 @@ def _input(slot: Slot, reach: float) -> tuple[int, int, int]:
     elif slot.decimals is not None and slot.decimals < MANY_DECIMALS:
         power = min(max(slot.decimals, min(enough, finest(radius))), finest(farthest))
     else:  # where outliers leave no room for both, fine steps come before a wide reach
-        power = max(finest(radius), min(enough, finest(farthest)))
+        power = max(finest(radius), min(enough + 1, finest(farthest)))  # one more, as its values will be rounded
     shift = int(np.clip(math.floor(math.log2(ROOM / (radius * 10.0**power))), 0, BITS - 1))
     farthest_center = GREATEST - (ROOM >> shift)
     return power, int(np.clip(round(center * 10.0**power), -farthest_center, farthest_center)), shift
@@ -88,6 +100,14 @@ def _limited_power(interface: Interface) -> int:
     """Finer for a threshold close to 0 or 1."""
     level = interface.threshold.level if interface.threshold else 0.5
     return int(np.clip(2 - math.floor(math.log10(max(min(level, 1 - level), 1e-9))), *LIMITED_POWERS))
+
+
+def _proportional_power(shift: float, highest: float, spread: float) -> int:
+    """For a target that spans powers of ten. Where int32 has no room for both, fine steps come before a wide reach."""
+    enough, plenty = (math.ceil(math.log10(steps / (LOW_TARGETS * shift))) for steps in LOW_STEPS)
+    plenty = max(plenty, math.ceil(math.log10(OUTPUT_STEPS / (spread or shift))))
+    whole, least = (math.floor(math.log10(FULL_ROOM / reach)) for reach in (highest, LEAST_REACH * highest))
+    return min(plenty, max(whole, min(enough, least)))
 
 
 def _output_power(answers: Array64, spread: float) -> int:
