@@ -3,6 +3,7 @@ import pytest
 
 import netling as nl
 from netling import datasets
+from netling.training import smoothing
 
 
 @pytest.mark.parametrize(
@@ -32,3 +33,16 @@ def test_amounts_get_as_many_units_as_made_them(noise):
 def test_only_hidden_layers_are_open():
     with pytest.raises(nl.NetlingError, match="hidden layer"):
         nl.solve([None, 2, 1], *datasets.xor())
+
+
+def test_the_error_to_state_is_estimated_for_the_chosen_width_alone(monkeypatch):
+    widths, estimate = [], smoothing.expected_errors
+
+    def noted(chosen, *others):
+        widths.append(chosen.state.architecture.sizes)
+        return estimate(chosen, *others)
+
+    monkeypatch.setattr(smoothing, "expected_errors", noted)
+    x, noise = np.random.default_rng(0).uniform(-1, 1, (2, 40))
+    run = nl.solve([1, None, 1], x, np.tanh(3 * x) + 0.05 * noise, seed=0)
+    assert widths == [run.network.sizes]

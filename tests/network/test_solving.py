@@ -220,8 +220,59 @@ def test_the_unit_of_the_sample_weights_does_not_matter():
     np.testing.assert_allclose(tiny.expected_error, usual.expected_error, rtol=0.05)
 
 
-def test_a_single_case_is_said_to_foretell_nothing():
-    assert "single case" in nl.solve([2, 4, 1], [[0.3, 2.0]], [7.5], seed=0).advice
+def grid(levels, inputs):
+    return np.array(list(itertools.product(np.linspace(0, 1, levels), repeat=inputs)))
+
+
+def bent(X):
+    return X[:, :1] ** 3 + np.cos(5 * X[:, 1:2])
+
+
+def creased(X):
+    return np.abs(X[:, :1] - 0.43) + X[:, :1] * X[:, 1:2]
+
+
+def stepped_once(X):
+    return (X[:, :1] > 0.56) + X[:, 1:2] ** 2
+
+
+def with_rest(X):
+    return np.column_stack([X[:, :2], 2 - X[:, 0] - X[:, 1]])
+
+
+@pytest.mark.parametrize(
+    ("function", "X", "new"),
+    [
+        (bent, grid(8, 2), points(5000, 1)[:, :2]),
+        (creased, grid(8, 2), points(5000, 1)[:, :2]),
+        (bent, np.column_stack([points(60)[:, 0], np.tile(np.linspace(0, 1, 5), 12)]), points(5000, 1)[:, :2]),
+        (stepped_once, with_rest(points(60)), with_rest(points(5000, 1))),
+    ],
+    ids=["grid", "grid and crease", "one input on levels", "an input follows from others"],
+)
+def test_the_expected_error_holds_between_the_cases_of_a_design(function, X, new):
+    run = nl.solve([X.shape[1], 12, 1], X, function(X), seed=0)
+    true = true_error(run, function, new)
+    assert true / 3 < run.expected_error < 10 * true
+
+
+def test_the_run_says_for_which_points_its_error_holds():
+    X = np.column_stack([points(60)[:, 0], np.arange(60) % 3, np.random.default_rng(0).lognormal(size=60)])
+    advice = nl.solve([3, 2, 1], X, X.sum(axis=1), seed=0).advice
+    assert "given values of X's column 1." in advice
+    assert "within the range" in advice
+    assert "holds" not in nl.solve([5, 2, 1], points(60), points(60).sum(axis=1), seed=0).advice
+
+
+@pytest.mark.parametrize("hidden", [2, None])
+@pytest.mark.parametrize(
+    ("X", "reason"), [(points(1), "single case"), (points(3), "so few cases"), (10 + 5 * grid(2, 3), "only two values")]
+)
+def test_cases_that_foretell_nothing_get_no_expected_error(X, reason, hidden):
+    run = nl.solve([X.shape[1], hidden, 1], X, np.sqrt(X.sum(axis=1)), seed=0)
+    assert run.expected_error is None
+    assert reason in repr(run)
+    assert "Expect" not in repr(run)
 
 
 def test_close_points_with_unlike_targets_are_no_repeats():

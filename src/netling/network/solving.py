@@ -1,8 +1,9 @@
 """`solve`: a trained net, with no rate to choose."""
 
+import functools
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,6 +23,7 @@ from netling.errors import NetlingError
 from netling.network import Network, Run, sizing
 from netling.training.fits import Fit
 from netling.training.loop import snapshot_epochs
+from netling.training.probes import Scope
 from netling.training.race import SECOND, USUAL_SECONDS, Finish, Race, contenders_for
 from netling.training.smoothing import Goal, Smoother
 
@@ -31,6 +33,9 @@ SAME_CASE = 1e-4  # rows that round alike to so many standard deviations are rep
 ROUGH = 0.02  # an expected error of this many standard deviations calls for advice
 FOLDS, TESTED_ROWS = 5, 40  # a race's winner is tested on as many folds as hold so many rows
 USUAL_REMEDY = "Try more hidden units, a longer time_limit or, if the targets are noisy, a wider margin."
+FEWEST_CASES = 4  # for an error to be stated
+
+Estimate = Callable[[], Array64 | None]  # of the error to state. It costs more than leaving out cases.
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,8 @@ def solve(
 
     For classes, rules and rates race until a net is within the margin; if none is, the outcome is "not solved".
     For amounts, Bayesian regularization finds a smooth float64 net, and `run.expected_error` has each output's
-    root mean squared error on new points. Outside the default margin, the outcome is then "fitted".
+    root mean squared error on new points, or is None where the cases cannot tell it. Outside the default margin,
+    the outcome is then "fitted".
     `run.choice` says what won. With several linear outputs, `run.losses` weighs each by its own spread.
 
     Args:
@@ -92,20 +98,28 @@ def solve(
         None if time_limit is None else checks.positive("time_limit", time_limit),
         checks.seed(seed),
     )
-    if not classes:
-        architecture = replace(architecture, dtype="float64")
-        cases = exact
-    fit = _solve_classes if classes else _solve_amounts
-
-    def attempt(candidate: Architecture, seconds: float) -> Run:
-        return fit(candidate, cases, replace(request, time_limit=None, seconds=seconds))
-
-    if sizing.is_open(sizes):
-        run = sizing.smallest(sizes, architecture, len(cases), attempt, request.time_limit)
+    if classes:
+        run = _sized(sizes, architecture, cases, request, lambda net, asked: _solve_classes(net, cases, asked))
     else:
-        run = fit(architecture, cases, request)
+        cases = exact
+        run = _solve_amounts(sizes, replace(architecture, dtype="float64"), cases, request)
     run.network.state.note_inputs(cases.inputs)
     return run
+
+
+def _sized(
+    sizes: Sequence[int | None],
+    architecture: Architecture,
+    cases: Cases,
+    request: Request,
+    fit: Callable[[Architecture, Request], Run],
+) -> Run:
+    def attempt(candidate: Architecture, seconds: float) -> Run:
+        return fit(candidate, replace(request, time_limit=None, seconds=seconds))
+
+    if sizing.is_open(sizes):
+        return sizing.smallest(sizes, architecture, len(cases), attempt, request.time_limit)
+    return fit(architecture, request)
 
 
 def _solve_classes(architecture: Architecture, cases: Cases, request: Request) -> Run:
@@ -125,36 +139,74 @@ def _solve_classes(architecture: Architecture, cases: Cases, request: Request) -
     return _concluded(run, Outcome.NOT_SOLVED, f"{found} {remedy}")
 
 
-def _solve_amounts(architecture: Architecture, cases: Cases, request: Request) -> Run:
-    spread = spread_of(cases.targets)
-    margins = np.maximum(PRECISION * spread, 8 * np.spacing(np.abs(cases.targets).max(axis=0)))
+def _solve_amounts(sizes: Sequence[int | None], architecture: Architecture, cases: Cases, request: Request) -> Run:
+    margins = np.maximum(PRECISION * spread_of(cases.targets), 8 * np.spacing(np.abs(cases.targets).max(axis=0)))
     if request.margin:
         margins[:] = request.margin
-    run = _fit_amounts(architecture, cases, _aim(architecture, cases, 0.9 * margins), request)
-    misses = _misses(run, cases)
-    assert run.expected_error is not None
-    units = np.where(spread > 0, spread, 1)  # in which no square vanishes
-    on_cases = _root_mean_square(misses / units, cases) * units
-    expected = np.maximum(run.expected_error, on_cases)  # the estimate may have seen only a sample
+    aim, scope = _aim(architecture, cases, 0.9 * margins), Scope.of(cases.inputs.astype(np.float64))
+    estimates: dict[Architecture, Estimate] = {}
+
+    def fit(candidate: Architecture, asked: Request) -> Run:
+        run, estimates[candidate] = _fit_amounts(candidate, cases, scope, aim, asked)
+        misses = _misses(run, cases)
+        # Leaving out cases is enough to compare widths, except that it is blind between levels.
+        stated = estimates[candidate]() if scope.between and not request.margin else None
+        expected = np.asarray(run.expected_error if stated is None else stated)
+        run = replace(run, expected_error=np.maximum(expected, _error_on(run, cases)))
+        if (misses < margins).all():
+            return _concluded(run, Outcome.SOLVED)
+        if not request.margin:
+            return _concluded(run, Outcome.FITTED)
+        advice = f"The largest miss, {misses.max():.2g}, is beyond the margin. {_remedy(candidate)}"
+        return _concluded(run, Outcome.NOT_SOLVED, advice)
+
+    run = _sized(sizes, architecture, cases, request, fit)
+    return _with_stated_error(run, cases, scope, estimates[run.network.architecture])
+
+
+def _with_stated_error(run: Run, cases: Cases, scope: Scope, estimate: Estimate) -> Run:
+    """And with the points for which it holds, and what would lower it. Or else with the reason why there is none."""
+    on_cases = _error_on(run, cases)
+    given = f"the given cases it is {listed([f'{error:.2g}' for error in on_cases], 10)}."
+    unknown = _why_unknown(cases.inputs)
+    expected = None if unknown else estimate()
+    if expected is None:
+        reason = unknown or "no new points like these could be made up to judge it at. Test the net on other cases"
+        advice = f"The error on new points is unknown: {reason}. On {given} {run.advice}"
+        return replace(run, expected_error=None, advice=advice.strip())
+    expected = np.maximum(expected, on_cases)  # the estimate may have seen only a sample
+    spread = spread_of(cases.targets)
     shares = expected / np.where(spread > 0, spread, np.inf)
-    advice = (
-        f"That is {listed([f'{100 * share:.3g}%' for share in _rounded(shares)], 10)} of the standard deviation; "
-        f"on the given cases it is {listed([f'{error:.2g}' for error in on_cases], 10)}."
-    )
-    outcome = Outcome.SOLVED if (misses < margins).all() else Outcome.NOT_SOLVED if request.margin else Outcome.FITTED
+    percents = listed([f"{100 * share:.3g}%" for share in _rounded(shares)], 10)
+    sentences = [f"That is {percents} of the standard deviation; on {given}"]
+    if scope.discrete.any():
+        columns = listed([str(column) for column in np.flatnonzero(scope.discrete)], 10)
+        sentences.append(f"It holds at the given values of X's column{'s' * int(scope.discrete.sum() > 1)} {columns}.")
+    if scope.bounded:
+        sentences.append("An input has a long tail, so it holds within the range of the cases.")
     worst = shares.argmax()
-    if outcome == Outcome.NOT_SOLVED:
-        advice += f" The largest miss, {misses.max():.2g}, is beyond the margin. {_remedy(architecture)}"
-    elif len(cases) == 1:
-        advice += " But a single case says nothing about other points."
+    if run.advice:
+        sentences.append(run.advice)
     elif shares[worst] > ROUGH and expected[worst] > 2 * on_cases[worst]:
-        advice += " More cases would help most."
+        sentences.append(f"More {'levels' if scope.between else 'cases'} would help most.")
     elif shares[worst] > ROUGH:
-        advice += f" {_remedy(architecture, 'Unless that is noise, more hidden units may help.')}"
-    return _concluded(replace(run, expected_error=expected), outcome, advice)
+        sentences.append(_remedy(run.network.architecture, "Unless that is noise, more hidden units may help."))
+    return replace(run, expected_error=expected, advice=" ".join(sentences))
 
 
-def _fit_amounts(architecture: Architecture, cases: Cases, aim: float, request: Request) -> Run:
+def _why_unknown(inputs: Array) -> str:
+    points = len(np.unique(inputs, axis=0))
+    levels = [len(np.unique(values)) for values in inputs.T]
+    if points < FEWEST_CASES:
+        return f"{'a single case says' if points == 1 else 'so few cases say'} nothing about them"
+    if max(levels) == 2 and points == math.prod(levels):
+        return "each input has only two values, which show no bend between them. Add cases there"
+    return ""
+
+
+def _fit_amounts(
+    architecture: Architecture, cases: Cases, scope: Scope, aim: float, request: Request
+) -> tuple[Run, Estimate]:
     """Under Bayesian regularization. Where that cannot afford the whole task, the race gets its chance too."""
     scaling = Scaling.of(architecture, cases, centred=True)
     seconds = request.time_limit or request.seconds
@@ -175,7 +227,16 @@ def _fit_amounts(architecture: Architecture, cases: Cases, aim: float, request: 
         fits.append(_race_amounts(scaling.adapted(architecture), scaled, aim, replace(request, time_limit=left)))
     runs = [_in_users_units(fit, scaling, architecture) for fit in fits]
     missed = [bool(request.margin and _misses(run, cases).max() >= request.margin) for run in runs]
-    return runs[min(range(len(fits)), key=lambda place: (missed[place], fits[place].expected_error))]
+    best = min(range(len(fits)), key=lambda place: (missed[place], fits[place].expected_error))
+
+    @functools.cache
+    def estimate() -> Array64 | None:
+        if best > 0 or not smoother.starts:  # the race's winner was tested on rows that it had not seen
+            return runs[best].expected_error
+        errors = smoother.expected_errors(scope)
+        return None if errors is None else errors * scaling.spread
+
+    return runs[best], estimate
 
 
 def _without_repeats(cases: Cases, averaged: bool) -> tuple[Cases, float]:
@@ -258,6 +319,12 @@ def _misses(run: Run, cases: Cases) -> Array:
     if not finite:
         raise NetlingError(f"The weights for such data overflow {architecture.dtype}. Scale X and y nearer to 1.")
     return np.asarray(np.abs(outputs - cases.targets))
+
+
+def _error_on(run: Run, cases: Cases) -> Array64:
+    spread = spread_of(cases.targets)
+    units = np.where(spread > 0, spread, 1)  # in which no square vanishes
+    return _root_mean_square(_misses(run, cases) / units, cases) * units
 
 
 def _root_mean_square(misses: Array | Array64, cases: Cases) -> Array64:

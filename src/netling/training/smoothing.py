@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netling.core.architecture import Architecture
+from netling.core.architecture import Architecture, Array64
 from netling.core.cases import Cases
 from netling.core.optimizers import BayesianRegularization
 from netling.core.plan import Plan
@@ -16,6 +16,7 @@ from netling.equations.random import random_bits
 from netling.training import loop
 from netling.training.bayesian import BayesianTrainer, starting_state, work_per_epoch
 from netling.training.fits import Fit, joined, widened
+from netling.training.probes import Scope
 from netling.training.uncertainty import Start, expected_errors
 
 FEWEST_EPOCHS, EPOCHS = 150, 400  # of a start: what its size must leave room for, and what it gets if there is more
@@ -53,10 +54,15 @@ class Smoother:
         self.sampled = rows < len(cases)
 
     def run(self, goal: Goal) -> Fit:
+        """Its expected error is that of leaving out cases."""
         with one_blas_thread():
-            best = self._search(goal)
-            expected = expected_errors(best, self.starts, self._cases, self._seed)
-        return widened(Fit(best.state, replace(best.history, expected_error=expected)), self._architecture)
+            self._chosen = self._search(goal)
+        return widened(self._chosen, self._architecture)
+
+    def expected_errors(self, scope: Scope) -> Array64 | None:
+        """The costlier estimate that is stated, for the fit that `run` gave."""
+        with one_blas_thread():
+            return expected_errors(self._chosen, self.starts, self._cases, scope, self._seed)
 
     def _search(self, goal: Goal) -> Fit:
         """The best fit by leaving out cases, which is quick to tell for every start."""

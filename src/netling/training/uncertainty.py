@@ -16,10 +16,11 @@ from netling.core.state import State
 from netling.engine import input_jacobian, predictor
 from netling.training.bayesian import BayesianTrainer
 from netling.training.fits import Fit
-from netling.training.probes import Probes, probes_for
+from netling.training.probes import Probes, Scope, probes_for
 
 LEFT_OUT, POSTERIOR, DISAGREEMENT, CLIFFS = 0.5, 2.0, 0.8, 1.5  # the weights, as factors on root mean squares
 STEEP = 3  # times the steepest slope at any case, for a cliff
+ASTRAY = 2  # times the posterior variance at any case that is left out, for a probe to be off the cases' surface
 
 
 class Start(NamedTuple):
@@ -31,41 +32,50 @@ class Start(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def expected_errors(chosen: Fit, starts: Sequence[Start], cases: Cases, seed: int) -> Array64:
-    """For standardized cases, and a fit of which each output is that of one of the starts."""
+def expected_errors(chosen: Fit, starts: Sequence[Start], cases: Cases, scope: Scope, seed: int) -> Array64 | None:
+    """For standardized cases, and a fit of which each output is that of one of the starts. None if it cannot tell."""
     assert chosen.history.expected_error is not None
     left_out = np.asarray(chosen.history.expected_error, np.float64)
-    X = cases.inputs.astype(np.float64)
-    # Without hidden units, leaving out is exact.
-    probes = probes_for(X, seed) if chosen.state.architecture.hidden and np.isfinite(left_out).all() else None
-    if probes is None:
+    if not (chosen.state.architecture.hidden and np.isfinite(left_out).all()):  # for a plane, leaving out is exact
         return left_out
+    X = cases.inputs.astype(np.float64)
+    probes = probes_for(X, scope, seed)
+    if probes is None:  # where every input keeps its values, a new point is just like a case that is left out
+        return left_out if scope.discrete.all() else None
     answers = _answers(chosen.state, probes.inputs)
     weights = probes.weights if cases.weights is None else probes.weights * cases.weights[probes.nearest]
 
-    def mean(squares: Array64) -> Array64:
-        return np.asarray(np.average(squares, axis=0, weights=weights))
-
-    # By start and output: its mean squared distance from the chosen fit, and its own estimate.
-    gaps, estimates = np.full((2, len(starts), len(left_out)), np.inf)
+    # By start and output: its squared distance from the chosen fit at each probe, and its own estimate.
+    gaps = np.full((len(starts), len(left_out), len(answers)), np.inf)
+    estimates = np.full(gaps.shape[:2], np.inf)
     for number, start in enumerate(starts):
-        gap = mean(np.square(_answers(start.fit.state, probes.inputs) - answers[:, start.outputs]))
-        gaps[number, start.outputs] = np.where(np.isnan(gap), np.inf, gap)
+        gap = np.square(_answers(start.fit.state, probes.inputs) - answers[:, start.outputs])
+        gaps[number, start.outputs] = np.where(np.isnan(gap), np.inf, gap).T
         estimates[number, start.outputs] = start.fit.history.expected_error
-    sources = gaps.argmin(axis=0)  # of each output
-    posteriors = {number: starts[number].trainer.variances(probes.inputs) for number in set(sources.tolist())}
+    totals = gaps.sum(axis=2)
+    sources = totals.argmin(axis=0)  # of each output
+    read_at = np.vstack([probes.inputs, X]) if probes.rough else probes.inputs
+    posteriors = {number: starts[number].trainer.variances(read_at) for number in set(sources.tolist())}
 
-    squares = CLIFFS**2 * mean(np.square(_drops(chosen.state, probes, X)))
+    squares = CLIFFS**2 * np.average(np.square(_drops(chosen.state, probes, X)), axis=0, weights=weights)
     for output, source in enumerate(sources.tolist()):
-        noises, variances = posteriors[source]
         own = starts[source].outputs.index(output)
-        squares[output] += max(noises[own], (LEFT_OUT * left_out[output]) ** 2)
-        squares[output] += POSTERIOR**2 * mean(np.minimum(variances[:, own], 1))  # a tangent soon leaves the range
-        rivals = np.isfinite(gaps[:, output] + estimates[:, output]) & (np.arange(len(starts)) != source)
+        noise, variances = (each[..., own] for each in posteriors[source])
+        at_probes, at_cases = np.split(variances, [len(answers)])
+        signs = POSTERIOR**2 * np.minimum(at_probes, 1)  # a tangent soon leaves the range
+        rivals = np.isfinite(totals[:, output] + estimates[:, output]) & (np.arange(len(starts)) != source)
         if rivals.any():  # a worse start is that much more to blame for a gap
             blame = np.fmax(estimates[rivals, output] / left_out[output], 1)
-            squares[output] += DISAGREEMENT**2 * np.mean(gaps[rivals, output] / blame**2)
+            signs += DISAGREEMENT**2 * np.mean(gaps[rivals, output] / blame[:, None] ** 2, axis=0)
+        counted = weights * (at_probes <= ASTRAY * _left_out(at_cases, noise, cases).max()) if probes.rough else weights
+        squares[output] += max(noise, (LEFT_OUT * left_out[output]) ** 2) + signs @ counted / counted.sum()
     return np.where(np.isfinite(squares), np.sqrt(squares), left_out)
+
+
+def _left_out(variances: Array64, noise: Array64, cases: Cases) -> Array64:
+    """What the posterior's variance at each case would be without that case."""
+    leverages = variances / noise * (1 if cases.weights is None else cases.weights / cases.weights.mean())
+    return np.asarray(variances / np.maximum(1 - leverages, 1e-12))
 
 
 def _drops(state: State, probes: Probes, X: Array64) -> Array64:
