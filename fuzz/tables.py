@@ -27,6 +27,8 @@ SAMPLES = [
     b"# comment\n1 2.0 2024-01-31T18:30Z\n3 4e5 2024-02-01T00:00+01:00\n",
     b"Log,7\n\n,In,,Out,\nt,x,y,x,y\ns,mm,kg,mm,kg\n1,2,3,4,5\n2,3,1,0,2\n3,1,1,2,9\n\nk,v\na,1\nSource: a lab\n",
     b"k;a;b\nMen;;\nx;1;2,5\ny;2;1 p\nSumme;3;3,5\n\nWomen;;\nx;1;: c\ny;3;4\nMittelwert;2;4\n",
+    b"k,m,a\nx,p,30\nx,q,12\nx,,42\ny,p,9\ny,q,8\ny,r,1\n,,18\n",
+    b"page,n,born\na,90,1/31/75\nb,50,2/1/24\nc,40,\nd,7,\ne,2,\n,999,\n",
     b"Gain\t2\nMode\ton\nRate\t5\n+--+\nid,Which?,\n,Oak,Elm\n1,2,3\n2,5,1\n3,4,4\n(3 rows)\n",
     b"% c\n@relation r\n@attribute 'a b' real\n@attribute c {x,y}\n@data\n1,'x'\n?,y\n",
 ]

@@ -441,6 +441,7 @@ ORDINARY = {
     "sentences with gaps above": "good,bad\nWe laughed.,price again\nThe plot was fine.,\nall of it,It is very long.\n",
     "hardly a whole row": "score,review\n51.01,\n98.08,\n,slow\n,no\n21.73,\n83.65,\n22.06,fine\n",
     "a mean among skewed numbers": "mood,a\nglad,1471\nsad,1059\nmean streak,2\ncalm,32\nshy,17\nMean,9\n",
+    "a mean beside a sentence": "mood,review,a\nglad,Fine,89.5\nsad,,7.5\naverage,It was not bad,48.5\nMax,Slow,22\n",
     "units as categories": "from,to\nUSD,EUR\n" + "GBP,CHF\nJPY,CHF\nGBP,JPY\n" * 4,
     "some answers are numbers": "q,a\n"
     + lines("What is tree {n}?,It is the {n}th {k}", 10)
@@ -492,7 +493,7 @@ def test_the_total_of_a_ranking_that_is_cut_short(read, refusal):
 
 @pytest.mark.parametrize("grand", ["", ",,{a},{b}\n", "Total,,{a},{b}\n"])
 @pytest.mark.parametrize("subtotal", [",,{a},{b}\n", "R{size},,{a},{b}\n"])
-@pytest.mark.parametrize("sizes", [(4, 3), (3, 1, 5, 6)])
+@pytest.mark.parametrize("sizes", [(4, 3), (3, 1, 5, 6), (2, 3, 4) * 20])
 def test_subtotals_without_a_label_are_skipped(read, sizes, subtotal, grand):
     def report(subtotal, grand, error=0):
         text, counts = "region,shop,a,b\n", []

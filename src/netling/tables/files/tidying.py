@@ -135,7 +135,7 @@ def _notes_below(
     start = None
     for index in range(bisect([row.line for row in rows], grid.lines[max(0, height - count - 1)]), len(rows)):
         row = rows[index]
-        closing = bool(start) or (row.line in sums and row.kinds.count("word") < 3)
+        closing = bool(start) or (row.line in sums and row.kinds.count("word") < 3 and not row.is_prose)
         total = sums.get(row.line) or _is_summary(row, body, closing=closing)
         if not total and body.opens_table(index):
             above = (grid.lines < row.line).sum()
@@ -227,6 +227,8 @@ def _unlabelled_totals(grid: Grid, origin: Origin) -> list[int]:
             continue
         marked = column.is_null().to_numpy()
         rows = np.flatnonzero(marked)
+        if len(rows) > 50 and not _unlabelled_totals(_without(grid, pl.Series(range(rows[49] + 1, height))), origin):
+            continue  # the first groups spare a large file the parsing
         for numbers in _numbers(grid, rows):
             own, others = numbers[rows], numbers[~marked]
             sums = _errors(numbers, marked, np.zeros(len(rows), bool)) < 0.1
