@@ -52,7 +52,8 @@ def test_its_folder_goes_even_if_the_process_that_started_it_is_killed(python):
     script = """
         import os
         from netling.engine.simd import assistant
-        assistant.WORTH_STARTING, assistant._has_spare_core = 0, lambda: True
+        assistant.WORTH_STARTING = 0
+        assistant._has_spare_core = assistant._has_python = lambda: True  # an emulated one has another name
         with assistant.assisted([]) as folder:
             print(os.path.isdir(folder), folder, flush=True)
             os._exit(0)
