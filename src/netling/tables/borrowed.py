@@ -9,14 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from netling.tables.columns.arrays import stored_values
-from netling.tables.columns.cells import frame_of
+from netling.tables.columns.cells import frame_of, nameless
 from netling.tables.columns.frames import Frame, read_frame
 from netling.tables.columns.marks import note_probable_mark
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Column, Schema
 
 MOST_COPIED = 10_000_000  # cells of a table whose columns and rows are simply copied
-PIECE_CELLS, FEWEST_PIECE_ROWS = 2**19, 1024
+PIECE_CELLS, FEWEST_PIECE_ROWS = 2**19, 512
 
 Rows = NDArray[np.intp]
 Sources = Mapping[str, pl.Series | NDArray[Any]]
@@ -29,6 +29,7 @@ class _Borrowed:
     sources: Sources
     rows: Rows | None  # None for all
     height: int
+    whole: pl.DataFrame | None = None  # the sources as one frame, which gives a few rows much faster
 
     @property
     def columns(self) -> list[str]:
@@ -47,22 +48,24 @@ class _Borrowed:
     def __iter__(self) -> Iterator[pl.Series]:
         return map(self.get_column, self.sources)
 
-    def __getitem__(self, key: str | Rows) -> "pl.Series | _Borrowed":
+    def __getitem__(self, key: str | Rows) -> pl.Series | pl.DataFrame:
         if isinstance(key, str):
             return self.get_column(key)
-        return _Borrowed(self.sources, key if self.rows is None else self.rows[key], len(key))
+        rows = key if self.rows is None else self.rows[key]
+        return _frame(self.sources, rows, len(rows)) if self.whole is None else rows_of(self.whole, rows)
 
 
-def _frame(sources: Sources, rows: Rows | None, height: int) -> pl.DataFrame:
-    return cast(pl.DataFrame, _Borrowed(sources, rows, height))
+def _frame(sources: Sources, rows: Rows | None, height: int, whole: pl.DataFrame | None = None) -> pl.DataFrame:
+    return cast(pl.DataFrame, _Borrowed(sources, rows, height, whole))
 
 
 def rows_of(inputs: pl.DataFrame, rows: Rows) -> pl.DataFrame:
     if not inputs.width:
         return frame_of([], len(rows))
-    if isinstance(inputs, _Borrowed) or inputs.height * inputs.width <= MOST_COPIED:
+    is_small = inputs.height * inputs.width <= MOST_COPIED or len(rows) <= piece_rows(inputs.width)
+    if is_small or isinstance(inputs, _Borrowed):
         return inputs[rows]
-    return _frame({column.name: column for column in inputs}, rows, len(rows))
+    return _frame({column.name: column for column in inputs}, rows, len(rows), inputs)
 
 
 def without(inputs: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
@@ -72,14 +75,27 @@ def without(inputs: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
     return _frame(kept, inputs.rows, inputs.height)
 
 
+def piece_rows(width: int) -> int:
+    return max(FEWEST_PIECE_ROWS, PIECE_CELLS // width)
+
+
 def pieces(inputs: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """All rows in order, few enough at a time that all their columns may be held at once."""
     if not isinstance(inputs, _Borrowed):
         yield inputs
         return
-    step = max(FEWEST_PIECE_ROWS, PIECE_CELLS // inputs.width)
+    step = piece_rows(inputs.width)
     for first in range(0, inputs.height, step):
         yield inputs[np.arange(first, min(first + step, inputs.height))]
+
+
+def compact(inputs: pl.DataFrame) -> pl.DataFrame:
+    """A large table's whole numbers in the smallest types that hold them. A file gives each eight bytes."""
+    if inputs.height * inputs.width <= MOST_COPIED:
+        return inputs
+    return pl.DataFrame(
+        [nameless(each).shrink_dtype().alias(each.name) if each.dtype.is_integer() else each for each in inputs]
+    )
 
 
 def read_in_place(frame: Frame) -> tuple[pl.DataFrame, Schema, list[str]]:

@@ -14,6 +14,7 @@ from netling.core.model import Label
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
 from netling.tables import explaining
+from netling.tables.borrowed import compact
 from netling.tables.bounded import Bounded
 from netling.tables.columns.cells import nameless
 from netling.tables.columns.names import match_columns
@@ -90,7 +91,7 @@ def read_training_file(source: PathLike, options: ReadOptions, roles: Roles) -> 
     targets = chosen.targets.columns
     y = chosen.targets.to_numpy()
     classes = find_classes(y) if chosen.task == "classification" else ()
-    examples = Examples.of(chosen.inputs, y, targets, classes, weights, groups)
+    examples = Examples.of(compact(chosen.inputs), y, targets, classes, weights, groups)
     examples.check_learnable()
     notes = [*table.notes, *chosen.notes]
     if len(examples) < len(y):

@@ -13,6 +13,7 @@ from netling.core.architecture import Array, Array64
 from netling.core.cases import Cases, as_dtype
 from netling.core.model import Slot
 from netling.errors import NetlingError
+from netling.tables.borrowed import piece_rows
 from netling.tables.columns.slots import read_slot, read_slots, standardize
 from netling.tables.examples import Examples, Indices
 from netling.tables.features import encoding
@@ -28,7 +29,6 @@ FEATURE_ROOM = 2000  # for categories, and at most as many for ramps
 FEATURE_VALUES = 120_000_000  # less room where rows × features would pass this
 FEWEST_HELD_OUT, MOST_HELD_OUT, HELD_OUT_CELLS = 2000, 25_000, 1_500_000  # of a large table
 SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 2_000_000  # likewise
-CHUNK_CELLS = 2**19
 
 
 class Split(NamedTuple):
@@ -186,7 +186,7 @@ class TrainingSet:
     def _standardized(self) -> Iterator[tuple[slice, Array, Array]]:
         """`standardize` for the rows of all parts, a chunk at a time to spare memory."""
         done = 0
-        step = max(512, CHUNK_CELLS // len(self._slots))
+        step = piece_rows(len(self._slots))
         for part in self._parts:
             for first in range(0, len(part.rows), step):
                 chunk = part.take(slice(first, first + step)).inputs
