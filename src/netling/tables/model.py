@@ -211,7 +211,7 @@ class TableModel:
                 mean += member.weight * output
         answers = self.middle + self.spread * mean
         if self.transform:
-            answers = self.transform.undo(answers, values[:, [self.transform.clock]])
+            answers = self.transform.undo(answers, self.transform.trend(values, absent))
         if not self.classes:
             return np.maximum(answers, 0.0) if self.never_negative else answers
         answers = np.hstack([1 - answers, answers]).clip(0, 1) if answers.shape[1] == 1 else answers

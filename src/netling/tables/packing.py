@@ -13,7 +13,7 @@ from netling.core.formula import check_model_cost
 from netling.core.model import Label, Slot, Threshold
 from netling.core.storage import Arrays, Contents, checked_array, pack_state, unpack_state
 from netling.tables.columns.schema import DAYS_IF_DURATION, Column, Schema
-from netling.tables.features.blocks import BLOCKS, Block, Places
+from netling.tables.features.blocks import BLOCKS, Block, Places, TargetEncoding
 from netling.tables.flash_budget import FlashBudget
 from netling.tables.intervals import LEVELS, Intervals, Scaler, scale_architecture
 from netling.tables.members import Ensemble, Member
@@ -41,6 +41,7 @@ def pack(model: TableModel, **extra: Any) -> Contents:
         ensembles.append({"blocks": [block.tag for block in ensemble.blocks], "members": members})
     if model.transform:
         arrays |= {f"transform.{name}": getattr(model.transform, name) for name in _TRANSFORM}
+        arrays |= _block_arrays([extras] if (extras := model.transform.extra_slopes) else [], "transform.")
     if model.background is not None:
         arrays["background"] = np.ascontiguousarray(model.background)
     settings = {
@@ -153,7 +154,14 @@ def _transform(stored: Any, arrays: Arrays, model: TableModel) -> Transform | No
     shifts, ceilings, slopes = parts
     _require(not model.classes and shifts.min() >= 0 and ceilings.max() <= HIGHEST_CEILING, "logarithms")
     clock = checks.whole("the trend's column", stored["clock"], 0, len(model.slots) - 1)
-    return Transform(shifts, ceilings, slopes, clock)
+    if "transform.block0.table" not in arrays:
+        return Transform(shifts, ceilings, slopes, clock)
+    extras = _block(TargetEncoding.tag, arrays, "transform.block0.")
+    assert isinstance(extras, TargetEncoding)
+    _require(extras.fits(len(model.slots)) and len(extras) == len(slopes), "slopes")
+    _require(len(set(extras.slots)) == 1 and model.slots[extras.slots[0]].kind == "category", "slopes")
+    _require(bool((extras.first <= extras.last).all()), "slopes")
+    return Transform(shifts, ceilings, slopes, clock, extras)
 
 
 def _threshold(stored: Any, classes: tuple[Label, ...]) -> Threshold | None:

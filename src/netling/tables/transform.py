@@ -1,11 +1,14 @@
 """The scale on which a model's nets learn amounts: perhaps their logarithms, and perhaps less a trend in time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from netling.core.architecture import Array64
 from netling.equations import Values
+from netling.tables.features.blocks import TargetEncoding
 
 HIGHEST_CEILING = 80  # float32 ends at e⁸⁸
 
@@ -18,15 +21,34 @@ class Transform:
     ceilings: Array64  # where those logarithms stop, so that no input makes an answer overflow
     slopes: Array64  # what a target or its logarithm gains for each unit of the standardized `clock`
     clock: int = 0  # a slot
+    extra_slopes: TargetEncoding | None = None  # what a row's category adds to each slope
 
-    def apply(self, answers: Array64, clocks: Array64 | float = 0) -> Array64:
-        """From the user's targets to those of the nets. `clocks` is (rows, 1)."""
-        return np.asarray(self.to_logarithms(answers) - self.slopes * clocks)
+    @property
+    def places(self) -> list[int]:
+        """Of the slots that the trend reads, in order. Empty if there is no trend."""
+        if self.extra_slopes:
+            return sorted({self.clock, *self.extra_slopes.slots.tolist()})
+        return [self.clock] if self.slopes.any() else []
 
-    def undo(self, answers: Values, clocks: Values = 0) -> Values:
-        if self.slopes.any():
-            answers = answers + self.slopes * clocks
-        return self.from_logarithms(answers)
+    def among(self, places: ArrayLike) -> Self:
+        """For rows that have only these slots, which are in order and include the trend's."""
+        extras = self.extra_slopes
+        extras = extras and replace(extras, slots=np.searchsorted(places, extras.slots))
+        return replace(self, clock=int(np.equal(places, self.clock).argmax()), extra_slopes=extras)
+
+    def trend(self, values: Values, absent: Values) -> Values | None:
+        """(rows, targets), from the standardized slots."""
+        if self.extra_slopes:
+            return (self.slopes + self.extra_slopes(values, absent)) * values[:, [self.clock]]
+        return self.slopes * values[:, [self.clock]] if self.slopes.any() else None
+
+    def apply(self, answers: Array64, trend: Array64 | None = None) -> Array64:
+        """From the user's targets to those of the nets."""
+        logarithms = self.to_logarithms(answers)
+        return np.asarray(logarithms if trend is None else logarithms - trend)
+
+    def undo(self, answers: Values, trend: Values | None = None) -> Values:
+        return self.from_logarithms(answers if trend is None else answers + trend)
 
     def to_logarithms(self, answers: Values) -> Values:
         """For the targets that are learned so; the others stay as they are."""

@@ -56,12 +56,18 @@ def _transformed(model: TableModel, transform: Transform) -> Iterator[str]:
     """What the nets' answers are turned into. Whoever relies on a forecast must know that a trend goes on."""
     clock = model.slots[transform.clock]
     step = f"a day of {clock.name}" if clock.kind == "date" else f"for each unit of {clock.name}"
-    for target, shift, slope in zip(model.targets, transform.shifts, transform.slopes / clock.scale, strict=True):
+    extras = transform.extra_slopes
+    for at, (target, shift, slope) in enumerate(zip(model.targets, transform.shifts, transform.slopes, strict=True)):
         if shift:
             yield f"{target} as logarithms"
-        if slope:
-            gain = f"{100 * np.expm1(slope):+.3g}%" if shift else f"{slope:+.3g}"
-            yield f"a trend in {target} that goes on at {gain} {step}"
+        own = extras.table[int(extras.first[at]) : int(extras.last[at]) + 1] if extras else np.zeros(1)
+        slopes = (slope + np.array([0, own.min(), own.max()])) / clock.scale
+        common, least, most = (f"{100 * np.expm1(each):+.3g}%" if shift else f"{each:+.3g}" for each in slopes)
+        if extras and own.any():
+            category = model.slots[extras.slots[at]].name
+            yield f"a trend in {target} for each {category} that goes on at {least} to {most} {step}"
+        elif slope:
+            yield f"a trend in {target} that goes on at {common} {step}"
 
 
 def _named(slot: Slot) -> str:

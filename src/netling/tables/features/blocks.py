@@ -8,7 +8,7 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -156,6 +156,13 @@ class TargetEncoding(Block):
     first: Array  # where in the table a feature's entries start: first that of a gap, then one per category
     last: Array
     table: Array  # all features' entries, end to end
+
+    @classmethod
+    def of(cls, slots: Sequence[int], tables: Sequence[NDArray[Any]]) -> Self:
+        """From each feature's slot and entries."""
+        sizes = np.array([len(table) for table in tables])
+        ends = sizes.cumsum()
+        return cls(np.array(slots), ends - sizes, ends - 1, np.concatenate(tables))
 
     def __call__(self, values: Values, absent: Values) -> Values:
         place = values[:, self.slots] + 1 + self.first

@@ -43,10 +43,7 @@ class TargetEncoder:
         if not self._entries:
             return []
         tables = [row for table in self._tables(np.arange(len(self._guides))) for row in table]
-        sizes = np.array([len(table) for table in tables])
-        ends = sizes.cumsum()
-        slots = np.repeat(list(self._entries), self._guides.shape[1])
-        return [TargetEncoding(slots, ends - sizes, ends - 1, np.concatenate(tables))]
+        return [TargetEncoding.of(np.repeat(list(self._entries), self._guides.shape[1]).tolist(), tables)]
 
     def features(self, train: Indices) -> Array | None:
         """Every row's features, if any, for a net that trains on the rows `train`. The means come from those alone.

@@ -21,7 +21,7 @@ from netling.tables.fit.ensembles import train_ensembles
 from netling.tables.fit.recipe import Recipe
 from netling.tables.fit.targets import Targets
 from netling.tables.fit.training_set import TrainingSet
-from netling.tables.fit.transforming import choose_transform, clocks_of, smearing, transformed
+from netling.tables.fit.transforming import choose_transform, smearing, transformed, trend_of
 from netling.tables.model import TableModel
 from netling.tables.shapley import background_of
 
@@ -87,7 +87,7 @@ def _learn(
     if transform:
         offsets = smearing(transform, answers - held_out.answers, held_out.weights)
         model = replace(model, middle=model.middle + offsets)
-        clocks = clocks_of(transform, slots, held_out)
-        held_out = replace(held_out, answers=transform.undo(held_out.answers, clocks))
-        answers = transform.undo(answers + offsets, clocks)
+        trend = trend_of(transform, slots, held_out)
+        held_out = replace(held_out, answers=transform.undo(held_out.answers, trend))
+        answers = transform.undo(answers + offsets, trend)
     return model, (held_out, answers)

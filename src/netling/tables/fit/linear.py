@@ -31,7 +31,7 @@ class Ridge:
     """The least-squares weights of some cases, for any decay."""
 
     def __init__(self, cases: Cases) -> None:
-        shares = _weights_of(cases)
+        shares = weights_of(cases)
         shares /= shares.sum()
         self.center = shares @ cases.inputs
         self.mean = shares @ cases.targets
@@ -52,12 +52,12 @@ class Ridge:
     def squares(self, cases: Cases) -> Array64:
         """(decays, outputs): the summed squared errors on other cases."""
         along = (cases.inputs - self.center) @ self._directions
-        weights = _weights_of(cases)
+        weights = weights_of(cases)
         outputs = (along @ (self._covariances / (self._variances[:, None] + decay)) for decay in DECAYS)
         return np.array([weights @ (each + self.mean - cases.targets) ** 2 for each in outputs])
 
 
-def _weights_of(cases: Cases) -> Array64:
+def weights_of(cases: Cases) -> Array64:
     return np.ones(len(cases)) if cases.weights is None else cases.weights.astype(np.float64)
 
 
@@ -115,7 +115,7 @@ def _scaling(data: TrainingSet, sums: Array64, tests: tuple[Cases, ...]) -> tupl
     """The factor and the offsets with which these held-out sums give the best probabilities."""
     some = slice(None, None, math.ceil(sums.size / SCALING_CELLS))
     sums, targets = sums[some], np.concatenate([test.targets for test in tests])[some]
-    weights = np.concatenate([_weights_of(test) for test in tests])[some]
+    weights = np.concatenate([weights_of(test) for test in tests])[some]
     wanted = data.targets.sums_for(data.targets.mean_output)
     offset, tried = wanted, []
     for scale in SCALES:

@@ -10,8 +10,9 @@ from netling.core.architecture import Array64
 from netling.core.model import Slot
 from netling.tables.columns.slots import read_slots, standardize
 from netling.tables.examples import Examples
+from netling.tables.features.blocks import TargetEncoding
 from netling.tables.fit.recipe import Recipe
-from netling.tables.fit.trends import lines_along, possible_clocks
+from netling.tables.fit.trends import Lines, either, has_trend, lines_along, possible_clocks
 from netling.tables.fit.trials import quick_answers, sample_rows
 from netling.tables.transform import HIGHEST_CEILING, Transform
 
@@ -44,14 +45,17 @@ def possible_logarithms(examples: Examples) -> Transform:
 
 
 def transformed(examples: Examples, slots: tuple[Slot, ...], transform: Transform) -> Examples:
-    return replace(examples, answers=transform.apply(examples.answers, clocks_of(transform, slots, examples)))
+    return replace(examples, answers=transform.apply(examples.answers, trend_of(transform, slots, examples)))
 
 
-def clocks_of(transform: Transform, slots: tuple[Slot, ...], examples: Examples) -> Array64:
-    """(rows, 1): what `Transform.apply` takes."""
-    clock = [slots[transform.clock]]
-    values, _ = standardize(clock, read_slots(clock, examples.inputs), "float64")
-    return np.asarray(values)
+def trend_of(transform: Transform, slots: tuple[Slot, ...], examples: Examples) -> Array64 | None:
+    """`Transform.trend` for these rows, of which only the columns that it needs are read."""
+    if not (places := transform.places):
+        return None
+    needed = [slots[at] for at in places]
+    return np.asarray(
+        transform.among(places).trend(*standardize(needed, read_slots(needed, examples.inputs), "float64"))
+    )
 
 
 def smearing(transform: Transform, misses: Array64, weights: Array64 | None) -> Array64:
@@ -111,14 +115,17 @@ def _with_trend(
     least = examples.answers.min(axis=0)
     growth = _with_shifts(examples, np.where(least > 0, least / SLIGHT, transform.shifts))
     both = np.hstack([transform.apply(examples.answers), growth.apply(examples.answers)])
-    lines = lines_along(replace(examples, answers=both), slots, clock, seed)
-    if lines is None:
+    trends = lines_along(replace(examples, answers=both), slots, clock, seed)
+    if trends is None:
         return None
-    (slopes, growth_slopes), (forecasts, growth_forecasts), (truth, _) = (np.split(each, 2, axis=-1) for each in lines)
-    truth = transform.undo(truth)
-    squares = np.sum((transform.undo(forecasts) - truth) ** 2, axis=0)
-    growth_squares = np.sum((growth.undo(growth_forecasts) - truth) ** 2, axis=0)
-    grows = (growth_slopes != 0) & (growth_squares < GROWTH_GAIN * squares)
+    straight, growing = map(Lines._make, zip(*(np.split(each, 2, axis=-1) for each in trends.lines), strict=True))
+    truth = transform.undo(straight.truth)
+    squares = np.sum((transform.undo(straight.forecasts) - truth) ** 2, axis=0)
+    growth_squares = np.sum((growth.undo(growing.forecasts) - truth) ** 2, axis=0)
+    grows = has_trend(growing) & (growth_squares < GROWTH_GAIN * squares)
+    lines = either(grows, growing, straight)
+    if not has_trend(lines).any():
+        return None
     chosen = _with_shifts(examples, np.where(grows, growth.shifts, transform.shifts))
-    chosen = replace(chosen, slopes=np.where(grows, growth_slopes, slopes), clock=clock)
-    return chosen if chosen.slopes.any() else None
+    extras = TargetEncoding.of([trends.category] * len(grows), list(lines.extras.T)) if lines.extras.any() else None
+    return replace(chosen, slopes=lines.slopes, clock=clock, extra_slopes=extras)

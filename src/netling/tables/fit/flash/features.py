@@ -67,15 +67,15 @@ def only(blocks: Sequence[Block], kept: Indices) -> tuple[Block, ...]:
 
 
 def used_slots(model: TableModel) -> Indices:
-    clock = [model.transform.clock] if model.transform and model.transform.slopes.any() else []
-    return np.unique([*clock, *(place for block in model.ensembles[0].blocks for place in block.slots)])
+    of_trend = model.transform.places if model.transform else []
+    return np.unique([*of_trend, *(place for block in model.ensembles[0].blocks for place in block.slots)])
 
 
 def with_only_used_slots(model: TableModel) -> TableModel:
     """Of a student, which has one ensemble."""
     used, (ensemble,) = used_slots(model), model.ensembles
     blocks = tuple(replace(block, slots=np.searchsorted(used, block.slots)) for block in ensemble.blocks)
-    transform = model.transform and replace(model.transform, clock=int((used == model.transform.clock).argmax()))
+    transform = model.transform and model.transform.among(used)
     slots = tuple(model.slots[place] for place in used)
     return replace(model, slots=slots, ensembles=(replace(ensemble, blocks=blocks),), transform=transform)
 

@@ -103,9 +103,7 @@ class School:
         if self._targets.classes:
             return answers[:, -len(self._targets.middle) :].astype(np.float32)
         if transform := self._teacher.transform:
-            clock = [transform.clock]
-            clocks, _ = standardize([self._teacher.slots[transform.clock]], rows[:, clock], "float64")
-            answers = transform.apply(answers, clocks)
+            answers = transform.apply(answers, transform.trend(*standardize(self._teacher.slots, rows, "float64")))
         return net_targets(self._targets, answers)
 
     def _ranked(self, ramps: bool) -> tuple[Indices, Array64]:
