@@ -19,7 +19,7 @@ import pandas as pd
 
 import netling as nl
 from netling.core import architecture, checks, formula, program, storage
-from netling.tables import estimators, loading, packing
+from netling.tables import estimators, intervals, loading, packing, transform
 from netling.tables.columns import schema, slots
 from netling.tables.estimators import base
 from netling.tables.features import blocks as features
@@ -43,6 +43,8 @@ def load(data):
             model.train(X, y, nl.Adam(), epochs=1)  # which needs the loss and the optimizer's state
         else:
             model.predict(FRAME)
+            if hasattr(model, "predict_interval"):
+                model.predict_interval(FRAME)
 
 
 def mutate(data, most, seed):
@@ -99,6 +101,12 @@ def write_samples(folder):
     kinds = np.arange(len(rows)) % len(FRAME)
     for model in (nl.Regressor(hidden=(3,), random_state=0), nl.Classifier(hidden=(3,), random_state=0)):
         model.fit(rows, kinds).save(folder / f"{type(model).__name__}.netling")
+    day, shop = np.divmod(np.arange(300), 3)
+    sales = pd.DataFrame(
+        {"größe": day % 7, "shop": [f"s{each}" for each in shop], "day": np.datetime64("2024-01-01") + day}
+    )
+    amounts = 50 + day * shop + 20 * (day % 7 > 3) + np.random.default_rng(0).normal(size=300)
+    nl.Regressor(epochs=1, random_state=0).fit(sales, amounts).save(folder / "trends.netling")
 
 
 if __name__ == "__main__":
@@ -106,7 +114,8 @@ if __name__ == "__main__":
     write_samples(Path(sys.argv[1]))
     for sample in Path(sys.argv[1]).glob("*.netling"):
         load(sample.read_bytes())  # compiles
-    for module in (architecture, base, checks, estimators, features, formula, loading, packing, schema, slots, storage):
+    of_tables = (base, estimators, features, intervals, loading, packing, schema, slots, transform)
+    for module in (architecture, checks, formula, storage, *of_tables):
         for member in list(vars(module).values()):
             for found in vars(member).values() if isinstance(member, type) else [member]:
                 function = getattr(found, "__func__", found)  # of a class method
