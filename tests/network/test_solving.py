@@ -256,6 +256,34 @@ def test_the_expected_error_holds_between_the_cases_of_a_design(function, X, new
     assert true / 3 < run.expected_error < 10 * true
 
 
+@pytest.mark.parametrize(("levels", "units"), [(3, 5), (4, 8)])
+def test_a_start_that_swings_between_the_levels_loses_and_does_not_inflate_the_error(levels, units):
+    def ratio(X):
+        return X[:, :1] * X[:, 1:2] / (0.5 + X[:, 2:3])
+
+    X = np.reshape(np.meshgrid(*[np.linspace(0, 1, levels)] * 3), (3, -1)).T
+    run = nl.solve([3, units, 1], X, ratio(X), seed=7)
+    assert true_error(run, ratio, points(5000, 1)[:, :3]) < 0.2 * ratio(X).std()
+    assert run.expected_error < ratio(X).std()
+
+
+def test_a_width_that_meets_the_cases_by_swinging_between_levels_does_not_end_the_search():
+    def wave(X):
+        return np.exp(X[:, :1] * X[:, 1:2]) * np.sin(3 * X[:, :1])
+
+    random = np.random.default_rng(4)
+    X = random.random((80, 2))
+    X[:, 0] = random.choice(np.linspace(0, 1, 4), len(X))
+    run = nl.solve([2, None, 1], X, wave(X), seed=4)
+    assert true_error(run, wave, points(5000, 1)[:, :2]) < 0.6 * wave(X).std()
+
+
+def test_a_rough_net_that_meets_every_case_of_a_grid_has_still_solved_it():
+    run = nl.solve([2, 12, 1], grid(4, 2), creased(grid(4, 2)), seed=0)
+    assert run.solved
+    assert "More levels" in run.advice
+
+
 def test_the_run_says_for_which_points_its_error_holds():
     X = np.column_stack([points(60)[:, 0], np.arange(60) % 3, np.random.default_rng(0).lognormal(size=60)])
     advice = nl.solve([3, 2, 1], X, X.sum(axis=1), seed=0).advice

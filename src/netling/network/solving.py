@@ -30,7 +30,7 @@ from netling.training.smoothing import Goal, Smoother
 CLASS_MARGIN = 0.4
 PRECISION = 1e-4  # the margin for amounts, in standard deviations of the target
 SAME_CASE = 1e-4  # rows that round alike to so many standard deviations are repeats
-ROUGH = 0.02  # an expected error of this many standard deviations calls for advice
+ROUGH = 0.02  # an expected error of this many standard deviations calls for advice, or for another width
 FOLDS, TESTED_ROWS = 5, 40  # a race's winner is tested on as many folds as hold so many rows
 USUAL_REMEDY = "Try more hidden units, a longer time_limit or, if the targets are noisy, a wider margin."
 FEWEST_CASES = 4  # for an error to be stated
@@ -148,19 +148,24 @@ def _solve_amounts(sizes: Sequence[int | None], architecture: Architecture, case
 
     def fit(candidate: Architecture, asked: Request) -> Run:
         run, estimates[candidate] = _fit_amounts(candidate, cases, scope, aim, asked)
-        misses = _misses(run, cases)
         # Leaving out cases is enough to compare widths, except that it is blind between levels.
         stated = estimates[candidate]() if scope.between and not request.margin else None
         expected = np.asarray(run.expected_error if stated is None else stated)
-        run = replace(run, expected_error=np.maximum(expected, _error_on(run, cases)))
+        run = judged(replace(run, expected_error=np.maximum(expected, _error_on(run, cases))))
+        # A narrow net may meet every case by swinging between the levels. That must not end the search for a width.
+        rough = stated is not None and (stated > np.maximum(ROUGH * spread_of(cases.targets), margins)).any()
+        return _concluded(run, Outcome.FITTED) if rough else run
+
+    def judged(run: Run) -> Run:
+        misses = _misses(run, cases)
         if (misses < margins).all():
             return _concluded(run, Outcome.SOLVED)
         if not request.margin:
             return _concluded(run, Outcome.FITTED)
-        advice = f"The largest miss, {misses.max():.2g}, is beyond the margin. {_remedy(candidate)}"
+        advice = f"The largest miss, {misses.max():.2g}, is beyond the margin. {_remedy(run.network.architecture)}"
         return _concluded(run, Outcome.NOT_SOLVED, advice)
 
-    run = _sized(sizes, architecture, cases, request, fit)
+    run = judged(_sized(sizes, architecture, cases, request, fit))
     return _with_stated_error(run, cases, scope, estimates[run.network.architecture])
 
 
@@ -214,7 +219,7 @@ def _fit_amounts(
     scaled, scatter = _without_repeats(scaling.apply(cases), averaged=architecture.loss == "squared")
     if scatter < aim:  # the margin is meant for every repeat
         aim -= scatter
-    smoother = Smoother(architecture, scaled, request.seed, SECOND * seconds)
+    smoother = Smoother(architecture, scaled, scope, request.seed, SECOND * seconds)
     must_race = smoother.cramped or bool(request.margin and smoother.sampled)
     fits = []
     if architecture.loss == "squared" and (smoother.affordable or not must_race):
@@ -233,7 +238,7 @@ def _fit_amounts(
     def estimate() -> Array64 | None:
         if best > 0 or not smoother.starts:  # the race's winner was tested on rows that it had not seen
             return runs[best].expected_error
-        errors = smoother.expected_errors(scope)
+        errors = smoother.expected_errors()
         return None if errors is None else errors * scaling.spread
 
     return runs[best], estimate

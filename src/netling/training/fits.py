@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netling.core.architecture import Architecture, Array
+from netling.core.architecture import Architecture, Array, Array64
 from netling.core.embedding import embed, side_by_side
 from netling.core.history import Curve, History
 from netling.core.initializers import starting_parameters
@@ -16,12 +16,23 @@ from netling.core.state import State
 class Fit:
     state: State
     history: History
+    doubt: Array64 | float = 0  # each output's error between an input's levels, where leaving out cases is blind
 
     @property
     def expected_error(self) -> float:
-        """Over all outputs, such that halving any one counts alike."""
         assert self.history.expected_error is not None
-        return float(np.exp(np.log(np.maximum(self.history.expected_error, 1e-12)).mean()))
+        return overall(self.history.expected_error)
+
+    @property
+    def risks(self) -> Array64:
+        """For each output, the error by which rival fits are compared."""
+        assert self.history.expected_error is not None
+        return np.asarray(np.hypot(self.history.expected_error, self.doubt))
+
+
+def overall(errors: Curve) -> float:
+    """Over all outputs, such that halving any one counts alike."""
+    return float(np.exp(np.log(np.maximum(errors, 1e-12)).mean()))
 
 
 def widened(fit: Fit, wider: Architecture) -> Fit:
@@ -33,7 +44,8 @@ def widened(fit: Fit, wider: Architecture) -> Fit:
         return into
 
     snapshots = {epoch: widen(kept) for epoch, kept in fit.history.snapshots.items()}
-    return Fit(State(wider, widen(fit.state.parameters), fit.state.seed), replace(fit.history, snapshots=snapshots))
+    state = State(wider, widen(fit.state.parameters), fit.state.seed)
+    return Fit(state, replace(fit.history, snapshots=snapshots), fit.doubt)
 
 
 def joined(fits: Sequence[Fit]) -> Fit:
@@ -55,7 +67,9 @@ def joined(fits: Sequence[Fit]) -> Fit:
         expected_error=np.array([fit.expected_error for fit in fits]),
     )
     whole, parameters = side_by_side(architectures, [fit.state.parameters for fit in fits])
-    return Fit(State(whole, parameters, fits[0].state.seed, longest.epochs), history)
+    return Fit(
+        State(whole, parameters, fits[0].state.seed, longest.epochs), history, np.hstack([fit.doubt for fit in fits])
+    )
 
 
 def _summed(curves: list[Curve]) -> Curve:

@@ -1,5 +1,6 @@
 """How `solve` fits amounts: several starts under Bayesian regularization, within a budget of counted work."""
 
+import functools
 import math
 import time
 from collections.abc import Iterable
@@ -15,16 +16,16 @@ from netling.core.threads import one_blas_thread
 from netling.equations.random import random_bits
 from netling.training import loop
 from netling.training.bayesian import BayesianTrainer, starting_state, work_per_epoch
-from netling.training.fits import Fit, joined, widened
-from netling.training.probes import Scope
-from netling.training.uncertainty import Start, expected_errors
+from netling.training.fits import Fit, joined, overall, widened
+from netling.training.probes import Probes, Scope, probes_for
+from netling.training.uncertainty import Start, doubt, expected_errors, needs_probes
 
 FEWEST_EPOCHS, EPOCHS = 150, 400  # of a start: what its size must leave room for, and what it gets if there is more
 STARTS, INSISTENT_STARTS = 4, 20
 AMPLE_PARAMETERS = 400  # beyond these, more than two for each target only take time
 TARGETS_PER_PARAMETER = 10  # where work is short, rows are left out down to this before the net is narrowed
 FEWEST_UNITS = 4  # in a layer, for an output to be fitted apart
-TOLERATED = 1.2  # times the least expected error, for a fit that also comes within the margin
+TOLERATED = 1.2  # times the least risk, for a fit that also comes within the margin
 HOPELESS = 30  # times the margin: with such an error, no further start will come within it
 NO_TREND = 0.7  # an expected error of this share of the spread means that the cases are a mere look-up table
 
@@ -40,8 +41,8 @@ class Goal:
 class Smoother:
     """For standardized cases. Where the whole net or all rows would cost too much, it trains a part on a sample."""
 
-    def __init__(self, architecture: Architecture, cases: Cases, seed: int, work: float) -> None:
-        self._architecture, self._seed, self._work = architecture, seed, work
+    def __init__(self, architecture: Architecture, cases: Cases, scope: Scope, seed: int, work: float) -> None:
+        self._architecture, self._scope, self._seed, self._work = architecture, scope, seed, work
         self._part, rows = _affordable(architecture, len(cases), work / FEWEST_EPOCHS)
         self._cases = cases
         if rows < len(cases):
@@ -59,13 +60,20 @@ class Smoother:
             self._chosen = self._search(goal)
         return widened(self._chosen, self._architecture)
 
-    def expected_errors(self, scope: Scope) -> Array64 | None:
-        """The costlier estimate that is stated, for the fit that `run` gave."""
+    def expected_errors(self) -> Array64 | None:
+        """The costlier estimate that is stated, for the fit that `run` gave. None if it cannot be told."""
         with one_blas_thread():
-            return expected_errors(self._chosen, self.starts, self._cases, scope, self._seed)
+            if needs_probes(self._chosen) and self._probes:
+                return expected_errors(self._chosen, self.starts, self._cases, self._probes)
+        # Where every input keeps its values, a new point is just like a case that is left out.
+        known = self._scope.discrete.all() or not needs_probes(self._chosen)
+        return np.asarray(self._chosen.history.expected_error, np.float64) if known else None
+
+    @functools.cached_property
+    def _probes(self) -> Probes | None:
+        return probes_for(self._cases.inputs.astype(np.float64), self._scope, self._seed)
 
     def _search(self, goal: Goal) -> Fit:
-        """The best fit by leaving out cases, which is quick to tell for every start."""
         fits = self._try_outputs_apart(goal)
         if not fits:
             fits = self._try_starts(goal, STARTS)
@@ -83,7 +91,7 @@ class Smoother:
         for output in range(outputs):
             left = outputs - output
             work = self._work / left
-            alone = Smoother(share, self._cases.only(output), self._seed, work)
+            alone = Smoother(share, self._cases.only(output), self._scope, self._seed, work)
             now = time.monotonic()
             best = alone._search(replace(goal, deadline=now + (goal.deadline - now) / left))
             fits.append(widened(best, share))
@@ -121,20 +129,22 @@ class Smoother:
         trainer = BayesianTrainer(state, self._cases, plan)
         stages = loop.train_in_stages(state, self._cases, plan, hooks.pauses(plan.epochs), trainer=trainer)
         fit = Fit(state, loop.follow(state, stages, plan, hooks))
+        if self._scope.between and needs_probes(fit) and self._probes:
+            fit = replace(fit, doubt=doubt(trainer, self._cases, self._probes))
         self.starts.append(Start(fit, trainer, range(self._part.sizes[-1])))
         self._work -= self._cost * fit.history.epochs
         return fit
 
 
 def _best(fits: list[Fit], insists: bool) -> Fit:
-    """That with the least expected error, or one within the margin that is nearly as good."""
-    tolerated = math.inf if insists else TOLERATED * min(fit.expected_error for fit in fits)
-    solved = [fit for fit in fits if fit.history.solved and fit.expected_error <= tolerated]
-    return min(solved or fits, key=lambda fit: fit.expected_error)
+    """That with the least risk, or one within the margin that is nearly as good."""
+    tolerated = math.inf if insists else TOLERATED * min(overall(fit.risks) for fit in fits)
+    solved = [fit for fit in fits if fit.history.solved and overall(fit.risks) <= tolerated]
+    return min(solved or fits, key=lambda fit: overall(fit.risks))
 
 
 def _is_enough(fit: Fit, goal: Goal) -> bool:
-    return fit.history.solved and bool(np.all(np.asarray(fit.history.expected_error) < goal.margin))
+    return fit.history.solved and bool(np.all(fit.risks < goal.margin))
 
 
 def _affordable(architecture: Architecture, rows: int, work: float) -> tuple[Architecture, int]:

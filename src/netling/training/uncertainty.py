@@ -16,7 +16,7 @@ from netling.core.state import State
 from netling.engine import input_jacobian, predictor
 from netling.training.bayesian import BayesianTrainer
 from netling.training.fits import Fit
-from netling.training.probes import Probes, Scope, probes_for
+from netling.training.probes import Probes
 
 LEFT_OUT, POSTERIOR, DISAGREEMENT, CLIFFS = 0.5, 2.0, 0.8, 1.5  # the weights, as factors on root mean squares
 STEEP = 3  # times the steepest slope at any case, for a cliff
@@ -31,19 +31,25 @@ class Start(NamedTuple):
     outputs: range  # those of the task that it has
 
 
+def needs_probes(fit: Fit) -> bool:
+    """For a plane, leaving out cases is exact."""
+    return bool(fit.state.architecture.hidden and np.isfinite(fit.expected_error))
+
+
 @np.errstate(all="ignore")
-def expected_errors(chosen: Fit, starts: Sequence[Start], cases: Cases, scope: Scope, seed: int) -> Array64 | None:
-    """For standardized cases, and a fit of which each output is that of one of the starts. None if it cannot tell."""
-    assert chosen.history.expected_error is not None
+def doubt(trainer: BayesianTrainer, cases: Cases, probes: Probes) -> Array64:
+    """Each output's error at the probes, as the posterior has it. It has no cap, so that wild nets still compare."""
+    _, at_probes = trainer.variances(probes.inputs.astype(cases.inputs.dtype))
+    variances = np.average(at_probes, axis=0, weights=_weights(probes, cases))
+    return np.where(np.isnan(variances), np.inf, POSTERIOR * np.sqrt(variances))
+
+
+@np.errstate(all="ignore")
+def expected_errors(chosen: Fit, starts: Sequence[Start], cases: Cases, probes: Probes) -> Array64:
+    """For standardized cases, and a fit of which each output is that of one of the starts."""
     left_out = np.asarray(chosen.history.expected_error, np.float64)
-    if not (chosen.state.architecture.hidden and np.isfinite(left_out).all()):  # for a plane, leaving out is exact
-        return left_out
     X = cases.inputs.astype(np.float64)
-    probes = probes_for(X, scope, seed)
-    if probes is None:  # where every input keeps its values, a new point is just like a case that is left out
-        return left_out if scope.discrete.all() else None
-    answers = _answers(chosen.state, probes.inputs)
-    weights = probes.weights if cases.weights is None else probes.weights * cases.weights[probes.nearest]
+    answers, weights = _answers(chosen.state, probes.inputs), _weights(probes, cases)
 
     # By start and output: its squared distance from the chosen fit at each probe, and its own estimate.
     gaps = np.full((len(starts), len(left_out), len(answers)), np.inf)
@@ -51,7 +57,7 @@ def expected_errors(chosen: Fit, starts: Sequence[Start], cases: Cases, scope: S
     for number, start in enumerate(starts):
         gap = np.square(_answers(start.fit.state, probes.inputs) - answers[:, start.outputs])
         gaps[number, start.outputs] = np.where(np.isnan(gap), np.inf, gap).T
-        estimates[number, start.outputs] = start.fit.history.expected_error
+        estimates[number, start.outputs] = start.fit.risks
     totals = gaps.sum(axis=2)
     sources = totals.argmin(axis=0)  # of each output
     read_at = np.vstack([probes.inputs, X]) if probes.rough else probes.inputs
@@ -65,11 +71,15 @@ def expected_errors(chosen: Fit, starts: Sequence[Start], cases: Cases, scope: S
         signs = POSTERIOR**2 * np.minimum(at_probes, 1)  # a tangent soon leaves the range
         rivals = np.isfinite(totals[:, output] + estimates[:, output]) & (np.arange(len(starts)) != source)
         if rivals.any():  # a worse start is that much more to blame for a gap
-            blame = np.fmax(estimates[rivals, output] / left_out[output], 1)
+            blame = np.fmax(estimates[rivals, output] / chosen.risks[output], 1)
             signs += DISAGREEMENT**2 * np.mean(gaps[rivals, output] / blame[:, None] ** 2, axis=0)
         counted = weights * (at_probes <= ASTRAY * _left_out(at_cases, noise, cases).max()) if probes.rough else weights
         squares[output] += max(noise, (LEFT_OUT * left_out[output]) ** 2) + signs @ counted / counted.sum()
     return np.where(np.isfinite(squares), np.sqrt(squares), left_out)
+
+
+def _weights(probes: Probes, cases: Cases) -> Array64:
+    return probes.weights if cases.weights is None else probes.weights * cases.weights[probes.nearest]
 
 
 def _left_out(variances: Array64, noise: Array64, cases: Cases) -> Array64:
