@@ -11,6 +11,7 @@ from netling.export import export, onnx_format, to_bytes
 from netling.export.c import expressions
 from netling.tables.features import blocks as features
 from netling.tables.features.encoding import narrowest
+from netling.tables.fit.flash.budgeting import within_float32
 
 
 @pytest.fixture(params=["mix.onnx", "2-NAME_temp.h"])
@@ -137,6 +138,17 @@ def test_a_sharp_threshold_is_found_without_real_rows(agrees, build):
     model, place, width = with_a_threshold(build, Slot("x", low=-9, high=90, center=40.1, scale=17.3), 0.3)
     rows = (place + width * np.linspace(-1, 1, 99)[:, None]).astype(np.float32).astype(float)
     agrees(model, rows, model.answer(rows))
+
+
+def test_a_small_budget_widens_a_threshold_that_would_link_doubles(agrees, build):
+    sharp, place, width = with_a_threshold(build, Slot("x", low=-9, high=9, center=0.1, scale=1.3), 0.3)
+    wider = within_float32(sharp, 4000)
+    assert within_float32(sharp, 16_000) is sharp
+    assert b"double" in to_bytes(sharp, "c", "mix")
+    assert b"double" not in to_bytes(wider, "c", "mix")
+    rows = (place + width * np.linspace(-5, 5, 99)[:, None]).astype(np.float32).astype(float)
+    agrees(wider, rows, wider.answer(rows))
+    assert wider.answer(rows)[[0, -1]].tolist() == sharp.answer(rows)[[0, -1]].tolist()
 
 
 def test_a_check_tells_apart_what_rounding_the_inputs_does_on_a_threshold(path, build):

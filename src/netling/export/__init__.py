@@ -167,6 +167,14 @@ def flash_needed(model: Model, budget: int) -> int:
     return max(each.flash_at_most for each in sizes)
 
 
+def links_uncounted_doubles(model: Model, budget: int) -> bool:
+    """Whether its header in floating point needs more than float32, for which `flash_needed` leaves no room."""
+    try:
+        return budget < ROOM_FOR_DOUBLES and faithful_program(model, TOLERANCE).needs_double
+    except PrecisionError:
+        return True
+
+
 def to_bytes(model: Any, format: str, name: str, *, integer: bool = False, tolerance: float | None = None) -> bytes:
     """The content of an export. `format` is "onnx" or "c", and the names in C start with `name`."""
     format = one_of("format", format, FORMATS.values())

@@ -10,11 +10,12 @@ import numpy as np
 
 from netling.core.architecture import Array64
 from netling.core.threads import one_blas_thread
-from netling.export import flash_needed
+from netling.export import flash_needed, links_uncounted_doubles
 from netling.tables.columns.slots import read_slots
 from netling.tables.examples import Examples
 from netling.tables.fit.conformal import with_intervals
 from netling.tables.fit.flash.choosing import choose, graduate
+from netling.tables.fit.flash.features import with_wider_ramps
 from netling.tables.fit.flash.students import Blueprint, School
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
 from netling.tables.fit.splitting import assign_folds, split_off_test
@@ -82,6 +83,17 @@ def with_halved_intervals(assessment: Assessment, seed: int) -> Assessment:
     return replace(assessment, for_intervals=Assessment.of(bounded, held_out.take(np.flatnonzero(~first))))
 
 
+def within_float32(student: TableModel, flash: int) -> TableModel:
+    """With its steepest ramps a little wider, if they alone would make a small header link routines for doubles."""
+    if not links_uncounted_doubles(student, flash):
+        return student
+    for times in (2, 4, 8):
+        wider = with_wider_ramps(student, times)
+        if not links_uncounted_doubles(wider, flash) and flash_needed(wider, flash) <= flash:
+            return wider
+    return student
+
+
 def _student(
     teacher: TableModel, examples: Examples, recipe: Recipe, flash: int, blueprint: Blueprint | None, report: Progress
 ) -> tuple[TableModel, Blueprint | None]:
@@ -92,7 +104,7 @@ def _student(
     began, seconds = time.monotonic(), recipe.time_limit or math.inf
     school = School(teacher, examples.weighted_by_class(recipe.class_weight), recipe, flash)
     blueprint = blueprint or choose(school, recipe.epochs, began + seconds / 2, lambda share: report(share / 2))
-    model = graduate(school, blueprint, recipe.epochs, began + seconds).model
+    model = within_float32(graduate(school, blueprint, recipe.epochs, began + seconds).model, flash)
     used = {slot.name for slot in model.slots}
     ignored = {slot.name: "adds too little for its flash" for slot in teacher.slots if slot.name not in used}
     background = background_of(model.slots, examples.inputs)

@@ -80,6 +80,19 @@ def with_only_used_slots(model: TableModel) -> TableModel:
     return replace(model, slots=slots, ensembles=(replace(ensemble, blocks=blocks),), transform=transform)
 
 
+def with_wider_ramps(model: TableModel, times: float) -> TableModel:
+    """A student in which no ramp is narrower than so many times the least width."""
+    (ensemble,) = model.ensembles
+
+    def widened(ramps: Ramps) -> Ramps:
+        pairs = zip(ramps.slots, ramps.middle, strict=True)
+        least = times * np.array([encoding.narrowest(model.slots[place], middle) for place, middle in pairs])
+        return replace(ramps, slope=np.minimum(ramps.slope, 2 * ramps.height / least))
+
+    blocks = tuple(widened(block) if isinstance(block, Ramps) else block for block in ensemble.blocks)
+    return replace(model, ensembles=(replace(ensemble, blocks=blocks),))
+
+
 def feature_bytes(blocks: Sequence[Block]) -> Array64:
     """About what each takes, besides its weights."""
     each = [FEATURE_BYTES.get(type(block), 8) + len(getattr(block, "table", ())) for block in blocks]
