@@ -17,6 +17,7 @@ Counts = Counter[str]
 
 CHIPS = ("Cortex-M4F", "Cortex-M0+")
 SPARE_STACK = 1.06  # times the arrays, since too much stack does less harm than too little
+SPARE_FOR_DOUBLES = 800  # bytes; their routines are priced by the use, which is too little where uses are few
 _KINDS = {"add": "add", "subtract": "subtract", "multiply": "multiply", "divide": "divide", "isnan": "isnan"}
 _KINDS |= {"minimum": "limit", "maximum": "limit"} | {name: "compare" for name in COMPARISONS if name != "isnan"}
 
@@ -56,6 +57,7 @@ class Sizes(NamedTuple):
     code: int
     stack: int
     instructions: int
+    has_doubles: bool = False
 
     @property
     def flash(self) -> int:
@@ -64,7 +66,7 @@ class Sizes(NamedTuple):
     @property
     def flash_at_most(self) -> int:
         """With room for the error of the estimate, and for the call."""
-        return self.flash + self.code // 10 + 80
+        return self.flash + self.code // 10 + 80 + SPARE_FOR_DOUBLES * self.has_doubles
 
 
 def item_for(node: Node) -> str:
@@ -188,4 +190,4 @@ class Tally:
 
         stack = round(SPARE_STACK * self.arrays) + max(total(path, prices.STACK) for path in self.stack_paths())
         code, instructions = total(self.code_items(), prices.CODE), total(self.run_items(), prices.INSTRUCTIONS)
-        return Sizes(self.tables, code, stack, instructions)
+        return Sizes(self.tables, code, stack, instructions, bool(_DOUBLES & self.written.keys()))
