@@ -147,3 +147,14 @@ def test_any_content_gives_a_table_or_a_message(read, content):
         assert set(table.frame.dtypes) <= {pl.Int64(), pl.Float64(), pl.String(), pl.Datetime("us")}
         read(content, expected=table.schema)
         select(table, table.frame.columns[-1:])
+
+
+@pytest.mark.parametrize("late", ["12", "-3", "70000", "3000000000", "007", "1,5", "NA", "", " 4"])
+def test_a_huge_files_whole_numbers_are_read_as_those_of_a_small_one(read, late):
+    text = "count;length;kind\n" + "".join(f"{row % 9};{row},25;{row % 3}\n" for row in range(300)) + f"{late};2,5;1\n"
+    for options in ({}, {"categorical": ("kind",)}):
+        small = read(text, **options)
+        with patch.object(delimited, "BULK_BYTES", 0), patch.object(bulk, "HUGE", 0):
+            huge = read(text, **options)
+        assert_frame_equal(huge.frame, small.frame)
+        assert (huge.schema, huge.notes) == (small.schema, small.notes)

@@ -104,7 +104,8 @@ class ColumnReader:
             return pl.repeat(None, len(stored), dtype=pl.Float64, eager=True), Column(cells.name, "number")
         if (dtype.is_numeric() and kind in (None, "number", "time")) or (dtype == pl.Boolean and kind == "number"):
             exact = dtype.is_integer() and stored.cast(pl.Int64, strict=False).count() == stored.count()
-            numbers = Numbers(stored.cast(pl.Int64 if exact else pl.Float64), "." if cells.origin.separator else None)
+            decimal = "." if cells.origin.separator and not exact else None
+            numbers = Numbers(stored.cast(pl.Int64 if exact else pl.Float64), decimal)
             return self._finish_numbers(cells, numbers, wanted or Column(cells.name, "number"))
         if dtype in (pl.Date, pl.Datetime) and kind in (None, "date"):
             moments = pl.Series(as_moments(stored.to_numpy(), f"Column {shown(cells.name)}"))  # in UTC

@@ -6,6 +6,7 @@ file is not an error yet: the caller reads it the slow way, which can name the l
 
 import io
 import re
+from contextlib import suppress
 
 import polars as pl
 
@@ -15,6 +16,8 @@ from netling.tables.files.options import ReadOptions
 
 # Four decimals cannot be a group of thousands, whatever the rest of the file says.
 _LONG_DECIMAL = re.compile(r"-?\d+\.\d{4,}(?:[eE][+-]?\d+)?")
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,5}")
+HUGE = 2**25  # bytes, from which whole numbers are not held as text either
 
 
 def read_regular(data: bytes, separator: str, layout: Extent, head: list[TextRow], options: ReadOptions) -> Grid | None:
@@ -37,10 +40,10 @@ def read_regular(data: bytes, separator: str, layout: Extent, head: list[TextRow
         schema=dict.fromkeys(names, pl.String),
         truncate_ragged_lines=False,
     )
-    long = [] if options.decimal == "," else _long_decimals(head, layout)
-    cells = _collect(text, long, options) if long else None
-    if cells is None:
-        long, cells = [], _collect(text, [], options)
+    rows_seen = [cells for line, cells, _ in head if line >= layout.start and len(cells) == layout.width]
+    long = [] if options.decimal == "," else _columns_like(_LONG_DECIMAL, 0.5, rows_seen)
+    whole = _columns_like(_WHOLE, 0.9, rows_seen) if len(data) > HUGE else []
+    cells = _collect(text, long, whole, options)
     if cells is None:
         return None
 
@@ -53,7 +56,7 @@ def read_regular(data: bytes, separator: str, layout: Extent, head: list[TextRow
     if quoted and data.count(b"\n", begin, end) != rows - 1 + breaks.sum():
         return None
     lines = pl.int_range(layout.start, layout.start + rows, eager=True) + breaks.cum_sum() - breaks
-    reread = (lambda: text.collect().head(rows)) if long else None
+    reread = (lambda: text.collect().head(rows)) if long or whole else None
     return Grid(layout.headings, cells, lines.alias("line"), reread)
 
 
@@ -72,27 +75,29 @@ def _well_quoted(separator: str) -> re.Pattern[bytes]:
     return re.compile(rf'[^"]*+(?:{cell}[^"]*+)*+'.encode())
 
 
-def _long_decimals(head: list[TextRow], layout: Extent) -> list[str]:
-    """The columns whose text would take several times the memory of their numbers."""
-    rows = [cells for line, cells, _ in head if line >= layout.start and len(cells) == layout.width]
+def _columns_like(number: re.Pattern[str], share: float, rows: list[list[str]]) -> list[str]:
+    """Those whose text would take several times the memory of their numbers."""
     return [
         str(position)
         for position, cells in enumerate(zip(*rows, strict=True))
-        if 2 * sum(map(bool, map(_LONG_DECIMAL.fullmatch, cells))) > len(cells)
+        if sum(map(bool, map(number.fullmatch, cells))) > share * len(cells)
     ]
 
 
-def _collect(text: pl.LazyFrame, numbers: list[str], options: ReadOptions) -> pl.DataFrame | None:
-    """Parse the file piece by piece. The plain cast is tried first, as it is a good deal faster."""
-    columns = pl.col(numbers)
+def _collect(text: pl.LazyFrame, long: list[str], whole: list[str], options: ReadOptions) -> pl.DataFrame | None:
+    """Parse the file piece by piece, with as many of these columns cast as will go. The plain cast is much faster."""
     # NaN rather than null, which would make a row of missing marks look like an empty line.
     marks = [mark for mark in (*AMONG_WORDS, *options.missing) if mark]
-    marked = columns.replace(marks, "NaN")
-    for cells in (columns, marked) if numbers else (columns,):
-        try:
-            return text.with_columns(cells.cast(pl.Float64)).collect(engine="streaming")
-        except (pl.exceptions.PolarsError, OSError):
-            continue
+    decimals = [each.cast(pl.Float64) for each in (pl.col(long), pl.col(long).replace(marks, "NaN"))] if long else []
+    tries = [*([each] for each in decimals), []]
+    if whole:  # a code such as 007 must spoil the cast
+        cells = pl.col(whole)
+        is_code = cells.str.starts_with("0") & (cells.str.len_bytes() > 1)
+        checked = pl.when(~is_code).then(cells).otherwise(cells + "?")
+        tries[:0] = ([*decimals[:1], checked.cast(dtype)] for dtype in (pl.Int16, pl.Int32))
+    for casts in tries:
+        with suppress(pl.exceptions.PolarsError, OSError):
+            return text.with_columns(casts).collect(engine="streaming")
     return None
 
 

@@ -82,7 +82,7 @@ def read_table(
         sources = {name: name for name in all_names}
         wanted = _forced_kinds(all_names, options)
     cells = named(grid.cells)
-    if grid.reread and any(c.kind != "number" and cells[sources[c.name]].dtype.is_float() for c in wanted.values()):
+    if grid.reread and any(c.kind != "number" and cells[sources[c.name]].dtype.is_numeric() for c in wanted.values()):
         cells = load_cells()
     positions = {name: position for position, name in names.items()}
 
