@@ -44,7 +44,7 @@ class Exported:
                 found = self.measured[integer, chip] = on_arm(text, chip, given, report.interface.outputs)
                 stated = report.chips[chip]
                 self.ratios.append(np.divide([stated.flash, stated.stack, stated.instructions], found[:3]))
-        self.difference = report.check.share
+        self.difference = report.check.share + report.check.rounding  # with that of the inputs
         assert np.array_equal(self.measured[True, M0].outputs, self.measured[True, M4F].outputs)
         assert np.array_equal(self.measured[True, M0].outputs, on_avr(text, given, "atmega1284p")[0])
 

@@ -121,6 +121,15 @@ def test_damaged_slopes_are_refused(model, field, value, tmp_path):
         nl.load(tmp_path / "model")
 
 
+@pytest.mark.parametrize(("end", "days"), [("low", -1e39), ("high", 2.0**64)])
+def test_dates_beyond_any_calendar_are_refused(model, end, days, tmp_path):
+    contents = pack(model.model_)
+    contents.settings["slots"][0][end] = days
+    storage.write(tmp_path / "model", contents)
+    with pytest.raises(nl.NetlingError, match="calendar"):
+        nl.load(tmp_path / "model")
+
+
 @pytest.mark.parametrize(("name", "options"), [("m.onnx", {}), ("m.h", {}), ("m.h", {"integer": True})])
 @pytest.mark.parametrize("interval", [None, 0.9])
 def test_the_exports_spell_the_slopes(table, model, name, options, interval, tmp_path):

@@ -16,6 +16,7 @@ from netling.errors import NetlingError, one_of
 
 Label = str | int | float | bool
 
+FARTHEST_DAY = 1e9
 MANY_DECIMALS = 7  # stands for so many or more
 
 
@@ -50,6 +51,8 @@ class Slot:
             checks.whole("A slot's decimals", self.decimals, 0, MANY_DECIMALS)
         if self.kind == "date":
             datetime.date.fromisoformat(self.origin)
+            if max(abs(self.low), abs(self.high)) >= FARTHEST_DAY:
+                raise NetlingError(f"The dates of column {self.name!r} lie beyond any calendar.")
 
     @property
     def fill(self) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from netling.core import checks
 from netling.core.architecture import Array64
 from netling.core.formula import check_model_cost
-from netling.core.model import Label, Slot, Threshold
+from netling.core.model import FARTHEST_DAY, Label, Slot, Threshold
 from netling.core.storage import Arrays, Contents, checked_array, pack_state, unpack_state
 from netling.tables.columns.schema import DAYS_IF_DURATION, Column, Schema
 from netling.tables.features.blocks import BLOCKS, Block, Places, TargetEncoding
@@ -174,7 +174,7 @@ def _period(stored: Any) -> Period | None:
     if stored is None:
         return None
     period = Period(stored["column"], float(stored["first"]), float(stored["last"]))
-    _require(isinstance(period.column, str) and -1e9 < period.first <= period.last < 1e9, "dates")
+    _require(isinstance(period.column, str) and -FARTHEST_DAY < period.first <= period.last < FARTHEST_DAY, "dates")
     return period
 
 

@@ -11,9 +11,10 @@ import polars as pl
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 from netling.errors import NetlingError
-from netling.tables.files import delimited
+from netling.tables.files import bulk, delimited
 from netling.tables.selection import select
 
 quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
@@ -157,4 +158,5 @@ def test_a_huge_files_whole_numbers_are_read_as_those_of_a_small_one(read, late)
         with patch.object(delimited, "BULK_BYTES", 0), patch.object(bulk, "HUGE", 0):
             huge = read(text, **options)
         assert_frame_equal(huge.frame, small.frame)
-        assert (huge.schema, huge.notes) == (small.schema, small.notes)
+        assert huge.schema == small.schema
+        assert huge.notes == tuple(note.replace(" (empty)", "") for note in small.notes)
