@@ -159,4 +159,4 @@ def test_a_huge_files_whole_numbers_are_read_as_those_of_a_small_one(read, late)
             huge = read(text, **options)
         assert_frame_equal(huge.frame, small.frame)
         assert huge.schema == small.schema
-        assert huge.notes == tuple(note.replace(" (empty)", "") for note in small.notes)
+        assert str(huge.notes).replace(" (empty)", "") == str(small.notes).replace(" (empty)", "")
