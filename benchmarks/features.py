@@ -41,21 +41,21 @@ def in_python(frame):
         "predict": lambda: model.predict(X),
         "predict_interval": lambda: model.predict_interval(X),
         "feature_importances_": lambda: model.feature_importances_,
-        "contributions": lambda: model.contributions(X),
-        "jacobian": lambda: model.jacobian(X),
+        "contributions(X[:1000])": lambda: model.contributions(X[:1000]),
+        "jacobian(X[:1000])": lambda: model.jacobian(X[:1000]),
         'export("m.h")': lambda: model.export("m.h"),
         'export("m.h", integer=True)': lambda: model.export("m.h", integer=True),
-        "fit, with flash=16_000": lambda: nl.Regressor(flash=16_000, random_state=0).fit(X, y),
     }
     return {name: seconds(call) for name, call in calls.items()}
 
 
 def by_commands(frame):
     frame.write_csv("t.csv")
+    frame[:1000].write_csv("1000.csv")
     commands = [
         "train t.csv -t y -o m --report m.html",
         "predict m t.csv -o out.csv --interval 0.9",
-        "predict m t.csv -o out.csv --explain",
+        "predict m 1000.csv -o out.csv --explain",
         "evaluate m t.csv",
         "export m -o m.h --integer --check t.csv",
         "train t.csv -t y -o m --flash 16k",
@@ -76,4 +76,4 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        main([int(rows) for rows in sys.argv[1:]] or [100, 5_000, 50_000])
+        main([int(rows) for rows in sys.argv[1:]] or [100, 3_000, 30_000])

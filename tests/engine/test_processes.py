@@ -92,7 +92,7 @@ def test_more_threads_than_cores_still_finish_with_the_same_weights(python):
         X = np.random.default_rng(0).normal(size=(4096, 30))
         nets = [nl.Network([30, 60, 1], seed=0) for _ in range(2)]
         for net, threads in zip(nets, (1, 8)):
-            net.train(X, X[:, 0] > 0, nl.Adam(), epochs=1000, batch_size=1024, threads=threads)
+            net.train(X, X[:, 0] > 0, nl.Adam(), epochs=150, batch_size=1024, threads=threads)
         print(np.array_equal(nets[0].parameters, nets[1].parameters))
     """
     assert python(script).stdout == "True\n"

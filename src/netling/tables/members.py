@@ -17,7 +17,8 @@ CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
 def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Array:
     """(rows, features), from what `standardize` gives."""
     features = np.empty((len(values), sum(map(len, blocks))), values.dtype)
-    step = max(1, CHUNK // 8 // features.shape[1])
+    fitting = CHUNK // features.shape[1]
+    step = max(1, fitting // 8, min(fitting, 128))  # with fewer rows, picking columns takes most of the time
     for first in range(0, len(values), step):
         rows = slice(first, first + step)
         np.concatenate([block(values[rows], absent[rows]) for block in blocks], axis=1, out=features[rows])
