@@ -35,6 +35,10 @@ def _part(matrix: Strided, i: int, j: int) -> Strided:
 
 @routine()
 def multiply(out: Strided, a: Strided, b: Strided, product: Product) -> None:
+    width = (product.numbers + LANES - 1) // LANES
+    if 0 < width <= 2 * WIDEST and 0 < product.rows <= tallest(width) and 0 < product.depth <= DEEPEST:
+        tile(out, a, b, product, width, 1)  # in the smallest nets, the loops below would take as long
+        return
     j = 0
     while j * LANES < product.numbers:
         numbers = product.numbers - j * LANES

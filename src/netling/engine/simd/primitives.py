@@ -70,16 +70,19 @@ def call_version(builder: Any, writers: Mapping[str, Callable[..., None] | None]
 
     Each writer fills in the function of its name. None stands where no `index` leads.
     """
-    kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
-    functions = []
-    for name, write in writers.items():
-        if write:
-            functions.append(ir.Function(builder.module, kind, name))
-            functions[-1].linkage = "internal"
-            write(functions[-1])
-        else:
-            functions.append(kind.as_pointer()(None))
-    table = cgutils.global_constant(builder, "versions", ir.Constant.literal_array(functions))
+    title = f"versions.{next(iter(writers))}"
+    table = builder.module.globals.get(title)  # from an earlier call
+    if table is None:
+        kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
+        functions = []
+        for name, write in writers.items():
+            if write:
+                functions.append(ir.Function(builder.module, kind, name))
+                functions[-1].linkage = "internal"
+                write(functions[-1])
+            else:
+                functions.append(kind.as_pointer()(None))
+        table = cgutils.global_constant(builder, title, ir.Constant.literal_array(functions))
     builder.call(builder.load(builder.gep(table, [index.type(0), index])), args)
 
 
