@@ -1,5 +1,7 @@
-# Every target sets up the environment that it needs. Only Python 3.11+ and make must be there already.
+# Every target sets up the environment that it needs. Only Python 3.14+ and make must be there already.
 PYTHON ?= python3
+# That of the tests and the benchmarks, which is fetched if it is missing.
+VERSION := $(shell cat .python-version)
 VENV := .venv
 DEMO := .venv-demo/bin
 DEV := $(VENV)/bin
@@ -16,7 +18,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYODIDE = $(shell sed -n 's/^PYODIDE_VERSION = "\([^"]*\)".*/\1/p' src/netling/playground/hosts/site.py)
 ARM_TESTS := tests/equations tests/core tests/engine tests/training tests/network tests/cli/test_sweep.py
 
-.PHONY: demo test test-oldest test-arm lint bench pictures site runtime
+.PHONY: demo test test-newest test-arm lint bench pictures site runtime
 
 demo: .venv-demo/ready
 	$(DEMO)/netling demo symmetry --out out
@@ -25,8 +27,9 @@ demo: .venv-demo/ready
 test: $(VENV)/ready
 	$(DEV)/python $(PYTEST) $(ARGS)
 
-test-oldest: .venv-oldest/ready
-	.venv-oldest/bin/python $(PYTEST) $(ARGS)
+# ONNX Runtime has no build for the newest Python, and the tests of exports need it.
+test-newest: .venv-newest/ready
+	.venv-newest/bin/python $(PYTEST) --ignore=tests/export --ignore=tests/cli/test_export.py $(ARGS)
 
 # Needs qemu-aarch64-static and micromamba.
 test-arm: .venv-arm/ready
@@ -58,28 +61,30 @@ runtime: .pyodide/ready
 		--python-version 3.14 --platform pyemscripten_2026_0_wasm32
 	touch $@
 
-$(VENV)/ready: EXTRAS = [dev]
-.venv-bench/ready: EXTRAS = [bench]
-$(VENV)/ready .venv-demo/ready .venv-bench/ready: pyproject.toml
+.venv-demo/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --no-compile --editable ".$(EXTRAS)"
+	$(@D)/bin/python -m pip install --quiet --no-compile --editable .
 	touch $@
 
-# uv does what pip cannot: it installs the lowest versions, and another machine's wheels.
+$(VENV)/ready: EXTRA = dev
+.venv-bench/ready: EXTRA = bench
+.venv-newest/ready: EXTRA = test
+.venv-newest/ready: VERSION = 3.15
+$(VENV)/ready .venv-bench/ready .venv-newest/ready: pyproject.toml .python-version | $(UV)
+	python=$$(.ci/python $(VERSION)) && $(UV) venv --quiet --clear --python "$$python" $(@D)
+	$(UV) pip install --quiet --python $(@D) --editable ".[$(EXTRA)]"
+	touch $@
+
+# uv does what pip cannot: it finds another Python, and installs another machine's wheels.
 $(UV):
 	$(PYTHON) -m venv .venv-uv
 	.venv-uv/bin/python -m pip install --quiet uv
 
-.venv-oldest/ready: pyproject.toml | $(UV)
-	python=$$(.ci/python 3.11) && $(UV) venv --quiet --clear --python "$$python" $(@D)
-	$(UV) pip install --quiet --python $(@D) --resolution lowest-direct -r pyproject.toml --extra test --editable .
-	touch $@
-
 .venv-arm/ready: pyproject.toml | $(UV)
 	rm -rf $(@D)
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --platform linux-aarch64 --channel conda-forge \
-		python=3.12 libstdcxx 'sysroot_linux-aarch64>=2.28'
-	$(UV) pip install --quiet --python .venv-uv --target $(@D)/lib/python3.12/site-packages --only-binary :all: \
-		--python-version 3.12 --python-platform aarch64-manylinux_2_28 -r pyproject.toml --extra test
+		python=$(VERSION) libstdcxx 'sysroot_linux-aarch64>=2.28'
+	$(UV) pip install --quiet --python .venv-uv --target $(@D)/lib/python$(VERSION)/site-packages --only-binary :all: \
+		--python-version $(VERSION) --python-platform aarch64-manylinux_2_28 -r pyproject.toml --extra test
 	cp .ci/arm-python $(@D)/bin
 	touch $@

@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
@@ -49,8 +48,9 @@ def test_a_straight_trend_goes_on(past, weekend, tmp_path):
     assert rmse(y[past:], model.predict(X[past:])) < 2 * 5
     model.save(tmp_path / "sales")
     assert np.array_equal(nl.load(tmp_path / "sales").predict(X), model.predict(X))
-    model.export(tmp_path / "sales.onnx", check=X)
     assert rmse(y[past:], model.partial_fit(X[:past], y[:past]).predict(X[past:])) < 2 * 5
+    pytest.importorskip("onnxruntime")
+    nl.load(tmp_path / "sales").export(tmp_path / "sales.onnx", check=X)
 
 
 STEPS = np.arange(280)
@@ -262,7 +262,7 @@ def test_prices_that_span_orders_of_magnitude(tmp_path):
     assert rmse(truth, ours) < 1.1 * rmse(truth, by_logarithms)
     assert 0 <= model.predict([[1e30] * 4, [-1e30] * 4]).min() <= model.predict([[1e30] * 4])[0] < 101 * y.max()
     model.export(tmp_path / "prices.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "prices.onnx")
+    session = pytest.importorskip("onnxruntime").InferenceSession(tmp_path / "prices.onnx")
     exported = session.run(None, {session.get_inputs()[0].name: X[600:].astype(np.float32)})[0]
     np.testing.assert_allclose(exported[:, 0], ours, rtol=1e-3)
 

@@ -35,7 +35,6 @@ def regressor():
     [nl.Classifier(epochs=40), nl.Regressor(epochs=40)],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "folds and batches are random",
-        "check_sample_weight_equivalence_on_sparse_data": "scikit-learn 1.6 runs it though the tags say not sparse",
     },
 )
 @pytest.mark.filterwarnings("ignore:invalid value encountered in cast", "ignore:No column is usable")

@@ -41,12 +41,12 @@ def seeds(text: str) -> range:
     raise NetlingError(f"--seeds takes a count such as 1000, or a range such as 1000-1999; found {text!r}.")
 
 
-def initializer(text: str) -> "nl.Normal | nl.Uniform | None":
+def initializer(text: str) -> nl.Normal | nl.Uniform | None:
     if text.lower() == "default":
         return None
     kind, _, width = text.lower().partition(":")
     kinds: dict[str, type[nl.Normal | nl.Uniform]] = {"normal": nl.Normal, "uniform": nl.Uniform}
     try:
         return kinds[kind](float(width))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise NetlingError(f"--init takes normal:SD, uniform:HALF_WIDTH or default; found {text!r}.") from None

@@ -51,7 +51,7 @@ def play(
         _publish(given, site, runtime)
 
 
-def _serve(given: "File | None", port: int | None, no_browser: bool) -> None:
+def _serve(given: File | None, port: int | None, no_browser: bool) -> None:
     from netling.playground.hosts.serving import Server
 
     server = Server(given, port)
@@ -63,7 +63,7 @@ def _serve(given: "File | None", port: int | None, no_browser: bool) -> None:
         server.serve_until_stopped()
 
 
-def _publish(given: "File | None", folder: str, runtime: str | None) -> None:
+def _publish(given: File | None, folder: str, runtime: str | None) -> None:
     from netling.playground.data.library import GIVEN, DataSettings
     from netling.playground.hosts.site import CDN, write_site
 

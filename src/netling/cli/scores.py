@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 MOST_CLASSES = 10  # that get a line
 
 
-def say_scores(assessment: "Assessment") -> None:
+def say_scores(assessment: Assessment) -> None:
     from netling.core.words import aligned
     from netling.tables import wording
 
@@ -27,7 +27,7 @@ def say_scores(assessment: "Assessment") -> None:
     say("\n" + textwrap.fill(wording.legend(assessment), 120))
 
 
-def scores_as_json(assessment: "Assessment | None") -> dict[str, Any]:
+def scores_as_json(assessment: Assessment | None) -> dict[str, Any]:
     """With several targets, `score`, `margin`, `baseline` and `interval` hold each target's measures under its name."""
     if assessment is None:
         return dict.fromkeys(("score", "margin", "baseline", "interval", "by_class", "threshold"))

@@ -120,7 +120,7 @@ def train(
     say(f"Took {seconds:.1f} s.{wrote}{advice}")
 
 
-def _tell(trained: "TrainingResult") -> None:
+def _tell(trained: TrainingResult) -> None:
     from netling.tables.wording import described
 
     for name, text in described(trained.model, trained.rows):

@@ -50,7 +50,7 @@ class Input:
 
 def slot_inputs(slots: Sequence[Slot], rows: NDArray[Any]) -> list[Input]:
     """The inputs of a table model, with typical values from these rows, of which there may be none."""
-    return list(map(_slot_input, distinct(slot.name for slot in slots), slots, rows.T))
+    return list(map(_slot_input, distinct(slot.name for slot in slots), slots, rows.T, strict=True))
 
 
 def _slot_input(name: str, slot: Slot, values: NDArray[Any]) -> Input:

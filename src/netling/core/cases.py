@@ -190,17 +190,17 @@ class Cases:
     def __len__(self) -> int:
         return len(self.inputs) // self.sets
 
-    def one(self, number: int) -> "Cases":
+    def one(self, number: int) -> Cases:
         """That set, or the only one."""
         return self if self.sets == 1 else self.take(slice(number * len(self), (number + 1) * len(self)))
 
-    def take(self, rows: NDArray[np.intp] | slice) -> "Cases":
+    def take(self, rows: NDArray[np.intp] | slice) -> Cases:
         return Cases(self.inputs[rows], self.targets[rows], None if self.weights is None else self.weights[rows])
 
-    def only(self, output: int) -> "Cases":
+    def only(self, output: int) -> Cases:
         return Cases(self.inputs, self.targets[:, [output]], self.weights)
 
-    def copy(self) -> "Cases":
+    def copy(self) -> Cases:
         return copy.deepcopy(self)
 
     def classes(self) -> NDArray[np.intp]:

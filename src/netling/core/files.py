@@ -49,7 +49,7 @@ def _outlet(path: Path) -> int | Path | None:
     """What to open if the path is a device, a pipe, or a name such as /dev/stdout for a file that is already open."""
     try:
         mode = path.stat().st_mode
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     # Opening /dev/stdout anew would empty the file behind it, which the shell may have opened to append.
     link = path

@@ -36,7 +36,7 @@ _serials = itertools.count(1)
 @dataclass(eq=False, repr=False)
 class Node:
     operation: str
-    operands: tuple["Node", ...]
+    operands: tuple[Node, ...]
     width: int
     dtype: type = np.float32
     array: NDArray[Any] = field(default_factory=lambda: np.zeros(0))
@@ -47,7 +47,7 @@ class Node:
     note: str = ""
     serial: int = field(default_factory=lambda: next(_serials))
 
-    def copy(self, **changes: Any) -> "Node":
+    def copy(self, **changes: Any) -> Node:
         """It comes after all nodes so far."""
         return replace(self, serial=next(_serials), **changes)
 

@@ -1,7 +1,7 @@
 """Training on scaled data, and folding that scaling back into the weights."""
 
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,10 +10,8 @@ from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
 from netling.core.formula import Formula, rescaled_loss
 
-F = TypeVar("F", np.float32, np.float64)
 
-
-def fold_inputs(
+def fold_inputs[F: (np.float32, np.float64)](
     architecture: Architecture, parameters: NDArray[F], shift: ArrayLike, factor: ArrayLike = 1
 ) -> NDArray[F]:
     """The parameters of the net that does for x what this one does for (x − shift) × factor."""

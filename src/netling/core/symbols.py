@@ -56,7 +56,7 @@ class Symbol(NDArrayOperatorsMixin):
     def __array__(self, *_: Any, **__: Any) -> Values:
         raise RecordingError("a function that needs real arrays, such as np.asarray")
 
-    def __getitem__(self, key: Any) -> "Symbol":
+    def __getitem__(self, key: Any) -> Symbol:
         if not (isinstance(key, tuple) and len(key) == 2 and isinstance(key[0], slice) and key[0] == slice(None)):
             raise RecordingError("an index or a mask")
         everything = np.arange(self.node.width)
@@ -67,17 +67,17 @@ class Symbol(NDArrayOperatorsMixin):
             return Symbol(self.node)
         return Symbol(Node("columns", (self.node,), len(columns), self.node.dtype, columns))
 
-    def copy(self) -> "Symbol":
+    def copy(self) -> Symbol:
         return Symbol(self.node)
 
-    def astype(self, dtype: DTypeLike) -> "Symbol":
+    def astype(self, dtype: DTypeLike) -> Symbol:
         return Symbol(as_node(self, np.dtype(dtype).type))
 
     def clip(self: Values, min: Values = None, max: Values = None) -> Values:
         raised = self if min is None else np.maximum(self, min)
         return raised if max is None else np.minimum(raised, max)
 
-    def sum(self, axis: int | None = None, keepdims: bool = False) -> "Symbol":
+    def sum(self, axis: int | None = None, keepdims: bool = False) -> Symbol:
         if axis not in (1, -1) or not keepdims:
             raise RecordingError("a sum over its values")
         return Symbol(Node("sum", (as_node(self),), 1, name="total"))

@@ -8,10 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import Any, TypeVar
-
-T = TypeVar("T")
-U = TypeVar("U")
+from typing import Any
 
 POLL_SECONDS = 0.03
 
@@ -32,7 +29,7 @@ class Halt(threading.Event):
 
 def cores() -> int:
     """How many threads this process can run at once."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 class _BlasLimit:
@@ -74,7 +71,9 @@ class _BlasLimit:
 one_blas_thread = _BlasLimit()
 
 
-def as_finished(tasks: Iterable[tuple[T, Future[U]]], receive: Callable[[T, U], None], poll: Poll = carry_on) -> None:
+def as_finished[T, U](
+    tasks: Iterable[tuple[T, Future[U]]], receive: Callable[[T, U], None], poll: Poll = carry_on
+) -> None:
     """Hand each task's name and result to `receive`, on this thread. An error or Ctrl-C cancels the rest."""
     pending: dict[Future[U], T] = {}
     finished: queue.SimpleQueue[Future[U]] = queue.SimpleQueue()
@@ -94,7 +93,7 @@ def as_finished(tasks: Iterable[tuple[T, Future[U]]], receive: Callable[[T, U], 
             future.cancel()
 
 
-def map_on_threads(
+def map_on_threads[T, U](
     function: Callable[[T], U],
     items: Iterable[T],
     threads: int,

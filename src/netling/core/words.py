@@ -25,4 +25,4 @@ def aligned(rows: Sequence[Sequence[object]], left: int = 1) -> list[str]:
     """The lines of a table whose first `left` columns are set flush left, and the others flush right."""
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
     formats = [f"{'<' if place < left else '>'}{width}" for place, width in enumerate(widths)]
-    return ["  ".join(map(format, map(str, row), formats)) for row in rows]
+    return ["  ".join(map(format, map(str, row), formats, strict=True)) for row in rows]

@@ -61,7 +61,7 @@ def check(name: str, options: Options) -> None:
             raise NetlingError(f"--{option} belongs to the {owner} demo. Leave it out for {name}.")
 
 
-def run(name: str, options: Options = Options()) -> "Transcript":
+def run(name: str, options: Options = Options()) -> Transcript:
     """Carry out one of the `DEMOS`. Nothing is drawn until the transcript is asked for its pictures."""
     check(name, options)
     transcript: Transcript = importlib.import_module(f"{__name__}.{name.replace('-', '_')}").run(options)

@@ -50,7 +50,7 @@ def cut(net: nl.Network) -> Array:
         return np.empty((0, 3), np.float32)
     spokes = found - np.mean(found, axis=0)
     angles = np.arctan2(spokes @ np.cross(normal, spokes[0]), spokes @ spokes[0])
-    return np.array(found, np.float32)[np.argsort(angles)]
+    return np.array([found[at] for at in np.argsort(angles)], np.float32)
 
 
 def _pictures(best: Trial) -> Pictures:
@@ -61,7 +61,7 @@ def _pictures(best: Trial) -> Pictures:
     yield from graph_pictures(best.net, CHANNELS, "yellow")
 
 
-def _cube(net: nl.Network, shades: Array) -> "Figure":
+def _cube(net: nl.Network, shades: Array) -> Figure:
     """Each shade in its own color, seen from nearly along the plane."""
     from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-untyped]
 

@@ -123,7 +123,7 @@ def _images(source: str, training: tuple[Bytes, Bytes], test: tuple[Bytes, Bytes
     kinds = np.union1d(training[1], test[1])
     if not len(test[1]) or len(np.unique(training[1])) < 2:
         raise NetlingError(f"{source} has too little to learn from. It needs at least five images, of two classes.")
-    scale = np.float32(1 / max(training[0].max(), 1))
+    scale = np.float32(1 / max(float(training[0].max()), 1))
     sets = [
         (pixels.reshape(len(pixels), -1) * scale, np.searchsorted(kinds, labels)) for pixels, labels in (training, test)
     ]

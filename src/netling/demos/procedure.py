@@ -62,7 +62,7 @@ class Procedure:
     def train(self, net: nl.Network, data: Dataset, **more: Any) -> nl.Run:
         return net.train(*data, **vars(self.plan) | more)
 
-    def trial(self, data: Dataset, seed: int, snapshots: list[int] | None = None) -> "Trial":
+    def trial(self, data: Dataset, seed: int, snapshots: list[int] | None = None) -> Trial:
         if self.auto:
             sizes, margin = self.sizes(data), self.plan.margin
             run = nl.solve(sizes, *data, activation=self.activation, margin=margin, seed=seed, snapshots=snapshots)
@@ -70,7 +70,7 @@ class Procedure:
             run = self.train(self.network(data, seed), data, snapshots=snapshots)
         return self.evaluate(run, data, seed)
 
-    def trials(self, data: Dataset, seed: int) -> list["Trial"]:
+    def trials(self, data: Dataset, seed: int) -> list[Trial]:
         """From one seed after another, until a net gets every case right or the tries are used up."""
         # Dense at the start, where most happens and where a run that is solved early ends.
         snapshots = np.round(self.plan.epochs * np.linspace(0, 1, SNAPSHOTS) ** 2).astype(int).tolist()
@@ -79,7 +79,7 @@ class Procedure:
             made.append(self.trial(data, seed + len(made), snapshots))
         return made
 
-    def evaluate(self, run: nl.Run, data: Dataset, seed: int) -> "Trial":
+    def evaluate(self, run: nl.Run, data: Dataset, seed: int) -> Trial:
         outputs = run.network.predict(data[0])
         wrong = np.flatnonzero(np.abs(outputs - data[1]).max(axis=1) >= self.tolerance)
         return Trial(self, run, seed, data, outputs, wrong.tolist(), run.network.error(*data))

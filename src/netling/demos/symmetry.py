@@ -85,7 +85,7 @@ def run(options: Options) -> Transcript:
     return transcript
 
 
-def _pictures(best: Trial, controls: dict[str, nl.Run], sweeps: dict[str, "nl.Sweep"]) -> Pictures:
+def _pictures(best: Trial, controls: dict[str, nl.Run], sweeps: dict[str, nl.Sweep]) -> Pictures:
     from netling.plots.curves import mark_level
 
     shape = best.net.architecture
@@ -180,7 +180,7 @@ def _describe_controls(transcript: Transcript, best: Trial) -> dict[str, nl.Run]
     return {"no hidden layer": flat.run, "linear hidden units": linear.run}
 
 
-def _compare_rules(transcript: Transcript, best: Trial, options: Options) -> dict[str, "nl.Sweep"]:
+def _compare_rules(transcript: Transcript, best: Trial, options: Options) -> dict[str, nl.Sweep]:
     epochs = options.epochs or CLASSIC.plan.epochs
     seeds = range(options.seed, options.seed + SEEDS)
     sweep = partial(nl.sweep, best.net.sizes, *best.data, seeds=seeds, epochs=epochs, margin=0.5, init=CLASSIC.init)
@@ -207,7 +207,7 @@ def _compare_rules(transcript: Transcript, best: Trial, options: Options) -> dic
     return sweeps
 
 
-def _against(subject: str, this: "Summary", other: "Summary") -> str:
+def _against(subject: str, this: Summary, other: Summary) -> str:
     """How one rule did beside another, claiming a difference in success only where the intervals are apart."""
     if not this.solved and not other.solved:
         return ""

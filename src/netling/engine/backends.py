@@ -52,7 +52,7 @@ def tree_grower(
     outputs: int,
     depth: int,
     decay: float,
-) -> "TreeGrower":
+) -> TreeGrower:
     """Only where `can_compile`."""
     return _compiled().TreeGrower(bins, sizes, unordered, outputs, depth, decay)  # type: ignore[no-any-return]
 

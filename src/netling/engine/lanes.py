@@ -39,7 +39,7 @@ class Results(NamedTuple):
     parameters: Array
 
     @classmethod
-    def blank(cls, starts: Array) -> "Results":
+    def blank(cls, starts: Array) -> Results:
         count = len(starts)
         return cls(
             np.full(count, Outcome.STOPPED.code, np.int64),
@@ -70,7 +70,7 @@ class Recording(NamedTuple):
 
 
 @functools.cache
-def _lane_training() -> "type[LaneTraining]":
+def _lane_training() -> type[LaneTraining]:
     with uninterrupted():
         from netling.engine.compiled.population import LaneTraining
     return LaneTraining

@@ -13,9 +13,9 @@ Start with `backprop.py`. One notation serves all of them, and the docs:
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 # Whatever arithmetic works on: a number, a NumPy array or, once compiled, one SIMD vector.
-Values: TypeAlias = Any
+type Values = Any
 # An activation, loss or rule: its place in one of the lists here, or a user's own.
-Choice: TypeAlias = int | Callable[..., Any]
+type Choice = int | Callable[..., Any]

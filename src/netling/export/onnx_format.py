@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -52,6 +53,9 @@ def require(package: str) -> Any:
     try:
         return importlib.import_module(package)
     except ImportError as error:
+        if package == "onnxruntime" and sys.version_info >= (3, 15):  # where the extra leaves it out
+            remedy = "Run: pip install onnxruntime, or use Python 3.14 if it has no build for this one yet."
+            raise NetlingError(f"Checking an ONNX file needs the package onnxruntime. {remedy}") from error
         raise NetlingError(missing_extra(f"This needs the package {package}", "onnx")) from error
 
 
@@ -102,7 +106,7 @@ class _OnnxGraph:
             case "take":
                 return self.emit("Gather", self.array(node.array, node.array_name), *operands)
             case "concatenate":
-                return self.emit("Concat", *map(self._for_each_row, node.operands, operands), axis=1)
+                return self.emit("Concat", *map(self._for_each_row, node.operands, operands, strict=True), axis=1)
             case "sum":
                 return self.emit("ReduceSum", *operands, self.array([1], "axis"))
             case "log1p":

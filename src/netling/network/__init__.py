@@ -32,9 +32,9 @@ from netling.training.short_runs import ShortRun, continued
 class Run(History):
     """The record of one call of training, and the net it trained."""
 
-    network: "Network"
+    network: Network
 
-    def network_at(self, epoch: int) -> "Network":
+    def network_at(self, epoch: int) -> Network:
         """A new net with the weights of one of the snapshots."""
         if epoch not in self.snapshots:
             raise NetlingError(f"There is no snapshot of epoch {epoch}. Ask for it with train(snapshots=...).")
@@ -142,7 +142,7 @@ class Network:
         self._state.parameters[:] = finite("parameters", self._like_parameters(values), self.architecture.dtype)
 
     @property
-    def weights(self) -> "LayerViews":
+    def weights(self) -> LayerViews:
         """For each layer, a writable (inputs, units) view of `parameters`."""
         return LayerViews(self.architecture.split(self.parameters)[0])
 
@@ -151,7 +151,7 @@ class Network:
         self.weights[:] = layers
 
     @property
-    def biases(self) -> "LayerViews":
+    def biases(self) -> LayerViews:
         """For each layer, a writable (units,) view of `parameters`."""
         return LayerViews(self.architecture.split(self.parameters)[1])
 

@@ -52,7 +52,7 @@ def animate(
     frames: int = 64,
     inputs: Names = None,
     classes: Names = None,
-) -> "Animation":
+) -> Animation:
     """A GIF of a run that was trained with `snapshots=`: its surface or curve, its weights and its error.
 
     Returns the file's bytes, and writes them to `path` if one is given. The frames are those of `frame_epochs`.
@@ -73,7 +73,7 @@ def animate(
 
 def film(
     nets: Mapping[int, Net], plane: Slice, answer: Answer, losses: Numbers, inputs: Names, outputs: Names
-) -> "Animation":
+) -> Animation:
     """A frame for each epoch's net. `answer` gives a net's answers on the grid, and `losses` has every epoch's."""
     last = nets[max(nets)]
     figure = canvas.new_figure(10.4, 3.3, arranged=False)

@@ -71,7 +71,7 @@ def confusion_of(
         ink = ink_on(COUNTS(shades[row, column]))
         ax.add_artist(ScaledText(column + 1, row + 1, str(counts[row, column]), height, color=ink))
     if not counted:
-        canvas.colorbar(ax, ScalarMappable(PowerNorm(0.5, 0, counts.max()), COUNTS), "cases")
+        canvas.colorbar(ax, ScalarMappable(PowerNorm(0.5, 0, int(counts.max())), COUNTS), "cases")
     some = slice(None, None, math.ceil(count / canvas.MOST_NAMES))
     ticks = range(1, count + 1)[some]
     turned = len(ticks) * (longest - 1) > 30

@@ -123,7 +123,7 @@ def _read(view: ModelView, place: int, value: Any) -> float:
             number = float((np.datetime64(str(value), "us") - np.datetime64(given.origin)) / np.timedelta64(1, "D"))
         else:
             number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if not math.isfinite(number):
         kind = "date" if given.origin else "number"

@@ -86,7 +86,7 @@ def _net_inputs(names: list[str], rows: Numbers | None, limits: ArrayLike | None
             raise NetlingError("limits must be (low, high) with low below high: one pair, or one for each input.")
         ends = np.broadcast_to(ends, (len(names), 2))
     typical = ends.mean(axis=1) if rows is None else np.median(rows, axis=0)
-    return list(map(Input, names, ends[:, 0].tolist(), ends[:, 1].tolist(), typical.tolist()))
+    return list(map(Input, names, ends[:, 0].tolist(), ends[:, 1].tolist(), typical.tolist(), strict=True))
 
 
 def _table_targets(interface: Interface, y: Any, rows: int) -> Numbers:
@@ -97,7 +97,7 @@ def _table_targets(interface: Interface, y: Any, rows: int) -> Numbers:
     if not interface.classes:
         try:
             return given.astype(float).reshape(rows, -1)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise NetlingError("This model predicts numbers, but y holds something else. Give numbers.") from None
     places = {key: place for place, label in enumerate(interface.classes) for key in (str(label), label)}
     numbers = np.array([places.get(label, places.get(str(label), -1)) for label in given.ravel()], int)

@@ -53,7 +53,7 @@ def amounts(y: ArrayLike) -> Array64:
     return values
 
 
-def _rows_of(inputs: "pl.DataFrame", rows: Indices) -> "pl.DataFrame":
+def _rows_of(inputs: pl.DataFrame, rows: Indices) -> pl.DataFrame:
     from netling.tables.borrowed import rows_of
 
     return rows_of(inputs, rows)
@@ -61,7 +61,7 @@ def _rows_of(inputs: "pl.DataFrame", rows: Indices) -> "pl.DataFrame":
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    inputs: "pl.DataFrame"  # or, if large, its stand-in from `borrowed.py`: hold only a few of its columns at a time
+    inputs: pl.DataFrame  # or, if large, its stand-in from `borrowed.py`: hold only a few of its columns at a time
     answers: NDArray[Any]  # class numbers (rows,), or amounts (rows, targets)
     targets: tuple[str, ...]
     classes: tuple[Label, ...] = ()
@@ -72,7 +72,7 @@ class Examples:
     @classmethod
     def of(
         cls,
-        inputs: "pl.DataFrame",
+        inputs: pl.DataFrame,
         y: ArrayLike,
         targets: Sequence[str],
         classes: Sequence[Label] = (),

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from netling.tables.model import TableModel
 
 
-def _unpack(contents: storage.Contents) -> "Network | TableModel":
+def _unpack(contents: storage.Contents) -> Network | TableModel:
     if one_of("its kind", contents.kind, ["network", "table"]) == "network":
         return Network.of(storage.unpack_state(contents.settings, contents.arrays))
     from netling.tables.packing import unpack
@@ -20,7 +20,7 @@ def _unpack(contents: storage.Contents) -> "Network | TableModel":
     return unpack(contents)
 
 
-def load_plain(path: PathLike) -> "Network | TableModel":
+def load_plain(path: PathLike) -> Network | TableModel:
     """`load`, without the scikit-learn face on a table model."""
     with storage.reading(path) as contents:
         return _unpack(contents)

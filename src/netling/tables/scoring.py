@@ -60,7 +60,7 @@ class Assessment:
     rows: Array64  # the examples' slots
     answers: Array64
     coverage: float = COVERAGE  # of the intervals that are checked
-    for_intervals: "Assessment | None" = None  # stands in where these rows also set the intervals
+    for_intervals: Assessment | None = None  # stands in where these rows also set the intervals
 
     @classmethod
     def of(cls, model: TableModel, examples: Examples, coverage: float = COVERAGE) -> Self:

@@ -31,7 +31,7 @@ CHUNK = 2**21  # values held at a time
 STEPS = 80  # for each row and direction, about, if there are few enough slots
 
 
-def background_of(slots: Sequence[Slot], inputs: "pl.DataFrame") -> Array64:
+def background_of(slots: Sequence[Slot], inputs: pl.DataFrame) -> Array64:
     """Made-up rows that have each column's quantiles, and about the columns' rank correlations."""
     if not slots:
         return np.zeros((1, 0))

@@ -15,13 +15,10 @@ import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from netling.core.forks import REMEDY, polars_would_hang
 from netling.errors import NetlingError
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve(*map(int, sys.argv[1:3]))"
 
@@ -47,7 +44,7 @@ _interpreter: _Interpreter | None = None
 _lock = threading.Lock()
 
 
-def with_polars(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+def with_polars[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call `function` where Polars works. It must give its result by returning it, and not as a Polars object."""
     if not polars_would_hang():
         return function(*args, **kwargs)

@@ -65,7 +65,7 @@ class Course:
     def stalled(self) -> bool:
         """Each half is judged by its lowest error, so that a passing spike is no stall."""
         earlier, later = self.losses[self.steady_from : self._middle + 1], self.losses[self._middle :]
-        return self.steady_epochs >= PATIENCE and later.min() > 0.99 * earlier.min()
+        return self.steady_epochs >= PATIENCE and bool(later.min() > 0.99 * earlier.min())
 
     @property
     def start(self) -> float:

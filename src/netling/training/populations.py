@@ -102,5 +102,5 @@ class Setting:
         history = History(outcome, plan.optimizer, losses, None, loop.summed_rows(state, cases), snapshots=kept)
         return state, replace(history, advice=advise(state, cases, plan, history))
 
-    def lasting(self, epochs: int) -> "Setting":
+    def lasting(self, epochs: int) -> Setting:
         return replace(self, plan=replace(self.plan, epochs=epochs))

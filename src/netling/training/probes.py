@@ -37,7 +37,7 @@ class Scope(NamedTuple):
     bounded: bool  # whether they stay within each input's range
 
     @classmethod
-    def of(cls, X: Array64) -> "Scope":
+    def of(cls, X: Array64) -> Scope:
         """For inputs in the user's units, in which a count shows as consecutive whole numbers.
 
         Where every input has levels the cases are a design, and levels such as 1, 2, 3 only sample a range.

@@ -54,7 +54,7 @@ class ShortRun:
     def takes(self, X: ArrayLike, y: ArrayLike, options: tuple[Any, ...]) -> bool:
         """Whether the options are the same and the cases alike. If so, it is ready to train on these."""
         state, kept = self._state, self._options
-        same = all(map(operator.is_, options, kept)) or all(map(_equal, options, kept))
+        same = all(map(operator.is_, options, kept, strict=True)) or all(map(_equal, options, kept, strict=True))
         if not same or state.architecture is not self._architecture:
             return False
         state.check()

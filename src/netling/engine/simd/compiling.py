@@ -20,11 +20,11 @@ from netling.engine.simd import cache
 from netling.engine.simd.assistant import assisted
 from netling.engine.simd.passes import bold_unswitching
 from netling.engine.simd.pointers import address_of, aligned_zeros
-from netling.engine.simd.primitives import BARE, Emitter, F, teach
+from netling.engine.simd.primitives import BARE, Emitter, teach
 from netling.engine.simd.records import numba_type
 
 _lock = threading.RLock()
-_routines: dict[Any, "_Routine"] = {}
+_routines: dict[Any, _Routine] = {}
 
 if hasattr(os, "register_at_fork"):  # a child would wait for ever for a thread that was compiling at the fork
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
@@ -48,7 +48,7 @@ class _Routine:
         self.slot = aligned_zeros(1).view(np.uint64)
         binding.add_symbol(self.symbol, address_of(self.slot))
 
-    def needs(self) -> Iterator["_Routine"]:
+    def needs(self) -> Iterator[_Routine]:
         """What is not ready, each after all that it calls."""
         if self.entry is None:
             for callee in self.calls:
@@ -72,7 +72,7 @@ class _Routine:
         return convention.call_function(out.builder, callee, signature.return_type, signature.args, args)[1]
 
 
-def routine(*calls: Callable[..., Any]) -> Callable[[F], F]:
+def routine[F: Callable[..., Any]](*calls: Callable[..., Any]) -> Callable[[F], F]:
     """Compile a function once, for the types it is annotated with, when Python or a kernel first needs it.
 
     Kernels share a routine's machine code instead of compiling it again, so each must list the routines

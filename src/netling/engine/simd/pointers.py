@@ -3,7 +3,7 @@
 import ctypes
 import math
 import operator
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numba.core import cgutils, types
@@ -17,10 +17,8 @@ from netling.engine.simd.vectors import BUNDLE, Vector, bundle, vector
 
 CACHE_LINE = 64
 
-T = TypeVar("T")
 
-
-class Pointer(Generic[T]):
+class Pointer[T]:
     """In compiled code, an address to index and add to. From Python, give it an array, or None."""
 
     if TYPE_CHECKING:
@@ -98,8 +96,8 @@ def whole_vectors(count: int) -> int:
 
 def address_of(array: NDArray[Any]) -> int:
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
-    except (TypeError, ValueError):  # read-only or empty, which only the slower way takes
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    except TypeError, ValueError:  # read-only or empty, which only the slower way takes
         return array.ctypes.data
 
 

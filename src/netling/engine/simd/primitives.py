@@ -4,7 +4,7 @@ The second compiles no function of its own, which keeps the first run short.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -14,14 +14,12 @@ from numba.extending import lower_builtin, register_jitable
 from netling.engine.simd.passes import InlineOnly
 from netling.engine.simd.registers import CONVENTION, pointer_call_type
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 # No reference counting, and no checks for division by zero: kernels neither allocate nor raise.
 BARE = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 INLINE = {**BARE, "forceinline": True, "pipeline_class": InlineOnly}
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Let compiled code call a plain function, whose body then becomes part of the caller."""
     register_jitable(**INLINE)(function)
     return function
@@ -55,7 +53,7 @@ def teach(function: Any, typer: Callable[..., Any], emit: Callable[..., Any], *m
     lower_builtin(function, *(matching or [types.VarArg(types.Any)]))(lower)
 
 
-def primitive(signature: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
+def primitive[F: Callable[..., Any]](signature: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
     """Give a declared function, whose body is only its docstring, a meaning in compiled code."""
 
     def declare(function: F) -> F:

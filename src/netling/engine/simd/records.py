@@ -5,7 +5,7 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, ClassVar, Self, get_args, get_origin
 
 import numpy as np
 from numba.core import cgutils, types
@@ -25,13 +25,13 @@ from netling.engine.simd.pointers import (
     whole_vectors,
 )
 from netling.engine.simd.primitives import INLINE, Emitter, teach
-from netling.engine.simd.vectors import vector
+from netling.engine.simd.vectors import Vector, vector
 
 
 class RecordType(types.Type):  # type: ignore[misc]
     """The address of a `Record`, or of the first in an array of them."""
 
-    def __init__(self, record: type["Record"]) -> None:
+    def __init__(self, record: type[Record]) -> None:
         self.record = record
         super().__init__(f"{record.__module__}.{record.__name__}")
 
@@ -44,7 +44,7 @@ _SCALARS = {
     bool: types.boolean,
     np.float32: types.float32,
     np.uint8: types.uint8,
-    Any: vector,
+    Vector: vector,
 }
 _PLAIN = {int, float, bool}
 _C_OBJECTS = (ctypes.Structure, ctypes.Array)
@@ -52,7 +52,7 @@ _C_TYPES: dict[Any, Any] = {
     int: ctypes.c_int64,
     float: ctypes.c_double,
     bool: ctypes.c_bool,
-    Any: ctypes.c_float * LANES,
+    Vector: ctypes.c_float * LANES,
 }
 
 
@@ -127,10 +127,7 @@ class Record(ctypes.Structure, metaclass=_RecordClass):
                 setattr(self, name, ctypes.addressof(value) if isinstance(value, _C_OBJECTS) else value)
 
 
-R = TypeVar("R", bound=Record)
-
-
-def side_by_side(records: list[R]) -> "ctypes.Array[R]":
+def side_by_side[R: Record](records: list[R]) -> ctypes.Array[R]:
     """Copy records into one array that starts on a cache line."""
     kind = type(records[0]) * len(records)
     array = kind.from_buffer(aligned_zeros(whole_vectors(ctypes.sizeof(kind) // 4 + 1)).data)

@@ -89,14 +89,16 @@ class Register(NDArrayOperatorsMixin):
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         assert function is np.where
-        return Register(self.builder, self.builder.select(*map(self.operand, arguments, (BIT, FLOAT, FLOAT))))
+        return Register(
+            self.builder, self.builder.select(*map(self.operand, arguments, (BIT, FLOAT, FLOAT), strict=True))
+        )
 
-    def astype(self, dtype: type) -> "Register":
+    def astype(self, dtype: type) -> Register:
         """Between float32 and whole numbers below 2³¹."""
         convert, element = (self.builder.sitofp, FLOAT) if dtype is np.float32 else (self.builder.fptosi, INT)
         return Register(self.builder, convert(self.value, self._of(element)))
 
-    def view(self, dtype: type) -> "Register":
+    def view(self, dtype: type) -> Register:
         return Register(self.builder, self.builder.bitcast(self.value, self._of(FLOAT if dtype is np.float32 else INT)))
 
 

@@ -6,7 +6,7 @@ vector stands for a vector of that number, so a bare 1.0 never widens anything t
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -18,7 +18,7 @@ from netling.engine.simd.cpu import LANES, REGISTERS
 from netling.engine.simd.primitives import Emitter, primitive, teach
 from netling.engine.simd.registers import FLOAT, INT, Register, call_llvm
 
-Vector: TypeAlias = Any
+type Vector = Any
 
 FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
 BUNDLE = REGISTERS // 8

@@ -48,43 +48,43 @@ class Whole:
     def reach(self) -> Integers:
         return np.maximum(-self.low, self.high)
 
-    def __add__(self, other: "Operand") -> "Whole":
+    def __add__(self, other: Operand) -> Whole:
         return self if _is_always(other, 0) else _monotonic("add", self, other)
 
-    def __sub__(self, other: "Operand") -> "Whole":
+    def __sub__(self, other: Operand) -> Whole:
         return self if _is_always(other, 0) else _monotonic("subtract", self, other)
 
-    def __mul__(self, other: "Operand") -> "Whole":
+    def __mul__(self, other: Operand) -> Whole:
         if _is_always(other, -1):
             return make("negative", [self], -self.high, -self.low)
         return self if _is_always(other, 1) else _monotonic("multiply", self, other)
 
-    def __rshift__(self, bits: "Operand") -> "Whole":
+    def __rshift__(self, bits: Operand) -> Whole:
         return self if _is_always(bits, 0) else _monotonic("right_shift", self, bits)
 
-    def doubled(self, times: ArrayLike) -> "Whole":
+    def doubled(self, times: ArrayLike) -> Whole:
         """By multiplying, as C leaves the left shift of a negative number undefined."""
         bits = constant(times, "doublings")
         return self * (_monotonic("left_shift", constant(1), bits) if np.ptp(bits.low) else 1 << bits.low)
 
-    def last_bits(self, count: int) -> "Whole":
+    def last_bits(self, count: int) -> Whole:
         """The remainder after division by 2 ** count."""
         return make("bitwise_and", [self, constant(2**count - 1)], 0, 2**count - 1)
 
-    def at_least(self, other: "Operand") -> "Whole":
+    def at_least(self, other: Operand) -> Whole:
         return self if (self.low >= as_whole(other).high).all() else _monotonic("maximum", self, other)
 
-    def at_most(self, other: "Operand") -> "Whole":
+    def at_most(self, other: Operand) -> Whole:
         return self if (self.high <= as_whole(other).low).all() else _monotonic("minimum", self, other)
 
-    def high_product(self, other: "Operand") -> "Whole":
+    def high_product(self, other: Operand) -> Whole:
         factor = as_whole(other)
         corners = _corners("multiply", self, factor) >> 32
         never_negative = (self.low >= 0) & (factor.low >= 0)
         low = corners.min(axis=0) - 2
         return make("high_product", [self, factor], np.where(never_negative, low.clip(0), low), corners.max(axis=0))
 
-    def columns(self, places: Integers) -> "Whole":
+    def columns(self, places: Integers) -> Whole:
         node = Node("columns", (self.node,), len(places), np.int32, places, array_name="places")
         return Whole(node, self.low[places], self.high[places])
 

@@ -55,18 +55,18 @@ class Fixed:
     zero: Array64
 
     @classmethod
-    def of(cls, whole: Whole, step: Numbers, zero: Numbers = 0.0) -> "Fixed":
+    def of(cls, whole: Whole, step: Numbers, zero: Numbers = 0.0) -> Fixed:
         width = max(whole.width, np.size(step), np.size(zero))
         if width > whole.width:
             whole = whole.columns(np.zeros(width, np.int64))
         return cls(whole, *(np.broadcast_to(np.asarray(each, np.float64), width) for each in (step, zero)))
 
     @classmethod
-    def constant(cls, values: Array64) -> "Fixed":
+    def constant(cls, values: Array64) -> Fixed:
         return cls.of(constant(np.zeros(len(values))), 1.0, values)
 
     @classmethod
-    def flag(cls, condition: Node) -> "Fixed":
+    def flag(cls, condition: Node) -> Fixed:
         return cls.of(arithmetic.make("cast", [condition], 0, 1), 1.0)
 
     @property
@@ -78,21 +78,21 @@ class Fixed:
         """The largest size that it can have."""
         return np.asarray(np.abs([self.zero + self.step * end for end in (self.whole.low, self.whole.high)]).max(0))
 
-    def plus(self, amounts: Numbers) -> "Fixed":
+    def plus(self, amounts: Numbers) -> Fixed:
         return Fixed.of(self.whole, self.step, self.zero + amounts)
 
-    def times(self, factors: Numbers) -> "Fixed":
+    def times(self, factors: Numbers) -> Fixed:
         step = self.step * factors
         whole = self.whole if self.is_constant else self.whole * np.sign(step)
         return Fixed.of(whole, np.where(step == 0, 1, np.abs(step)), self.zero * factors)
 
-    def columns(self, places: Integers) -> "Fixed":
+    def columns(self, places: Integers) -> Fixed:
         return Fixed(self.whole.columns(places), self.step[places], self.zero[places])
 
     def steps_to(self, values: Array64) -> Array64:
         return np.asarray((values - self.zero) / self.step)
 
-    def converted(self, step: Numbers, zero: Numbers | None = 0.0) -> "Fixed":
+    def converted(self, step: Numbers, zero: Numbers | None = 0.0) -> Fixed:
         """The same in other steps, saturating at ±ROOM of them. With zero=None, it takes a zero that costs nothing."""
         if self.is_constant:
             zero = self.zero if zero is None else zero
@@ -106,7 +106,7 @@ class Fixed:
         anchor = np.zeros(1, np.int64) if is_centered else _anchor(whole, ratio)
         return Fixed.of(_scaled(whole - anchor, ratio) + _rounded(offset + anchor * ratio), step, zero)
 
-    def holding(self, values: Array64) -> tuple["Fixed", Whole]:
+    def holding(self, values: Array64) -> tuple[Fixed, Whole]:
         """Itself in steps that also serve these constants, and the constants in those."""
         steps = self.steps_to(values)
         is_close = (self.whole.high - self.whole.low >= FINE) | (np.abs(steps - np.rint(steps)) < 1e-6)

@@ -81,7 +81,7 @@ class Chain:
             (node,) = variables(node)
         return float(power_of_two(factor))
 
-    def less_relu(self) -> "Chain":
+    def less_relu(self) -> Chain:
         """Its function less max(root, 0)."""
         zero = Node("constant", (), 1, np.float64, np.zeros(1))
         relu = Node("maximum", (self.root, zero), self.root.width, np.float64)

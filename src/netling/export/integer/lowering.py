@@ -73,7 +73,7 @@ class _Lowering:
         last = self._flat.nodes[-1]
         if (shifts := log_shifts(self._interface)).any():
             units = 10.0**-self._scales.output_powers
-            return self._amount(last, list(map(Answer, units.tolist(), shifts.tolist())))
+            return self._amount(last, list(map(Answer, units.tolist(), shifts.tolist(), strict=True)))
         return self._outputs(last)
 
     def _lower(self, node: Node) -> Fixed | Node:
@@ -291,7 +291,7 @@ class _Lowering:
 
     def _reduced(self, node: Node, value: Fixed) -> Fixed:
         count = value.whole.width if node.operation == "sum" else 1
-        step = max(self._step(*node.operands).max(), power_of_two(value.reach.max() * count / ROOM))
+        step = np.maximum(self._step(*node.operands).max(), power_of_two(value.reach.max() * count / ROOM))
         whole = value.converted(step).whole
         made = Node(node.operation, (whole.node,), 1, np.int32, name="total")
         if node.operation == "largest":
@@ -309,7 +309,7 @@ class _Lowering:
             x = fixed.within_a_turn(x)
             seen = dict.fromkeys(seen, np.linspace(0, 2 * np.pi, 64))
         elif len(set(zip(shapes, x.step, x.zero, strict=True))) > len(seen):
-            step = self._step(chain.root).max()
+            step = float(self._step(chain.root).max())
             if all(chain.is_flat_beyond(shapes.index(shape), ROOM * fixed.USUAL_STEP) for shape in seen):
                 step = min(step, fixed.USUAL_STEP)  # so that one column's outliers do not cost all their precision
             x = x.converted(step)

@@ -42,7 +42,7 @@ class Journal:
                 kind = pl.Float32 if columns[result].dtype == np.float32 else pl.Float64
                 columns[result].reshape(len(frame), -1)[:] = frame.select(names).cast(kind).to_numpy()
             return columns
-        except (pl.exceptions.PolarsError, OSError):
+        except pl.exceptions.PolarsError, OSError:
             raise self._foreign(self._path) from None
 
     def start(self) -> None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def prepare(
-    source: "str | Table",
+    source: str | Table,
     *,
     noise: float = 0.0,
     test: float = 0.0,

@@ -55,7 +55,7 @@ class PublishedTable:
         if settings.test not in self.scales:
             raise NetlingError(f"For this site's table, test must be from 0 to {MOST_TEST}, in steps of 0.05.")
         slots, targets = self.scales[settings.test]
-        rows = np.column_stack(list(map(_recoded, whole.rows.T, whole.slots, slots)))
+        rows = np.column_stack(list(map(_recoded, whole.rows.T, whole.slots, slots, strict=True)))
         data = replace(whole, slots=slots, targets=targets, rows=rows).with_test(settings.test)
         return without_columns(data, dict.fromkeys(ignore, "named in --ignore"))
 

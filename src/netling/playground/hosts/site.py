@@ -61,7 +61,7 @@ def _earlier_site(root: Path) -> set[str]:
     """The files in this folder that its manifest lists."""
     try:
         listed = set(json.loads((root / MANIFEST).read_bytes())["files"])
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return set()
     return listed & {path.relative_to(root).as_posix() for path in (*root.glob("*"), *root.glob("runtime/*"))}
 
@@ -102,7 +102,7 @@ def _runtime(folder: Path) -> tuple[dict[str, bytes], str]:
     try:
         info: Any = json.loads(files["pyodide-lock.json"])["info"]
         python, abi = ".".join(info["python"].split(".")[:2]), info["abi_version"]
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise NetlingError(f"{loader.parent / 'pyodide-lock.json'} is damaged. {remedy}") from None
     wheels = sorted(folder.rglob(f"numpy-*-cp{python.replace('.', '')}-*_{abi}_wasm32.whl"))
     if not wheels or not zipfile.is_zipfile(wheels[-1]):

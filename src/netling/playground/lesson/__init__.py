@@ -48,7 +48,7 @@ def is_mark(epoch: int) -> bool:
 
 
 class Lesson:
-    def __init__(self, bookmark: Bookmark, chapters: dict[int, Chapter], others: Iterable["Lesson"] = ()) -> None:
+    def __init__(self, bookmark: Bookmark, chapters: dict[int, Chapter], others: Iterable[Lesson] = ()) -> None:
         """It takes from `others` the moments that it has in common with them, and has to catch up with the rest."""
         self.record, self.goal = bookmark  # the epoch that is shown, or is to be
         self.chapters = chapters
@@ -90,7 +90,7 @@ class Lesson:
         """The epoch of the latest one up to now."""
         return self._starts[bisect.bisect(self._starts, self.now.epoch) - 1]
 
-    def fork(self, other: "Lesson") -> float:
+    def fork(self, other: Lesson) -> float:
         """The last epoch up to which the two train alike, or −1 if they start from other weights."""
         mine, theirs = self.chapters[0], other.chapters[0]
         if mine.source is not theirs.source or mine.settings.net != theirs.settings.net:

@@ -59,7 +59,7 @@ def own_activation(text: str) -> OwnActivation:
         tree = _rebuilt(ast.parse(text.translate(_SIGNS).strip(), mode="eval").body)
     except NetlingError:
         raise
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         raise NetlingError(f"{text!r} is not a formula. Write every * and bracket, as in 2 * tanh(z).") from None
 
     def function(z: Values) -> Values:

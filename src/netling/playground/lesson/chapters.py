@@ -57,7 +57,7 @@ class Chapter:
             loss, test.error if test else None, miss < MARGIN if self.data.classes else loss <= self.good_enough
         )
 
-    def measures_like(self, other: "Chapter") -> bool:
+    def measures_like(self, other: Chapter) -> bool:
         return self.data is other.data and self.architecture.loss == other.architecture.loss
 
 

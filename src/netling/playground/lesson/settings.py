@@ -4,7 +4,6 @@ import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from netling.core import checks
 from netling.core.architecture import HIDDEN_ACTIVATIONS, LOSSES, SYNONYMS
@@ -16,7 +15,6 @@ from netling.playground.data.library import READING_OPTIONS, DataSettings
 from netling.playground.data.tasks import TASKS
 from netling.playground.lesson.arithmetic import OwnActivation, own_activation
 
-T = TypeVar("T")
 Texts = Mapping[str, str]
 Points = tuple[tuple[float, ...], ...]
 
@@ -98,7 +96,7 @@ def read_settings(chosen: Texts) -> Settings:
 def _read(chosen: tuple[tuple[str, str], ...]) -> Settings:
     texts = in_force(dict(chosen))
 
-    def read(name: str, kind: Callable[[str], T], unless: str) -> T | None:
+    def read[T](name: str, kind: Callable[[str], T], unless: str) -> T | None:
         return None if texts[name] == unless else number(name, texts[name], kind)
 
     def items(name: str, separator: str = ",") -> list[str]:
@@ -139,7 +137,7 @@ def _read(chosen: tuple[tuple[str, str], ...]) -> Settings:
     return Settings(data, points, net, method)
 
 
-def number(name: str, text: str, kind: Callable[[str], T]) -> T:
+def number[T](name: str, text: str, kind: Callable[[str], T]) -> T:
     try:
         return kind(text)
     except ValueError:

@@ -17,7 +17,7 @@ def answer(page: Page, request: str | bytes) -> bytes:
     """The page's reply to a command in JSON. If it refuses, the reply has only the `error`."""
     try:
         command: dict[str, Any] = {**json.loads(request)}
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         return encode({"error": "A command must be a JSON object."})
     try:
         return encode(page.obey(command))

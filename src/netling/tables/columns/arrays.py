@@ -26,7 +26,7 @@ class Coded:
     categorical: bool = False  # whether its type says that these are categories, whatever they look like
 
     @classmethod
-    def of(cls, values: "NDArray[Any] | Coded") -> "Coded":
+    def of(cls, values: NDArray[Any] | Coded) -> Coded:
         if isinstance(values, Coded):
             return values
         if values.dtype == bool and values.any() and not values.all():
@@ -156,7 +156,9 @@ def read_stored(values: NDArray[Any] | Coded, column: Column, missing: tuple[str
         coded = Coded.of(values)
         texts = coded.texts.tolist()
         changes = respellings(set(texts) - {None}, column.labels, missing)
-        return Coded(np.fromiter(map(changes.get, texts, texts), object), coded.codes) if changes else coded
+        return (
+            Coded(np.fromiter(map(changes.get, texts, texts, strict=True), object), coded.codes) if changes else coded
+        )
     if isinstance(values, Coded):
         if not (values.categorical and {"false", "true", None}.issuperset(texts := values.texts.tolist())):
             return None

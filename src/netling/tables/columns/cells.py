@@ -59,7 +59,7 @@ class Cells:
         codes = codes[self.text.is_not_null().to_numpy()[codes]] if self.text.has_nulls() else codes
         return self.text.gather(codes[:: len(codes) // most + 1])
 
-    def holding(self, text: pl.Series) -> "Cells":
+    def holding(self, text: pl.Series) -> Cells:
         return replace(self, text=text)
 
     def first(self, where: pl.Series) -> tuple[str, str]:

@@ -14,14 +14,14 @@ _SIGNED_NUMBER = r"^\s*[+-](?:[$€£¥]?[\d.,'\s]+(?:[eE][+-]?\d+)?[\p{L}%°$�
 _GUARDED = r"^'('*\s*[=+@-])"
 
 
-def guard(text: "pl.Series") -> "pl.Series":
+def guard(text: pl.Series) -> pl.Series:
     risky = text.str.contains(f"(?s){_FORMULA}").fill_null(False)
     if not risky.any():
         return text
     return text.zip_with(~risky | text.str.contains(_SIGNED_NUMBER), "'" + text)
 
 
-def unguard(text: "pl.Series") -> "pl.Series":
+def unguard(text: pl.Series) -> pl.Series:
     return text.str.replace(_GUARDED, "${1}")
 
 

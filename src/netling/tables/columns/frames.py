@@ -73,7 +73,7 @@ class Columns(Mapping[str, Given]):
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
 
-    def renamed(self, names: Sequence[str], present: Collection[str]) -> "Columns":
+    def renamed(self, names: Sequence[str], present: Collection[str]) -> Columns:
         return Columns(dict(zip(names, map(self.places.__getitem__, present), strict=True)), self._fetch, self.block)
 
 
@@ -87,7 +87,7 @@ class Frame:
     numbered: bool = False
     """pandas numbers the columns of an array, and they keep their numbers when reordered."""
 
-    def matched(self, offered: Sequence[str], needed: Collection[str], who: str) -> "Frame":
+    def matched(self, offered: Sequence[str], needed: Collection[str], who: str) -> Frame:
         """With the names of training: its own or, where either side has none, those of the same places."""
         if self.named and set(self.columns).issuperset(needed):
             return self
@@ -103,7 +103,7 @@ class Frame:
             return replace(self, named=True)
         return self._renamed(offered, unnamed(width) if self.numbered else self.columns)
 
-    def _renamed(self, names: Sequence[str], present: Collection[str]) -> "Frame":
+    def _renamed(self, names: Sequence[str], present: Collection[str]) -> Frame:
         if isinstance(self.columns, Columns):
             return Frame(self.columns.renamed(names, present), self.rows)
         return Frame({name: self.columns[old] for name, old in zip(names, present, strict=True)}, self.rows)
@@ -177,7 +177,7 @@ def _block(X: Any, library: str | None) -> NDArray[Any] | None:
     return None
 
 
-def _polars_rows(X: "pl.DataFrame") -> Iterable[Sequence[object]]:
+def _polars_rows(X: pl.DataFrame) -> Iterable[Sequence[object]]:
     """Dates are left out. They are read by column anyway, and Polars panics at those that Python cannot hold."""
     copied = list(map(_is_copied, map(type, X.dtypes)))
     if all(copied):
@@ -187,7 +187,7 @@ def _polars_rows(X: "pl.DataFrame") -> Iterable[Sequence[object]]:
 
 
 @lru_cache
-def _is_copied(kind: "type[pl.DataType]") -> bool:
+def _is_copied(kind: type[pl.DataType]) -> bool:
     return not (kind.is_temporal() or kind.is_nested())
 
 
@@ -219,7 +219,7 @@ def _of_series(series: Any) -> Given:
     return replace(Coded.of(values), categorical=True) if categorical else values
 
 
-def _coded(column: "nw.Series[Any]") -> Coded | None:
+def _coded(column: nw.Series[Any]) -> Coded | None:
     native = column.to_native()
     if column.implementation.is_pandas():
         if getattr(native.dtype, "storage", None) == "python":
@@ -267,7 +267,7 @@ def _parse_as_trained(frame: Frame, schema: Schema) -> tuple[dict[str, NDArray[A
     return {name: series.to_numpy() for name, (series, _) in typed.items()}, notes.warnings()
 
 
-def read_frame(frame: Frame, expected: Schema | None = None) -> tuple["pl.DataFrame", Schema, list[str]]:
+def read_frame(frame: Frame, expected: Schema | None = None) -> tuple[pl.DataFrame, Schema, list[str]]:
     """A frame to train on, like that of a file, its schema, and any warnings.
 
     Without `expected`, the kinds are decided here.
@@ -297,7 +297,7 @@ def read_frame(frame: Frame, expected: Schema | None = None) -> tuple["pl.DataFr
     return frame_of([typed[name][0].alias(name) for name in frame.columns], frame.rows), schema, notes.warnings()
 
 
-def _series(values: Given) -> "pl.Series":
+def _series(values: Given) -> pl.Series:
     import polars as pl
 
     if isinstance(values, Coded):
@@ -305,7 +305,7 @@ def _series(values: Given) -> "pl.Series":
     return pl.Series(values)
 
 
-def _text_series(texts: list[str | None]) -> "pl.Series":
+def _text_series(texts: list[str | None]) -> pl.Series:
     import polars as pl
 
     try:
@@ -318,7 +318,7 @@ def _text_series(texts: list[str | None]) -> "pl.Series":
 
 def _parse(
     frame: Frame, names: Collection[str], wanted: Mapping[str, Column], expected: Schema | None, notes: Notes
-) -> tuple[dict[str, "Typed"], dict[str, Any]]:
+) -> tuple[dict[str, Typed], dict[str, Any]]:
     """These columns through the reader of files, and the conventions that it found."""
     import polars as pl
 

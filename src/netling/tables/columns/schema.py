@@ -82,7 +82,7 @@ class Schema(Conventions):
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    def narrow(self, names: Iterable[str], *, targets: Iterable[str] | None = None) -> "Schema":
+    def narrow(self, names: Iterable[str], *, targets: Iterable[str] | None = None) -> Schema:
         """Keep only the columns in `names`, in that order, and record which of the file's were `targets`."""
         known = {column.name: column for column in self.columns}
         columns = tuple(known[name] for name in dict.fromkeys(names))
@@ -92,7 +92,7 @@ class Schema(Conventions):
         return _with_lists(self) | {"columns": [_with_lists(column) for column in self.columns]}
 
     @classmethod
-    def from_json(cls, data: object) -> "Schema":
+    def from_json(cls, data: object) -> Schema:
         """Rebuild what `to_json` gave. Model files come from anywhere, so nothing is taken on trust."""
         fields = _checked(data, _SCHEMA_FIELDS)
         columns = tuple(Column(**_checked(column, _COLUMN_FIELDS)) for column in fields.pop("columns"))

@@ -30,19 +30,19 @@ SPELLINGS = 1000  # of one column's labels, that a model remembers
 _NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, type(None)})
 
 
-def kind_of(column: "pl.Series") -> str:
+def kind_of(column: pl.Series) -> str:
     """The kind of slot that a column makes."""
     if column.dtype.is_numeric():
         return "number"
     return "date" if column.dtype.is_temporal() else "category"
 
 
-def survey(columns: Iterable["pl.Series"]) -> tuple[Slot, ...]:
+def survey(columns: Iterable[pl.Series]) -> tuple[Slot, ...]:
     """A slot for each column of the training rows."""
     return tuple(_category_slot(column) if kind_of(column) == "category" else _slot(column) for column in columns)
 
 
-def _category_slot(column: "pl.Series") -> Slot:
+def _category_slot(column: pl.Series) -> Slot:
     from netling.tables.columns.categories import by_frequency
 
     categories = by_frequency(column.alias("")).head(MAX_CATEGORIES).to_list()
@@ -51,7 +51,7 @@ def _category_slot(column: "pl.Series") -> Slot:
     return Slot(column.name, "category", high=max(len(categories) - 1, 0), categories=tuple(categories))
 
 
-def _slot(column: "pl.Series") -> Slot:
+def _slot(column: pl.Series) -> Slot:
     kind = kind_of(column)
     origin = ""
     if kind == "date":
@@ -93,7 +93,7 @@ def decimals_of(values: Array64) -> int:
     return MANY_DECIMALS
 
 
-def read_slot(slot: Slot, column: "pl.Series | NDArray[Any] | Coded") -> Array64:
+def read_slot(slot: Slot, column: pl.Series | NDArray[Any] | Coded) -> Array64:
     if isinstance(column, Coded):
         places = {label: place for place, label in enumerate(slot.categories)}
         return np.fromiter(map(places.get, column.texts.tolist(), repeat(np.nan)), np.float64).take(column.codes)
@@ -108,7 +108,7 @@ def read_slot(slot: Slot, column: "pl.Series | NDArray[Any] | Coded") -> Array64
     return column.astype(np.float64, copy=False)
 
 
-def read_slots(slots: Sequence[Slot], frame: "pl.DataFrame") -> Array64:
+def read_slots(slots: Sequence[Slot], frame: pl.DataFrame) -> Array64:
     """(rows, slots), from a frame that has been read and has a column of each slot's name."""
     rows = np.empty((frame.height, len(slots)), order="F")
     for place, slot in enumerate(slots):
@@ -190,7 +190,7 @@ class SlotReader:
         for (place, codes), cells in zip(self._codes.items(), block.take(self._labels, axis=1).T.tolist(), strict=True):
             try:
                 found[place] = list(map(codes.__getitem__, cells))
-            except (KeyError, TypeError):  # a new label, or no text at all
+            except KeyError, TypeError:  # a new label, or no text at all
                 left.append(place)
         if found:
             rows.T[list(found)] = list(found.values())
@@ -203,7 +203,7 @@ def _usual_range(slots: Sequence[Slot]) -> tuple[Array64, Array64]:
     return low - reach, high + reach
 
 
-def surprises(slots: Sequence[Slot], columns: "Mapping[str, Any] | pl.DataFrame", rows: Array64) -> list[str]:
+def surprises(slots: Sequence[Slot], columns: Mapping[str, Any] | pl.DataFrame, rows: Array64) -> list[str]:
     """Categories that training never saw, and values far outside its range."""
     low, high = _usual_range(slots)
     odd = np.where(_each(slots, "fill") < 0, np.isnan(rows), (rows < low) | (rows > high))

@@ -258,7 +258,7 @@ def named_run(rows: list[Row]) -> list[Row]:
 def _weight(row: Row, around: list[Row]) -> float:
     """How much a row looks like data: by the cells whose kind a neighbour shares, and by its values."""
     neighbours = {tuple(other.kinds) for other in around if other is not row and len(other.kinds) == len(row.kinds)}
-    shared = [sum(compress(map(eq, row.kinds, kinds), row.kinds)) for kinds in neighbours]
+    shared = [sum(compress(map(eq, row.kinds, kinds, strict=True), row.kinds)) for kinds in neighbours]
     weight = max(shared, default=0) + row.values + 0.1
     if is_comment(row.cells):
         return weight / 1000

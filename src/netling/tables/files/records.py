@@ -95,7 +95,7 @@ def _score(separator: str, head: list[TextRow], body: Body) -> float:
     if separator == " " and not ("number" in last.kinds and 2 * last.values > body.width):
         # Words with spaces between them are one value, unless they form columns of numbers or categories.
         first = Row(next(record for record in head if len(record.cells) == body.width))
-        named = bool(body.categorical) and not any(map(eq, first.cells, last.cells))
+        named = bool(body.categorical) and not any(map(eq, first.cells, last.cells, strict=False))
         if few or _UNSPLIT.search(last.key):
             return 0
         if not (named or ("number" in last.kinds and (not first.values or (even and body.width > 2)))):

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from netling.core.state import State
 from netling.core.threads import Halt, map_on_threads
 from netling.engine import measure
 from netling.training.loop import train_in_stages
-
-T = TypeVar("T")
 
 WORK_A_SECOND = 1e10  # of one core, on the safe side
 CHECKPOINTS = 12
@@ -45,7 +43,7 @@ class Budget(NamedTuple):
     def seconds(self) -> float:
         return self.deadline - time.monotonic()
 
-    def part(self, start: float, end: float) -> "Budget":
+    def part(self, start: float, end: float) -> Budget:
         """For the work between these shares of the stage, once that before it is done."""
         first, last = self.done
         deadline = time.monotonic() + self.seconds * (end - start) / (1 - start)
@@ -54,7 +52,7 @@ class Budget(NamedTuple):
     def progress(self, share: float) -> None:
         self.report(self.done[0] + share * (self.done[1] - self.done[0]))
 
-    def side_by_side(self, jobs: Sequence[Callable[[Turn], T]]) -> list[T]:
+    def side_by_side[T](self, jobs: Sequence[Callable[[Turn], T]]) -> list[T]:
         """Each job gets an equal share of the time."""
         halt = Halt()
         at_once = min(self.threads, len(jobs))
@@ -130,7 +128,7 @@ class Candidate:
         return np.nan_to_num(np.interp(np.arange(len(self.losses)) + 1, self.epochs, self.errors))
 
 
-def up_to(entries: Sequence[T], checkpoint: int) -> T:
+def up_to[T](entries: Sequence[T], checkpoint: int) -> T:
     """The entry of that checkpoint or, if training ended before it, the last."""
     return entries[min(checkpoint, len(entries) - 1)]
 

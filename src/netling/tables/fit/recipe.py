@@ -52,7 +52,7 @@ class Recipe:
         count = checks.optional(checks.count)
         checks.settle(self, epochs=count, threads=count, time_limit=checks.optional(checks.positive))
 
-    def plain_kind(self) -> "MemberKind":
+    def plain_kind(self) -> MemberKind:
         assert self.hidden is not None
         return MemberKind(tuple(self.hidden), self.activation, epochs=100, steps=4000, decay=0.01)
 

@@ -43,7 +43,7 @@ class Moments:
     mean: Array64 | float = 0.0
     squares: Array64 | float = 0.0  # summed around the mean
 
-    def add(self, rows: Array64, weights: Array64 | None) -> "Moments":
+    def add(self, rows: Array64, weights: Array64 | None) -> Moments:
         present = ~np.isnan(rows) * (1.0 if weights is None else weights[:, None])
         weight = self.weight + present.sum(axis=0)
         rows = np.nan_to_num(rows)
@@ -69,7 +69,7 @@ class Stream:
         return [np.array(astuple(moments)).tolist() for moments in (self.inputs, self.answers)]
 
     @classmethod
-    def from_json(cls, parts: list[Any], model: TableModel) -> "Stream":
+    def from_json(cls, parts: list[Any], model: TableModel) -> Stream:
         arrays = {"inputs": np.array(parts[0], float), "answers": np.array(parts[1], float)}
         widths = {"inputs": len(model.slots), "answers": len(model.prior)}
         return cls(*(Moments(*checked_array(arrays, name, (3, width), np.float64)) for name, width in widths.items()))

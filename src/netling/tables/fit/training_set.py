@@ -49,7 +49,7 @@ class Part(NamedTuple):
     rows: Indices
 
     @classmethod
-    def whole(cls, table: Examples) -> "Part":
+    def whole(cls, table: Examples) -> Part:
         return cls(table, np.arange(len(table)))
 
     def take(self, places: Indices | slice = slice(None)) -> Examples:
@@ -99,7 +99,7 @@ class TrainingSet:
             self.folds.append(Split(train, np.flatnonzero(fold == number), encoder.features(train)))
 
     @property
-    def light(self) -> "TrainingSet":
+    def light(self) -> TrainingSet:
         return self._sample or self
 
     @property

@@ -107,7 +107,7 @@ class FeatureRanking:
     worth: Array64
 
     @classmethod
-    def of(cls, features: Array, slopes: Array, costs: Array64) -> "FeatureRanking":
+    def of(cls, features: Array, slopes: Array, costs: Array64) -> FeatureRanking:
         """By backward elimination, as in Optimal Brain Surgeon. `slopes` are a net's, (rows, outputs, features).
 
         A feature that goes is replaced by its regression on those that stay, so only what is its own is lost.
