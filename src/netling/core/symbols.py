@@ -5,6 +5,7 @@ Constants take the precision of the symbol they meet. So everything is float32 u
 
 import math
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from netling.errors import NetlingError
 
 _NEUTRAL = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}
 _FLOAT32_ONLY = set(FUNCTIONS) - {"absolute", "floor"}  # in float64, small chips and ONNX runtimes may lack them
+
+# What stands for float32. A program for this machine, and not for an export, sets it to float64 and so rounds nothing.
+LEAST_PRECISION: ContextVar[type] = ContextVar("least_precision", default=np.float32)
 
 
 class RecordingError(NetlingError):
@@ -103,6 +107,7 @@ def input_symbol(width: int) -> Symbol:
 
 
 def as_node(value: Values, dtype: type = np.float32) -> Node:
+    dtype = LEAST_PRECISION.get() if dtype is np.float32 else dtype
     if isinstance(value, Symbol):
         return value.node if value.node.dtype is dtype else Node("cast", (value.node,), value.node.width, dtype)
     with np.errstate(over="ignore"):  # the loss is measured once the program is whole
@@ -111,7 +116,7 @@ def as_node(value: Values, dtype: type = np.float32) -> Node:
 
 
 def layer(inputs: Symbol, weights: Values, biases: Values, activation: str = "linear") -> Symbol:
-    array = np.vstack([weights, biases], dtype=np.float32)
+    array: Any = np.vstack([weights, biases], dtype=LEAST_PRECISION.get())
     return Symbol(Node("layer", (as_node(inputs),), array.shape[1], array=array, activation=activation, name="layer"))
 
 

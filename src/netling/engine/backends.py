@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from netling.console import uninterrupted
 from netling.core.architecture import Architecture, Array, Array64
 from netling.core.cases import Cases
+from netling.core.program import Program
 from netling.engine import arrays
 
 if TYPE_CHECKING:
@@ -55,6 +56,19 @@ def tree_grower(
 ) -> TreeGrower:
     """Only where `can_compile`."""
     return _compiled().TreeGrower(bins, sizes, unordered, outputs, depth, decay)  # type: ignore[no-any-return]
+
+
+def conjunctions(values: Array, absent: Array, units: int, **arrays: Any) -> Array:
+    """The features of a table's block of that name, from its arrays. Only where `can_compile`."""
+    return np.asarray(_compiled().conjunctions(values, absent, units, **arrays))
+
+
+def program_runner(program: Program) -> Callable[[Array64], tuple[Array64, bool]]:
+    """A function from a few rows to their results in float64, and whether all are finite. Only where `can_compile`.
+
+    It raises `RecordingError` for a program with an operation that it lacks.
+    """
+    return _compiled().ProgramRunner(program)  # type: ignore[no-any-return]
 
 
 class Measurement(NamedTuple):

@@ -1,7 +1,7 @@
 """A model as a program, found by running its own code on symbols. A new block or activation needs nothing here."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from netling.core.formula import Formula
 from netling.core.model import Model
 from netling.core.program import COMPARISONS, LOGIC, Node, Program, leading_to
 from netling.core.state import State
-from netling.core.symbols import RecordingError, Symbol, as_node, input_symbol, layer
+from netling.core.symbols import LEAST_PRECISION, RecordingError, Symbol, as_node, input_symbol, layer
 from netling.equations import Values, activations
 from netling.errors import NetlingError
 from netling.export.c.names import word
@@ -55,7 +55,24 @@ def record(model: Model, double: bool = False) -> Program:
         if not node.name and any(operand.name in ("layer", "answer") for operand in node.operands):
             node.name = "answer"
     _label(result, "answer", "The probabilities." if interface.classes else "The answer, in the target's units.")
-    functions = {_key(each): each for state in interface.nets for each in state.architecture.activations}
+    return _program(nodes, interface.nets)
+
+
+def record_unrounded(compute: Callable[..., Values], inputs: int, nets: Sequence[State]) -> Program:
+    """A model's `compute` with all its numbers as they are, to be run in float64. Its nodes get no names."""
+
+    def features_of(blocks: Sequence[Any], values: Symbol, absent: Symbol) -> Values:
+        return np.concatenate([block(values, absent) for block in blocks], axis=1)
+
+    def outputs_of(states: Sequence[State], features: Symbol) -> Iterator[Symbol]:
+        return (_net(state, features, "") for state in states)
+
+    with LEAST_PRECISION.set(np.float64):
+        return _program(leading_to(as_node(compute(input_symbol(inputs), features_of, outputs_of))), nets)
+
+
+def _program(nodes: list[Node], nets: Sequence[State]) -> Program:
+    functions = {_key(each): each for state in nets for each in state.architecture.activations}
     used = sorted({node.activation for node in nodes} - {"linear", "softmax"})
     return Program(nodes, {key: _activation(functions[key]) for key in used})
 
@@ -87,7 +104,7 @@ def _activation(activation: str | Formula) -> list[Node]:
 
 def _net(state: State, inputs: Symbol, number: str) -> Symbol:
     architecture = state.architecture
-    weights, biases = architecture.split(finite("net.parameters", state.parameters))
+    weights, biases = architecture.split(finite("net.parameters", state.parameters, LEAST_PRECISION.get().__name__))
     outputs: list[Values] = [inputs]
     for depth, (shape, activation) in enumerate(zip(architecture.layers, architecture.activations, strict=True)):
         below: Values = np.concatenate([outputs[source] for source in shape.sources], axis=1)

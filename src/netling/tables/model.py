@@ -15,8 +15,10 @@ from netling.core.cases import all_finite
 from netling.core.files import PathLike
 from netling.core.model import Interface, Label, Slot, Threshold
 from netling.core.reason import Reason
+from netling.core.symbols import RecordingError
 from netling.core.threads import cores, map_on_threads
 from netling.core.words import counted
+from netling.engine import can_compile, program_runner
 from netling.equations import Values
 from netling.errors import NetlingError
 from netling.tables.columns.frames import Frame, are_named, as_frame
@@ -31,7 +33,7 @@ from netling.tables.periods import Period, TrainingDates
 from netling.tables.shapley import Shapley, guessed_background
 from netling.tables.transform import Transform
 
-FEW_ROWS = 20  # up to so many, amounts are computed in float64, as float32 would hide an optimizer's finite differences
+FEW_ROWS = 20  # up to so many, answers are computed in float64, as float32 would hide an optimizer's finite differences
 MINORITY = 1 / 3  # of two classes, the first is the one to look for if it has less of the rows than this
 
 
@@ -47,6 +49,12 @@ def threshold_for(classes: Sequence[Label], place: int | None, level: float | No
         found = f"there are {len(classes):,}" if classes else "this target is taken as amounts"
         raise NetlingError(f"A threshold decides between two classes, and {found}. Leave it out.")
     return Threshold(place, checks.probability("The threshold", level))
+
+
+def _checked(answers: Array64, finite: bool) -> Array64:
+    if not finite:
+        raise NetlingError("The model's answers overflow, so it must be damaged. Train it again.")
+    return answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +87,7 @@ class TableModel:
     def task(self) -> str:
         return "classification" if self.classes else "regression"
 
-    @property
+    @cached_property
     def offered(self) -> tuple[str, ...]:
         return self.columns or tuple(slot.name for slot in self.slots)
 
@@ -178,6 +186,8 @@ class TableModel:
 
     def answer(self, rows: Array64, threads: int | None = None, *, dtype: str | None = None) -> Array64:
         """From (rows, slots) to (rows, classes) probabilities or (rows, targets) values."""
+        if len(rows) <= FEW_ROWS and dtype != "float32" and (run := self._runner):
+            return _checked(*run(rows))
         widest = max((ensemble.features for ensemble in self.ensembles), default=1)
         step = max(256, CHUNK // widest)
         dtype = dtype or ("float64" if len(rows) <= FEW_ROWS and not self.classes else self.dtype)
@@ -190,9 +200,22 @@ class TableModel:
     def _answer(self, rows: Array64, dtype: str) -> Array64:
         with np.errstate(all="ignore"):  # inputs that overflow are cut off; anything else shows in the answers
             answers = np.asarray(self.compute(rows, make_features, run_nets, dtype))
-        if not all_finite(answers):
-            raise NetlingError("The model's answers overflow, so it must be damaged. Train it again.")
-        return answers
+        return _checked(answers, all_finite(answers))
+
+    @cached_property
+    def _runner(self) -> Callable[[Array64], tuple[Array64, bool]] | None:
+        """`compute` as one compiled call. For a few rows, its calls of NumPy take far longer than their work."""
+        if not (self.ensembles and can_compile()):
+            return None
+        from netling.export.recording import record_unrounded
+
+        try:
+            return program_runner(record_unrounded(self.compute, len(self.slots), [m.state for m in self.members]))
+        except RecordingError:
+            return None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_runner"}
 
     def compute(
         self,

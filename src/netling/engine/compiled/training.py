@@ -13,7 +13,7 @@ from netling.engine.compiled.division import Division, by_rows, for_training, is
 from netling.engine.compiled.setup import new_factors, new_orthogonalizer, new_rows, new_updater
 from netling.engine.compiled.threads import WORK_PER_STEP, WORTH_A_THREAD, WORTH_POLLING, run_kernel
 from netling.engine.epochs import IN_ORDER
-from netling.engine.kernels import one_net
+from netling.engine.kernels import conjunctions, one_net
 from netling.engine.kernels.batches import Rows
 from netling.engine.kernels.one_net import OneNet, Progress, Task
 from netling.engine.kernels.orthogonal import orthogonalize
@@ -72,7 +72,9 @@ class _Passes:
 
 
 def compile_training(for_tables: bool) -> None:
-    prepare(one_net.run, *((grow, orthogonalize, apply_with_layer_rates) if for_tables else ()))
+    prepare(
+        one_net.run, *((grow, conjunctions.in_float32, orthogonalize, apply_with_layer_rates) if for_tables else ())
+    )
 
 
 def measure(

@@ -41,6 +41,12 @@ def unnamed(width: int) -> tuple[str, ...]:
     return tuple(f"column_{place + 1}" for place in range(width))
 
 
+@lru_cache(maxsize=16)
+def _places(names: tuple[str, ...]) -> dict[str, int]:
+    """Frames share it, so it must not be changed."""
+    return dict(zip(names, count()))
+
+
 def are_named(names: Collection[str]) -> bool:
     return set(names) != set(unnamed(len(names)))
 
@@ -74,6 +80,8 @@ class Columns(Mapping[str, Given]):
         return dict, (dict(self),)
 
     def renamed(self, names: Sequence[str], present: Collection[str]) -> Columns:
+        if present is self and self.places is _places(unnamed(len(names))):  # an array's
+            return Columns(_places(tuple(names)), self._fetch, self.block)
         return Columns(dict(zip(names, map(self.places.__getitem__, present), strict=True)), self._fetch, self.block)
 
 
@@ -125,7 +133,7 @@ def as_frame(X: Any) -> Frame:
             "Reshape your data: X.reshape(-1, 1) is a single column, and X.reshape(1, -1) a single row."
         )
     whole = type(array) is np.ndarray and array.size <= BLOCK
-    places = dict(zip(unnamed(array.shape[1]), count()))
+    places = _places(unnamed(array.shape[1]))
     columns = Columns(places, lambda place: with_plain_gaps(array[:, place]), lambda: array if whole else None)
     return Frame(columns, len(array), named=False)
 

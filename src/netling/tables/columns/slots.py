@@ -155,6 +155,7 @@ class SlotReader:
         self._labels = np.fromiter(self._codes, np.intp)
         self._others = [place for place in range(len(slots)) if not plain[place] and place not in self._codes]
         self._low, self._high = _usual_range(slots)
+        self._last = dict[str, int](), self._numbers, self._labels  # a frame's places, and where those two lay in it
 
     def read(self, frame: Frame, *, surprised: bool) -> tuple[Array64, list[str]]:
         """(rows, slots) from a frame that has the model's names, and any warnings."""
@@ -163,7 +164,11 @@ class SlotReader:
         values, doubts = read_values(frame, self.schema, [self.schema.columns[place] for place in left])
         for place in left:
             rows[:, place] = read_slot(self.slots[place], values[self.names[place]])
-        if surprised and (not self._codes.keys().isdisjoint(left) or ((rows < self._low) | (rows > self._high)).any()):
+        if surprised and (
+            not self._codes.keys().isdisjoint(left)
+            or np.count_nonzero(rows < self._low)
+            or np.count_nonzero(rows > self._high)
+        ):
             gaps = np.full(frame.rows, None)  # a label that was copied is known, so only a gap leaves its slot empty
             copied = {name: gaps if at in self._codes else rows[:, at] for at, name in enumerate(self.names)}
             doubts += surprises(self.slots, copied | values, rows)
@@ -173,27 +178,31 @@ class SlotReader:
         """Fill the slots that need no reading, and return the others."""
         if not isinstance(columns, Columns) or (block := columns.block()) is None or block.dtype.kind not in "fiuO":
             return range(len(self.slots))
-        block = block.take(list(map(columns.places.__getitem__, self.names)), axis=1)
-        left = list(self._others)
-        numbers = block.take(self._numbers, axis=1)
-        if block.dtype == object and _NUMBERS.issuperset(map(type, numbers.ravel().tolist())):
-            with suppress(OverflowError):
-                numbers = numbers.astype(np.float64)
-        if numbers.dtype == object or np.isinf(numbers).any():
-            left += self._numbers.tolist()
-        else:
-            rows[:, self._numbers] = numbers
-        return sorted(left + self._copy_labels(block, rows))
+        places, numbers, labels = self._last
+        if places is not columns.places and places != columns.places:
+            found = np.fromiter(map(columns.places.__getitem__, self.names), np.intp)
+            places, numbers, labels = self._last = columns.places, found[self._numbers], found[self._labels]
+        left = self._others + self._copy_numbers(block.take(numbers, axis=1), rows)
+        return sorted(left + self._copy_labels(block.take(labels, axis=1), rows) if self._codes else left)
 
-    def _copy_labels(self, block: NDArray[Any], rows: Array64) -> list[int]:
-        found, left = {}, []
-        for (place, codes), cells in zip(self._codes.items(), block.take(self._labels, axis=1).T.tolist(), strict=True):
+    def _copy_numbers(self, cells: NDArray[Any], rows: Array64) -> list[int]:
+        if cells.dtype.kind == "O" and _NUMBERS.issuperset(map(type, cells.ravel().tolist())):
+            with suppress(OverflowError):
+                cells = cells.astype(np.float64)
+        if cells.dtype.kind == "O" or np.count_nonzero(np.isinf(cells)):
+            return list(self._numbers.tolist())
+        rows.T[self._numbers] = cells.T
+        return []
+
+    def _copy_labels(self, cells: NDArray[Any], rows: Array64) -> list[int]:
+        found, left = [], []
+        for (place, codes), column in zip(self._codes.items(), cells.T.tolist(), strict=True):
             try:
-                found[place] = list(map(codes.__getitem__, cells))
+                found += list(map(codes.__getitem__, column))
             except KeyError, TypeError:  # a new label, or no text at all
+                found += [np.nan] * len(column)
                 left.append(place)
-        if found:
-            rows.T[list(found)] = list(found.values())
+        rows.T[self._labels] = np.array(found).reshape(cells.T.shape)
         return left
 
 

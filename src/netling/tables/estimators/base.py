@@ -1,5 +1,6 @@
 """What both estimators share: scikit-learn's conventions around a table model."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -167,7 +168,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def networks_(self) -> list[Network]:
-        return [Network.of(member.state) for member in self.model_.members]
+        """Copies, so that the model stays as it is whatever is done to them."""
+        return [Network.of(copy.deepcopy(member.state)) for member in self.model_.members]
 
     @property
     def curves_(self) -> list[tuple[Array64, Array64]]:
