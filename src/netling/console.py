@@ -1,11 +1,13 @@
-"""What every layer may need of the console: text that it can show, and a Ctrl-C that does no harm."""
+"""What every layer may need of the console: text that it can show, a harmless Ctrl-C, and a Python to start."""
 
 import codecs
+import re
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import FrameType
 
 SPELL_OUT = "netling.spell_out"  # an error handler for encoders
@@ -45,6 +47,12 @@ def printable(text: str) -> str:
     """The text, with what standard output cannot encode spelled in ASCII. Redirected, Windows has no δ or →."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, SPELL_OUT).decode(encoding)
+
+
+def has_python() -> bool:
+    """Where Python is embedded or frozen, `sys.executable` is the application, which must not be started again."""
+    named_so = re.fullmatch(r"python[\d.]*[dtw]?(\.exe)?", Path(sys.executable or "").name, re.IGNORECASE)
+    return bool(named_so) and not hasattr(sys, "frozen")
 
 
 @contextmanager

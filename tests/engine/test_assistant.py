@@ -53,7 +53,7 @@ def test_its_folder_goes_even_if_the_process_that_started_it_is_killed(python):
         import os
         from netling.engine.simd import assistant
         assistant.WORTH_STARTING = 0
-        assistant._has_spare_core = assistant._has_python = lambda: True  # an emulated one has another name
+        assistant._has_spare_core = assistant.has_python = lambda: True  # an emulated one has another name
         with assistant.assisted([]) as folder:
             print(os.path.isdir(folder), folder, flush=True)
             os._exit(0)

@@ -127,7 +127,7 @@ def test_what_the_assistant_compiled_is_kept_and_computes_what_this_process_woul
                 yield folder
 
         assistant.WORTH_STARTING = 1
-        assistant._has_spare_core = assistant._has_python = lambda: True  # an emulated one has another name
+        assistant._has_spare_core = assistant.has_python = lambda: True  # an emulated one has another name
         compiling.assisted, compiling._Routine.compile = waiting, None
     """
     assert compiled(start(textwrap.dedent(script) + textwrap.dedent(ONE_UNIT)))

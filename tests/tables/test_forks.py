@@ -136,6 +136,16 @@ def test_what_cannot_run_is_refused_with_the_remedy(model, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_application_that_embeds_python_is_not_started_again(model, monkeypatch, tmp_path):
+    application = tmp_path / "server"
+    application.write_text('#!/bin/sh\ntouch "$0.started"\n')
+    application.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(application))
+    refusal = in_fork(lambda: model.predict(pd.DataFrame(COLUMNS)))
+    assert "server' is an application with Python built in" in str(refusal)
+    assert list(tmp_path.iterdir()) == [application]
+
+
 SCRIPT = """
 import multiprocessing, polars
 {before}

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from netling.console import has_python
 from netling.core.forks import REMEDY, polars_would_hang
 from netling.errors import NetlingError
 
@@ -48,6 +49,11 @@ def with_polars[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwa
     """Call `function` where Polars works. It must give its result by returning it, and not as a Polars object."""
     if not polars_would_hang():
         return function(*args, **kwargs)
+    if not has_python():
+        raise NetlingError(
+            f"Polars cannot run in this forked process, and no fresh one can be started: {sys.executable!r} is an "
+            "application with Python built in. Fit, predict and use Polars only after forking."
+        )
     try:
         reply = _ask(_pickled((function, args, kwargs)))
     except (OSError, EOFError, pickle.PicklingError, AttributeError, TypeError) as error:

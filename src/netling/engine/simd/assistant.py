@@ -4,17 +4,15 @@ Nobody waits for it, so if it is slow or cannot start, the only loss is its help
 """
 
 import os
-import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 from numba import config
 
-from netling.console import uninterrupted
+from netling.console import has_python, uninterrupted
 
 WORTH_STARTING = 5  # routines; it first has to import Numba
 
@@ -28,12 +26,6 @@ shutil.rmtree(os.environ["NUMBA_CACHE_DIR"])
 """
 
 
-def _has_python() -> bool:
-    """Where Python is embedded or frozen, `sys.executable` is the application, which must not be started again."""
-    named_so = re.fullmatch(r"python[\d.]*[dtw]?(\.exe)?", Path(sys.executable or "").name, re.IGNORECASE)
-    return bool(named_so) and not hasattr(sys, "frozen")
-
-
 def _has_spare_core() -> bool:
     """Numba's number is that of the cores this process may use. A pool's workers fill those themselves."""
     multiprocessing = sys.modules.get("multiprocessing")
@@ -45,7 +37,7 @@ def assisted(symbols: Sequence[str]) -> Iterator[str | None]:
     """Gives the folder in which these routines' files may appear, the last ones first."""
     with ExitStack() as stack:
         folder = None
-        if len(symbols) >= WORTH_STARTING and _has_spare_core() and _has_python():
+        if len(symbols) >= WORTH_STARTING and _has_spare_core() and has_python():
             with suppress(OSError), uninterrupted():
                 folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
                 process = subprocess.Popen(
