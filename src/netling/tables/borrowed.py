@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -22,14 +22,28 @@ Rows = NDArray[np.intp]
 Sources = Mapping[str, pl.Series | NDArray[Any]]
 
 
+class Inputs(Protocol):
+    """As much of a Polars frame as a fit uses. Hold only a few of its columns at a time."""
+
+    @property
+    def columns(self) -> list[str]: ...
+    @property
+    def height(self) -> int: ...
+    @property
+    def width(self) -> int: ...
+    def get_column(self, name: str) -> pl.Series: ...
+    def __iter__(self) -> Iterator[pl.Series]: ...
+    def __getitem__(self, key: Rows, /) -> Inputs: ...
+
+
 @dataclass(frozen=True, eq=False)
 class _Borrowed:
-    """As much of a Polars frame as a fit uses. A column is copied each time that it is asked for, and is not kept."""
+    """A column is copied each time that it is asked for, and is not kept."""
 
     sources: Sources
     rows: Rows | None  # None for all
     height: int
-    whole: pl.DataFrame | None = None  # the sources as one frame, which gives a few rows much faster
+    whole: Inputs | None = None  # the sources as one frame, which gives a few rows much faster
 
     @property
     def columns(self) -> list[str]:
@@ -48,38 +62,32 @@ class _Borrowed:
     def __iter__(self) -> Iterator[pl.Series]:
         return map(self.get_column, self.sources)
 
-    def __getitem__(self, key: str | Rows) -> pl.Series | pl.DataFrame:
-        if isinstance(key, str):
-            return self.get_column(key)
+    def __getitem__(self, key: Rows) -> Inputs:
         rows = key if self.rows is None else self.rows[key]
-        return _frame(self.sources, rows, len(rows)) if self.whole is None else rows_of(self.whole, rows)
+        return _Borrowed(self.sources, rows, len(rows)) if self.whole is None else rows_of(self.whole, rows)
 
 
-def _frame(sources: Sources, rows: Rows | None, height: int, whole: pl.DataFrame | None = None) -> pl.DataFrame:
-    return cast(pl.DataFrame, _Borrowed(sources, rows, height, whole))
-
-
-def rows_of(inputs: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+def rows_of(inputs: Inputs, rows: Rows) -> Inputs:
     if not inputs.width:
         return frame_of([], len(rows))
     is_small = inputs.height * inputs.width <= MOST_COPIED or len(rows) <= piece_rows(inputs.width)
     if is_small or isinstance(inputs, _Borrowed):
         return inputs[rows]
-    return _frame({column.name: column for column in inputs}, rows, len(rows), inputs)
+    return _Borrowed({column.name: column for column in inputs}, rows, len(rows), inputs)
 
 
-def without(inputs: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+def without(inputs: Inputs, names: Collection[str]) -> Inputs:
     if not isinstance(inputs, _Borrowed):
         return frame_of([column for column in inputs if column.name not in names], inputs.height)
     kept = {name: source for name, source in inputs.sources.items() if name not in names}
-    return _frame(kept, inputs.rows, inputs.height)
+    return _Borrowed(kept, inputs.rows, inputs.height)
 
 
 def piece_rows(width: int) -> int:
     return max(FEWEST_PIECE_ROWS, PIECE_CELLS // width)
 
 
-def pieces(inputs: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def pieces(inputs: Inputs) -> Iterator[Inputs]:
     """All rows in order, few enough at a time that all their columns may be held at once."""
     if not isinstance(inputs, _Borrowed):
         yield inputs
@@ -98,7 +106,7 @@ def compact(inputs: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def read_in_place(frame: Frame) -> tuple[pl.DataFrame, Schema, list[str]]:
+def read_in_place(frame: Frame) -> tuple[Inputs, Schema, list[str]]:
     """`read_frame`, but a large table's plain numbers are not copied."""
     if frame.rows * len(frame.columns) <= MOST_COPIED:
         return read_frame(frame)
@@ -115,4 +123,4 @@ def read_in_place(frame: Frame) -> tuple[pl.DataFrame, Schema, list[str]]:
     kinds = {column.name: column for column in schema.columns}
     schema = replace(schema, columns=tuple(kinds.get(name) or Column(name, "number") for name in frame.columns))
     sources = {name: numbers[name] if name in numbers else read.get_column(name) for name in frame.columns}
-    return _frame(sources, None, frame.rows), schema, notes.warnings() + doubts
+    return _Borrowed(sources, None, frame.rows), schema, notes.warnings() + doubts

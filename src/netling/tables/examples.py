@@ -13,7 +13,7 @@ from netling.core.model import Label
 from netling.errors import NetlingError
 
 if TYPE_CHECKING:  # the playground imports this file in a browser, which has no Polars
-    import polars as pl
+    from netling.tables.borrowed import Inputs
 
 MAX_CLASSES = 10_000
 MAX_TARGET_VALUES = 100_000_000  # rows × classes
@@ -53,7 +53,7 @@ def amounts(y: ArrayLike) -> Array64:
     return values
 
 
-def _rows_of(inputs: pl.DataFrame, rows: Indices) -> pl.DataFrame:
+def _rows_of(inputs: Inputs, rows: Indices) -> Inputs:
     from netling.tables.borrowed import rows_of
 
     return rows_of(inputs, rows)
@@ -61,7 +61,7 @@ def _rows_of(inputs: pl.DataFrame, rows: Indices) -> pl.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    inputs: pl.DataFrame  # or, if large, its stand-in from `borrowed.py`: hold only a few of its columns at a time
+    inputs: Inputs
     answers: NDArray[Any]  # class numbers (rows,), or amounts (rows, targets)
     targets: tuple[str, ...]
     classes: tuple[Label, ...] = ()
@@ -72,7 +72,7 @@ class Examples:
     @classmethod
     def of(
         cls,
-        inputs: pl.DataFrame,
+        inputs: Inputs,
         y: ArrayLike,
         targets: Sequence[str],
         classes: Sequence[Label] = (),

@@ -9,6 +9,7 @@ import polars as pl
 
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError, one_of
+from netling.tables.borrowed import Inputs
 from netling.tables.columns.cells import frame_of, nameless
 from netling.tables.files.names import find_column
 from netling.tables.files.reading import Table
@@ -95,16 +96,16 @@ def select(
     )
 
 
-def unusable(frame: pl.DataFrame) -> dict[str, str]:
+def unusable(frame: Inputs) -> dict[str, str]:
     """The columns that no model can learn from, each with the reason. Numbers are never taken for ids."""
     return {column.name: reason for column in frame if (reason := _why_unusable(column.name, column))}
 
 
-def unread_numbers(frame: pl.DataFrame, ignored: Collection[str]) -> list[str]:
+def unread_numbers(frame: Inputs, ignored: Collection[str]) -> list[str]:
     """A warning about the left-out columns of text that look like amounts or dates in an unknown spelling."""
     unread = []
     for name in ignored:
-        text = nameless(frame[name]).drop_nulls().head(200)
+        text = nameless(frame.get_column(name)).drop_nulls().head(200)
         if text.dtype == pl.String and text.n_unique() > 1 and 2 * text.str.contains(_AMOUNT).sum() > len(text):
             unread.append(f"{shown(name)} (such as {shown(text[0])})")
     return [f"Left out, as they are not read as numbers or dates: {listed(unread)}. Convert them."] if unread else []

@@ -20,7 +20,7 @@ from netling.core.threads import one_blas_thread
 from netling.tables.columns.slots import read_slots
 
 if TYPE_CHECKING:
-    import polars as pl
+    from netling.tables.borrowed import Inputs
 
 Answer = Callable[[Array64], Array64]  # from (rows, slots) to (rows, outputs)
 
@@ -31,7 +31,7 @@ CHUNK = 2**21  # values held at a time
 STEPS = 80  # for each row and direction, about, if there are few enough slots
 
 
-def background_of(slots: Sequence[Slot], inputs: pl.DataFrame) -> Array64:
+def background_of(slots: Sequence[Slot], inputs: Inputs) -> Array64:
     """Made-up rows that have each column's quantiles, and about the columns' rank correlations."""
     if not slots:
         return np.zeros((1, 0))

@@ -22,6 +22,8 @@ from netling.tables.columns.schema import Schema
 if TYPE_CHECKING:
     import polars as pl
 
+    from netling.tables.borrowed import Inputs
+
 FARTHEST = 1e6  # standardized values stop here, so that their squares stay finite
 SAMPLE = 200_000  # rows that quantiles are taken from
 SPELLINGS = 1000  # of one column's labels, that a model remembers
@@ -108,7 +110,7 @@ def read_slot(slot: Slot, column: pl.Series | NDArray[Any] | Coded) -> Array64:
     return column.astype(np.float64, copy=False)
 
 
-def read_slots(slots: Sequence[Slot], frame: pl.DataFrame) -> Array64:
+def read_slots(slots: Sequence[Slot], frame: Inputs) -> Array64:
     """(rows, slots), from a frame that has been read and has a column of each slot's name."""
     rows = np.empty((frame.height, len(slots)), order="F")
     for place, slot in enumerate(slots):
@@ -212,7 +214,7 @@ def _usual_range(slots: Sequence[Slot]) -> tuple[Array64, Array64]:
     return low - reach, high + reach
 
 
-def surprises(slots: Sequence[Slot], columns: Mapping[str, Any] | pl.DataFrame, rows: Array64) -> list[str]:
+def surprises(slots: Sequence[Slot], columns: Mapping[str, Any] | Inputs, rows: Array64) -> list[str]:
     """Categories that training never saw, and values far outside its range."""
     low, high = _usual_range(slots)
     odd = np.where(_each(slots, "fill") < 0, np.isnan(rows), (rows < low) | (rows > high))
@@ -220,7 +222,8 @@ def surprises(slots: Sequence[Slot], columns: Mapping[str, Any] | pl.DataFrame, 
     for place in np.flatnonzero(odd.any(axis=0)).tolist():
         slot = slots[place]
         name = shown(slot.name)
-        values = [value for value in np.asarray(columns[slot.name])[odd[:, place]].tolist() if value is not None]
+        column = columns[slot.name] if isinstance(columns, Mapping) else columns.get_column(slot.name)
+        values = [value for value in np.asarray(column)[odd[:, place]].tolist() if value is not None]
         count = counted(len(values), "row")
         if slot.kind != "category":
             span = f" ({slot.low:g} to {slot.high:g})" if slot.kind == "number" else ""

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from netling.core.architecture import Array64
 from netling.core.model import Label
 from netling.errors import NetlingError, missing_extra
+from netling.tables.borrowed import Inputs
 from netling.tables.columns.arrays import with_plain_gaps
 from netling.tables.columns.frames import are_named
 from netling.tables.examples import Examples, find_classes
@@ -91,7 +91,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self
 
     def _examples(
-        self, frame: pl.DataFrame, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
+        self, frame: Inputs, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
     ) -> Examples:
         labels = column_or_1d(_labels(y), warn=True)
         found = find_classes(labels)
@@ -130,7 +130,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return tags
 
     def _examples(
-        self, frame: pl.DataFrame, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
+        self, frame: Inputs, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
     ) -> Examples:
         examples = Examples.of(frame, _array(y), (), (), weights, groups)
         return replace(examples, targets=_target_names(y, examples.answers.shape[1], frame))
@@ -168,7 +168,7 @@ def _labels(y: Any) -> NDArray[Any]:
     return np.fromiter(spelled, object).reshape(labels.shape)
 
 
-def _target_names(y: Any, count: int, inputs: pl.DataFrame) -> tuple[str, ...]:
+def _target_names(y: Any, count: int, inputs: Inputs) -> tuple[str, ...]:
     names = list(getattr(y, "columns", [getattr(y, "name", None)]))
     if len(set(names)) == count and all(isinstance(name, str) and name for name in names):
         return tuple(names)

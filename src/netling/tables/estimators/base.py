@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
@@ -17,6 +16,7 @@ from netling.core.files import PathLike
 from netling.core.model import Label
 from netling.errors import NetlingError
 from netling.network import Network
+from netling.tables.borrowed import Inputs
 from netling.tables.columns.frames import Frame, as_frame
 from netling.tables.columns.notes import warn_caller
 from netling.tables.estimators.learning import FrameLearner
@@ -94,7 +94,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self._adopt(model.with_threshold(self._threshold), named, stream)
 
     def _examples(
-        self, frame: pl.DataFrame, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
+        self, frame: Inputs, y: Any, weights: Any = None, groups: Any = None, classes: Sequence[Label] = ()
     ) -> Examples:
         raise NotImplementedError
 
