@@ -268,3 +268,10 @@ def lesson(shared_tab):
         return shared_tab
 
     return open_lesson
+
+
+@pytest.fixture
+def expect(browser):
+    from playwright.sync_api import expect
+
+    return expect

@@ -7,95 +7,11 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from browsing import download, picture, press, settled_address, shown_text, solve, state, weights, written_on
 
 from netling.playground import limits
-from netling.playground.data.library import READING_OPTIONS
-from netling.playground.data.tables import File
 from netling.playground.data.tasks import TASKS
 from netling.playground.hosts import site
-from netling.tables.files import read_table
-from netling.tables.loading import load_plain
-
-AWKWARD = 'a<b & "c" größe'
-
-
-@pytest.fixture
-def expect(browser):
-    from playwright.sync_api import expect
-
-    return expect
-
-
-def state(page, expression):
-    """Something of the page's session, once all commands so far have been answered and drawn."""
-    return page.evaluate(f"""async () => {{
-        const {{ session }} = await import("./main.js");
-        do if (!(await session.send({{ do: "work" }}))) throw new Error("Python has failed.");
-        while (session.frame.unfinished);
-        await new Promise(requestAnimationFrame);
-        const {{ scene, frame }} = session;
-        return {expression};
-    }}""")
-
-
-def weights(page):
-    return state(page, "[...frame.parameters]")
-
-
-def settled_address(page):
-    address = state(page, "frame.address")
-    page.wait_for_function("(query) => location.search.replace(/&token=.*/, '') === `?${query}`", arg=address)
-    return page.url
-
-
-def written_on(page, canvas):
-    """The texts of a canvas's next drawing, with their type's size."""
-    return page.evaluate(
-        """async (id) => {
-            const [pen, texts] = [document.getElementById(id).getContext("2d"), []];
-            pen.fillText = (text) => texts.push([text, parseFloat(pen.font)]);
-            (await import("./main.js")).session.redraw();
-            await new Promise(requestAnimationFrame);
-            delete pen.fillText;
-            return texts;
-        }""",
-        canvas,
-    )
-
-
-def upload(page, name, content):
-    page.set_input_files("#file-input", {"name": name, "mimeType": "text/csv", "buffer": content})
-
-
-def shown_text(page, name):
-    press(page, "Download")
-    page.locator("#downloads").get_by_text(name, exact=True).click()
-    text = page.wait_for_selector("#code[open] pre").inner_text()
-    press(page, "Close")
-    return text
-
-
-def picture(page):
-    return state(page, 'document.getElementById("surface").toDataURL()')
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def solve(page, expect):
-    page.get_by_label("Speed").select_option("full")
-    press(page, "Play")
-    expect(page.locator("#status-heading")).to_contain_text("Solved")
-    expect(page.locator("#play")).to_have_accessible_name("Play")
-
-
-def download(page, name, folder):
-    press(page, "Download")
-    with page.expect_download() as arriving:
-        page.locator("#downloads").get_by_text(name, exact=True).click()
-    arriving.value.save_as(path := folder / arriving.value.suggested_filename)
-    return path
 
 
 def test_xor_is_solved_and_can_be_scrubbed_and_replayed(lesson, expect):
@@ -131,49 +47,6 @@ def test_a_weight_is_read_by_hovering_and_set_by_clicking(lesson, expect):
     assert state(page, "frame.parameters[3]") == -7.5
     page.mouse.move(place[0] + 1, place[1])
     expect(page.locator("#tooltip")).to_contain_text("Weight −7.500")
-
-
-def test_an_uploaded_table_gives_a_model_that_predicts_as_the_page_does(visit, expect, flowers, tmp_path):
-    page = visit()
-    upload(page, "<b>f.csv", flowers)
-    expect(page.locator("#legend")).to_contain_text("<i>iris</i>")
-    page.get_by_label("Test share").fill("0")
-    page.get_by_label("Across").select_option(label=AWKWARD)
-    page.locator("#up").select_option(label="soil")
-    expect(page.locator("#held")).to_contain_text("mass = ")
-    solve(page, expect)
-
-    model, table = load_plain(download(page, "Model", tmp_path)), read_table(flowers).frame
-    kinds, chances = state(page, "[[...frame.answers.class].map((n) => scene.classes[n]), [...frame.answers.value]]")
-    assert kinds == model.predict(table).tolist() == table["kind"].to_list()
-    assert np.allclose(chances, model.predict_proba(table).max(axis=1), atol=1e-6)
-
-    page.locator("#surface").press("ArrowLeft")
-    page.keyboard.press("Enter")
-    expect(page.locator("#pass-text")).to_contain_text(f"x1 is {AWKWARD}")
-    settled_address(page)
-    page.reload()
-    expect(page.locator("#up option:checked")).to_have_text("soil")
-    page.click("#columns-button")
-    press(page, "Only the two on the axes")
-    expect(page.locator("#columns-button")).to_contain_text("2 of 4")
-
-
-def test_a_dropped_file_that_is_ambiguous_can_be_settled(visit, expect):
-    page = visit()
-    page.evaluate(
-        """(text) => {
-            const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([text], "days.csv"));
-            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-        }""",
-        "day,sales\n" + "".join(f"{n % 12 + 1:02}/{n % 5 + 1:02}/2024,{n * 1.5}\n" for n in range(20)),
-    )
-    expect(page.locator("#reading-error")).to_contain_text("Order in dates")
-    assert "--" not in page.inner_text("#reading")
-    page.get_by_label("Order in dates").select_option("dmy")
-    page.keyboard.press("Enter")
-    expect(page.locator("#score-name")).to_have_text("R²")
 
 
 def test_the_address_and_the_link_hold_the_whole_lesson(lesson, expect):
@@ -388,66 +261,6 @@ def test_a_phone_has_a_slider_for_a_finger_and_keeps_no_tooltip(lesson, expect):
     page.locator("#surface").tap()
     expect(page.locator("#forecast")).to_contain_text("Step will take")
     expect(page.locator("#tooltip")).to_be_hidden()
-
-
-def test_each_tab_returns_to_its_own_file(visit, expect, flowers):
-    first, second = visit(), visit()
-    for page, name in ((first, "first.csv"), (second, "second.csv")):
-        upload(page, name, flowers)
-        expect(page.locator("#file option:checked")).to_have_text(name)
-    first.bring_to_front()  # a tab behind another draws only once a second, and each click waits for that
-    first.get_by_label("Predict").select_option(label="soil")
-    press(first, "Moons")
-    settled_address(first)
-    first.reload()
-    press(first, "Your file")
-    expect(first.locator("#file option:checked")).to_have_text("first.csv")
-    expect(first.locator("#target option:checked")).to_have_text("soil")
-
-
-def test_the_choices_for_one_given_table_are_not_applied_to_the_next(browser, expect, serve, flowers):
-    with closing(browser.new_context()) as context:
-        page = context.new_page()
-        with serve(File(flowers, "first.csv")) as first:
-            page.goto(f"{first.address}&without=1")
-            expect(page.locator("#columns-button")).to_contain_text("2 of 4")
-        with serve(File(flowers, "second.csv"), port=int(first.origin.rpartition(":")[2])) as second:
-            page.goto(f"{second.address}&data=xor")
-            expect(page.locator("#status-heading")).to_have_text("Ready")
-            press(page, "Your file")
-            assert state(page, "frame.address") == "data=file"
-
-
-def test_the_choices_for_a_table_survive_reading_it_again_a_reload_and_another_drop(visit, expect, flowers):
-    def read_again(page, **texts):
-        page.click("#columns-button")
-        press(page, "Read the file differently…")
-        for label, text in texts.items():
-            page.get_by_label(label.replace("_", " ")).fill(text)
-        page.keyboard.press("Enter")
-        expect(page.locator("#reading")).to_be_hidden()
-
-    content, page = flowers.replace(b"NA", b"-200"), visit()
-    upload(page, "flowers.csv", content)
-    page.get_by_label("Predict").select_option(label="soil")
-    page.click("#columns-button")
-    page.locator("#column-list").get_by_label("kind").uncheck()
-    page.locator("#column-list").get_by_label("id").check()
-    page.keyboard.press("Escape")
-    read_again(page, Marks_for_missing="−200")
-    expected = ["soil", ["id", AWKWARD, "mass", "mass missing"]]
-    assert state(page, "[scene.target, scene.features]") == expected
-
-    settled_address(page)
-    page.reload()
-    read_again(page, Line_with_the_names="1", Lines_with_the_data="2-71")
-    assert state(page, "[scene.target, scene.features, scene.rows.training + scene.rows.test]") == [*expected, 70]
-    other = visit()
-    upload(other, "flowers.csv", content)
-    expect(other.locator("#target option:checked")).to_have_text("soil")
-    assert state(other, "[scene.target, scene.features]") == expected
-    names = other.evaluate("[...document.querySelectorAll('#reading [name]')].map((control) => control.name)")
-    assert sorted(names) == sorted(READING_OPTIONS)
 
 
 @pytest.fixture
