@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from netling.errors import NetlingError
-from netling.tables.files import bulk, delimited
+from netling.tables.files import ReadOptions, bulk, delimited
+from netling.tables.files.grid import Extent, TextRow
 from netling.tables.selection import select
 
 quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
@@ -99,6 +100,9 @@ def test_dates_are_right_or_asked_about(read, moments, pattern):
 
 def test_short_years_on_both_sides_of_the_pivot_are_refused(read, refusal):
     assert "line 3, column 'born': '1/31/55' does not tell its century" in refusal("born\n3/14/75\n1/31/55\n")
+    assert "line 3, column 'born': '1/31/45' does not" in refusal("born\n3/14/75\n1/31/45\n")
+    assert "'1/31/55' does not" in refusal("born\n1/31/55\n", expected=read("born\n3/14/75\n").schema)
+    assert read("due\n3/14/30\n1/31/55\n").frame["due"].dt.year().to_list() == [2030, 2055]
     assert read("born\n3/14/75\n1/31/24\n").frame["born"].dt.year().to_list() == [1975, 2024]
 
 
@@ -150,7 +154,9 @@ def test_any_content_gives_a_table_or_a_message(read, content):
         select(table, table.frame.columns[-1:])
 
 
-@pytest.mark.parametrize("late", ["12", "-3", "70000", "3000000000", "007", "1,5", "NA", "", " 4"])
+@pytest.mark.parametrize(
+    "late", ["12", "-3", "70000", "3000000000", "007", "1,5", "NA", "", " 4", "+4", "-04", "1e3", "4.0"]
+)
 def test_a_huge_files_whole_numbers_are_read_as_those_of_a_small_one(read, late):
     text = "count;length;kind\n" + "".join(f"{row % 9};{row},25;{row % 3}\n" for row in range(300)) + f"{late};2,5;1\n"
     for options in ({}, {"categorical": ("kind",)}):
@@ -160,3 +166,21 @@ def test_a_huge_files_whole_numbers_are_read_as_those_of_a_small_one(read, late)
         assert_frame_equal(huge.frame, small.frame)
         assert huge.schema == small.schema
         assert str(huge.notes).replace(" (empty)", "") == str(small.notes).replace(" (empty)", "")
+
+
+@pytest.mark.parametrize(
+    ("late", "parses", "as_text"),
+    [("70000,NA,1", 1, ""), ("007,0.5,1", 2, "0"), ("1,-,3000000000", 2, "12"), ("NA,x,x", 2, "012")],
+)
+def test_a_late_cell_spoils_only_its_column_and_costs_one_more_parse(read, late, parses, as_text):
+    text = "count,length,kind\n" + "".join(f"{row},{row}.0625,{row % 3}\n" for row in range(300)) + f"{late}\n"
+    layout = Extent(["count", "length", "kind"], 2, 3)
+    head = [TextRow(2, ["0", "0.0625", "0"])]
+    counting = patch.object(pl.LazyFrame, "collect", autospec=True, side_effect=pl.LazyFrame.collect)
+    with patch.object(bulk, "HUGE", 0), counting as collect:
+        grid = bulk.read_regular(text.encode(), ",", layout, head, ReadOptions())
+    assert sum(call.kwargs.get("engine") == "streaming" for call in collect.call_args_list) == parses
+    assert "".join(grid.cells.select(pl.col(pl.String)).columns) == as_text
+    with in_bulk(), patch.object(bulk, "HUGE", 0):
+        huge = outcome(read, text)
+    assert huge == outcome(read, text)

@@ -93,7 +93,8 @@ def read_dates(cells: Cells, given: str | None, fallback: str | None) -> Dates:
         )
     years = readings[order or best].dt.year()
     short = ~parts["1"].str.contains(r"\d{4}")
-    if (short & (years < 2000)).any() and (late := short & (years > 2049)).any():  # such as birthdays in 55 and 75
+    late = short & (years >= 2040)  # more often birthdays than due dates, unless earlier years of 20xx lead up to them
+    if late.any() and ((short & (years < 2000)).any() or not years.is_between(2000, 2039).any()):
         _, opening = cells.first(for_each_row(late))
         raise NetlingError(f"{opening} does not tell its century. Write the column's years with four digits.")
     clock = read_times(parts["2"]).fill_null(0)

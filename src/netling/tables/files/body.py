@@ -89,7 +89,7 @@ class Body:
             part_of_list = is_list(run) and len(run[0].cells) == self.width
             self.core = self.core if part_of_list else run
             self.width = len(run[0].cells)
-        self._labels: dict[int, tuple[str, ...]] = {}  # the categories that a model knows
+        self.labels: dict[int, tuple[str, ...]] = {}  # the categories that a model knows
         self._compared: dict[Row, Evidence] = {}
 
     def expect(self, names: list[str], schema: Schema) -> None:
@@ -98,7 +98,7 @@ class Body:
         columns = {name_key(column.name): column for column in schema.columns}
         for position, name in enumerate(names):
             if column := columns.get(name_key(name)):
-                self._labels[position] = column.labels
+                self.labels[position] = column.labels
                 if column.kind == "text" or self.kinds.get(position) not in VALUES:
                     self.kinds[position] = "word" if column.kind == "text" else "number"
 
@@ -174,7 +174,7 @@ class Body:
                 continue
             if kind in VALUES and column in VALUES:
                 (found.values if kind == column else found.unlike).append(cell)
-            elif cell in self._labels.get(position, ()) or self._texts[position].get(cell, [row]) != [row]:
+            elif cell in self.labels.get(position, ()) or self._texts[position].get(cell, [row]) != [row]:
                 found.known.append(cell)
             elif column in VALUES:
                 found.foreign.append(cell)

@@ -5,8 +5,8 @@ file is not an error yet: the caller reads it the slow way, which can name the l
 """
 
 import io
+import math
 import re
-from contextlib import suppress
 
 import polars as pl
 
@@ -43,8 +43,9 @@ def read_regular(data: bytes, separator: str, layout: Extent, head: list[TextRow
     rows_seen = [cells for line, cells, _ in head if line >= layout.start and len(cells) == layout.width]
     long = [] if options.decimal == "," else _columns_like(_LONG_DECIMAL, 0.5, rows_seen)
     whole = _columns_like(_WHOLE, 0.9, rows_seen) if len(data) > HUGE else []
-    cells = _collect(text, long, whole, options)
-    if cells is None:
+    try:
+        cells = _collect(text, long, whole, options)
+    except pl.exceptions.PolarsError, OSError:
         return None
 
     cells = cells.head(cells.height - max(0, data.count(b"\n", end) - 1))  # blank lines at the end
@@ -57,7 +58,7 @@ def read_regular(data: bytes, separator: str, layout: Extent, head: list[TextRow
         return None
     lines = pl.int_range(layout.start, layout.start + rows, eager=True) + breaks.cum_sum() - breaks
     reread = (lambda: text.collect().head(rows)) if long or whole else None
-    return Grid(layout.headings, cells, lines.alias("line"), reread)
+    return Grid(layout.headings, cells, lines.alias("line"), reread, descriptions=layout.descriptions)
 
 
 def _span(data: bytes, start: int) -> tuple[int, int]:
@@ -84,21 +85,22 @@ def _columns_like(number: re.Pattern[str], share: float, rows: list[list[str]]) 
     ]
 
 
-def _collect(text: pl.LazyFrame, long: list[str], whole: list[str], options: ReadOptions) -> pl.DataFrame | None:
-    """Parse the file piece by piece, with as many of these columns cast as will go. The plain cast is much faster."""
-    # NaN rather than null, which would make a row of missing marks look like an empty line.
+def _collect(text: pl.LazyFrame, long: list[str], whole: list[str], options: ReadOptions) -> pl.DataFrame:
+    """Parse the file piece by piece, with these columns cast. Those that a cell spoils are parsed again, as text."""
     marks = [mark for mark in (*AMONG_WORDS, *options.missing) if mark]
-    decimals = [each.cast(pl.Float64) for each in (pl.col(long), pl.col(long).replace(marks, "NaN"))] if long else []
-    tries = [*([each] for each in decimals), []]
-    if whole:  # a code such as 007 must spoil the cast
-        cells = pl.col(whole)
-        is_code = cells.str.starts_with("0") & (cells.str.len_bytes() > 1)
-        checked = pl.when(~is_code).then(cells).otherwise(cells + "?")
-        tries[:0] = ([*decimals[:1], checked.cast(dtype)] for dtype in (pl.Int16, pl.Int32))
-    for casts in tries:
-        with suppress(pl.exceptions.PolarsError, OSError):
-            return text.with_columns(casts).collect(engine="streaming")
-    return None
+    decimals, digits = pl.col(long), pl.col(whole)
+    floats, integers = decimals.cast(pl.Float64, strict=False), digits.cast(pl.Int32, strict=False)
+    unread = floats.is_null() & decimals.is_not_null()
+    is_code = digits.str.starts_with("0") & (digits.str.len_bytes() > 1)  # such as 007
+    faults = [pl.when(unread).then(decimals).is_in(marks).not_(), integers.is_null() & digits.is_not_null() | is_code]
+    # NaN rather than null, which would make a row of missing marks look like an empty line.
+    casts = [pl.when(~unread).then(floats).otherwise(math.nan), integers]
+    cells = text.with_columns(*casts, *(fault.name.suffix("?") for fault in faults)).collect(engine="streaming")
+    spoiled = [name for name in (*long, *whole) if cells[f"{name}?"].any()]
+    cells = cells.drop(f"{name}?" for name in (*long, *whole))
+    for name in whole:
+        cells.replace_column(int(name), cells[name].shrink_dtype())
+    return cells.with_columns(text.select(spoiled).collect(engine="streaming")) if spoiled else cells
 
 
 def _count_inside(cells: pl.DataFrame, sign: str) -> pl.Series:

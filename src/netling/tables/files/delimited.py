@@ -133,4 +133,4 @@ def _collect(records: Iterator[TextRow], layout: Extent, name: str) -> Grid:
         parts.append(
             pl.DataFrame([pl.Series(key, [cell or None for cell in cells], pl.String) for key, cells in columns])
         )
-    return Grid(layout.headings, pl.concat(parts), pl.Series("line", lines, pl.Int64))
+    return Grid(layout.headings, pl.concat(parts), pl.Series("line", lines, pl.Int64), descriptions=layout.descriptions)

@@ -31,6 +31,7 @@ class Extent(NamedTuple):
     headings: list[str] | None
     start: int  # the first line of data
     width: int
+    descriptions: Sequence[list[str]] = ()  # the rows between the names and the data
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Grid:
     """By column, where a workbook shows numbers as percentages. None if its formats could not be read."""
     ragged: Sequence[TextRow] = ()
     """Lines of another width. They are refused unless they turn out to be notes."""
+    descriptions: Sequence[list[str]] = ()
+    """The rows that were skipped below the header. They may come again with it."""
 
 
 def position_names(width: int) -> list[str]:

@@ -13,6 +13,7 @@ from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
 from netling.tables.files.body import PROSE, VALUES, Body, Row
 from netling.tables.files.grid import REMARKS, SET_LINES, Extent, TextRow, is_blank, is_comment, no_data, two_tables
+from netling.tables.files.headings import is_heading
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.source import check_shape
 
@@ -45,7 +46,10 @@ def find_layout(
         if expected and len(rows[top].cells) == body.width:
             body.expect(rows[top].cells, expected)
         end = len(head) - len(data) if first_line else top + 1
-        while not first_line and end + 1 < len(rows) and _describes(rows[end], rows[top], rows[end + 1], body):
+        while not first_line and end + 1 < len(rows):
+            row, names = rows[end], rows[top]
+            if not (_describes(row, names, rows[end + 1], body) or is_heading(row, names, body, origin, options)):
+                break
             end += 1
         above = [rows[at - 1] for at in takewhile(lambda at: not rows[at].apart, range(top, max(0, top - 3), -1))]
         headings = _headings(rows[top], rows[end:], body, origin)
@@ -59,7 +63,8 @@ def find_layout(
         notes.add(f"Skipped {origin.row_word} {row.line}, which gives units or descriptions: {shown(row.text)}.")
     if end == len(rows):
         raise no_data(origin.name)
-    return Extent(headings, rows[end].line, len(headings) if headings else body.width)
+    descriptions = [row.written for row in rows[top + 1 : end]]
+    return Extent(headings, rows[end].line, len(headings) if headings else body.width, descriptions)
 
 
 def _find_top(

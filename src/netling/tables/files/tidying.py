@@ -56,12 +56,14 @@ def without_filler(grid: Grid, origin: Origin, options: ReadOptions, notes: Note
         notes.add(f"Skipped {counted(len(empty), f'empty {origin.row_word}')}.")
     # Where every heading is a value of its column, as 0 and 1 can be, such a row may well be data.
     if len(names := grid.headings or []) > 1 and re.search(r"[^\W\d]", "".join(names)):
-        for column, name in zip(columns, names, strict=True):
-            if len(repeated):
-                repeated = repeated.filter(column.gather(repeated).cast(pl.String).fill_null("") == name)
-        for line in grid.lines.gather(repeated):
-            notes.gather("Skipped repeats of the header", f"{origin.row_word} {line}")
-        empty = pl.concat([empty, repeated])
+        for cells in (names, *grid.descriptions):
+            for column, cell in zip(columns, cells, strict=False):
+                if len(repeated):
+                    repeated = repeated.filter(column.gather(repeated).cast(pl.String).fill_null("") == cell)
+            for line in grid.lines.gather(repeated):
+                notes.gather("Skipped repeats of the header", f"{origin.row_word} {line}")
+            empty = pl.concat([empty, repeated])
+            repeated = repeated.filter(repeated + 1 < grid.cells.height) + 1
     grid = _without(grid, empty)
     if not options.last_line and not grid.cells.is_empty():
         sums = _adding_up(grid)

@@ -41,7 +41,10 @@ def read_workbook(
     layout = find_layout(head_of(_records(cells, options.skip_rows or 0), options), origin, options, expected, notes)
     lines = pl.int_range(1, cells.height + 1, eager=True).alias("line")
     body = slice(layout.start - 1, None)
-    return Grid(layout.headings, cells[body], lines[body], percent_lines=percent_lines), origin
+    grid = Grid(
+        layout.headings, cells[body], lines[body], percent_lines=percent_lines, descriptions=layout.descriptions
+    )
+    return grid, origin
 
 
 def _read_sheet(
