@@ -8,9 +8,9 @@ from netling.engine.simd.pointers import Ints, Vectors, as_floats
 from netling.engine.simd.primitives import inline
 from netling.engine.simd.records import Record
 from netling.engine.simd.vectors import Vector, everywhere
-from netling.equations.updates import RULES, Step, average, rate_share, update
+from netling.equations.updates import RULES, Step, adam, average, rate_share, update
 
-BUILT_IN = len(RULES)
+BUILT_IN, ADAM = len(RULES), RULES.index(adam)
 
 
 class Updater(Record):
@@ -118,6 +118,8 @@ def apply_rule(updater: Updater, first: int, last: int) -> None:
     rule = updater.rule
     if updater.rates:
         apply_with_layer_rates(updater, first, last)
+    elif rule == ADAM and updater.parts == 1 and not updater.free:
+        _apply(updater, ADAM, first, last)  # the commonest case gets a loop with no choices in it
     elif 0 <= rule < BUILT_IN:
         _apply(updater, rule, first, last)
     else:

@@ -86,8 +86,8 @@ class VectorWorkspace(Record):
     def weigh(self, layer: int) -> Vectors:
         units, z = self.units(layer), self.sums(layer)
         ones = self.outputs(layer - 1) + self.cell(self.units(layer - 1), 0)
-        for case in range(self.cases):
-            ones[case] = everywhere(1)
+        for at in bundles(self.cases):
+            ones[at] = 1.0
         if layer == 1 and self.is_sparse:
             weigh_sparse(self.sparse, self.cases, self.parameters, z)
             return z

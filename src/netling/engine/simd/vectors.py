@@ -14,14 +14,14 @@ from numba.core import types
 from numba.core.typeconv import Conversion
 from numba.extending import lower_cast, models, register_model
 
-from netling.engine.simd.cpu import LANES, REGISTERS
+from netling.engine.simd.cpu import LANES
 from netling.engine.simd.primitives import Emitter, primitive, teach
 from netling.engine.simd.registers import FLOAT, INT, Register, call_llvm
 
 type Vector = Any
 
 FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
-BUNDLE = REGISTERS // 8
+BUNDLE = 4  # with only 16 registers a few values spill, which costs less than waiting
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -152,7 +152,7 @@ def _emit_total(out: Emitter, x: Any) -> Any:
 
 
 def _emit_largest(out: Emitter, x: Any) -> Any:
-    return call_llvm(out.builder, f"vector.reduce.fmax.v{LANES}f32", FLOAT, x)
+    return call_llvm(out.builder, f"vector.reduce.fmax.v{LANES}f32", FLOAT, x, fastmath=("nnan",))
 
 
 @primitive(vector(vector), lambda out, x: x)
@@ -167,7 +167,7 @@ def total(x: Vector) -> Any:
 
 @primitive(types.float32(vector), _emit_largest)
 def largest(x: Vector) -> Any:
-    """The largest lane."""
+    """The largest lane. None may be NaN, as allowing for that takes a chain of steps for each."""
 
 
 @primitive(types.float32(vector, types.intp), lambda out, x, lane: out.builder.extract_element(x, lane))
