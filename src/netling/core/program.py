@@ -72,16 +72,25 @@ class Program:
         return any(node.dtype is np.float64 for node in self.nodes)
 
 
-def follow_all(nodes: list[Node], given: Any, apply: Callable[[Node, list[Any]], Any]) -> dict[Node, Any]:
-    """Each node's value, where the input's is `given` and any other's is `apply(node, its operands' values)`."""
+def follow_all(
+    nodes: list[Node], given: Any, apply: Callable[[Node, list[Any]], Any], *, forgetting: bool = False
+) -> dict[Node, Any]:
+    """Each node's value, where the input's is `given` and any other's is `apply(node, its operands' values)`.
+
+    With `forgetting`, a value goes once its last reader has it.
+    """
+    last_readers = {operand: node for node in nodes for operand in node.operands} if forgetting else {}
     values: dict[Node, Any] = {}
     for node in nodes:
         values[node] = given if node.operation == "input" else apply(node, [values[each] for each in node.operands])
+        for operand in node.operands:
+            if last_readers.get(operand) is node:
+                values.pop(operand, None)
     return values
 
 
 def follow(nodes: list[Node], given: Any, apply: Callable[[Node, list[Any]], Any]) -> Any:
-    return follow_all(nodes, given, apply)[nodes[-1]]
+    return follow_all(nodes, given, apply, forgetting=True)[nodes[-1]]
 
 
 def evaluate(node: Node, operands: list[NDArray[Any]], rows: int) -> Any:

@@ -181,7 +181,7 @@ def run(program: Program, rows: Integers) -> Integers:
             case "layer":
                 return _layer(node.array.astype(np.int64), operands[0], shifts[node.array.dtype.name])
         values = evaluate(node, operands, len(rows))
-        return values if node.dtype is np.bool_ else values.astype(np.int64)
+        return values if node.dtype is np.bool_ else values.astype(np.int64, copy=False)
 
     return np.asarray(follow(program.nodes, rows, apply))
 

@@ -7,6 +7,7 @@ Within a piece, t runs from 0 to below 2 ** 15. With u = t / 2 ** 15, the value 
 Each piece is as long as the tolerance allows, so kinks and jumps come to lie between two pieces.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +23,7 @@ PIECE = np.dtype(
 )
 MOST_PIECES = 2000  # 32 KB, the most that an array may have on AVR
 _SHARES = (1 - np.cos(np.linspace(0, np.pi, 25))) / 2  # Chebyshev's points: a fit there is nearly the best one
+_POWERS = np.arange(4)
 _FIT = np.linalg.pinv(np.vander(_SHARES, 4, increasing=True))
 
 
@@ -84,15 +86,15 @@ class CurveFitter:
         if miss <= 1:
             return piece, most
         good, bad = 1, most
-        best, _ = self._piece(start, good)
+        best = None
         while bad - good > 1 and (bad > 1.05 * good or miss > 2):
-            length = int(np.clip(np.sqrt(good * float(bad)), good + 1, bad - 1))
+            length = min(max(int(math.sqrt(good * float(bad))), good + 1), bad - 1)
             piece, found = self._piece(start, length)
             if found <= 1:
                 best, good = piece, length
             else:
                 bad, miss = length, found
-        return best, good
+        return self._piece(start, good)[0] if best is None else best, good
 
     def _piece(self, start: int, length: int) -> tuple[Any, float]:
         """The piece, and its worst error in tolerances."""
@@ -101,12 +103,12 @@ class CurveFitter:
         at_points, y = self._function(np.array([points, x]))
         widen = 32 - max((length - 1).bit_length(), 1)
         last = max(length - 1, 1) * 2.0 ** (widen - 32)  # u at the end
-        base, *rises = _FIT @ at_points / last ** np.arange(4)
+        base, *rises = _FIT @ at_points / last ** _POWERS
         # With the coefficients' sizes adding up to less than 2 ** 15, no product passes 2 ** 30.
         narrow = min(int(np.floor(np.log2((2**15 - 2) * 2**15 / max(np.abs(rises).sum(), 1e-9)))), 30)
         if narrow < 0:
             return None, np.inf
         piece = np.array((start, round(base), *np.rint(np.ldexp(rises, narrow - 15)), widen, narrow), PIECE)
-        inside = slice(*np.searchsorted(self._grid, [start, start + length]))
+        inside = slice(*self._grid.searchsorted([start, start + length]))
         x, y = np.concatenate([x, self._grid[inside]]), np.concatenate([y, self._on_grid[inside]])
         return piece, float((np.abs(_values(piece, x) - y) / self._tolerance(x, y)).max())

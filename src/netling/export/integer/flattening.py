@@ -19,17 +19,28 @@ def evaluate64(node: Node, operands: list[NDArray[Any]], rows: int) -> NDArray[A
         return np.asarray(evaluate(node, operands, rows), np.bool_ if node.dtype is np.bool_ else np.float64)
 
 
+class _Values(dict[Node, NDArray[Any]]):
+    """Picked columns are not kept, as those of conjunctions would fill the memory."""
+
+    def __missing__(self, node: Node) -> NDArray[Any]:
+        return self[node.operands[0]][:, node.array]
+
+
 class Flat:
     def __init__(self, program: Program, rows: Array64) -> None:
         self._activations = program.activations
         self._rows = len(rows)
         given = Node("input", (), rows.shape[1], name="values")
-        self.values: dict[Node, NDArray[Any]] = {given: rows}
+        self.values = _Values({given: rows})
+        self._sizes: dict[Node, Array64] = {}
         self.nodes = leading_to(follow(program.nodes, given, self._copy))
 
     def sizes(self, node: Node) -> Array64:
         """The largest that each column had."""
-        return np.asarray(np.nan_to_num(np.abs(self.values[node].astype(float)), posinf=0).max(axis=0))
+        if node not in self._sizes:
+            sizes = np.abs(self.values[node], dtype=float)
+            self._sizes[node] = sizes.max(axis=0, where=np.isfinite(sizes), initial=0)
+        return self._sizes[node]
 
     def _copy(self, node: Node, operands: list[Node]) -> Node:
         if node.operation == "layer" or node.activation != "linear":
@@ -56,7 +67,8 @@ class Flat:
         node.width = values.shape[1]
         if all(operand.operation == "constant" for operand in operands):
             node = replace(node, operation="constant", operands=(), array=values[0])
-        self.values[node] = values
+        if node.operation != "columns":
+            self.values[node] = values
         return node
 
     def _number(self, value: float) -> Node:

@@ -184,15 +184,17 @@ def fit_curve(
     if fineness.has_outliers and spread > 1:
         spread, middle = 1, 0
     least = ANSWER_TOLERANCE if answer else LEAST_TOLERANCE
+    limit = (FULL_ROOM if answer else 0.99 * ROOM) * y_step
+    near = usual.min() - width, usual.max() + width
 
     def wanted(wholes: NDArray[Any]) -> Array64:
-        limit = (FULL_ROOM if answer else 0.99 * ROOM) * y_step
-        return np.asarray(np.nan_to_num(real(wholes)).clip(-limit, limit) / y_step)
+        y = real(wholes)
+        return np.where(np.isnan(y), 0, np.minimum(np.maximum(y, -limit), limit) / y_step)
 
     def tolerance(wholes: Integers, y: Array64) -> Array64:
         if answer and answer.shift:
             return np.maximum(precision * (np.abs(y) + answer.shift / answer.step), ANSWER_TOLERANCE)
-        is_far = (wholes < usual.min() - width) | (wholes > usual.max() + width)
+        is_far = (wholes < near[0]) | (wholes > near[1])
         sizes = np.maximum(spread / y_step, np.abs(y - middle / y_step) / 4)
         return np.asarray(np.maximum(precision * np.where(is_far, LOOSER, 1) * sizes, least))
 
