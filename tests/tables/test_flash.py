@@ -134,3 +134,14 @@ def test_a_student_carries_on_its_teachers_growth(tmp_path):
     later = model.model_.answer(model.model_.read(X[420:]))[:, 0]
     assert np.abs(np.log(later / y[420:])).mean() < 0.15
     assert model.export(tmp_path / "growth.h", integer=True).sizes.flash <= 4000
+
+
+def test_training_ends_once_the_student_is_far_closer_than_the_noise(monkeypatch):
+    monkeypatch.setattr(students, "LESSONS", (40_000, 40_000))
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2300, 3))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + random.normal(0, 1, len(X))
+    student, teacher = (nl.Regressor(random_state=0, flash=flash).fit(X[:300], y[:300]) for flash in (8000, None))
+    assert [len(losses) for losses, _ in student.curves_] == [6]
+    errors = [np.sqrt(np.mean((model.model_.answer(X[300:])[:, 0] - y[300:]) ** 2)) for model in (student, teacher)]
+    assert errors[0] < 1.01 * errors[1]

@@ -103,7 +103,7 @@ class CurveFitter:
         at_points, y = self._function(np.array([points, x]))
         widen = 32 - max((length - 1).bit_length(), 1)
         last = max(length - 1, 1) * 2.0 ** (widen - 32)  # u at the end
-        base, *rises = _FIT @ at_points / last ** _POWERS
+        base, *rises = _FIT @ at_points / last**_POWERS
         # With the coefficients' sizes adding up to less than 2 ** 15, no product passes 2 ** 30.
         narrow = min(int(np.floor(np.log2((2**15 - 2) * 2**15 / max(np.abs(rises).sum(), 1e-9)))), 30)
         if narrow < 0:

@@ -16,7 +16,7 @@ from netling.tables.examples import Examples
 from netling.tables.fit.conformal import with_intervals
 from netling.tables.fit.flash.choosing import choose, graduate
 from netling.tables.fit.flash.features import with_wider_ramps
-from netling.tables.fit.flash.students import Blueprint, School
+from netling.tables.fit.flash.students import SAMPLE, Blueprint, School
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
 from netling.tables.fit.splitting import assign_folds, split_off_test
 from netling.tables.fit.targets import ideal_answers
@@ -24,6 +24,8 @@ from netling.tables.flash_budget import FlashBudget
 from netling.tables.model import TableModel
 from netling.tables.scoring import Assessment
 from netling.tables.shapley import background_of
+
+MOST_OPTIMISM = 10
 
 Progress = Callable[[float], None]
 Fitting = Callable[[Examples, Recipe, Examples | None, Progress], TableModel]
@@ -46,15 +48,12 @@ def fit_within_flash(
     rounds = 1 + again
     plain = replace(recipe, flash=None, time_limit=recipe.time_limit and recipe.time_limit / rounds / 2)
 
-    def taught(rows: Examples, done: int, given: Blueprint | None) -> tuple[TableModel, TableModel, Blueprint | None]:
-        def half(number: int) -> Progress:
-            return lambda share: report((done + (number + share) / 2) / rounds)
+    def half(number: int) -> Progress:
+        return lambda share: report((number + share) / 2 / rounds)
 
-        teacher = fit_default(rows, plain, validation, half(0))
-        with one_blas_thread():
-            return teacher, *_student(teacher, rows, plain, flash, given, half(1))
-
-    teacher, model, blueprint = taught(rest, 0, None)
+    teacher = fit_default(rest, plain, validation, half(0))
+    optimism = 1.0 if held_out is None else _optimism(teacher, rest, held_out)
+    model, blueprint = _student(teacher, rest, plain, flash, None, optimism, half(1))
     ratio = answered = None
     if held_out is not None:
         answered = held_out, _answers(model, held_out)
@@ -62,7 +61,8 @@ def fit_within_flash(
         ratio = _error(*answered) / default_error if default_error > 0 else None
     measured = model
     if again:
-        teacher, model, _ = taught(examples, 1, blueprint)
+        teacher = fit_default(examples, plain, validation, half(2))
+        model, _ = _student(teacher, examples, plain, flash, blueprint, optimism, half(3))
     if model is not teacher:
         model = with_intervals(model, examples, answered, recipe.seed, folds=False)
     report(1)
@@ -95,16 +95,23 @@ def within_float32(student: TableModel, flash: int) -> TableModel:
 
 
 def _student(
-    teacher: TableModel, examples: Examples, recipe: Recipe, flash: int, blueprint: Blueprint | None, report: Progress
+    teacher: TableModel,
+    examples: Examples,
+    recipe: Recipe,
+    flash: int,
+    blueprint: Blueprint | None,
+    optimism: float,
+    report: Progress,
 ) -> tuple[TableModel, Blueprint | None]:
     """Of this blueprint, or of the best one. It is the teacher itself if that fits."""
     parameters = sum(member.state.parameters.size for member in teacher.members)
     if not teacher.ensembles or (parameters < flash and flash_needed(teacher, flash) <= flash):
         return teacher, blueprint
     began, seconds = time.monotonic(), recipe.time_limit or math.inf
-    school = School(teacher, examples.weighted_by_class(recipe.class_weight), recipe, flash)
-    blueprint = blueprint or choose(school, recipe.epochs, began + seconds / 2, lambda share: report(share / 2))
-    model = within_float32(graduate(school, blueprint, recipe.epochs, began + seconds).model, flash)
+    with one_blas_thread():
+        school = School(teacher, examples.weighted_by_class(recipe.class_weight), recipe, flash, optimism)
+        blueprint = blueprint or choose(school, recipe.epochs, began + seconds / 2, lambda share: report(share / 2))
+        model = within_float32(graduate(school, blueprint, recipe.epochs, began + seconds).model, flash)
     used = {slot.name for slot in model.slots}
     ignored = {slot.name: "adds too little for its flash" for slot in teacher.slots if slot.name not in used}
     background = background_of(model.slots, examples.inputs)
@@ -112,12 +119,20 @@ def _student(
     return model, blueprint
 
 
+def _optimism(teacher: TableModel, own: Examples, held_out: Examples) -> float:
+    """How many times its squared error on new rows is that on its own. A few wild rows must not decide that."""
+    some = (rows.take(np.arange(0, len(rows), math.ceil(len(rows) / SAMPLE))) for rows in (own, held_out))
+    seen, unseen = (_error(rows, _answers(teacher, rows), like=own) for rows in some)
+    return float(np.clip((unseen / seen) ** 2, 1, MOST_OPTIMISM)) if seen > 0 else 1.0
+
+
 def _answers(model: TableModel, examples: Examples) -> Array64:
     return model.answer(read_slots(model.slots, examples.inputs))
 
 
-def _error(examples: Examples, answers: Array64) -> float:
-    """The root mean square. Several targets each count in their own deviations."""
-    ideal = ideal_answers(examples)
-    units = 1 if examples.classes else np.where(np.ptp(ideal, axis=0) > 0, ideal.std(axis=0), 1)
-    return math.sqrt(np.average(np.square((answers - ideal) / units).sum(axis=1), weights=examples.weights))
+def _error(examples: Examples, answers: Array64, like: Examples | None = None) -> float:
+    """The root mean square. Several targets each count in their own deviations, in these rows or those `like`."""
+    usual = ideal_answers(like or examples)
+    units = 1 if examples.classes else np.where(np.ptp(usual, axis=0) > 0, usual.std(axis=0), 1)
+    squares = np.square((answers - ideal_answers(examples)) / units).sum(axis=1)
+    return math.sqrt(np.average(squares, weights=examples.weights))

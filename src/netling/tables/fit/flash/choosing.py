@@ -14,7 +14,8 @@ PRICES = ((2, True), (30, True), (0.5, False))  # each with or without ramps
 ACTIVATIONS = ("relu", "silu")
 SHAPES = ((1, 0.6, 0.6), (1,))
 TRIAL_EPOCHS, EPOCHS = 6, (20, 80)
-NEGLIGIBLE = 0.01  # of the teacher's squared error; a student that is so close needs no more effort
+NEGLIGIBLE = 0.01  # of the teacher's squared error; a student that is so close needs little more effort
+ENOUGH = 0.002  # and one that is so close needs none: it can add but a thousandth to the error
 STAGES = len(PRICES) * len(ACTIVATIONS) + len(SHAPES) + 1
 ROUNDING_HARMS = 1.3  # times the squared error; then half as many weights of 16 bits are tried
 
@@ -27,7 +28,7 @@ def choose(school: School, epochs: int | None, deadline: float, progress: Callab
 
     def try_each(blueprints: Iterable[Blueprint]) -> None:
         for blueprint in blueprints:
-            if best() and time.monotonic() > deadline:
+            if (leader := best()) and (_is_enough(school, leader) or time.monotonic() > deadline):
                 return
             key = school.features_for(blueprint).tobytes(), replace(blueprint, price=0, ramps=False)
             if key not in tried:
@@ -56,8 +57,9 @@ def graduate(school: School, blueprint: Blueprint, epochs: int | None, deadline:
     is_close = trial is not None and trial.error < NEGLIGIBLE * school.teacher_error
     affordable = trial_epochs * (deadline - now) / max(now - began, 1e-3)
     epochs = int(np.clip(affordable, trial_epochs, epochs or EPOCHS[0 if is_close else 1]))
-    if trial:
-        school.fits(trial)  # which spares most of the full runs that would turn out too large
+    # `fits` also spares most of the full runs that would turn out too large.
+    if trial and school.fits(trial) and _is_enough(school, trial):
+        return trial
     student = _fitting(school, blueprint, epochs)
     if student and _rounding_harms(school, student) and time.monotonic() < deadline:
         finer = _fitting(school, replace(blueprint, dtype=np.int16), epochs)
@@ -66,6 +68,10 @@ def graduate(school: School, blueprint: Blueprint, epochs: int | None, deadline:
     if student is None:
         raise _too_small(school)
     return student
+
+
+def _is_enough(school: School, student: Student) -> bool:
+    return student.error < ENOUGH * school.teacher_error
 
 
 def _rounding_harms(school: School, student: Student) -> bool:

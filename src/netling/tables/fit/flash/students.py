@@ -66,7 +66,10 @@ class Student:
 class School:
     """A teacher's answers on made-up rows, with every feature that a student might want."""
 
-    def __init__(self, teacher: TableModel, examples: Examples, recipe: Recipe, flash: int) -> None:
+    def __init__(
+        self, teacher: TableModel, examples: Examples, recipe: Recipe, flash: int, optimism: float = 1
+    ) -> None:
+        """On new rows, the teacher's squared error is `optimism` times that on its own."""
         self._teacher = teacher
         self._recipe = recipe
         self.flash = flash
@@ -80,7 +83,7 @@ class School:
         real = read_slots(slots, examples.inputs)
         taught = self._teach(real)
         misses = taught - net_targets(self._targets, examples.answers)
-        self.teacher_error = float(np.square(misses).sum(axis=1).mean())  # on its own rows, so lower than on new ones
+        self.teacher_error = optimism * float(np.square(misses).sum(axis=1).mean())
 
         lessons = min(
             np.clip(LESSONS_PER_BYTE * flash, *LESSONS),
