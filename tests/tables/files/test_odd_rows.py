@@ -64,6 +64,8 @@ ORDINARY = {
     "hardly a whole row": "score,review\n51.01,\n98.08,\n,slow\n,no\n21.73,\n83.65,\n22.06,fine\n",
     "a mean among skewed numbers": "mood,a\nglad,1471\nsad,1059\nmean streak,2\ncalm,32\nshy,17\nMean,9\n",
     "a mean beside a sentence": "mood,review,a\nglad,Fine,89.5\nsad,,7.5\naverage,It was not bad,48.5\nMax,Slow,22\n",
+    "a letter among numbered classes": "coat,class\n,U\n,3\n" + "oak,U\n,3\nelm,2\n,2\n" * 4,
+    "codes that hold their column's name": "area,plan,mail\narea 5,yes,no\n" + "area 4,no,yes\n" * 11,
     "units as categories": "from,to\nUSD,EUR\n" + "GBP,CHF\nJPY,CHF\nGBP,JPY\n" * 4,
     "some answers are numbers": "q,a\n"
     + lines("What is tree {n}?,It is the {n}th {k}", 10)

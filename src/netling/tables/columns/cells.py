@@ -104,4 +104,4 @@ def only_where(values: pl.Series, keep: pl.Series) -> pl.Series:
 
 def frame_of(columns: Sequence[pl.Series], rows: int) -> pl.DataFrame:
     """A frame that knows its rows even if it has no column."""
-    return pl.DataFrame(columns) if columns else pl.DataFrame([{}] * rows)
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=rows)

@@ -29,7 +29,8 @@ def is_heading(row: Row, names: Row, body: Body, origin: Origin, options: ReadOp
     below = below[_FURTHER if len(below) > 12 else 0 :]
     columns = {at: [other.cells[at] for other in below] for at in words if at not in known}
     rare = {at: _novelty(cells, body.labels.get(at, ())) for at, cells in columns.items()}
-    rare = {at: chance for at, chance in rare.items() if chance <= _RARE}
+    answers = {cell for other in below for cell in other.cells}  # columns of yes and no share their words
+    rare = {at: chance for at, chance in rare.items() if chance <= _RARE and row.cells[at] not in answers}
     worded = {at: _wording(row.cells[at], names.cells[at], cells) for at, cells in columns.items()}
     hints = [chance for chance in worded.values() if chance <= _RARE]
     # One clerk writes a whole row in capitals, so that counts once.

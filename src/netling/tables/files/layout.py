@@ -247,6 +247,8 @@ def _describes(row: Row, names: Row, below: Row, body: Body) -> bool:
         return True
     if row.key in (below.key, body.rows[0].key) or 2 * len(found.known) > len(odd):
         return False
+    if _comes_again(row, body):
+        return False
     asks = any(cell.endswith(("?", ":", "}")) for cell in odd)
     heads = asks or is_comment(row.cells) or (len(label) != 1 and _TYPE.fullmatch(label))
     if body.has_values and not found.foreign + found.unlike and not heads:
@@ -263,9 +265,17 @@ def _describes(row: Row, names: Row, below: Row, body: Body) -> bool:
     if len(row.cells) != body.width or not texts:  # one word throughout is a logger's fault
         return is_comment(row.cells) or (bool(found.foreign) and row.cells.count(label) < body.width)
     worded = all(cell in found.new and (PROSE.search(cell) or not label) for cell in texts)
-    echoes = len(names.label) > 2 and name_key(names.label) in name_key(label)
+    key = name_key(names.label)
+    echoes = len(names.label) > 2 and key in name_key(label) and key not in name_key(body.core[-1].label)
     units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in found.foreign) > len(found.foreign)
     return len(odd) > 1 and bool((heads and label) or asks or worded or echoes or units or label in found.foreign[:-2])
+
+
+def _comes_again(row: Row, body: Body) -> bool:
+    """Whether a row further down has all of this row's cells and others too, as where `U` is a class beside 1 and 2."""
+    filled = {(at, cell) for at, cell in enumerate(row.cells) if cell}
+    later = (other for other in body.rows if other.line > row.line and other.key != row.key)
+    return any(filled.issubset(enumerate(other.cells)) for other in later)
 
 
 def _completes(row: Row, names: Row, body: Body) -> bool:
