@@ -226,7 +226,7 @@ class Sweep:
         state.note_inputs(own.cases.inputs)
         return Run(**vars(history), network=Network.of(state))
 
-    def to_frame(self, parameters: bool = True) -> pl.DataFrame:
+    def to_frame(self, parameters: bool = True) -> "pl.DataFrame":  # noqa: UP037  (inspect.signature evaluates it)
         """A Polars data frame with a row for each net. Its parameters are the columns p0, p1, …
 
         What was recorded at epoch 10 is in loss_10, test_loss_10 and p0_10, p1_10, …

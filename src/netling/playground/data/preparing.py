@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def prepare(
-    source: str | Table,
+    source: "str | Table",  # noqa: UP037  (inspect.signature evaluates it)
     *,
     noise: float = 0.0,
     test: float = 0.0,
