@@ -1,5 +1,6 @@
 """Shops whose sales rise at different rates. Forecasts are held against the lines that made the data."""
 
+import re
 import shutil
 
 import numpy as np
@@ -106,6 +107,109 @@ def test_a_student_carries_on_each_slope(table, monkeypatch):
     student = fitted(X[past], (y + step)[past], flash=2000)
     assert len(student.model_.slots) < X.shape[1]
     assert rmse((truth + step)[~past], student.predict(X[~past])) < 2 * NOISE
+
+
+def chain(numbers, slopes, products=(0,)):
+    """As `sales`, for shops with these numbers and slopes. Each product adds to the slope, and some are seldom sold."""
+    random = np.random.default_rng(0)
+    day, shop, product = np.indices((PAST + 200, len(numbers), len(products))).reshape(3, -1)
+    X = pd.DataFrame({"date": np.datetime64("2021-03-01") + day, "shop": np.take(numbers, shop), "product": product})
+    levels = 2000 + random.normal(0, 200, len(numbers))[shop] + 100 * (product % 2)
+    truth = levels + day * (np.take(slopes, shop) + np.take(products, product))
+    sold = (product == 0) | (random.random(len(day)) < np.where((shop + product) % 2, 0.2, 0.9))
+    return X[sold], truth[sold], (truth + random.normal(0, NOISE, len(day)))[sold], day[sold] < PAST
+
+
+@pytest.fixture(scope="module")
+def numbered():
+    """The products' slopes lie on a line, so they count as an amount."""
+    X, truth, y, past = chain([101, 205, 206, 317, 400, 401, 402, 403], [0.2, 1.5, -0.4, 0.9] * 2, np.arange(5) * 0.3)
+    return fitted(X[past], y[past]), X, truth, past
+
+
+@pytest.mark.parametrize(
+    ("numbers", "slopes"),
+    [
+        ([1, 2, 3], [0.2, 1.2, 2.2]),
+        ([20230001, 20230002, 20230907], [1, -1, 0.5]),
+        (range(30), np.sin(np.arange(30) ** 2)),
+        (range(12), np.arange(12) / 5),
+        (range(12), np.ones(12)),
+    ],
+    ids=["few", "long", "many", "in order", "common"],
+)
+def test_shops_may_be_numbers(numbers, slopes):
+    X, truth, y, past = chain(numbers, slopes)
+    assert rmse(truth[~past], fitted(X[past], y[past]).predict(X[~past])) < NOISE / 2
+
+
+def test_the_slopes_of_two_columns_add_up():
+    X, truth, y, past = chain(["a", "b", "c"], [0.2, 1.5, -0.4], [0, 1, -0.7])
+    X = X.astype({"product": "category"})
+    assert rmse(truth[~past], fitted(X[past], y[past]).predict(X[~past])) < NOISE
+
+
+def test_numbered_slopes_are_told_saved_and_explained(numbered, tmp_path):
+    model, X, truth, past = numbered
+    assert rmse(truth[~past], model.predict(X[~past])) < NOISE
+    told = re.search(
+        r"each shop and product that goes on at (\S+) to (\S+)", dict(described(model.model_, 0))["Learned"]
+    )
+    assert list(map(float, told.groups())) == pytest.approx([-0.4, 1.5 + 1.2], abs=0.03)
+    model.save(tmp_path / "model")
+    assert np.array_equal(nl.load(tmp_path / "model").predict(X), model.predict(X))
+    np.testing.assert_allclose(model.contributions(X[-3:]).sum(axis=1), model.predict(X[-3:]))
+    week = pd.DataFrame({"date": X["date"].unique()[-7:], "product": 2})  # over which the date's waves cancel
+    shops = [101, 205, 206, 207, 150, np.nan]
+    per_day = [model.jacobian(week.assign(shop=shop))[:, 0, 0].mean() for shop in shops]
+    assert per_day[:3] == pytest.approx([0.8, 2.1, 0.2], abs=0.03)
+    assert per_day[3:] == pytest.approx([0.55 + 0.6] * 3, abs=0.05)  # new and missing shops: the mean of all
+
+
+@pytest.mark.parametrize("rise", [lambda amount: 1, lambda amount: amount / 20, np.sqrt], ids=["none", "line", "root"])
+def test_a_true_amount_is_followed_between_the_numbers_seen(rise):
+    random = np.random.default_rng(0)
+    day, amount = np.arange(3000) // 10, random.integers(10, 50, 3000)
+    X = pd.DataFrame({"date": np.datetime64("2021-03-01") + day, "amount": amount})
+    truth = 100 + 10 * amount + day * rise(amount)
+    unseen = np.isin(amount, [14, 30, 45])
+    past = ~unseen & (day < 200)
+    model = fitted(X[past], (truth + random.normal(0, NOISE, 3000))[past])
+    assert rmse(truth[unseen], model.predict(X[unseen])) < NOISE
+    last = X[-50:].assign(amount=np.linspace(15, 45, 50))
+    per_unit = 10 + day[-50:] * (rise(last["amount"] + 0.5) - rise(last["amount"] - 0.5))
+    assert model.jacobian(last)[:, 0, 1].mean() == pytest.approx(np.mean(per_unit), rel=0.1)
+
+
+def test_an_amount_that_outgrows_its_numbers_gets_no_levels():
+    """As disks do: their price is no straight line of their size, and later ones are larger than any before."""
+    random = np.random.default_rng(0)
+    day = np.arange(3000) // 10
+    size = 10 * (random.integers(1, 20, 3000) + day // 25)
+    X = pd.DataFrame({"day": day, "size": size})
+    y = 1000 - 2 * day + 100 * np.sqrt(size) + random.normal(0, 20, 31)[size // 10] + random.normal(0, NOISE, 3000)
+    transform = fitted(X, y).model_.transform
+    assert transform.slopes.any()
+    assert not transform.levels
+
+
+@pytest.mark.parametrize("name", ["block0.edges", "block0.slots", "block1.knots", "block1.table", "levels.block0.last"])
+def test_damaged_numbered_slopes_are_refused(numbered, name, tmp_path):
+    contents = pack(numbered[0].model_)
+    array = contents.arrays[f"transform.{name}"]
+    contents.arrays[f"transform.{name}"] = np.append(array, array[0])
+    storage.write(tmp_path / "model", contents)
+    with pytest.raises(nl.NetlingError, match="damaged"):
+        nl.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(("name", "options"), [("m.onnx", {}), ("m.h", {}), ("m.h", {"integer": True})])
+def test_the_exports_spell_numbered_slopes(numbered, name, options, tmp_path):
+    if name == "m.h" and not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    model, X = numbered[0], numbered[1][::20]
+    rows = pd.concat([X, X.assign(shop=X["shop"] + 1), X.assign(shop=np.nan), X.assign(product=np.nan)])
+    assert "the worst difference" in str(model.export(tmp_path / name, check=rows, **options))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from netling.core.architecture import Array64
 from netling.core.model import Interface, Slot
 from netling.equations import Values
 from netling.errors import NetlingError
-from netling.tables.columns.slots import standardize
 from netling.tables.features.blocks import feature_names
 from netling.tables.members import CHUNK, make_features, run_nets
 from netling.tables.model import TableModel
@@ -23,7 +22,7 @@ class Bounded:
     def __init__(self, model: TableModel, coverage: float) -> None:
         if model.classes:
             raise NetlingError("This model predicts classes, so it has no intervals. Read its probabilities.")
-        if model.intervals is None:
+        if model.intervals is None or not model.intervals.held_out:
             raise NetlingError(
                 "This model has no intervals, which come from held-out rows. Train it again with fit or netling train, "
                 "on at least ten rows."
@@ -78,9 +77,5 @@ class Bounded:
     def _ends(
         self, rows: Values, answers: Values, features_of: Callable[..., Values], outputs_of: Callable[..., Values]
     ) -> tuple[Values, Values]:
-        scaler = self._intervals.scaler
-        scales: Values = 1.0
-        if scaler.nets:
-            features = features_of(scaler.blocks, *scaler.joined(*standardize(self._model.slots, rows), answers))
-            scales = scaler.mean(outputs_of(scaler.nets, features))
+        scales = self._intervals.scaler.scales(self._model.slots, rows, answers, features_of, outputs_of)
         return self._intervals.ends(answers, scales, self._coverage)

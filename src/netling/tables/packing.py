@@ -18,12 +18,15 @@ from netling.tables.flash_budget import FlashBudget
 from netling.tables.intervals import LEVELS, Intervals, Scaler, scale_architecture
 from netling.tables.members import Ensemble, Member
 from netling.tables.model import TableModel, threshold_for
+from netling.tables.number_blocks import Curve, Labels
 from netling.tables.periods import Period
+from netling.tables.recent_errors import HASHES, WINDOW, RecentErrors
 from netling.tables.shapley import MOST_BACKGROUND
 from netling.tables.transform import HIGHEST_CEILING, Transform
 
 _ANSWER = ("middle", "spread", "prior")
 _TRANSFORM = ("shifts", "ceilings", "slopes")
+_TREND_BLOCKS = {block.tag: block for block in (TargetEncoding, Labels, Curve)}
 _CURVES = ("losses", "validation_losses")
 
 
@@ -39,9 +42,6 @@ def pack(model: TableModel, **extra: Any) -> Contents:
             arrays |= net | {prefix + name: np.asarray(getattr(member, name), np.float64) for name in _CURVES}
             members.append({**settings, "weight": float(member.weight)})
         ensembles.append({"blocks": [block.tag for block in ensemble.blocks], "members": members})
-    if model.transform:
-        arrays |= {f"transform.{name}": getattr(model.transform, name) for name in _TRANSFORM}
-        arrays |= _block_arrays([extras] if (extras := model.transform.extra_slopes) else [], "transform.")
     if model.background is not None:
         arrays["background"] = np.ascontiguousarray(model.background)
     settings = {
@@ -53,7 +53,7 @@ def pack(model: TableModel, **extra: Any) -> Contents:
         "ignored": model.ignored,
         "schema": _without_input_labels(model).to_json(),
         "never_negative": model.never_negative,
-        "transform": model.transform and {"clock": model.transform.clock},
+        "transform": model.transform and _pack_transform(model.transform, arrays),
         "threshold": model.threshold and model.threshold._asdict(),
         "budget": model.budget and asdict(model.budget),
         "period": model.period and model.period._asdict(),
@@ -69,12 +69,21 @@ def _block_arrays(blocks: Sequence[Block], prefix: str) -> Arrays:
     }
 
 
+def _pack_transform(transform: Transform, arrays: Arrays) -> dict[str, Any]:
+    """Adds to the arrays, and gives the settings."""
+    arrays |= {f"transform.{name}": getattr(transform, name) for name in _TRANSFORM}
+    arrays |= _block_arrays(transform.extra_slopes, "transform.") | _block_arrays(transform.levels, "transform.levels.")
+    blocks, levels = ([block.tag for block in each] for each in (transform.extra_slopes, transform.levels))
+    return {"clock": transform.clock, "blocks": blocks, "levels": levels}
+
+
 def _pack_intervals(intervals: Intervals, arrays: Arrays) -> dict[str, Any]:
     """Adds to the arrays, and gives the settings."""
     scaler = intervals.scaler
     for owner, names in ((scaler, ("centers", "deviations")), (intervals, ("knots", "quantiles", "limits"))):
         arrays |= {f"intervals.{name}": np.ascontiguousarray(getattr(owner, name), np.float64) for name in names}
     arrays |= _block_arrays(scaler.blocks, "intervals.")
+    arrays |= {f"intervals.{name}": array for name, array in vars(intervals.recent).items()}
     nets = []
     for place, state in enumerate(scaler.nets):
         settings, net = pack_state(state, f"intervals.net{place}.")
@@ -143,8 +152,26 @@ def _intervals(stored: Any, arrays: Arrays, model: TableModel) -> Intervals:
     _require(not model.classes and all(block.fits(len(model.slots) + targets) for block in blocks), "intervals")
     _require(bool(len(knots) and (np.diff(knots, axis=0) > 0).all() and (scaler.deviations > 0).all()), "intervals")
     _require(all(net.architecture == scale_architecture(sum(map(len, blocks)), targets) for net in nets), "intervals")
-    rows = checks.whole("the intervals' rows", stored["rows"], 1, 2**53)
-    return Intervals(scaler, knots, array("quantiles", len(LEVELS), len(knots)), array("limits", 2), rows)
+    rows = checks.whole("the intervals' rows", stored["rows"], 0, 2**53)
+    return Intervals(
+        scaler,
+        knots,
+        array("quantiles", len(LEVELS), len(knots)),
+        array("limits", 2),
+        rows,
+        _recent_errors(arrays, targets),
+    )
+
+
+def _recent_errors(arrays: Arrays, targets: int) -> RecentErrors:
+    if "intervals.hashes" not in arrays:
+        return RecentErrors.none(targets)
+    hashes = _any_length(arrays, "intervals.hashes", np.int64)
+    names = ("intervals.new", "intervals.latest")
+    windows = [checked_array(arrays, name, (len(arrays[name]), 3, targets), np.float64) for name in names]
+    _require(len(hashes) <= HASHES and bool((hashes[1:] > hashes[:-1]).all()), "intervals")
+    _require(all(len(window) <= WINDOW and (window[:, 2] > 0).all() for window in windows), "intervals")
+    return RecentErrors(hashes, *windows)
 
 
 def _transform(stored: Any, arrays: Arrays, model: TableModel) -> Transform | None:
@@ -154,14 +181,18 @@ def _transform(stored: Any, arrays: Arrays, model: TableModel) -> Transform | No
     shifts, ceilings, slopes = parts
     _require(not model.classes and shifts.min() >= 0 and ceilings.max() <= HIGHEST_CEILING, "logarithms")
     clock = checks.whole("the trend's column", stored["clock"], 0, len(model.slots) - 1)
-    if "transform.block0.table" not in arrays:
-        return Transform(shifts, ceilings, slopes, clock)
-    extras = _block(TargetEncoding.tag, arrays, "transform.block0.")
-    assert isinstance(extras, TargetEncoding)
-    _require(extras.fits(len(model.slots)) and len(extras) == len(slopes), "slopes")
-    _require(len(set(extras.slots)) == 1 and model.slots[extras.slots[0]].kind == "category", "slopes")
-    _require(bool((extras.first <= extras.last).all()), "slopes")
-    return Transform(shifts, ceilings, slopes, clock, extras)
+    stored = {"blocks": [TargetEncoding.tag] * ("transform.block0.table" in arrays), "levels": []} | stored
+    extras, levels = (
+        tuple(_block(kind, arrays, f"{prefix}block{at}.", _TREND_BLOCKS) for at, kind in enumerate(stored[name]))
+        for name, prefix in (("blocks", "transform."), ("levels", "transform.levels."))
+    )
+    for block in extras + levels:
+        _require(block.fits(len(model.slots)) and len(block) == len(slopes) and len(set(block.slots)) == 1, "slopes")
+        _require(
+            model.slots[block.slots[0]].kind == ("category" if type(block) is TargetEncoding else "number"), "slopes"
+        )
+        _require(not isinstance(block, TargetEncoding) or bool((block.first <= block.last).all()), "slopes")
+    return Transform(shifts, ceilings, slopes, clock, extras, levels)
 
 
 def _threshold(stored: Any, classes: tuple[Label, ...]) -> Threshold | None:
@@ -220,9 +251,9 @@ def _any_length(arrays: Arrays, name: str, dtype: type) -> Any:
     return checked_array(arrays, name, (arrays[name].size,), dtype)
 
 
-def _block(kind: str, arrays: Arrays, prefix: str) -> Block:
-    parts = fields(BLOCKS[kind])
-    block: Block = BLOCKS[kind](
+def _block(kind: str, arrays: Arrays, prefix: str, kinds: dict[str, Any] = BLOCKS) -> Block:
+    parts = fields(kinds[kind])
+    block: Block = kinds[kind](
         *(_any_length(arrays, prefix + part.name, np.int64 if part.type is Places else np.float32) for part in parts)
     )
     return block

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from netling.core.architecture import Array64
 from netling.equations import Values
-from netling.tables.features.blocks import TargetEncoding
+from netling.tables.features.blocks import Block
 
 HIGHEST_CEILING = 80  # float32 ends at e⁸⁸
 
@@ -21,26 +21,30 @@ class Transform:
     ceilings: Array64  # where those logarithms stop, so that no input makes an answer overflow
     slopes: Array64  # what a target or its logarithm gains for each unit of the standardized `clock`
     clock: int = 0  # a slot
-    extra_slopes: TargetEncoding | None = None  # what a row's category adds to each slope
+    extra_slopes: tuple[Block, ...] = ()  # for each of a few slots: what a row's category or number adds to each slope
+    levels: tuple[Block, ...] = ()  # and what it adds to the trend itself
 
     @property
     def places(self) -> list[int]:
         """Of the slots that the trend reads, in order. Empty if there is no trend."""
-        if self.extra_slopes:
-            return sorted({self.clock, *self.extra_slopes.slots.tolist()})
-        return [self.clock] if self.slopes.any() else []
+        if not (self.extra_slopes or self.slopes.any()):
+            return []
+        return sorted({self.clock, *(int(block.slots[0]) for block in self.extra_slopes + self.levels)})
 
     def among(self, places: ArrayLike) -> Self:
         """For rows that have only these slots, which are in order and include the trend's."""
-        extras = self.extra_slopes
-        extras = extras and replace(extras, slots=np.searchsorted(places, extras.slots))
-        return replace(self, clock=int(np.equal(places, self.clock).argmax()), extra_slopes=extras)
+        extras, levels = (
+            tuple(replace(block, slots=np.searchsorted(places, block.slots)) for block in blocks)
+            for blocks in (self.extra_slopes, self.levels)
+        )
+        return replace(self, clock=int(np.equal(places, self.clock).argmax()), extra_slopes=extras, levels=levels)
 
     def trend(self, values: Values, absent: Values) -> Values | None:
         """(rows, targets), from the standardized slots."""
-        if self.extra_slopes:
-            return (self.slopes + self.extra_slopes(values, absent)) * values[:, [self.clock]]
-        return self.slopes * values[:, [self.clock]] if self.slopes.any() else None
+        if not self.places:
+            return None
+        slopes = sum((block(values, absent) for block in self.extra_slopes), self.slopes)
+        return sum((block(values, absent) for block in self.levels), slopes * values[:, [self.clock]])
 
     def apply(self, answers: Array64, trend: Array64 | None = None) -> Array64:
         """From the user's targets to those of the nets."""

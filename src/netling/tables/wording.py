@@ -9,6 +9,7 @@ import numpy as np
 from netling.core.model import Slot
 from netling.core.words import counted, listed, shown
 from netling.tables.model import TableModel
+from netling.tables.number_blocks import entries_of
 from netling.tables.scoring import Assessment, ClassScore
 from netling.tables.transform import Transform
 
@@ -56,16 +57,15 @@ def _transformed(model: TableModel, transform: Transform) -> Iterator[str]:
     """What the nets' answers are turned into. Whoever relies on a forecast must know that a trend goes on."""
     clock = model.slots[transform.clock]
     step = f"a day of {clock.name}" if clock.kind == "date" else f"for each unit of {clock.name}"
-    extras = transform.extra_slopes
     for at, (target, shift, slope) in enumerate(zip(model.targets, transform.shifts, transform.slopes, strict=True)):
         if shift:
             yield f"{target} as logarithms"
-        own = extras.table[int(extras.first[at]) : int(extras.last[at]) + 1] if extras else np.zeros(1)
-        slopes = (slope + np.array([0, own.min(), own.max()])) / clock.scale
+        own = {model.slots[block.slots[at]].name: entries_of(block, at) for block in transform.extra_slopes}
+        own = {name: entries for name, entries in own.items() if entries.any()}
+        slopes = (slope + np.array([0, sum(map(min, own.values())), sum(map(max, own.values()))])) / clock.scale
         common, least, most = (f"{100 * np.expm1(each):+.3g}%" if shift else f"{each:+.3g}" for each in slopes)
-        if extras and own.any():
-            category = model.slots[extras.slots[at]].name
-            yield f"a trend in {target} for each {category} that goes on at {least} to {most} {step}"
+        if own:
+            yield f"a trend in {target} for each {' and '.join(own)} that goes on at {least} to {most} {step}"
         elif slope:
             yield f"a trend in {target} that goes on at {common} {step}"
 

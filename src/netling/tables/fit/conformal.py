@@ -20,11 +20,21 @@ from netling.tables.columns.slots import read_slots, standardize
 from netling.tables.examples import Examples, Indices
 from netling.tables.features.blocks import Block, Gaps, OneHot, Ramps, Softened
 from netling.tables.features.encoding import SOFT_LIMIT, even_bins
+from netling.tables.fit.following import row_hashes
 from netling.tables.fit.recipe import FOLDS
 from netling.tables.fit.splitting import FEWEST_ROWS, assign_folds, stretches_of
-from netling.tables.intervals import LEAST_SCALE, LEVELS, Intervals, Scaler, on_error_scale, scale_architecture
+from netling.tables.intervals import (
+    LEAST_SCALE,
+    LEVELS,
+    NO_LIMIT,
+    Intervals,
+    Scaler,
+    on_error_scale,
+    scale_architecture,
+)
 from netling.tables.members import make_features
 from netling.tables.model import TableModel
+from netling.tables.recent_errors import RecentErrors
 from netling.training.loop import train_in_stages
 
 MOST_ROWS, MOST_CELLS = 20_000, 2_000_000  # of more, a sample is taken
@@ -40,7 +50,6 @@ TRIED = [0, 2, 4, 6, 8, 10, 12, 14, 17, 20, 25, 32, 40, 50]  # the levels whose 
 # Measured on public tables, and on the safe side: errors on training rows, and on new rows, as shares of held-out ones.
 GAINS = ((0.55, 0.85), (0.95, 1.0))
 GAIN_ROWS = 1000
-NO_LIMIT = 1e9  # deviations
 CLOSE_FIT = 1.5  # where new rows err so many times as much, the errors on training rows say nothing of where
 # The mean of the two nets is a better scale than either alone, and calibrating on one would make intervals too wide.
 OWN_SHARE = 0.25  # so a row's scale comes this far from the net that trained on it
@@ -71,7 +80,9 @@ def with_intervals(
         return model
     if len(rows) < FEWEST_ROWS:
         return model
-    return replace(model, intervals=_learn(model, rows, answers, local and len(rows) >= ROWS_FOR_NETS, folds, seed))
+    intervals = _learn(model, rows, answers, local and len(rows) >= ROWS_FOR_NETS, folds, seed)
+    recent = intervals.recent.having_seen(row_hashes(model.slots, examples))
+    return replace(model, intervals=replace(intervals, recent=recent))
 
 
 def _sample(model: TableModel, rows: int, seed: int) -> Indices:
@@ -115,7 +126,8 @@ def _learn(model: TableModel, held_out: Examples, answers: Array64, local: bool,
     quantiles = [
         _quantiles(errors[:, at], standardized[:, at], knots[:, at], weights, symmetric) for at in range(truth.shape[1])
     ]
-    intervals = Intervals(scaler, knots, np.stack(quantiles, axis=2), _limits(truth, model), len(truth))
+    recent = RecentErrors.none(truth.shape[1])
+    intervals = Intervals(scaler, knots, np.stack(quantiles, axis=2), _limits(truth, model), len(truth), recent)
     if local:
         intervals = _calibrated(intervals, held_out, answers, scales, weights)
     if folds and not symmetric:

@@ -45,6 +45,13 @@ class Ridge:
             self._directions = X.T @ mixtures / np.sqrt(np.maximum(self._variances, 1e-12))
         self._covariances = self._directions.T @ (X.T @ (root * (cases.targets - self.mean)))
 
+    def aim_at(self, cases: Cases) -> None:
+        """Take other targets for the same inputs, which saves finding their directions again."""
+        shares = weights_of(cases)
+        shares /= shares.sum()
+        self.mean = shares @ cases.targets
+        self._covariances = self._directions.T @ (cases.inputs.T @ (shares[:, None] * (cases.targets - self.mean)))
+
     def weights(self, decay: Array64 | float) -> Array64:
         """(inputs, outputs). Each output may have its own decay."""
         return np.asarray(self._directions @ (self._covariances / (self._variances[:, None] + decay)))

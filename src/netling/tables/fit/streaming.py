@@ -20,6 +20,7 @@ from netling.tables.columns.slots import decimals_of, kind_of, read_slot, read_s
 from netling.tables.examples import Examples
 from netling.tables.features import encoding
 from netling.tables.features.blocks import OneHot, TargetEncoding
+from netling.tables.fit.following import first_intervals, followed
 from netling.tables.fit.recipe import MemberKind, Recipe
 from netling.tables.fit.targets import Targets, ideal_answers, net_targets
 from netling.tables.fit.transforming import transformed
@@ -81,7 +82,8 @@ def learn_batch(
     """One more epoch on these rows. The given model stays as it was."""
     if examples.classes and (examples.answers < 0).any():
         raise NetlingError(f"y has a label that is not among the classes {examples.classes}. Declare all at the start.")
-    if model is None or not model.ensembles:
+    begins = model is None or not model.ensembles
+    if model is None or begins:
         model, stream = _begin(examples, recipe), Stream()
     if not model.classes and examples.answers.shape[1] != len(model.targets):
         raise NetlingError(f"This model predicts {len(model.targets)} targets, but y has {examples.answers.shape[1]}.")
@@ -95,6 +97,11 @@ def learn_batch(
             size = max(abs(slot.low), abs(slot.high))
             if size and not 1e-150 < size < 1e150:  # its running squares would vanish or overflow
                 raise NetlingError(f"partial_fit cannot scale values of the size {size:.0e}. Rescale {slot.name!r}.")
+    if model.intervals:
+        model = replace(model, intervals=followed(model.intervals, model, examples, rows))
+    elif begins and not model.classes:
+        model = replace(model, intervals=first_intervals(model, examples))
+    if stream:
         answers = ideal_answers(examples)
         stream = Stream(stream.inputs.add(rows, None), stream.answers.add(answers, examples.weights))
         model = _rescaled(model, stream)

@@ -10,9 +10,8 @@ from netling.core.architecture import Array64
 from netling.core.model import Slot
 from netling.tables.columns.slots import read_slots, standardize
 from netling.tables.examples import Examples
-from netling.tables.features.blocks import TargetEncoding
 from netling.tables.fit.recipe import Recipe
-from netling.tables.fit.trends import Lines, either, has_trend, lines_along, possible_clocks
+from netling.tables.fit.trends import Lines, by_grouping, either, has_trend, lines_along, possible_clocks
 from netling.tables.fit.trials import quick_answers, sample_rows
 from netling.tables.transform import HIGHEST_CEILING, Transform
 
@@ -127,5 +126,6 @@ def _with_trend(
     if not has_trend(lines).any():
         return None
     chosen = _with_shifts(examples, np.where(grows, growth.shifts, transform.shifts))
-    extras = TargetEncoding.of([trends.category] * len(grows), list(lines.extras.T)) if lines.extras.any() else None
-    return replace(chosen, slopes=lines.slopes, clock=clock, extra_slopes=extras)
+    extras = tuple(grouping.block(table) for grouping, table in by_grouping(trends.groupings, lines.extras))
+    levels = tuple(grouping.lookup(table) for grouping, table in by_grouping(trends.groupings, lines.levels))
+    return replace(chosen, slopes=lines.slopes, clock=clock, extra_slopes=extras, levels=levels)

@@ -1,6 +1,6 @@
 """Trends: amounts that have risen or fallen so steadily along a clock that the model lets them go on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ from netling.core.model import Slot
 from netling.core.statistics import mid_ranks
 from netling.tables.columns.slots import read_slot, read_slots, standardize
 from netling.tables.examples import Examples, Indices
-from netling.tables.fit.category_lines import TINY, CategoryLines
+from netling.tables.fit.category_lines import TINY, CategoryLines, SummedLines
+from netling.tables.fit.groupings import FIRST_NUMBERS, Grouping, groupings
 from netling.tables.fit.linear import Ridge
 from netling.tables.fit.splitting import stretches_of
 from netling.tables.fit.trials import LINEAR_CELLS, LINEAR_ROWS, linear_features, sample_rows
@@ -22,7 +23,6 @@ from netling.tables.series import is_named_as_clock
 
 STRETCHES, FORECASTS = 6, 3  # a series is cut into stretches, and the last few are each foretold from those before
 FEWEST_ROWS = 2 * STRETCHES
-FIRST_NUMBERS = 100  # the columns among which a clock is looked for, if it holds no dates
 ASTRAY = 0.02  # how far a clock's ranks may be from those of the rows' times, in the mean
 # Inputs that follow the clock more closely than this are left out: first only the clock under other names, and then
 # also the likes of a yearly wave in half a year's rows, which cannot be told from a trend until the year is full.
@@ -33,6 +33,11 @@ STEADY = 1.5  # and no slope that was found on the way may be so many times anot
 OWN_GAIN = 0.99  # against a common slope any real gain will do, as it grows with the distance of a forecast
 LEVELLED_OFF = 0.7  # a category gets no slope if staying cut its squared errors to this share
 WORTH_TRYING = 0.1  # the share of the variance around a common slope that the categories' own slopes must explain
+HIDING = 0.5  # numbers' levels may hide a common slope if knowing them cuts the squared errors to this share
+MOST_COLUMNS = 3  # that get lines of their own
+TURNS = 4  # in which columns that go together share out what they explain
+LASTING = 0.3  # the share of the clock's variance that must lie within a column's numbers, unlike those of a week
+STAYING = 0.8  # and from which they do not drift, so that few new ones are to be expected
 
 
 class Lines(NamedTuple):
@@ -41,12 +46,19 @@ class Lines(NamedTuple):
     slopes: Array64  # 0 unless the later rows bear it out
     forecasts: Array64  # (later rows, targets): from the rows before, whether they bear it out or not
     truth: Array64  # those rows' targets
-    extras: Array64  # (entries, targets): what a gap, and then each category, adds to the slope
+    extras: Array64  # (entries, targets): what each entry adds to the slope, for one grouping after another
+    levels: Array64  # and what it adds to the answer
 
 
 class Trends(NamedTuple):
     lines: Lines
-    category: int  # the slot that the extra slopes go by, if there are any
+    groupings: Sequence[Grouping]
+
+
+def by_grouping(groupings: Sequence[Grouping], entries: Array64) -> list[tuple[Grouping, Array64]]:
+    """Each one's part of `Lines.extras` or `Lines.levels`, unless that is all 0."""
+    parts = np.split(entries, np.cumsum([grouping.count for grouping in groupings], dtype=np.intp))
+    return [(grouping, part) for grouping, part in zip(groupings, parts, strict=False) if part.any()]
 
 
 def possible_clocks(examples: Examples, slots: tuple[Slot, ...]) -> Iterator[int]:
@@ -79,12 +91,13 @@ def _is_sorted(values: Array64) -> bool:
 def lines_along(examples: Examples, slots: tuple[Slot, ...], clock: int, seed: int) -> Trends | None:
     """None if the clock has too few different times."""
     sample = examples.take(sample_rows(examples, seed, LINEAR_ROWS, LINEAR_CELLS))
+    rows = read_slots(slots, sample.inputs)
     with np.errstate(over="ignore"):
-        values, absent = standardize(slots, read_slots(slots, sample.inputs))
+        values, absent = standardize(slots, rows)
     timed = np.flatnonzero(absent[:, clock] == 0)
     if len(timed) < FEWEST_ROWS:
         return None
-    sample, values, absent = sample.take(timed), values[timed], absent[timed]
+    sample, rows, values, absent = sample.take(timed), rows[timed], values[timed], absent[timed]
     times = values[:, [clock]].astype(np.float64)
     stretch = stretches_of(replace(sample, times=times[:, 0], groups=None), STRETCHES)  # a shop spans all times
     if stretch.max() + 1 < STRETCHES:
@@ -98,13 +111,12 @@ def lines_along(examples: Examples, slots: tuple[Slot, ...], clock: int, seed: i
         for kept in np.unique([likeness < limit for limit in LIKENESS], axis=0)
     ]
     found = [_lines(cases, stretch) for cases in tried]
-    category = _likeliest_category(tried[-1], slots, values)
-    if category is not None:
-        entries = _entries(slots[category], values[:, category])
-        own = [_own_lines(cases, stretch, *entries) for cases in tried]
-        found = [either(has_trend(each), each, shared) for each, shared in zip(own, found, strict=True)]
+    chosen, sloped = _likeliest(tried[-1], groupings(slots, rows, clock))
+    if chosen:
+        found = [_with_own_lines(*each, stretch, chosen, sloped) for each in zip(found, tried, strict=True)]
     fewer, more = found[0], found[-1]  # by the inputs that they kept
-    return Trends(either(has_trend(more), more, fewer), category or 0)
+    lines = either(has_trend(more), more, fewer)
+    return Trends(_with_levels(lines, tried[-1], chosen), chosen)
 
 
 def has_trend(lines: Lines) -> NDArray[np.bool_]:
@@ -134,55 +146,134 @@ def _lines(cases: Cases, stretch: Indices) -> Lines:
         truths.append(truth)
     rises = np.array(slopes) * np.sign(slopes[0])
     steady = np.all(gains, axis=0) & (rises.max(axis=0) < STEADY * rises.min(axis=0))
-    no_extras = np.zeros((1, len(steady)))
-    return Lines(np.where(steady, slopes[0], 0), np.concatenate(forecasts), np.concatenate(truths), no_extras)
+    none = np.zeros((1, len(steady)))
+    return Lines(np.where(steady, slopes[0], 0), np.concatenate(forecasts), np.concatenate(truths), none, none)
 
 
-def _entries(slot: Slot, values: Array) -> tuple[Indices, int]:
-    return (values + 1).astype(np.intp), len(slot.categories) + 1
-
-
-def _likeliest_category(cases: Cases, slots: tuple[Slot, ...], values: Array) -> int | None:
-    """The slot whose categories' slopes differ most, if that is worth the forecasts."""
-    places = [at for at, slot in enumerate(slots) if len(slot.categories) > 1]
-    if not places:
-        return None
+def _misses(cases: Cases) -> Array64:
     ridge = Ridge(cases)
-    misses = cases.targets - (cases.inputs - ridge.center) @ ridge.weights(DECAY)
-    shares = [CategoryLines(cases, *_entries(slots[at], values[:, at])).slopes_of(misses)[2].max() for at in places]
-    return places[np.argmax(shares)] if max(shares) > WORTH_TRYING else None
+    return np.asarray(cases.targets - ridge.mean - (cases.inputs - ridge.center) @ ridge.weights(DECAY))
 
 
-def _own_lines(cases: Cases, stretch: Indices, entries: Indices, count: int) -> Lines:
-    """A slope for each category. In every forecast they must beat both their common slope and levels that stay."""
-    whole = CategoryLines(cases, entries, count)
-    whole.solve(DECAY)
+def _likeliest(cases: Cases, candidates: Iterator[Grouping]) -> tuple[list[Grouping], int]:
+    """The columns that are worth the forecasts, and how many of them, which come first, are so for their slopes.
+
+    The others are numbers whose levels jump about. The inputs cannot follow those, so they would hide any trend.
+    """
+    columns = [CategoryLines(cases, grouping) for grouping in candidates]
+    columns = [c for c in columns if c.grouping.edges is None or c.share_within(cases.inputs[:, -1:]) > LASTING]
+    if not columns:
+        return [], 0
+    misses = _misses(cases)
+
+    def worth(column: CategoryLines) -> float:
+        levels = 0 if column.grouping.edges is None else 1 - column.share_within(misses)
+        return float(np.max(levels + (1 - levels) * column.slopes_of(misses)[2]))
+
+    chosen: dict[CategoryLines, Array64] = {}  # and what its lines give each row
+    while columns and len(chosen) < MOST_COLUMNS and worth(best := max(columns, key=worth)) > WORTH_TRYING:
+        columns.remove(best)
+        chosen[best] = np.zeros(misses.shape)
+        for column in [best, *list(chosen) * TURNS * (len(chosen) - 1)]:
+            amounts = misses + chosen[column]
+            misses = column.off_the_lines(amounts)
+            chosen[column] = amounts - misses
+    sloped, level = [], []
+    for column, part in chosen.items():
+        amounts = misses + part
+        shares = column.slopes_of(amounts)[2]
+        if shares.max() > WORTH_TRYING:
+            sloped.append(column.read_as(amounts[:, [shares.argmax()]]))
+        else:
+            level.append(column.grouping)
+    return sloped + level, len(sloped)
+
+
+def _with_own_lines(shared: Lines, cases: Cases, stretch: Indices, chosen: list[Grouping], sloped: int) -> Lines:
+    """Each target's slopes go by as many of the first `sloped` columns as its forecasts bear out."""
+    pasts = [np.flatnonzero(stretch < number) for number in range(STRETCHES - FORECASTS, STRETCHES + 1)]
+    models = [SummedLines(cases.take(past), [each.take(past) for each in chosen]) for past in pasts]
+    best = shared
+    if any(grouping.edges is not None for grouping in chosen):
+        common = _own_lines(cases, stretch, models, 0)
+        with_levels, without = (np.sum((each.forecasts - each.truth) ** 2, axis=0) for each in (common, shared))
+        if np.any(with_levels < HIDING * without):  # for all targets alike, as their forecasts are compared later
+            best = common._replace(slopes=np.where(has_trend(common), common.slopes, shared.slopes))
+    for count in range(1, sloped + 1):
+        own = _own_lines(cases, stretch, models, count)
+        best = either(has_trend(own), own, best)
+    return best
+
+
+def _own_lines(cases: Cases, stretch: Indices, models: list[SummedLines], sloped: int) -> Lines:
+    """In every forecast, each column's slopes must beat going on without them, and all must beat levels that stay.
+
+    There is a model for the rows before each forecast, and last one for all rows.
+    """
+    solved = [model.solve(sloped, DECAY) for model in models]
+    columns, whole = models[-1].columns, solved[-1][1]
+    commons = np.array([sum(each.common for each in fitted) for _, fitted in solved])
     times = cases.inputs[:, -1:]
-    extras, forecasts, truths, gains = [whole.extras], [], [], []
-    summed = np.zeros((count, 2, cases.targets.shape[1]))  # each entry's squared errors, going on and staying
-    for number in range(STRETCHES - FORECASTS, STRETCHES):
-        past, ahead = np.flatnonzero(stretch < number), np.flatnonzero(stretch == number)
-        lines = CategoryLines(cases.take(past), entries[past], count)
-        lines.solve(DECAY)
-        at, truth, beyond = entries[ahead], cases.targets[ahead], times[ahead] - times[past].max()
-        going_on = lines.answers(cases.inputs[ahead], at)
-        together = going_on - beyond * lines.extras[at]
-        staying = together - beyond * lines.common
-        squares = (np.array([going_on, staying, together]) - truth) ** 2 * (lines.rows[at] > 0)
-        own, without, shared = squares.sum(axis=1)
-        gains.append((own < GAIN * without) & (own < OWN_GAIN * shared))
-        np.add.at(summed, at, np.stack(squares[:2], axis=1))
-        extras.append(lines.extras)
+    forecasts, truths, tests = [], [], []
+    summed = np.zeros((len(whole[0].extras), 2, len(commons[0])))  # each entry's squared errors, going on and staying
+    for step, number in enumerate(range(STRETCHES - FORECASTS, STRETCHES)):
+        weights, fitted = solved[step]
+        ahead = stretch == number
+        truth, beyond = cases.targets[ahead], times[ahead] - times[stretch < number].max()
+        entries = [column.grouping.entries[ahead] for column in columns]
+        pairs = list(zip(fitted, entries, strict=True))
+        going_on = cases.inputs[ahead, :-1] @ weights + sum(each.at(at, times[ahead]) for each, at in pairs)
+        rises = [beyond * each.extras[at] for each, at in pairs[:sloped]]
+        staying = going_on - sum(rises) - beyond * commons[step]
+        known = np.all([column.rows[at] > 0 for column, at in zip(models[step].columns, entries, strict=True)], axis=0)
+        squares = (np.array([going_on, staying, *(going_on - rise for rise in rises)]) - truth) ** 2 * known
+        own, without, *shared = squares.sum(axis=1)
+        tests += [own < GAIN * without, *(own < OWN_GAIN * each for each in shared)]
+        np.add.at(summed, entries[0], np.stack(squares[:2], axis=1))
         forecasts.append(going_on)
         truths.append(truth)
-    # How steep the differences were on the way, as multiples of those of the whole, among the categories of that time.
-    known = np.array([whole.rows * whole.extras * (each != 0) for each in extras])
-    rises = np.sum(known * extras, axis=1) / np.maximum(np.sum(known * whole.extras, axis=1), TINY)
-    steady = np.all(gains, axis=0) & (rises.max(axis=0) < STEADY * rises.min(axis=0))
-    levelled_off = summed[:, 1] < LEVELLED_OFF * summed[:, 0]
-    levelled_off[0] = False
-    kept = np.where(levelled_off, -whole.common, whole.extras)
-    return Lines(steady * whole.common, np.concatenate(forecasts), np.concatenate(truths), steady * kept)
+    on_the_way = [
+        (column.rows, np.array([fitted[at].extras for _, fitted in solved])) for at, column in enumerate(columns)
+    ]
+    tests += [_is_steady(*each) for each in on_the_way[:sloped] or [(np.ones(1), commons[:, None])]]
+    steady = np.all(tests, axis=0)
+    extras = [each.extras for each in whole]
+    if sloped and columns[0].grouping.knots is None:
+        levelled_off = summed[:, 1] < LEVELLED_OFF * summed[:, 0]
+        levelled_off[0] = False
+        extras[0] = np.where(levelled_off, -commons[-1], extras[0])
+    kept = steady * np.concatenate(extras)
+    return Lines(steady * commons[-1], np.concatenate(forecasts), np.concatenate(truths), kept, 0 * kept)
+
+
+def _is_steady(rows: Array64, slopes: Array64) -> NDArray[np.bool_]:
+    """From (models, entries, targets). Each model's are measured by the last one's, among the entries of its time."""
+    known = rows * slopes[-1] * (slopes != 0)
+    rises = np.sum(known * slopes, axis=1) / np.maximum(np.sum(known * slopes[-1], axis=1), TINY)
+    return np.asarray(rises.max(axis=0) < STEADY * rises.min(axis=0))
+
+
+def _with_levels(lines: Lines, cases: Cases, chosen: list[Grouping]) -> Lines:
+    """Beside a trend, numbers that are labels also get levels, as the nets have no feature for each of them."""
+    numbered = [CategoryLines(cases, grouping) for grouping in chosen if grouping.edges is not None]
+    if not numbered or not has_trend(lines).any():
+        return lines
+    extras = dict(by_grouping(chosen, lines.extras))
+    slopes = lines.slopes + sum(table[grouping.entries] for grouping, table in extras.items())
+    rest = as_dtype(cases.targets - slopes * cases.inputs[:, -1:], "float64")
+    misses = _misses(Cases(cases.inputs[:, :-1], rest, cases.weights))
+    levels = {grouping: np.zeros((grouping.count, len(lines.slopes))) for grouping in chosen}
+    for column in numbered * (1 + TURNS * (len(numbered) - 1)):
+        grouping = column.grouping
+        misses += levels[grouping][grouping.entries]
+        found = column.levels_of(misses)
+        # An amount's levels may jump once other inputs are taken out, but then they do not as they stand.
+        are_labels = grouping.jumps(found) & grouping.jumps(column.levels_of(rest - rest.mean(axis=0)))
+        if grouping in extras and grouping.knots is None and column.share_within(cases.inputs[:, -1:]) > STAYING:
+            are_labels |= extras[grouping].any(axis=0)
+        levels[grouping] = found * (are_labels & has_trend(lines))
+        misses -= levels[grouping][grouping.entries]
+    return lines._replace(levels=np.concatenate(list(levels.values())))
 
 
 def _correlations(columns: Array, one: Array64) -> Array64:

@@ -1,0 +1,45 @@
+"""The errors that `partial_fit` found on rows just before it trained on them, by which intervals follow the data.
+
+A caller may pass the same rows again as epochs, and their errors are then too small. So only rows that are known to be
+new can narrow the intervals, while any can widen them. To tell which are new in bounded memory, the least hashes of all
+rows so far are kept: a row is new for certain if its hash would be among these, and is not.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netling.core.architecture import Array64
+
+WINDOW = 500  # rows
+HASHES = 1024
+
+Hashes = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class RecentErrors:
+    """A window is (rows, 3, targets), the oldest row first: error / scale, the standardized answer, and the weight."""
+
+    hashes: Hashes  # rising
+    new: Array64  # the window of rows that are known to be new
+    latest: Array64  # and that of any rows
+
+    @classmethod
+    def none(cls, targets: int) -> Self:
+        return cls(np.zeros(0, np.int64), np.zeros((0, 3, targets)), np.zeros((0, 3, targets)))
+
+    def are_new(self, hashes: Hashes) -> NDArray[np.bool_]:
+        unknown = np.append(self.hashes, -1)[np.searchsorted(self.hashes, hashes)] != hashes
+        return np.asarray(unknown & (hashes < self.hashes[-1]) if len(self.hashes) >= HASHES else unknown)
+
+    def having_seen(self, hashes: Hashes) -> Self:
+        added = hashes[self.are_new(hashes)]
+        return replace(self, hashes=np.union1d(self.hashes, added)[:HASHES]) if len(added) else self
+
+    def with_rows(self, new: Array64, latest: Array64) -> Self:
+        return replace(
+            self, new=np.vstack([self.new, new])[-WINDOW:], latest=np.vstack([self.latest, latest])[-WINDOW:]
+        )
