@@ -22,6 +22,7 @@ class _Layout:
         self.steps: list[list[int]] = []
         self.listed: list[int] = []
         self.constants: dict[range, NDArray[Any]] = {}
+        self.short: list[NDArray[np.float32]] = [np.zeros(0, np.float32)]
         self.size = 0
         given = self._reserve(next(node.width for node in program.nodes if node.operation == "input"))
         self.inputs = len(given)
@@ -58,8 +59,13 @@ class _Layout:
         """The biases are the weights of one more input, which is 1."""
         spare = TOGETHER - len(x) % TOGETHER
         x = self._gather(np.append(_spelled(x), [self._number(1)[0]] * spare))
-        weights = self._constant(array, len(x) * array.shape[1])
-        return self._step("layer", array.shape[1], x[0], weights[0], len(x))
+        weights = np.vstack([array, np.zeros((spare - 1, array.shape[1]))]).ravel()
+        with np.errstate(over="ignore"):
+            short = weights.astype(np.float32)
+        if not np.array_equal(short, weights):
+            return self._step("layer", array.shape[1], x[0], self._constant(weights)[0], len(x))
+        self.short.append(short)
+        return self._step("short layer", array.shape[1], x[0], sum(map(len, self.short[:-1])), len(x))
 
     def _activated(self, activation: str, z: Places) -> Places:
         if activation == "softmax":
@@ -91,10 +97,9 @@ class _Layout:
             self._numbers[value] = self._constant(np.full(self._widest, value))[:1]
         return self._numbers[value]
 
-    def _constant(self, array: NDArray[Any], room: int = 0) -> range:
-        """Zeros fill the rest of the `room`."""
-        places = self._reserve(max(array.size, room))[: array.size]
-        self.constants[places] = array.ravel()
+    def _constant(self, array: NDArray[Any]) -> range:
+        places = self._reserve(len(array))
+        self.constants[places] = array
         return places
 
     def _reserve(self, width: int) -> range:
@@ -113,6 +118,7 @@ class ProgramRunner:
         layout = _Layout(program)
         self._inputs, self._outputs = layout.inputs, layout.outputs
         self._steps, self._listed = np.array(layout.steps, np.int64), np.array(layout.listed, np.int64)
+        self._short = np.concatenate(layout.short)
         self._memory = np.zeros(layout.size)
         for places, array in layout.constants.items():
             self._memory[places.start : places.stop] = array
@@ -126,6 +132,7 @@ class ProgramRunner:
             memory = self._memory.copy()
         table = np.ascontiguousarray(rows, np.float64).reshape(len(rows), self._inputs)
         results = np.empty((len(rows), self._outputs))
-        finite = run(self._steps, len(self._steps), memory, self._listed, table, len(rows), self._inputs, results)  # type: ignore[arg-type]
+        program: tuple[Any, ...] = self._steps, len(self._steps), memory, self._short, self._listed
+        finite = run(*program, table, len(rows), self._inputs, results)  # type: ignore[call-arg]
         self._idle.append(memory)
         return results, finite
