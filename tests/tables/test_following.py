@@ -71,10 +71,12 @@ def test_epochs_do_not_narrow_them(rows):
     assert covered(model, *source(2000, 1, columns=60)) > 0.86
 
 
-def test_the_rows_of_fit_are_known_also_after_saving(tmp_path):
+@pytest.mark.parametrize("loaded", [False, True])
+def test_the_rows_of_fit_do_not_narrow_them(loaded, tmp_path):
     X, y = source(150, 0, columns=60)
-    nl.Regressor((64,), random_state=0, threads=1).fit(X, y).save(tmp_path / "model")
-    model = nl.load(tmp_path / "model")
+    model = nl.Regressor((64,), random_state=0, threads=1).fit(X, y)
+    model.save(tmp_path / "model")
+    model = nl.load(tmp_path / "model") if loaded else model
     before = np.subtract(*model.predict_interval(X))
     for _ in range(10):
         model.partial_fit(X, y)
@@ -110,13 +112,20 @@ def test_they_are_saved_in_bounded_room_and_exported(model, tmp_path):
     ]
     assert sizes[0] == sizes[1]
     model.save(tmp_path / "model")
-    twins = [each.partial_fit(X[4900:5100], y[4900:5100]) for each in (model, nl.load(tmp_path / "model"))]
-    assert np.array_equal(*(each.predict_interval(X) for each in twins))
+    assert np.array_equal(model.predict_interval(X), nl.load(tmp_path / "model").predict_interval(X))
     if shutil.which("cc"):
         model.export(tmp_path / "m.h", interval=0.9, check=X[:100])
 
 
-@pytest.mark.parametrize("name", ["hashes", "new", "latest"])
+def test_a_file_cannot_confirm_a_row_and_its_intervals_still_widen(model, tmp_path):
+    model.partial_fit(*source(50, 1)).save(tmp_path / "model")
+    content = (tmp_path / "model").read_bytes()
+    assert not any(each.tobytes() in content for each in model.model_.intervals.recent.hashes)
+    loaded = fed(nl.load(tmp_path / "model"), *source(1000, 2, noise=4), 100)
+    assert covered(loaded, *source(4000, 3, noise=4)) == pytest.approx(0.9, abs=0.05)
+
+
+@pytest.mark.parametrize("name", ["new", "latest"])
 def test_damaged_recent_errors_are_refused(model, name, tmp_path):
     contents = pack(model.partial_fit(*source(50, 1)).model_)
     contents.arrays[f"intervals.{name}"] = 0 * contents.arrays[f"intervals.{name}"]

@@ -20,13 +20,14 @@ from netling.tables.members import Ensemble, Member
 from netling.tables.model import TableModel, threshold_for
 from netling.tables.number_blocks import Curve, Labels
 from netling.tables.periods import Period
-from netling.tables.recent_errors import HASHES, WINDOW, RecentErrors
+from netling.tables.recent_errors import WINDOW, RecentErrors
 from netling.tables.shapley import MOST_BACKGROUND
 from netling.tables.transform import HIGHEST_CEILING, Transform
 
 _ANSWER = ("middle", "spread", "prior")
 _TRANSFORM = ("shifts", "ceilings", "slopes")
 _TREND_BLOCKS = {block.tag: block for block in (TargetEncoding, Labels, Curve)}
+_WINDOWS = ("new", "latest")
 _CURVES = ("losses", "validation_losses")
 
 
@@ -83,7 +84,7 @@ def _pack_intervals(intervals: Intervals, arrays: Arrays) -> dict[str, Any]:
     for owner, names in ((scaler, ("centers", "deviations")), (intervals, ("knots", "quantiles", "limits"))):
         arrays |= {f"intervals.{name}": np.ascontiguousarray(getattr(owner, name), np.float64) for name in names}
     arrays |= _block_arrays(scaler.blocks, "intervals.")
-    arrays |= {f"intervals.{name}": array for name, array in vars(intervals.recent).items()}
+    arrays |= {f"intervals.{name}": window for name in _WINDOWS if len(window := getattr(intervals.recent, name))}
     nets = []
     for place, state in enumerate(scaler.nets):
         settings, net = pack_state(state, f"intervals.net{place}.")
@@ -164,14 +165,14 @@ def _intervals(stored: Any, arrays: Arrays, model: TableModel) -> Intervals:
 
 
 def _recent_errors(arrays: Arrays, targets: int) -> RecentErrors:
-    if "intervals.hashes" not in arrays:
-        return RecentErrors.none(targets)
-    hashes = _any_length(arrays, "intervals.hashes", np.int64)
-    names = ("intervals.new", "intervals.latest")
-    windows = [checked_array(arrays, name, (len(arrays[name]), 3, targets), np.float64) for name in names]
-    _require(len(hashes) <= HASHES and bool((hashes[1:] > hashes[:-1]).all()), "intervals")
+    windows = [
+        checked_array(arrays, name, (len(arrays[name]), 3, targets), np.float64)
+        if name in arrays
+        else np.zeros((0, 3, targets))
+        for name in (f"intervals.{name}" for name in _WINDOWS)
+    ]
     _require(all(len(window) <= WINDOW and (window[:, 2] > 0).all() for window in windows), "intervals")
-    return RecentErrors(hashes, *windows)
+    return RecentErrors(None, *windows)
 
 
 def _transform(stored: Any, arrays: Arrays, model: TableModel) -> Transform | None:
@@ -181,9 +182,10 @@ def _transform(stored: Any, arrays: Arrays, model: TableModel) -> Transform | No
     shifts, ceilings, slopes = parts
     _require(not model.classes and shifts.min() >= 0 and ceilings.max() <= HIGHEST_CEILING, "logarithms")
     clock = checks.whole("the trend's column", stored["clock"], 0, len(model.slots) - 1)
-    stored = {"blocks": [TargetEncoding.tag] * ("transform.block0.table" in arrays), "levels": []} | stored
     extras, levels = (
-        tuple(_block(kind, arrays, f"{prefix}block{at}.", _TREND_BLOCKS) for at, kind in enumerate(stored[name]))
+        tuple(
+            _block(kind, arrays, f"{prefix}block{at}.", _TREND_BLOCKS) for at, kind in enumerate(stored.get(name, ()))
+        )
         for name, prefix in (("blocks", "transform."), ("levels", "transform.levels."))
     )
     for block in extras + levels:

@@ -3,6 +3,7 @@
 A caller may pass the same rows again as epochs, and their errors are then too small. So only rows that are known to be
 new can narrow the intervals, while any can widen them. To tell which are new in bounded memory, the least hashes of all
 rows so far are kept: a row is new for certain if its hash would be among these, and is not.
+Hashes would let others confirm a guess at a row, so a model file has none, and after loading no row counts as new.
 """
 
 from dataclasses import dataclass, replace
@@ -23,7 +24,7 @@ Hashes = NDArray[np.int64]
 class RecentErrors:
     """A window is (rows, 3, targets), the oldest row first: error / scale, the standardized answer, and the weight."""
 
-    hashes: Hashes  # rising
+    hashes: Hashes | None  # rising; None if it is not known which rows came before
     new: Array64  # the window of rows that are known to be new
     latest: Array64  # and that of any rows
 
@@ -32,12 +33,16 @@ class RecentErrors:
         return cls(np.zeros(0, np.int64), np.zeros((0, 3, targets)), np.zeros((0, 3, targets)))
 
     def are_new(self, hashes: Hashes) -> NDArray[np.bool_]:
+        if self.hashes is None:
+            return np.zeros(len(hashes), bool)
         unknown = np.append(self.hashes, -1)[np.searchsorted(self.hashes, hashes)] != hashes
         return np.asarray(unknown & (hashes < self.hashes[-1]) if len(self.hashes) >= HASHES else unknown)
 
     def having_seen(self, hashes: Hashes) -> Self:
         added = hashes[self.are_new(hashes)]
-        return replace(self, hashes=np.union1d(self.hashes, added)[:HASHES]) if len(added) else self
+        if self.hashes is None or not len(added):
+            return self
+        return replace(self, hashes=np.union1d(self.hashes, added)[:HASHES])
 
     def with_rows(self, new: Array64, latest: Array64) -> Self:
         return replace(
