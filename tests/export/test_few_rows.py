@@ -47,8 +47,8 @@ def test_every_block_is_answered_in_float64(build, options):
 
 
 def test_logarithms_and_trends_are_not_rounded(build):
-    extra = blocks.TargetEncoding([1, 1], [0, 4], [3, 7], np.linspace(-1, 1, 8))
-    transform = Transform(np.array([1 / 3, 0]), np.array([2.1, 0]), np.array([1 / 7, 0.3]), 2, extra)
+    extra = (blocks.TargetEncoding([1, 1], [0, 4], [3, 7], np.linspace(-1, 1, 8)),)
+    transform = Transform(np.array([1 / 3, 0]), np.array([2.1, 0]), np.array([1 / 7, 0.3]), 2, extra, extra)
     model = replace(build.ensemble(targets=("y", "z")), transform=transform, never_negative=True)
     assert_as_plainly(model, build.rows(count=20))
 
