@@ -210,7 +210,9 @@ class TableModel:
         from netling.export.recording import record_unrounded
 
         try:
-            return program_runner(record_unrounded(self.compute, len(self.slots), [m.state for m in self.members]))
+            with np.errstate(all="ignore"):  # as in `_answer`
+                program = record_unrounded(self.compute, len(self.slots), [member.state for member in self.members])
+            return program_runner(program)
         except RecordingError:
             return None
 
