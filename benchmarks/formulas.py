@@ -87,7 +87,7 @@ def timed(fit, *arguments, **options):
 
 
 def compare(function, rows, with_peer):
-    """Errors and seconds of the peer, `Regressor` and `solve`; and the last one's error ÷ that which it stated."""
+    """Errors and seconds of the peer, `Regressor` and `solve`; and the last one's error ÷ that which it stated, if any."""
     low, high = np.transpose(RANGES[function])
     X = qmc.scale(qmc.LatinHypercube(len(low), seed=0).random(rows), low, high)
     points = np.random.default_rng(1).uniform(low, high, (4000, len(low)))
@@ -97,7 +97,8 @@ def compare(function, rows, with_peer):
     run, run_seconds = timed(nl.solve, [len(low), SOLVE_UNITS, 1], X, y, seed=0)
     predictors = (peer, model.predict, run.network.predict)
     errors = np.array([np.sqrt(np.mean((np.ravel(predict(points)) - truth) ** 2)) for predict in predictors])
-    return errors / truth.std(), (peer_seconds, model_seconds, run_seconds), errors[2] / run.expected_error[0]
+    understated = None if run.expected_error is None else errors[2] / run.expected_error[0]
+    return errors / truth.std(), (peer_seconds, model_seconds, run_seconds), understated
 
 
 def main(sizes, with_peer):
@@ -112,7 +113,8 @@ def main(sizes, with_peer):
             errors, seconds, understated = compare(function, rows, with_peer)
             ratios.append(errors / errors[0])
             shown = (f"{error:.1e}" for error in errors)
-            print_row([function.__name__, f"{rows:,}", *shown, f"{understated:.2f}", ", ".join(map(figure, seconds))])
+            ratio = "none stated" if understated is None else f"{understated:.2f}"
+            print_row([function.__name__, f"{rows:,}", *shown, ratio, ", ".join(map(figure, seconds))])
     print_row(["Geometric mean of the ratios", "", *(f"{mean:.2f}" for mean in gmean(ratios)), "", ""])
 
 

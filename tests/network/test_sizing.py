@@ -46,3 +46,21 @@ def test_the_error_to_state_is_estimated_for_the_chosen_width_alone(monkeypatch)
     x, noise = np.random.default_rng(0).uniform(-1, 1, (2, 40))
     run = nl.solve([1, None, 1], x, np.tanh(3 * x) + 0.05 * noise, seed=0)
     assert widths == [run.network.sizes]
+
+
+@pytest.mark.parametrize(
+    ("y", "margin"), [(np.arange(20) % 2, None), (np.arange(20) % 3, None), (np.arange(20) % 3, 0.1)]
+)
+def test_a_search_that_its_time_limit_ends_at_the_plane_asks_for_more_time(y, margin):
+    x = np.random.default_rng(0).random(20)
+    run = nl.solve([1, None, 1], x, y, margin=margin, time_limit=1e-6, seed=0)
+    assert run.network.sizes == (1, 1)
+    assert run.advice.endswith("The time limit ended the search for a width. Try a longer time_limit.")
+    assert nl.solve([1, 1], x, y, margin=margin, time_limit=1e-6, seed=0).advice.endswith("a plane. Add one.")
+
+
+def test_a_search_that_finds_the_plane_best_asks_for_no_hidden_layer():
+    x, noise = np.random.default_rng(0).normal(size=(2, 60))
+    run = nl.solve([1, None, 1], x, x + 0.3 * noise, seed=0)
+    assert run.network.sizes == (1, 1)
+    assert run.advice.endswith("that may be noise.")

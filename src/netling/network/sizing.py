@@ -43,10 +43,11 @@ def smallest(
     rows: int,
     attempt: Callable[[Architecture, float], Run],
     time_limit: float | None,
-) -> Run:
+) -> tuple[Run, bool]:
     """Widen the open layers together, from no units, until the task is solved. Then narrow each by bisection.
 
     `attempt` solves the task with a net, in so many seconds' work. Past the time limit, no further size is tried.
+    Also gives whether that limit kept wider nets from being tried.
     """
     deadline = time.monotonic() + (time_limit or math.inf)
     layers = [place for place, size in enumerate(sizes) if size is None]
@@ -64,12 +65,12 @@ def smallest(
         return tuple(units if place in places else size for place, size in enumerate(shape))
 
     units = idle = 0
-    lowest = math.inf
+    lowest, was_cut = math.inf, False
     while not (run := run_of(widened(sizes, layers, units))).solved:
         if run.outcome == Outcome.FITTED:  # amounts with no margin: the error to expect is all there is to go by
             idle = 0 if CLOSE * _error(run) < lowest or units <= 2 else idle + 1
             lowest = min(lowest, _error(run))
-        if idle == PATIENCE or units == MOST_UNITS or time.monotonic() > deadline:
+        if idle == PATIENCE or units == MOST_UNITS or (was_cut := time.monotonic() > deadline):
             break
         units = max(1, 2 * units)
 
@@ -77,7 +78,7 @@ def smallest(
     if run.outcome == Outcome.NOT_SOLVED:
         best = min(runs.values(), key=lambda run: run.losses[-1] if run.epochs else math.inf)
         choice = f"No width up to {units} solved it. In {best.network.architecture}, {best.choice}"
-        return replace(best, choice=choice)
+        return replace(best, choice=choice), was_cut
 
     def suffices(shape: Sizes) -> bool:
         return run_of(shape).solved if exact else _error(run_of(shape)) <= CLOSE * lowest
@@ -93,8 +94,8 @@ def smallest(
                 too_few = middle
         shape = widened(shape, [layer], enough)
     run = runs[shape]
-    found = "solved it" if exact else "fitted about as well as any"
-    return replace(run, choice=f"{run.network.architecture} is the smallest net that {found}; {run.choice}")
+    found = "solved it" if exact else "fitted about as well as any that was tried"
+    return replace(run, choice=f"{run.network.architecture} is the smallest net that {found}; {run.choice}"), was_cut
 
 
 def _error(run: Run) -> float:

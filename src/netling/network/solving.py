@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,6 @@ PRECISION = 1e-4  # the margin for amounts, in standard deviations of the target
 SAME_CASE = 1e-4  # rows that round alike to so many standard deviations are repeats
 ROUGH = 0.02  # an expected error of this many standard deviations calls for advice, or for another width
 FOLDS, TESTED_ROWS = 5, 40  # a race's winner is tested on as many folds as hold so many rows
-USUAL_REMEDY = "Try more hidden units, a longer time_limit or, if the targets are noisy, a wider margin."
 FEWEST_CASES = 4  # for an error to be stated
 
 Estimate = Callable[[], Array64 | None]  # of the error to state. It costs more than leaving out cases.
@@ -47,6 +46,23 @@ class Request:
     time_limit: float | None
     seed: int
     seconds: float = USUAL_SECONDS  # of work, where there is no time limit
+
+
+class Remedies(NamedTuple):
+    unsolved: str
+    rough: str  # for amounts with no margin, which the net misses on the given cases too
+
+
+FOR_GIVEN_SIZES = Remedies(
+    "Try more hidden units, a longer time_limit or, if the targets are noisy, a wider margin.",
+    "Unless that is noise, more hidden units may help.",
+)
+AFTER_A_SEARCH = Remedies(
+    "Try fixed sizes, which get more work than each width of a search, or, if the targets are noisy, a wider margin.",
+    "No wider net did clearly better, so that may be noise.",
+)
+AFTER_A_CUT_SEARCH = Remedies(*2 * ["The time limit ended the search for a width. Try a longer time_limit."])
+FOR_A_PLANE = Remedies(*2 * ["Without a hidden layer that bends, a net can only draw a plane. Add one."])
 
 
 def solve(
@@ -99,7 +115,7 @@ def solve(
         checks.seed(seed),
     )
     if classes:
-        run = _sized(sizes, architecture, cases, request, lambda net, asked: _solve_classes(net, cases, asked))
+        run = _solve_classes(sizes, architecture, cases, request)
     else:
         cases = exact
         run = _solve_amounts(sizes, replace(architecture, dtype="float64"), cases, request)
@@ -113,30 +129,39 @@ def _sized(
     cases: Cases,
     request: Request,
     fit: Callable[[Architecture, Request], Run],
-) -> Run:
+) -> tuple[Run, Remedies]:
     def attempt(candidate: Architecture, seconds: float) -> Run:
         return fit(candidate, replace(request, time_limit=None, seconds=seconds))
 
     if sizing.is_open(sizes):
-        return sizing.smallest(sizes, architecture, len(cases), attempt, request.time_limit)
-    return fit(architecture, request)
+        run, was_cut = sizing.smallest(sizes, architecture, len(cases), attempt, request.time_limit)
+        remedies = AFTER_A_CUT_SEARCH if was_cut else AFTER_A_SEARCH
+    else:
+        run, remedies = fit(architecture, request), FOR_GIVEN_SIZES
+    return run, FOR_A_PLANE if set(architecture.hidden) <= {"linear"} else remedies
 
 
-def _solve_classes(architecture: Architecture, cases: Cases, request: Request) -> Run:
+def _solve_classes(sizes: Sequence[int | None], architecture: Architecture, cases: Cases, request: Request) -> Run:
     margins = np.full(architecture.sizes[-1], request.margin or CLASS_MARGIN)
     # The race aims a little inside the margin, since folding the scaling back rounds the weights.
-    fit, best = _race(architecture, cases, _aim(architecture, cases, 0.99 * margins), request)
-    run = _in_users_units(fit, best.contender.scaling, architecture)
-    misses = _misses(run, cases)
-    wrong = int((misses >= margins).any(axis=1).sum())
-    if not wrong:
-        return _concluded(run, Outcome.SOLVED)
-    found = f"The best net misses {wrong:,} of {len(misses):,} cases by {margins[0]:.2g} or more."
-    if best.solved:
-        remedy = "Float32 weights cannot hold this precision so far from 0. Centre X and y, or widen the margin."
-    else:
-        remedy = _remedy(architecture)
-    return _concluded(run, Outcome.NOT_SOLVED, f"{found} {remedy}")
+    aim = _aim(architecture, cases, 0.99 * margins)
+
+    def wrong(run: Run) -> int:
+        return int((_misses(run, cases) >= margins).any(axis=1).sum())
+
+    def fit(candidate: Architecture, asked: Request) -> Run:
+        found, best = _race(candidate, cases, aim, asked)
+        run = _in_users_units(found, best.contender.scaling, candidate)
+        if not wrong(run):
+            return _concluded(run, Outcome.SOLVED)
+        rounded = "Float32 weights cannot hold this precision so far from 0. Centre X and y, or widen the margin."
+        return _concluded(run, Outcome.NOT_SOLVED, rounded if best.solved else "")
+
+    run, remedies = _sized(sizes, architecture, cases, request, fit)
+    if run.solved:
+        return run
+    missed = f"The best net misses {wrong(run):,} of {len(cases):,} cases by {margins[0]:.2g} or more."
+    return replace(run, advice=f"{missed} {run.advice or remedies.unsolved}")
 
 
 def _solve_amounts(sizes: Sequence[int | None], architecture: Architecture, cases: Cases, request: Request) -> Run:
@@ -162,14 +187,16 @@ def _solve_amounts(sizes: Sequence[int | None], architecture: Architecture, case
             return _concluded(run, Outcome.SOLVED)
         if not request.margin:
             return _concluded(run, Outcome.FITTED)
-        advice = f"The largest miss, {misses.max():.2g}, is beyond the margin. {_remedy(run.network.architecture)}"
-        return _concluded(run, Outcome.NOT_SOLVED, advice)
+        return _concluded(run, Outcome.NOT_SOLVED, f"The largest miss, {misses.max():.2g}, is beyond the margin.")
 
-    run = judged(_sized(sizes, architecture, cases, request, fit))
-    return _with_stated_error(run, cases, scope, estimates[run.network.architecture])
+    run, remedies = _sized(sizes, architecture, cases, request, fit)
+    run = judged(run)
+    if run.outcome == Outcome.NOT_SOLVED:
+        run = replace(run, advice=f"{run.advice} {remedies.unsolved}")
+    return _with_stated_error(run, cases, scope, estimates[run.network.architecture], remedies)
 
 
-def _with_stated_error(run: Run, cases: Cases, scope: Scope, estimate: Estimate) -> Run:
+def _with_stated_error(run: Run, cases: Cases, scope: Scope, estimate: Estimate, remedies: Remedies) -> Run:
     """And with the points for which it holds, and what would lower it. Or else with the reason why there is none."""
     on_cases = _error_on(run, cases)
     given = f"the given cases it is {listed([f'{error:.2g}' for error in on_cases], 10)}."
@@ -195,7 +222,7 @@ def _with_stated_error(run: Run, cases: Cases, scope: Scope, estimate: Estimate)
     elif shares[worst] > ROUGH and expected[worst] > 2 * on_cases[worst]:
         sentences.append(f"More {'levels' if scope.between else 'cases'} would help most.")
     elif shares[worst] > ROUGH:
-        sentences.append(_remedy(run.network.architecture, "Unless that is noise, more hidden units may help."))
+        sentences.append(remedies.rough)
     return replace(run, expected_error=expected, advice=" ".join(sentences))
 
 
@@ -358,9 +385,3 @@ def _output_for(
     if np.isin(targets, (0, 1)).all() or loss == "cross_entropy":
         return "softmax" if several and np.allclose(targets.sum(axis=1), 1) else "logistic"
     return "tanh" if np.isin(targets, (-1, 1)).all() else "linear"
-
-
-def _remedy(architecture: Architecture, usual: str = USUAL_REMEDY) -> str:
-    if set(architecture.hidden) <= {"linear"}:
-        return "Without a hidden layer that bends, a net can only draw a plane. Add one."
-    return usual
