@@ -3,10 +3,12 @@
 python benchmarks/chip_prices.py [MODELS] > src/netling/export/c/prices.py
 
 It makes up models of all kinds with random weights, and measures both headers of each on both chips.
+Two in five also get a header that needs `double`.
 `chips.py` checks the result on trained models, which play no part here.
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 from emulators import on_arm
@@ -48,10 +50,10 @@ Run that again when the code in headers changes.
 Prices = dict[str, tuple[float, float]]'''
 
 
-def made_up_net(random, inputs, outputs, output, activations, dtype):
+def made_up_net(random, inputs, outputs, output, activations, dtype, precision="float32"):
     hidden = random.integers(2, 20, random.choice([0, 1, 1, 2, 2, 3])).tolist()
     activation = activations[random.integers(len(activations))]
-    options = {"skip": bool(random.random() < 0.15), "bias": bool(random.random() < 0.95)}
+    options = {"skip": bool(random.random() < 0.15), "bias": bool(random.random() < 0.95), "dtype": precision}
     net = nl.Network([inputs, *hidden, outputs], activation, output, seed=int(random.integers(1000)), **options)
     for weights, biases in zip(net.weights, net.biases, strict=True):
         weights[:] = random.normal(0, 1.5 / np.sqrt(len(weights)), weights.shape)
@@ -60,8 +62,8 @@ def made_up_net(random, inputs, outputs, output, activations, dtype):
     return net
 
 
-def made_up_slot(random, name):
-    kind = random.choice(["number", "category", "date"], p=[0.75, 0.22, 0.03])
+def made_up_slot(random, name, kind=None):
+    kind = kind or random.choice(["number", "category", "date"], p=[0.75, 0.22, 0.03])
     if kind == "category":
         count = int(random.integers(2, 8))
         return Slot(name, "category", high=count - 1, categories=tuple(map(str, range(count))))
@@ -94,15 +96,17 @@ def made_up_blocks(random, slots):
     return tuple(made)
 
 
-def made_up_model(seed):
+def made_up_model(seed, dated=False, precision="float32", slots=()):
     random = np.random.default_rng(seed)
     dtype = [None, None, *TYPES][random.integers(4)]
-    if seed % 4 == 0:
+    if seed % 4 == 0 and not dated:
         output = random.choice(["linear", "logistic", "softmax"])
         inputs, outputs = random.integers(1, 12), random.integers(1 + (output == "softmax"), 5)
         return made_up_net(random, inputs, outputs, output, HIDDEN_ACTIVATIONS + FUNCTIONS, dtype)
-    slots = [made_up_slot(random, f"x{at}") for at in range(random.integers(0, 14))]
-    slots.append(Slot("last", low=-3, high=9, center=2.1, scale=1.7, decimals=1))
+    if not slots:
+        slots = [made_up_slot(random, f"x{at}") for at in range(random.integers(0, 14))]
+        slots += [made_up_slot(random, "time", "date")] if dated else []
+        slots.append(Slot("last", low=-3, high=9, center=2.1, scale=1.7, decimals=1))
     classes = tuple(range(random.choice([0, 0, 0, 2, 2, 4])))
     output = {0: "linear", 2: "logistic", 4: "softmax"}[len(classes)]
     outputs = {0: random.choice([1, 1, 1, 3]), 2: 1, 4: 4}[len(classes)]
@@ -110,7 +114,8 @@ def made_up_model(seed):
     activations = ["relu", "relu", "silu", "silu", "tanh", "logistic", "leaky_relu"]
     ensembles = []
     for features in (made_up_blocks(random, slots) for _ in range(sets)):
-        made = [made_up_net(random, sum(map(len, features)), outputs, output, activations, dtype) for _ in range(nets)]
+        inputs = sum(map(len, features))
+        made = [made_up_net(random, inputs, outputs, output, activations, dtype, precision) for _ in range(nets)]
         ensembles.append(Ensemble(features, tuple(Member(net.state, 1 / (sets * nets)) for net in made)))
     middle, spread = ([0] * outputs, [1] * outputs) if classes else random.uniform(1, 100, (2, outputs))
     targets = tuple(f"y{at}" for at in range(1 if classes else outputs))
@@ -118,12 +123,26 @@ def made_up_model(seed):
     return TableModel(tuple(slots), tuple(ensembles), targets, classes, *numbers, never_negative=seed % 2 == 0)
 
 
-def measurements(seed):
-    """For each header, its tally and what was measured on each chip."""
+def programs(seed):
+    """Each with its model and, if it is in integers, its scales."""
     model = made_up_model(seed)
     split = SplitTimestamps(model) if timestamp_places(model.interface) and seed % 2 else model
-    usual = usual_rows(model.interface, 32)
-    for each, (program, scales) in [(split, (record(split), None)), (model, integer_program(model, 3e-3, usual))]:
+    yield split, record(split), None
+    yield model, *integer_program(model, 3e-3, usual_rows(model.interface, 32))
+    if seed % 5 == 1 and model.interface.is_table:
+        yield model, record(model, double=True), None
+    elif seed % 10 in (3, 4):  # with float64 nets, the features are in double too
+        split = SplitTimestamps(made_up_model(seed, dated=True, precision="float64" if seed % 2 else "float32"))
+        yield split, record(split), None
+    elif seed % 20 == 7:  # one date, whose center is added and not subtracted
+        lone = made_up_model(seed, slots=[replace(made_up_slot(None, "time", "date"), center=-0.3)])
+        lone = SplitTimestamps(lone) if seed % 40 == 7 else lone
+        yield lone, record(lone, double=True), None
+
+
+def measurements(seed):
+    """For each header, its tally and what was measured on each chip."""
+    for each, program, scales in programs(seed):
         text, tally = header.spell(program, each.interface, "mix", scales)
         rows = usual_rows(each.interface, 3)
         rows = scales.encode(rows).astype(np.int32) if scales else rows.astype(np.float32)

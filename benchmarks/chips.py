@@ -6,6 +6,7 @@ It needs arm-none-eabi-gcc, avr-gcc and simavr. The folder is as for tables.py. 
 tables with at most 30 input columns are used, each with one split that keeps a quarter for testing.
 """
 
+import collections
 import json
 import sys
 import tempfile
@@ -20,6 +21,7 @@ from emulators import ARM, on_arm, on_avr
 from timing import describe_machine, print_header, print_row
 
 import netling as nl
+from netling.export.timestamps import SplitTimestamps
 
 M0, M4F = "Cortex-M0+", "Cortex-M4F"
 BUDGETS = (16_000, 4000)
@@ -31,7 +33,6 @@ class Exported:
     """Both headers of an estimator, linked for both chips and run on the first rows."""
 
     def __init__(self, estimator, X):
-        rows = estimator.model_.read(X[:ROWS])
         self.measured, self.ratios = {}, []
         for integer in (False, True):
             with tempfile.TemporaryDirectory() as folder:
@@ -39,6 +40,10 @@ class Exported:
                     Path(folder, "mix.h"), integer=integer, check=X, tolerance=1 if integer else None
                 )
                 text = Path(folder, "mix.h").read_text()
+            is_split = report.interface.inputs > estimator.model_.interface.inputs
+            rows = (SplitTimestamps(estimator.model_) if is_split else estimator.model_).read(X[:ROWS])
+            if not integer:
+                self.has_doubles = "standardized in double" in text
             given = report.scales.encode(rows).astype(np.int32) if integer else rows.astype(np.float32)
             for chip in ARM:
                 found = self.measured[integer, chip] = on_arm(text, chip, given, report.interface.outputs)
@@ -76,6 +81,19 @@ def instructions():
             beside = [f"{peer:,.0f}", f"{peer / ours:.1f}"] if peer else ["", ""]
             cells = [f"{ours:,}", f"{floats:,}", f"{floats / ours:.1f}", *beside]
             print_row([f"{net.architecture} {activation}", *cells, f"{counts[True, M4F]:,}", f"{counts[False, M4F]:,}"])
+    return made
+
+
+def with_doubles():
+    """On made-up tables with dates: days over a century, and hours over five years, which take two slots."""
+    made, random = [], np.random.default_rng(0)
+    for unit, span, period in (("D", 36_500, 7), ("h", 5 * 365 * 24, 24)):
+        for others, hidden in ((0, [4]), (1, [8]), (6, [16, 16])):
+            times = random.integers(span, size=1000)
+            X = pd.DataFrame(random.normal(-1, size=(1000, others))).add_prefix("x")
+            y = np.sin(2 * np.pi * times / period) + np.tanh(X.to_numpy()).sum(axis=1)
+            X["when"] = pd.Timestamp("1950-01-01") + pd.to_timedelta(times, unit)
+            made.append(Exported(nl.Regressor(hidden, epochs=50, random_state=0).fit(X, y), X))
     return made
 
 
@@ -117,10 +135,14 @@ def budgets(folder, names):
 
 def statements(made):
     print_header([f"Stated ÷ measured, {len(made)} models", "Flash", "Stack", "Instructions"])
-    ratios = np.array([each.ratios for each in made])
-    for place, (integer, chip) in enumerate(made[0].measured):
-        spans = (f"{column.min():.2f} to {column.max():.2f}" for column in ratios[:, place].T)
-        print_row([f"{'Integer' if integer else 'Float'}, {chip}", *spans])
+    by_header = collections.defaultdict(list)
+    for each in made:
+        for (integer, chip), ratios in zip(each.measured, each.ratios, strict=True):
+            kind = "Integer" if integer else "Float with double" if each.has_doubles else "Float"
+            by_header[f"{kind}, {chip}"].append(ratios)
+    for name, ratios in by_header.items():
+        spans = (f"{column.min():.2f} to {column.max():.2f}" for column in np.transpose(ratios))
+        print_row([f"{name} ({len(ratios)})", *spans])
     print(
         f"\nIn integers, the worst difference from predict is {max(each.difference for each in made):.2%} of the range."
     )
@@ -130,6 +152,6 @@ if __name__ == "__main__":
     describe_machine("emlearn", "unicorn")
     np.seterr(all="warn", under="ignore")  # NumPy's defaults, which importing emlearn changes
     warnings.simplefilter("ignore", UserWarning)  # of new categories in the test rows
-    made = budgets(Path(sys.argv[1]), sys.argv[2:]) if sys.argv[1:] else instructions()
+    made = budgets(Path(sys.argv[1]), sys.argv[2:]) if sys.argv[1:] else instructions() + with_doubles()
     print()
     statements(made)

@@ -35,6 +35,26 @@ def test_decades_of_seconds_take_two_slots(build, request, runner, dtype):
     assert np.abs(found - expected).max() < 1e-5 * np.ptp(expected)
 
 
+def weekly(build, centers):
+    """Whole days, which take one slot each and are standardized in double."""
+    slots = [
+        Slot(f"day {at}", "date", center - 20_000, center + 20_000, center, 14_814.8, origin="1900-01-01", decimals=0)
+        for at, center in enumerate(centers)
+    ]
+    return build.model([[features.Waves([0, len(slots) - 1], [7 / 14_814.8] * 2, [0, 0.25])]], slots)
+
+
+@pytest.mark.parametrize("kind", ["float32", "float64", [9], [-9], [9, -8], [-9, -8], [9, -8, 7]], ids=str)
+def test_the_stated_flash_has_the_routines_for_doubles(build, emulators, tmp_path, kind):
+    model = daily(build, 9000, kind) if isinstance(kind, str) else weekly(build, kind)
+    report, text = export(model, tmp_path / "mix.h"), (tmp_path / "mix.h").read_text()
+    assert "in double" in text
+    for chip, stated in report.chips.items():
+        linked = emulators.on_arm(text, chip, np.zeros((1, report.interface.inputs), np.float32), 1).flash
+        assert stated.flash == pytest.approx(linked, rel=0.05)
+        assert linked <= stated.flash_at_most
+
+
 def test_the_further_slots_are_listed_and_come_only_where_needed(build, tmp_path):
     report = export(daily(build, 9000), tmp_path / "long.h")
     assert [(slot["name"], slot["kind"], slot.get("date")) for slot in report.to_json()["slots"]] == [

@@ -17,7 +17,6 @@ Counts = Counter[str]
 
 CHIPS = ("Cortex-M4F", "Cortex-M0+")
 SPARE_STACK = 1.06  # times the arrays, since too much stack does less harm than too little
-SPARE_FOR_DOUBLES = 800  # bytes; their routines are priced by the use, which is too little where uses are few
 _KINDS = {"add": "add", "subtract": "subtract", "multiply": "multiply", "divide": "divide", "isnan": "isnan"}
 _KINDS |= {"minimum": "limit", "maximum": "limit"} | {name: "compare" for name in COMPARISONS if name != "isnan"}
 
@@ -28,9 +27,10 @@ _MATH = {"exp", "sqrt", "tanh", "wave", *_LOGS, *_SINES}
 _COMPACT = {"layer8", "layer16"}
 _LAYERS = {"layer", "product", *_COMPACT}
 _SERIES = _MATH - {"sqrt"}
-_DOUBLES = {"double", "double divide", "double isnan"}
+_DOUBLES = {f"double {kind}" for kind in (*_KINDS.values(), "add and subtract", "floor", "conversion")}
+_DOUBLE_SUMS = {"double add", "double subtract", "double add and subtract"}  # which take as long as each other
 _ALL_LAYERS = {*_LAYERS, "integer layer8", "integer layer16"}
-_CALLS = {*_MATH, "floor", "float divide", "double divide", "curve", "high_product"}
+_CALLS = {*_MATH, "floor", "float divide", "double divide", "double floor", "curve", "high_product"}
 LINKED = {
     **{name: {name} for name in sorted({*(_MATH - _SINES), *_LAYERS, "curve", "high_product", "copy", "long copy"})},
     "integer layer8": {"integer layer8"},
@@ -39,7 +39,11 @@ LINKED = {
     "errno": {"exp", "sqrt", *_LOGS},
     "floor": {"floor", *_SINES},
     "sines": _SINES,
-    "doubles": _DOUBLES,
+    "doubles": _DOUBLES,  # division, comparisons and conversions, which all standardizing takes
+    "double add": {"double add", "double add and subtract", "double floor"},
+    "double subtract": {"double subtract", "double add and subtract", "double floor"},
+    "double multiply": {"double multiply"},
+    "double floor": {"double floor"},
     "float add": {"float add", "floor", *_LAYERS, *_MATH},
     "float subtract": {"float subtract", *_MATH},
     "float multiply": {"float multiply", *_LAYERS, *_MATH},
@@ -57,7 +61,6 @@ class Sizes(NamedTuple):
     code: int
     stack: int
     instructions: int
-    has_doubles: bool = False
 
     @property
     def flash(self) -> int:
@@ -66,7 +69,7 @@ class Sizes(NamedTuple):
     @property
     def flash_at_most(self) -> int:
         """With room for the error of the estimate, and for the call."""
-        return self.flash + self.code // 10 + 80 + SPARE_FOR_DOUBLES * self.has_doubles
+        return self.flash + self.code // 10 + 80
 
 
 def item_for(node: Node) -> str:
@@ -84,12 +87,22 @@ def item_for(node: Node) -> str:
     if np.int32 in types:
         return "integer limit" if _KINDS.get(operation) in ("limit", "compare") else "integer"
     if np.float64 in types and operation not in ("negative", "absolute"):
-        return f"double {operation}" if operation in ("divide", "isnan") else "double"
+        return _double_item(node)
     if operation == "cast":
         return "float compare" if node.dtype is np.bool_ else "conversion"
     if operation in _KINDS:
         return f"float {_KINDS[operation]}"
     return operation if operation in FUNCTIONS and operation != "absolute" else "integer"
+
+
+def _double_item(node: Node) -> str:
+    """Each of these has its own routine, of up to 2 KB on a Cortex-M0+."""
+    last = node.operands[-1]
+    if node.operation == "subtract" and last.operation == "constant" and (node.width <= 2 or not np.ptp(last.array)):
+        # gcc knows each constant then, as it unrolls so short a loop, and adds where that is negative.
+        negative = last.array < 0
+        return "double add" if negative.all() else "double add and subtract" if negative.any() else "double subtract"
+    return "double floor" if node.operation == "floor" else f"double {_KINDS.get(node.operation, 'conversion')}"
 
 
 def _is_within_a_turn(angle: Node) -> bool:
@@ -149,7 +162,8 @@ class Tally:
         return {"start": 1, "function call": self.written.total() - sum(places.values()), **places, **linked}
 
     def run_items(self) -> Mapping[str, int]:
-        return {"start": 1, **self.run}
+        others = {item: count for item, count in self.run.items() if item not in _DOUBLE_SUMS}
+        return {"start": 1, "double sum": sum(self.run[item] for item in _DOUBLE_SUMS), **others}
 
     def stack_paths(self) -> list[Mapping[str, int]]:
         """The stack besides the arrays, for each chain of calls. The deepest counts.
@@ -190,4 +204,4 @@ class Tally:
 
         stack = round(SPARE_STACK * self.arrays) + max(total(path, prices.STACK) for path in self.stack_paths())
         code, instructions = total(self.code_items(), prices.CODE), total(self.run_items(), prices.INSTRUCTIONS)
-        return Sizes(self.tables, code, stack, instructions, bool(_DOUBLES & self.written.keys()))
+        return Sizes(self.tables, code, stack, instructions)
