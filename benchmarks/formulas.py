@@ -87,7 +87,7 @@ def timed(fit, *arguments, **options):
 
 
 def compare(function, rows, with_peer):
-    """Errors and seconds of the peer, `Regressor` and `solve`; and the last one's error ÷ that which it stated, if any."""
+    """Errors and seconds of the peer, `Regressor` and `solve`; and the last one's error ÷ any that it stated."""
     low, high = np.transpose(RANGES[function])
     X = qmc.scale(qmc.LatinHypercube(len(low), seed=0).random(rows), low, high)
     points = np.random.default_rng(1).uniform(low, high, (4000, len(low)))

@@ -103,22 +103,24 @@ LAYOUTS = {
     "Uniform, 2,500": drawn(2500, uniform),
     "36 inputs, most of them idle, 100": drawn(100, with_idle_inputs),
 }
+SEARCHED = ["A full grid of 3 to 8 levels", "One input on 4 levels, 80"]  # with an open layer too
 
 
-def trial(formula, noise, layout, seed):
+def trial(formula, noise, layout, units, seed):
     """The run, and its true error."""
     random, inputs = np.random.default_rng(seed), len(inspect.signature(formula).parameters)
     X, new = layout(random, inputs)
     y, truth = (formula(*points.T[:inputs]) + noise * random.normal(size=len(points)) for points in (X, new))
-    run = nl.solve([X.shape[1], UNITS, 1], X, y, seed=0)
+    run = nl.solve([X.shape[1], units, 1], X, y, seed=0)
     return run, np.sqrt(np.mean((run.network.predict(new)[:, 0] - truth) ** 2))
 
 
 def main(seed):
     describe_machine()
     print_header(["Cases", "Stated", f"Over {FACTOR} times too low", "Too high", "True ÷ stated"])
-    for name, layout in LAYOUTS.items():
-        trials = [trial(*formula, layout, [seed, number]) for number, formula in enumerate(DRAWS * FORMULAS)]
+    rows = [(name, layout, UNITS) for name, layout in LAYOUTS.items()]
+    for name, layout, units in rows + [(f"{name}; open layer", LAYOUTS[name], None) for name in SEARCHED]:
+        trials = [trial(*formula, layout, units, [seed, number]) for number, formula in enumerate(DRAWS * FORMULAS)]
         ratios = np.array([true / run.expected_error[0] for run, true in trials if run.expected_error is not None])
         span = f"{ratios.min():.2g} to {ratios.max():.2g}" if len(ratios) else ""
         print_row([name, len(ratios), (ratios > FACTOR).sum(), (ratios < 1 / FACTOR).sum(), span])

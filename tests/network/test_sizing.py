@@ -48,6 +48,19 @@ def test_the_error_to_state_is_estimated_for_the_chosen_width_alone(monkeypatch)
     assert widths == [run.network.sizes]
 
 
+def test_a_width_that_solves_a_grid_at_once_is_compared_with_a_wider_one(monkeypatch):
+    compared, estimate = [], smoothing.expected_errors
+
+    def noted(*arguments):
+        compared.append([state.architecture.sizes for state in arguments[-1]])
+        return estimate(*arguments)
+
+    monkeypatch.setattr(smoothing, "expected_errors", noted)
+    X = np.reshape(np.meshgrid(*[np.linspace(-1, 1, 4)] * 2), (2, -1)).T
+    run = nl.solve([2, None, 1], X, np.tanh(X[:, 0] - 2 * X[:, 1]), activation="tanh", seed=0)
+    assert (run.network.sizes, run.solved, compared[-1]) == ((2, 1, 1), True, [(2, 2, 1)])
+
+
 @pytest.mark.parametrize(
     ("y", "margin"), [(np.arange(20) % 2, None), (np.arange(20) % 3, None), (np.arange(20) % 3, 0.1)]
 )

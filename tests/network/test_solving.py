@@ -278,6 +278,30 @@ def test_a_width_that_meets_the_cases_by_swinging_between_levels_does_not_end_th
     assert true_error(run, wave, points(5000, 1)[:, :2]) < 0.6 * wave(X).std()
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda X: np.clip(3 * X[:, :1] - 1, 0, 1) * (1 + X[:, 1:2]),
+        lambda X: 0.4 * np.floor(2.3 * X[:, :1]) + np.exp(-X[:, 1:2]),
+    ],
+    ids=["ramp", "steps"],
+)
+def test_the_error_of_a_narrow_net_that_a_search_chose_allows_for_what_wider_ones_do(function):
+    run = nl.solve([2, None, 1], grid(4, 2), function(grid(4, 2)), seed=0)
+    true = true_error(run, function, points(5000, 1)[:, :2])
+    assert true / 4 < run.expected_error < 3 * true
+
+
+def test_a_case_on_the_flank_of_a_jump_does_not_hide_it():
+    def steps(X):
+        return 0.4 * np.floor(2.3 * X[:, :1]) + np.exp(-X[:, 1:2])
+
+    random = np.random.default_rng([7, 8])
+    X, new = (np.column_stack([X, X.prod(axis=1)]) for X in (random.random((60, 2)), random.random((5000, 2))))
+    run = nl.solve([3, 12, 1], X, steps(X), seed=0)
+    assert_near_the_truth(run, true_error(run, steps, new))
+
+
 def test_a_rough_net_that_meets_every_case_of_a_grid_has_still_solved_it():
     run = nl.solve([2, 12, 1], grid(4, 2), creased(grid(4, 2)), seed=0)
     assert run.solved

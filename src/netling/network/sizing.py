@@ -43,10 +43,12 @@ def smallest(
     rows: int,
     attempt: Callable[[Architecture, float], Run],
     time_limit: float | None,
+    needs_wider: bool,
 ) -> tuple[Run, bool]:
     """Widen the open layers together, from no units, until the task is solved. Then narrow each by bisection.
 
     `attempt` solves the task with a net, in so many seconds' work. Past the time limit, no further size is tried.
+    With `needs_wider`, at least one net is attempted that is wider than the result, to compare that with.
     Also gives whether that limit kept wider nets from being tried.
     """
     deadline = time.monotonic() + (time_limit or math.inf)
@@ -94,6 +96,13 @@ def smallest(
                 too_few = middle
         shape = widened(shape, [layer], enough)
     run = runs[shape]
+    if (
+        needs_wider
+        and shape == widened(sizes, layers, units)
+        and 0 < units < MOST_UNITS
+        and time.monotonic() < deadline
+    ):
+        run_of(widened(sizes, layers, 2 * units))
     found = "solved it" if exact else "fitted about as well as any that was tried"
     return replace(run, choice=f"{run.network.architecture} is the smallest net that {found}; {run.choice}"), was_cut
 

@@ -1,6 +1,5 @@
 """`solve`: a trained net, with no rate to choose."""
 
-import functools
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -34,7 +33,12 @@ ROUGH = 0.02  # an expected error of this many standard deviations calls for adv
 FOLDS, TESTED_ROWS = 5, 40  # a race's winner is tested on as many folds as hold so many rows
 FEWEST_CASES = 4  # for an error to be stated
 
-Estimate = Callable[[], Array64 | None]  # of the error to state. It costs more than leaving out cases.
+
+class Candidate(NamedTuple):
+    """A net of one size, fitted to amounts."""
+
+    standardized: State
+    estimate: Callable[[Sequence[State]], Array64 | None]  # of the error to state, given wider nets. It is costly.
 
 
 @dataclass(frozen=True)
@@ -129,12 +133,13 @@ def _sized(
     cases: Cases,
     request: Request,
     fit: Callable[[Architecture, Request], Run],
+    needs_wider: bool = False,
 ) -> tuple[Run, Remedies]:
     def attempt(candidate: Architecture, seconds: float) -> Run:
         return fit(candidate, replace(request, time_limit=None, seconds=seconds))
 
     if sizing.is_open(sizes):
-        run, was_cut = sizing.smallest(sizes, architecture, len(cases), attempt, request.time_limit)
+        run, was_cut = sizing.smallest(sizes, architecture, len(cases), attempt, request.time_limit, needs_wider)
         remedies = AFTER_A_CUT_SEARCH if was_cut else AFTER_A_SEARCH
     else:
         run, remedies = fit(architecture, request), FOR_GIVEN_SIZES
@@ -169,12 +174,12 @@ def _solve_amounts(sizes: Sequence[int | None], architecture: Architecture, case
     if request.margin:
         margins[:] = request.margin
     aim, scope = _aim(architecture, cases, 0.9 * margins), Scope.of(cases.inputs.astype(np.float64))
-    estimates: dict[Architecture, Estimate] = {}
+    tried: dict[Architecture, Candidate] = {}
 
     def fit(candidate: Architecture, asked: Request) -> Run:
-        run, estimates[candidate] = _fit_amounts(candidate, cases, scope, aim, asked)
+        run, tried[candidate] = _fit_amounts(candidate, cases, scope, aim, asked)
         # Leaving out cases is enough to compare widths, except that it is blind between levels.
-        stated = estimates[candidate]() if scope.between and not request.margin else None
+        stated = tried[candidate].estimate(()) if scope.between and not request.margin else None
         expected = np.asarray(run.expected_error if stated is None else stated)
         run = judged(replace(run, expected_error=np.maximum(expected, _error_on(run, cases))))
         # A narrow net may meet every case by swinging between the levels. That must not end the search for a width.
@@ -189,14 +194,21 @@ def _solve_amounts(sizes: Sequence[int | None], architecture: Architecture, case
             return _concluded(run, Outcome.FITTED)
         return _concluded(run, Outcome.NOT_SOLVED, f"The largest miss, {misses.max():.2g}, is beyond the margin.")
 
-    run, remedies = _sized(sizes, architecture, cases, request, fit)
+    run, remedies = _sized(sizes, architecture, cases, request, fit, needs_wider=scope.between)
     run = judged(run)
     if run.outcome == Outcome.NOT_SOLVED:
         run = replace(run, advice=f"{run.advice} {remedies.unsolved}")
-    return _with_stated_error(run, cases, scope, estimates[run.network.architecture], remedies)
+    # Between levels, a search favours the net that is too narrow to doubt itself. Wider ones show what else fits.
+    chosen = run.network.architecture
+    wider = [each.standardized for net, each in tried.items() if net.parameter_count > chosen.parameter_count]
+    return _with_stated_error(
+        run, cases, scope, lambda: tried[chosen].estimate(wider if scope.between else ()), remedies
+    )
 
 
-def _with_stated_error(run: Run, cases: Cases, scope: Scope, estimate: Estimate, remedies: Remedies) -> Run:
+def _with_stated_error(
+    run: Run, cases: Cases, scope: Scope, estimate: Callable[[], Array64 | None], remedies: Remedies
+) -> Run:
     """And with the points for which it holds, and what would lower it. Or else with the reason why there is none."""
     on_cases = _error_on(run, cases)
     given = f"the given cases it is {listed([f'{error:.2g}' for error in on_cases], 10)}."
@@ -238,7 +250,7 @@ def _why_unknown(inputs: Array) -> str:
 
 def _fit_amounts(
     architecture: Architecture, cases: Cases, scope: Scope, aim: float, request: Request
-) -> tuple[Run, Estimate]:
+) -> tuple[Run, Candidate]:
     """Under Bayesian regularization. Where that cannot afford the whole task, the race gets its chance too."""
     scaling = Scaling.of(architecture, cases, centred=True)
     seconds = request.time_limit or request.seconds
@@ -261,14 +273,13 @@ def _fit_amounts(
     missed = [bool(request.margin and _misses(run, cases).max() >= request.margin) for run in runs]
     best = min(range(len(fits)), key=lambda place: (missed[place], fits[place].expected_error))
 
-    @functools.cache
-    def estimate() -> Array64 | None:
+    def estimate(wider: Sequence[State]) -> Array64 | None:
         if best > 0 or not smoother.starts:  # the race's winner was tested on rows that it had not seen
             return runs[best].expected_error
-        errors = smoother.expected_errors()
+        errors = smoother.expected_errors(wider)
         return None if errors is None else errors * scaling.spread
 
-    return runs[best], estimate
+    return runs[best], Candidate(fits[best].state, estimate)
 
 
 def _without_repeats(cases: Cases, averaged: bool) -> tuple[Cases, float]:

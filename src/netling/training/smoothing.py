@@ -3,7 +3,7 @@
 import functools
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from netling.core.architecture import Architecture, Array64
 from netling.core.cases import Cases
 from netling.core.optimizers import BayesianRegularization
 from netling.core.plan import Plan
+from netling.core.state import State
 from netling.core.threads import one_blas_thread
 from netling.equations.random import random_bits
 from netling.training import loop
@@ -60,11 +61,11 @@ class Smoother:
             self._chosen = self._search(goal)
         return widened(self._chosen, self._architecture)
 
-    def expected_errors(self) -> Array64 | None:
+    def expected_errors(self, wider: Sequence[State] = ()) -> Array64 | None:
         """The costlier estimate that is stated, for the fit that `run` gave. None if it cannot be told."""
         with one_blas_thread():
             if needs_probes(self._chosen) and self._probes:
-                return expected_errors(self._chosen, self.starts, self._cases, self._probes)
+                return expected_errors(self._chosen, self.starts, self._cases, self._probes, wider)
         # Where every input keeps its values, a new point is just like a case that is left out.
         known = self._scope.discrete.all() or not needs_probes(self._chosen)
         return np.asarray(self._chosen.history.expected_error, np.float64) if known else None

@@ -1,7 +1,7 @@
 """The error that `solve` states for amounts.
 
 Leaving out one case at a time sees only where the cases are, and is too low for the start that was chosen by it.
-Most of the error lies in gaps and corners, so three more signs are read at made-up points, and added as variances.
+Most of the error lies in gaps and corners, so more signs are read at made-up points, and added as variances.
 Their weights were fitted to the true errors on smooth, kinked, stepped and noisy formulas.
 """
 
@@ -18,8 +18,10 @@ from netling.training.bayesian import BayesianTrainer
 from netling.training.fits import Fit
 from netling.training.probes import Probes
 
-LEFT_OUT, POSTERIOR, DISAGREEMENT, CLIFFS = 0.5, 2.0, 0.8, 1.5  # the weights, as factors on root mean squares
+# The weights, as factors on root mean squares.
+LEFT_OUT, POSTERIOR, DISAGREEMENT, CLIFFS, DISPUTED_CLIFFS, WIDER = 0.5, 2.0, 0.8, 1.5, 3.0, 0.8
 STEEP = 3  # times the steepest slope at any case, for a cliff
+ON_FLANKS = 0.05  # the share of the cases that may lie on a cliff themselves, if the starts dispute its place
 ASTRAY = 2  # times the posterior variance at any case that is left out, for a probe to be off the cases' surface
 
 
@@ -45,8 +47,13 @@ def doubt(trainer: BayesianTrainer, cases: Cases, probes: Probes) -> Array64:
 
 
 @np.errstate(all="ignore")
-def expected_errors(chosen: Fit, starts: Sequence[Start], cases: Cases, probes: Probes) -> Array64:
-    """For standardized cases, and a fit of which each output is that of one of the starts."""
+def expected_errors(
+    chosen: Fit, starts: Sequence[Start], cases: Cases, probes: Probes, wider: Sequence[State] = ()
+) -> Array64:
+    """For standardized cases, and a fit of which each output is that of one of the starts.
+
+    `wider` are nets with more units for the same cases. The posterior and the starts know only the chosen width.
+    """
     left_out = np.asarray(chosen.history.expected_error, np.float64)
     X = cases.inputs.astype(np.float64)
     answers, weights = _answers(chosen.state, probes.inputs), _weights(probes, cases)
@@ -63,7 +70,16 @@ def expected_errors(chosen: Fit, starts: Sequence[Start], cases: Cases, probes: 
     read_at = np.vstack([probes.inputs, X]) if probes.rough else probes.inputs
     posteriors = {number: starts[number].trainer.variances(read_at) for number in set(sources.tolist())}
 
-    squares = CLIFFS**2 * np.average(np.square(_drops(chosen.state, probes, X)), axis=0, weights=weights)
+    # A net takes a jump in the targets where no case is. The cases do not say where in that gap it belongs.
+    drops = np.square(answers - _answers(chosen.state, X)[probes.nearest])
+    slopes, cliff_slopes = _slopes(chosen.state, probes.inputs), STEEP * _slopes(chosen.state, X)
+    on_cliff, on_flank = (slopes > np.quantile(cliff_slopes, 1 - share, axis=0) for share in (0, ON_FLANKS))
+    squares = CLIFFS**2 * np.average(np.where(on_cliff, drops, 0), axis=0, weights=weights)
+    if wider:  # any one of them may be wild, so the nearest counts
+        apart = [
+            np.average(np.square(_answers(net, probes.inputs) - answers), axis=0, weights=weights) for net in wider
+        ]
+        squares += WIDER**2 * np.nan_to_num(np.fmin.reduce(apart), posinf=0)
     for output, source in enumerate(sources.tolist()):
         own = starts[source].outputs.index(output)
         noise, variances = (each[..., own] for each in posteriors[source])
@@ -73,6 +89,9 @@ def expected_errors(chosen: Fit, starts: Sequence[Start], cases: Cases, probes: 
         if rivals.any():  # a worse start is that much more to blame for a gap
             blame = np.fmax(estimates[rivals, output] / chosen.risks[output], 1)
             signs += DISAGREEMENT**2 * np.mean(gaps[rivals, output] / blame[:, None] ** 2, axis=0)
+            # A case on a cliff makes it look like a steep but known slope. On that, though, the starts would agree.
+            disputed = np.minimum(drops[:, output], gaps[rivals, output].mean(axis=0))
+            squares[output] += DISPUTED_CLIFFS**2 * np.average(disputed * on_flank[:, output], weights=weights)
         counted = weights * (at_probes <= ASTRAY * _left_out(at_cases, noise, cases).max()) if probes.rough else weights
         squares[output] += max(noise, (LEFT_OUT * left_out[output]) ** 2) + signs @ counted / counted.sum()
     return np.where(np.isfinite(squares), np.sqrt(squares), left_out)
@@ -86,15 +105,6 @@ def _left_out(variances: Array64, noise: Array64, cases: Cases) -> Array64:
     """What the posterior's variance at each case would be without that case."""
     leverages = variances / noise * (1 if cases.weights is None else cases.weights / cases.weights.mean())
     return np.asarray(variances / np.maximum(1 - leverages, 1e-12))
-
-
-def _drops(state: State, probes: Probes, X: Array64) -> Array64:
-    """For a probe on a cliff, how far its answer is from the nearest case's; and otherwise 0.
-
-    A net takes a jump in the targets where no case is. The cases do not say where in that gap it belongs.
-    """
-    on_cliff = _slopes(state, probes.inputs) > STEEP * _slopes(state, X).max(axis=0)
-    return np.where(on_cliff, _answers(state, probes.inputs) - _answers(state, X)[probes.nearest], 0)
 
 
 def _slopes(state: State, X: Array64) -> Array64:
