@@ -21,7 +21,7 @@ from netling.training.probes import Probes
 # The weights, as factors on root mean squares.
 LEFT_OUT, POSTERIOR, DISAGREEMENT, CLIFFS, DISPUTED_CLIFFS, WIDER = 0.5, 2.0, 0.8, 1.5, 3.0, 0.8
 STEEP = 3  # times the steepest slope at any case, for a cliff
-ON_FLANKS = 0.05  # the share of the cases that may lie on a cliff themselves, if the starts dispute its place
+ON_FLANKS, MOST_ON_FLANKS = 0.05, 5  # the share and number of cases that may lie on a cliff without fixing its place
 ASTRAY = 2  # times the posterior variance at any case that is left out, for a probe to be off the cases' surface
 
 
@@ -73,7 +73,8 @@ def expected_errors(
     # A net takes a jump in the targets where no case is. The cases do not say where in that gap it belongs.
     drops = np.square(answers - _answers(chosen.state, X)[probes.nearest])
     slopes, cliff_slopes = _slopes(chosen.state, probes.inputs), STEEP * _slopes(chosen.state, X)
-    on_cliff, on_flank = (slopes > np.quantile(cliff_slopes, 1 - share, axis=0) for share in (0, ON_FLANKS))
+    on_cliff = slopes > cliff_slopes.max(axis=0)
+    on_flank = ~on_cliff & (slopes > np.quantile(cliff_slopes, 1 - min(ON_FLANKS, MOST_ON_FLANKS / len(X)), axis=0))
     squares = CLIFFS**2 * np.average(np.where(on_cliff, drops, 0), axis=0, weights=weights)
     if wider:  # any one of them may be wild, so the nearest counts
         apart = [
