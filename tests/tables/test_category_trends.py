@@ -143,6 +143,14 @@ def test_shops_may_be_numbers(numbers, slopes):
     assert rmse(truth[~past], fitted(X[past], y[past]).predict(X[~past])) < NOISE / 2
 
 
+@pytest.mark.filterwarnings("ignore:.*probably means missing")
+def test_a_shop_with_a_far_number_keeps_its_line_alone_and_in_a_batch():
+    X, truth, y, past = chain([1, 2, 3, 4, 5, 87_654_321], [0.2, 1.5, -0.4, 0.9, 0.1, 2])
+    model = fitted(X[past], y[past])
+    np.testing.assert_allclose(model.predict(X[-6:]), model.predict(X[-100:])[-6:], rtol=1e-5)
+    assert rmse(truth[~past], model.predict(X[~past])) < NOISE / 2
+
+
 def test_the_slopes_of_two_columns_add_up():
     X, truth, y, past = chain(["a", "b", "c"], [0.2, 1.5, -0.4], [0, 1, -0.7])
     X = X.astype({"product": "category"})

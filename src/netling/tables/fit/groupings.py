@@ -83,8 +83,12 @@ def groupings(slots: tuple[Slot, ...], rows: Array64, clock: int) -> Iterator[Gr
 
 def _by_number(at: int, slot: Slot, column: Array64, known: Array64) -> Grouping:
     # Long numbers get room for an export's rounding, if their neighbours leave it.
-    room = max(min(ROUNDING * np.abs(known).max(), np.diff(known).min() / 4), 0.5)
-    edges = np.unique(standardize([slot], np.append(known - room, known + room)[:, None])[0])
+    gaps = np.diff(known, prepend=-np.inf, append=np.inf)
+    room = np.maximum(np.minimum(ROUNDING * np.abs(known).max(), np.minimum(gaps[:-1], gaps[1:]) / 4), 0.5)
+    below, own, above = (standardize([slot], (known + side * room)[:, None])[0] for side in (-1, 0, 1))
+    # No number may round onto an edge, as it could then lie on the other side in float64.
+    around = np.minimum(below, np.nextafter(own, -np.inf)), np.maximum(above, np.nextafter(own, np.inf))
+    edges = np.setdiff1d(around, own)
     values, absent = standardize([slot], column[:, None])
     entries = (codes_of(edges, values, absent)[:, 0] + 1).astype(np.intp)
     numbers = np.full(len(edges) + 2, np.nan, np.float32)
