@@ -66,6 +66,7 @@ def test_the_task_can_be_named_or_follow_from_the_targets():
         ("", SHUFFLED, "row number"),
         ("Unnamed: 0", SHUFFLED, "row number"),
         ("No.", range(1, N + 1), "row number"),
+        ("Test no.", range(1, N + 1), "row number"),
         ("Sample Number", [*range(1, 31)] * 2, "row number"),
         ("PassengerId", SHUFFLED, "id"),
         ("customer_id", [f"C{code}" for code in CODES], "id"),

@@ -24,6 +24,7 @@ _ID_NAME = re.compile(
 )
 _COUNTER_NAME = re.compile(
     r"(?:(?:row|line|record|sample|case|obs|observation|s|sr|sl) ?)?(?:no|nr|num|number|index|idx|names?|#)?"
+    r"|(?:test|experiment|measurement|specimen|entry) (?:no|nr|num|number|#)"
     r"|instant|unnamed \d+|index level \d+"
 )
 _CLASS_NAME = re.compile(r"(?:.* )?(?:class|label|category|type|digit|cluster|species)(?: id)?")
