@@ -20,10 +20,10 @@ _DATA = "Cases to show: a table file or, for a plain net, a built-in data set su
 def draw(
     model: Annotated[Path, typer.Argument(help="A saved net or table model.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="The file to write: .png, .svg, .pdf or .dot.")],
-    picture: Annotated[list[str] | None, typer.Option(help=_PICTURES)] = None,
+    picture: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_PICTURES)] = None,
     data: Annotated[str | None, typer.Option(help=_DATA)] = None,
     axis: Annotated[
-        list[str] | None, typer.Option(help="An input to vary: once for a curve, twice for a surface.")
+        list[str] | None, typer.Option(metavar="NAME", help="An input to vary: once for a curve, twice for a surface.")
     ] = None,
     at: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Hold another input at a value.")] = None,
     limits: Annotated[str | None, typer.Option(metavar="LOW,HIGH", help="A plain net's input range; else 0,1.")] = None,
