@@ -251,3 +251,14 @@ def test_the_exports_spell_the_slopes(table, model, name, options, interval, tmp
     X = table[0]
     report = model.export(tmp_path / name, check=pd.concat([X, X.assign(shop=None)]), interval=interval, **options)
     assert "on 2,640 rows, the worst difference" in str(report)
+
+
+def test_a_years_wave_does_not_hide_a_trend_in_one_year_of_weeks():
+    found = 0
+    for seed in range(12):
+        random, week = np.random.default_rng(seed), np.arange(70)
+        X = pl.DataFrame({"date": np.datetime64("2022-01-03") + (30 * seed + 7 * week).astype("m8[D]")})
+        y = 200 + 1.5 * week + random.normal(0, 3, len(week))
+        model = nl.Regressor((2,), epochs=20, random_state=0, threads=1).fit(X[:52], y[:52])
+        found += abs(np.mean(model.predict(X[52:]) - y[52:])) < 7  # staying level misses by 14
+    assert found == 12

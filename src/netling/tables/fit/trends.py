@@ -30,6 +30,7 @@ LIKENESS = (0.99, 0.3)
 DECAY = 1e-4
 GAIN = 0.9  # a trend must cut each forecast's squared error to this share,
 STEADY = 1.5  # and no slope that was found on the way may be so many times another
+CLEAR_GAIN = 0.8  # the share of all forecasts' squared errors that makes up for an unlucky one
 OWN_GAIN = 0.99  # against a common slope any real gain will do, as it grows with the distance of a forecast
 LEVELLED_OFF = 0.7  # a category gets no slope if staying cut its squared errors to this share
 WORTH_TRYING = 0.1  # the share of the variance around a common slope that the categories' own slopes must explain
@@ -104,7 +105,8 @@ def lines_along(examples: Examples, slots: tuple[Slot, ...], clock: int, seed: i
         return None
     others = linear_features(slots, values, absent)
     first_half = stretch < STRETCHES - FORECASTS
-    likeness = np.abs(np.nan_to_num(_correlations(others[first_half], times[first_half])))
+    early, overall = (np.abs(np.nan_to_num(_correlations(others[at], times[at]))) for at in (first_half, ...))
+    likeness = np.maximum(early, overall)  # a wave's crest is level over the first half, but not over the year
     weights = None if sample.weights is None else as_dtype(sample.weights, "float64")
     tried = [
         Cases(np.hstack([others[:, kept], times]), as_dtype(sample.answers, "float64"), weights)
@@ -128,11 +130,24 @@ def either(first_wins: NDArray[np.bool_], first: Lines, second: Lines) -> Lines:
     return Lines(*(np.where(first_wins, *pair) for pair in zip(first, second, strict=True)))
 
 
+def _beats(forecasts: list[Array64], rival: int, gain: float) -> NDArray[np.bool_]:
+    """Whether the first way does in each forecast, by its squared errors, which are (ways, rows, targets).
+
+    A short one can lose by luck. Within its standard error that is forgiven for a clear gain in all, but never in the
+    last, which shows whether a trend has levelled off.
+    """
+    own, other = (np.array([squares[way].sum(axis=0) for squares in forecasts]) for way in (0, rival))
+    luck = np.array([np.sqrt(len(each[0])) * np.std(each[0] - each[rival], axis=0) for each in forecasts])
+    forgiven = (own < other + luck) & (own.sum(axis=0) < CLEAR_GAIN * other.sum(axis=0))
+    forgiven[-1] = False
+    return np.asarray(np.all((own < gain * other) | forgiven, axis=0))
+
+
 def _lines(cases: Cases, stretch: Indices) -> Lines:
-    """Along the last input. A line that goes on must beat a level that stays, in every forecast."""
+    """Along the last input. A line that goes on must beat a level that stays."""
     times = cases.inputs[:, -1:]
     slopes = [Ridge(cases).weights(DECAY)[-1]]
-    forecasts, truths, gains = [], [], []
+    forecasts, truths, compared = [], [], []
     for number in range(STRETCHES - FORECASTS, STRETCHES):
         past, ahead = stretch < number, stretch == number
         ridge = Ridge(cases.take(np.flatnonzero(past)))
@@ -140,12 +155,12 @@ def _lines(cases: Cases, stretch: Indices) -> Lines:
         going_on = (cases.inputs[ahead] - ridge.center) @ weights + ridge.mean
         staying = going_on - (times[ahead] - times[past].max()) * weights[-1]
         truth = cases.targets[ahead]
-        gains.append(np.sum((going_on - truth) ** 2, axis=0) < GAIN * np.sum((staying - truth) ** 2, axis=0))
+        compared.append((np.array([going_on, staying]) - truth) ** 2)
         slopes.append(weights[-1])
         forecasts.append(going_on)
         truths.append(truth)
     rises = np.array(slopes) * np.sign(slopes[0])
-    steady = np.all(gains, axis=0) & (rises.max(axis=0) < STEADY * rises.min(axis=0))
+    steady = _beats(compared, 1, GAIN) & (rises.max(axis=0) < STEADY * rises.min(axis=0))
     none = np.zeros((1, len(steady)))
     return Lines(np.where(steady, slopes[0], 0), np.concatenate(forecasts), np.concatenate(truths), none, none)
 
@@ -206,7 +221,7 @@ def _with_own_lines(shared: Lines, cases: Cases, stretch: Indices, chosen: list[
 
 
 def _own_lines(cases: Cases, stretch: Indices, models: list[SummedLines], sloped: int) -> Lines:
-    """In every forecast, each column's slopes must beat going on without them, and all must beat levels that stay.
+    """Each column's slopes must beat going on without them, and all must beat levels that stay.
 
     There is a model for the rows before each forecast, and last one for all rows.
     """
@@ -214,7 +229,7 @@ def _own_lines(cases: Cases, stretch: Indices, models: list[SummedLines], sloped
     columns, whole = models[-1].columns, solved[-1][1]
     commons = np.array([sum(each.common for each in fitted) for _, fitted in solved])
     times = cases.inputs[:, -1:]
-    forecasts, truths, tests = [], [], []
+    forecasts, truths, compared = [], [], []
     summed = np.zeros((len(whole[0].extras), 2, len(commons[0])))  # each entry's squared errors, going on and staying
     for step, number in enumerate(range(STRETCHES - FORECASTS, STRETCHES)):
         weights, fitted = solved[step]
@@ -227,14 +242,14 @@ def _own_lines(cases: Cases, stretch: Indices, models: list[SummedLines], sloped
         staying = going_on - sum(rises) - beyond * commons[step]
         known = np.all([column.rows[at] > 0 for column, at in zip(models[step].columns, entries, strict=True)], axis=0)
         squares = (np.array([going_on, staying, *(going_on - rise for rise in rises)]) - truth) ** 2 * known
-        own, without, *shared = squares.sum(axis=1)
-        tests += [own < GAIN * without, *(own < OWN_GAIN * each for each in shared)]
+        compared.append(squares)
         np.add.at(summed, entries[0], np.stack(squares[:2], axis=1))
         forecasts.append(going_on)
         truths.append(truth)
     on_the_way = [
         (column.rows, np.array([fitted[at].extras for _, fitted in solved])) for at, column in enumerate(columns)
     ]
+    tests = [_beats(compared, 1, GAIN), *(_beats(compared, 2 + at, OWN_GAIN) for at in range(sloped))]
     tests += [_is_steady(*each) for each in on_the_way[:sloped] or [(np.ones(1), commons[:, None])]]
     steady = np.all(tests, axis=0)
     extras = [each.extras for each in whole]
