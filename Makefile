@@ -7,7 +7,8 @@ DEMO := .venv-demo/bin
 DEV := $(VENV)/bin
 BENCH := .venv-bench/bin
 UV := .venv-uv/bin/uv
-PYTEST := -m pytest --numprocesses=2 --dist=worksteal
+# One more worker than two cores, as some tests wait for a browser or another process.
+PYTEST := -m pytest --numprocesses=3 --dist=worksteal
 # Some machines pin OpenBLAS to an old kernel, which would slow the peers.
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 # `make bench CPU=avx2` holds every library to the instructions that most laptops have.

@@ -77,7 +77,7 @@ def main():
     print_header(["Job", "Built in (ms)", *(f"Own {name}" for name in list(VARIANTS)[1:])])
     for name, job in [*(trainer(*each) for each in TRAINED), *(sweeper(*each) for each in SWEPT)]:
         runners = {key: lambda job=job, options=options: job(**options) for key, options in VARIANTS.items()}
-        built_in, *own = race(runners, rounds=3).values()
+        built_in, *own = race(runners, rounds=10).values()
         print_row([name, figure(built_in * 1e3), *(f"{seconds / built_in:.2f}" for seconds in own)])
 
 

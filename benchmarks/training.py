@@ -48,30 +48,31 @@ def epochs_for(problem, overhead):
     return max(1, round(0.5 / (problem.batches * (overhead + problem.flops / 2e11 + parameters / 5e9))))
 
 
-def numpy_peak():
-    """GFLOP/s of a large float32 product."""
-    a, b, out = np.ones((3, 3072, 3072), np.float32)
-    return 2 * len(a) ** 3 / race({"numpy": lambda: np.matmul(a, b, out=out)})["numpy"] / 1e9
+def large_product(size=2048):
+    """NumPy's best case, and its floating-point operations. It takes its turn in every race, as the machine varies."""
+    a, b, out = np.ones((3, size, size), np.float32)
+    return lambda: [np.matmul(a, b, out=out) for _ in range(3)], 3 * 2 * size**3
 
 
 def main(groups):
     describe_machine("jax", "torch", "scikit-learn")
-    peak = numpy_peak()
-    print(f"NumPy's peak: {peak:.0f} GFLOP/s\n")
+    product, flops = large_product()
     runners = {
         "Netling": (netling_runner, 2e-6),
         "JAX": (jax_runner, 2e-6),
         "PyTorch": (torch_runner, 3e-4),
         "scikit-learn": (sklearn_runner, 3e-4),
     }
-    print_header(["Net, batch", *runners, "Times faster", "Of NumPy's peak"])
+    print_header(["Net, batch", *runners, "Times faster", "GFLOP/s", "Of NumPy's peak"])
     for group in groups:
         for problem in GROUPS.get(group) or on_digits(group):
             epochs = {name: epochs_for(problem, overhead) for name, (_, overhead) in runners.items()}
-            seconds = race({name: make(problem, epochs[name]) for name, (make, _) in runners.items()})
+            made = {name: make(problem, epochs[name]) for name, (make, _) in runners.items()}
+            seconds = race(made | {"peak": product})
             ours, *theirs = (seconds[name] / (epochs[name] * problem.batches) * 1e6 for name in runners)
-            share = f"{problem.flops / ours / 1e3 / peak:.0%}"
-            print_row([problem, *map(figure, (ours, *theirs)), f"{min(theirs) / ours:.2f}×", share])
+            rate = problem.flops / ours / 1e3
+            share = f"{rate / (flops / seconds['peak'] / 1e9):.0%}"
+            print_row([problem, *map(figure, (ours, *theirs)), f"{min(theirs) / ours:.2f}×", figure(rate), share])
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import shlex
@@ -12,6 +13,9 @@ from hypothesis import settings
 
 settings.register_profile("netling", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("netling")
+# For speed: the workers fill the cores, which BLAS's idle threads would spin on, and they hold millions of objects.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(100_000)
 
 
 @pytest.fixture

@@ -12,9 +12,10 @@ TESTS = Path(__file__).parent.parent
 HASWELL = "+64bit,+avx,+avx2,+bmi,+bmi2,+cmov,+cx16,+f16c,+fma,+popcnt,+sse,+sse2,+sse3,+sse4.1,+sse4.2,+ssse3"
 
 
-@pytest.mark.skipif(not cpu.IS_X86 or cpu.LANES < 8, reason="needs an x86-64 processor with AVX2")
 @pytest.mark.parametrize(("name", "features", "lanes"), [("haswell", HASWELL, 8), ("generic", "", 4)])
 def test_other_processors_pass_the_same_checks(python, name, features, lanes):
+    if not cpu.IS_X86 or lanes >= cpu.LANES:
+        pytest.skip("needs an x86-64 processor with wider vectors")
     script = f"""
         import sys, pytest
         from netling.engine.simd import cpu

@@ -137,7 +137,8 @@ def _beats(forecasts: list[Array64], rival: int, gain: float) -> NDArray[np.bool
     last, which shows whether a trend has levelled off.
     """
     own, other = (np.array([squares[way].sum(axis=0) for squares in forecasts]) for way in (0, rival))
-    luck = np.array([np.sqrt(len(each[0])) * np.std(each[0] - each[rival], axis=0) for each in forecasts])
+    differences = (squares[0] - squares[rival] for squares in forecasts)
+    luck = np.array([np.hypot.reduce(each - each.mean(axis=0)) for each in differences])  # squaring could overflow
     forgiven = (own < other + luck) & (own.sum(axis=0) < CLEAR_GAIN * other.sum(axis=0))
     forgiven[-1] = False
     return np.asarray(np.all((own < gain * other) | forgiven, axis=0))
