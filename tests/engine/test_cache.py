@@ -17,6 +17,14 @@ ONE_UNIT = """
     net.parameters = [1, 0, 1, 0]
     print(round(net.predict([-100]).item()))
 """
+# Where it does not matter what is compiled, the smallest routine is quicker.
+ONE_ROUTINE = """
+    import numpy as np
+    from netling.engine.kernels.updating import Updater, spread_tied
+    w = np.float32([0, -1])
+    spread_tied(Updater(parameters=w, tied=1, width=1, followers=np.int64([0]), leaders=np.int64([1])))
+    print(round(w[0]))
+"""
 # Permissions do not stop root, so the system's answer is put in their place.
 REFUSING = """
     import os, sys
@@ -80,13 +88,13 @@ def test_a_prebuilt_cache_serves_read_only_and_damaged_files_are_compiled_again(
 
 @pytest.mark.skipif(sys.platform == "win32", reason="would write to the real user's cache folder")
 def test_a_read_only_installation_compiles_once_into_the_users_cache(start, package):
-    assert compiled(start(REFUSING + ONE_UNIT, package, errno.EACCES))
-    assert not compiled(start(REFUSING + ONE_UNIT, package, errno.EACCES))
+    assert compiled(start(REFUSING + ONE_ROUTINE, package, errno.EACCES))
+    assert not compiled(start(REFUSING + ONE_ROUTINE, package, errno.EACCES))
     assert not list(package.rglob("*.compiled"))
 
 
 def test_it_runs_where_no_cache_can_be_written(start, tmp_path):
-    assert compiled(start(REFUSING + ONE_UNIT, "", errno.ENOSPC))
+    assert compiled(start(REFUSING + ONE_ROUTINE, "", errno.ENOSPC))
     assert not [*tmp_path.rglob("*.compiled"), *tmp_path.rglob("*.part")]
 
 
@@ -140,4 +148,4 @@ def test_an_assistant_that_cannot_start_is_not_missed(start):
     from netling.engine.simd import assistant
     assistant.WORTH_STARTING, assistant._has_spare_core, sys.executable = 1, lambda: True, "no such folder/python"
     """
-    assert compiled(start(script + ONE_UNIT))
+    assert compiled(start(script + ONE_ROUTINE))

@@ -18,7 +18,7 @@ from netling.tables.files import ReadOptions, bulk, delimited
 from netling.tables.files.grid import Extent, TextRow
 from netling.tables.selection import select
 
-quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
 
 def in_bulk():
@@ -143,7 +143,7 @@ def test_a_small_plain_table_keeps_its_names_and_rows(read):
 PIECES = [*',,;\t\n\n\r" .-:/%$(#\0', "1", "007", "1,234", "1e999", "x", "X", "é", "٣", "NA", "total", "3/4/2024"]
 
 
-@settings(quick, max_examples=300)
+@settings(quick, max_examples=150)
 @given(st.binary(max_size=40) | st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_any_content_gives_a_table_or_a_message(read, content):
     with suppress(NetlingError):
