@@ -215,6 +215,8 @@ def test_damaged_numbered_slopes_are_refused(numbered, name, tmp_path):
 def test_the_exports_spell_numbered_slopes(numbered, name, options, tmp_path):
     if name == "m.h" and not shutil.which("cc"):
         pytest.skip("needs a C compiler")
+    if name == "m.onnx":
+        pytest.importorskip("onnxruntime")
     model, X = numbered[0], numbered[1][::20]
     rows = pd.concat([X, X.assign(shop=X["shop"] + 1), X.assign(shop=np.nan), X.assign(product=np.nan)])
     assert "the worst difference" in str(model.export(tmp_path / name, check=rows, **options))
@@ -248,6 +250,8 @@ def test_the_exports_spell_the_slopes(table, model, name, options, interval, tmp
     """The check runs the export, and refuses one that differs from `predict`."""
     if name == "m.h" and not shutil.which("cc"):
         pytest.skip("needs a C compiler")
+    if name == "m.onnx":
+        pytest.importorskip("onnxruntime")
     X = table[0]
     report = model.export(tmp_path / name, check=pd.concat([X, X.assign(shop=None)]), interval=interval, **options)
     assert "on 2,640 rows, the worst difference" in str(report)

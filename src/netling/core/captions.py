@@ -1,9 +1,9 @@
 """Users' names and values as pictures and the playground show them."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 
 LONGEST_NAME = 32
 _SHORTEST = 8  # characters that still say something
@@ -29,7 +29,8 @@ def distinct(names: Iterable[object], longest: int = LONGEST_NAME) -> list[str]:
         group = [texts[place] for place in places]
         if len(set(group)) == 1 or longest <= _SHORTEST:
             continue
-        shared = os.path.commonprefix(group)  # noqa: RUF071  # these are no paths
+        ends = zip(min(group), max(group), strict=False)  # what these two start with, all do
+        shared = "".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], ends))
         start = len(re.sub(r"[^\W_]{1,3}$", "", shared))  # a little before the first difference
         rests = distinct([text[start:] for text in group], longest - head - 1)
         for place, rest in zip(places, rests, strict=True):
