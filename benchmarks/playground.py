@@ -1,6 +1,6 @@
 """How smooth and how prompt the playground is, measured inside Chromium without a GPU.
 
-python benchmarks/playground.py [server|site] [--chromium PATH] [--runtime FOLDER]
+python benchmarks/playground.py [server|tables|site] [--chromium PATH] [--runtime FOLDER]
 
 The site needs Pyodide, which `make runtime` fetches.
 """
@@ -12,9 +12,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from features import table
 from playwright.sync_api import sync_playwright
 from timing import describe_machine, figure, print_header, print_row
 
@@ -22,6 +24,13 @@ SECONDS = 3
 TRIES = 20
 VISITS = 5  # to the site, each with an empty cache
 TASKS = ("xor", "circles", "moons", "blobs", "spirals", "curve", "symmetry")
+TABLE_ROWS = (100, 3_000, 30_000)
+TABLE_CHANGES = {
+    "Another axis": {"across": 3},
+    "A column left out": {"without": 7},
+    "Another test share": {"test": 0.3},
+}
+DOWNLOADS = ("model", "c", "onnx", "gif")
 
 OPEN = """async (address) => void (await (await import("./main.js")).session.open(address))"""
 
@@ -71,6 +80,25 @@ CONTROLS = {
     "reset": ("#reset", [None], "changed"),
     "replay": ("#replay", [None], "rewound"),
 }
+
+# Until the page has drawn a table of this name.
+READY = """async (name) => {
+    const { session } = await import("./main.js");
+    while (session.scene.file?.name !== name) await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
+}"""
+
+CHANGE = """async (settings) => {
+    const { session } = await import("./main.js");
+    if (!(await session.change(settings))) throw new Error("refused");
+    await new Promise(requestAnimationFrame);
+}"""
+
+STEP = """async () => {
+    const { session } = await import("./main.js");
+    step.click();
+    while (!session.frame.epoch) await new Promise(requestAnimationFrame);
+}"""
 
 
 @contextmanager
@@ -151,6 +179,46 @@ def measure_server(browser):
         print()
 
 
+def with_table(page, path):
+    """What a user does with an uploaded table, in that order."""
+    found = {}
+
+    @contextmanager
+    def timed(name):
+        start = time.perf_counter()
+        yield
+        found[f"{name} (ms)"] = 1000 * (time.perf_counter() - start)
+
+    with timed("Upload, until it is drawn"):
+        page.set_input_files("#file-input", path)
+        page.evaluate(READY, path.name)
+    for name, settings in TABLE_CHANGES.items():
+        with timed(name):
+            page.evaluate(CHANGE, settings)
+    with timed("The first step, with the trials for its rate"):
+        page.evaluate(STEP)
+    page.evaluate(CHANGE, {"speed": "full"})
+    found["Frames a second"], found["Epochs a second"] = page.evaluate(FRAMES, SECONDS)
+    for kind in DOWNLOADS:
+        with timed(f"Download: {kind}"), page.expect_download(timeout=120_000):
+            page.evaluate("(kind) => document.querySelector(`#downloads [data-kind=${kind}]`).click()", kind)
+    return found
+
+
+def measure_tables(browser):
+    with served() as address, tempfile.TemporaryDirectory() as folder:
+        page, _ = visit(browser, address)
+        columns = []
+        for rows in (50, *TABLE_ROWS):  # the first imports and compiles
+            table(rows).write_csv(path := Path(folder, f"{rows}.csv"))
+            columns.append(with_table(page, path))
+        page.close()
+    print_header(["An uploaded table", "50 rows, the server's first", *(f"{rows:,} rows" for rows in TABLE_ROWS)])
+    for name in columns[0]:
+        print_row([name, *(figure(column[name]) for column in columns)])
+    print()
+
+
 def measure_site(browser, runtime):
     with hosted(runtime) as address:
         page, seconds = None, []
@@ -171,7 +239,7 @@ def measure_site(browser, runtime):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("host", nargs="?", choices=["server", "site"], help="by default both")
+    parser.add_argument("part", nargs="?", choices=["server", "tables", "site"], help="by default all")
     parser.add_argument("--chromium", default=shutil.which("chromium"))
     parser.add_argument("--runtime", default=Path(__file__).parents[1] / ".pyodide")
     given = parser.parse_args()
@@ -182,9 +250,11 @@ def main():
         options = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         browser = playwright.chromium.launch(executable_path=given.chromium, args=options)
         print(f"Chromium {browser.version}\n")
-        if given.host != "site":
+        if given.part in (None, "server"):
             measure_server(browser)
-        if given.host != "server":
+        if given.part in (None, "tables"):
+            measure_tables(browser)
+        if given.part in (None, "site"):
             measure_site(browser, given.runtime)
         browser.close()
 
