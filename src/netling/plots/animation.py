@@ -95,19 +95,24 @@ def film(
     def moving(epoch: int) -> list[Artist]:
         return [*answers.show(answer(nets[epoch])), *weights(nets[epoch].parameters, largest), *error(epoch)]
 
-    # What stands still is drawn once; each frame adds only what moves.
-    screen: Any = figure.canvas
-    for artist in moving(min(nets)):
-        artist.set_visible(False)
-    screen.draw()
-    still = screen.copy_from_bbox(figure.bbox)
-    frames = []
-    for epoch in nets:
-        screen.restore_region(still)
-        for artist in moving(epoch):
+    def drawn(artists: list[Artist]) -> Image.Image:
+        for artist in artists:
             artist.set_visible(True)
             figure.draw_artist(artist)
-        frames.append(np.array(screen.buffer_rgba()))
+        return Image.fromarray(np.array(screen.buffer_rgba()))
+
+    # What stands still is drawn once, as one sheet below what moves and a clear one above it.
+    screen: Any = figure.canvas
+    for artist in [*moving(min(nets)), *answers.above]:
+        artist.set_visible(False)
+    screen.draw()
+    below = screen.copy_from_bbox(figure.bbox)
+    screen.get_renderer().clear()
+    above = drawn(answers.above)
+    frames = []
+    for epoch in nets:
+        screen.restore_region(below)
+        frames.append(np.asarray(Image.alpha_composite(drawn(moving(epoch)), above)))
     return Animation(encode_gif(frames, [FIRST, *[FRAME] * (len(frames) - 2), LAST]))
 
 

@@ -1,6 +1,7 @@
 """A model's answers along one or two inputs, while the others stand still.
 
 Each painter puts such a slice on axes: it draws the cases once, and can then show one model's answers after another.
+`show` gives the artists that have changed, and `above` holds those that stand still on top of them.
 """
 
 import math
@@ -204,7 +205,7 @@ class Levels:
         low, high = view.limits or (np.nanmin(seen), np.nanmax(seen))
         colors = {"cmap": LEVELS, "vmin": low, "vmax": high if high > low else low + max(1, abs(low))}
         self._picture = _backdrop(ax, plane, plane.shaped(answers)[..., output], **colors)
-        self._cases = mark_cases(ax, points, None if targets is None else targets[:, output], colors)
+        self.above = [mark_cases(ax, points, None if targets is None else targets[:, output], colors)]
         if labelled:
             plane.label(ax)
             canvas.colorbar(ax, self._picture, view.outputs[output])
@@ -214,7 +215,7 @@ class Levels:
 
     def show(self, answers: Numbers) -> list[Artist]:
         self._picture.set_data(self._plane.shaped(answers)[..., self._output])
-        return [self._picture, self._cases]
+        return [self._picture]
 
 
 class Regions:
@@ -227,11 +228,11 @@ class Regions:
         self._plane = plane
         self._colors = to_rgba_array(colors)[:, :3]
         self._picture = _backdrop(ax, plane, self._paint(answers))
-        self._cases = [mark_cases(ax, points, None, {})] if targets is None else []
+        self.above = [mark_cases(ax, points, None, {})] if targets is None else []
         labels = np.zeros(0, int) if targets is None else targets.argmax(axis=1)
         for label in np.unique(labels):
             style = {"color": colors[label], "marker": MARKERS[label % len(MARKERS)], **_dots(len(points))}
-            self._cases.append(ax.scatter(*points[labels == label].T, edgecolors=INK, **style))
+            self.above.append(ax.scatter(*points[labels == label].T, edgecolors=INK, **style))
         if labelled:
             plane.label(ax)
             class_legend(ax, names, colors, MARKERS, outside=True, ncols=legend_columns(names))
@@ -243,7 +244,7 @@ class Regions:
 
     def show(self, answers: Numbers) -> list[Artist]:
         self._picture.set_data(self._paint(answers))
-        return [self._picture, *self._cases]
+        return [self._picture]
 
 
 class Curves:
@@ -254,6 +255,7 @@ class Curves:
         points, targets = line.cases()
         style = _BARS if line.axes[0].categories else {"linewidth": 2}
         self._lines = []
+        self.above: list[Artist] = []
         for output, color in enumerate(series_colors(len(names))):
             self._lines += ax.plot(line.steps[0], answers[:, output], color=color, zorder=4, **style)
             if targets is not None:

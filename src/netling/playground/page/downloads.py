@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netling.core.architecture import Array
 from netling.core.axes import not_drawn
 from netling.core.words import listed
 from netling.errors import NetlingError, one_of
@@ -80,14 +81,14 @@ def _gif(lesson: Lesson, shown: Plane) -> bytes:
     chosen = np.unique(np.linspace(0, len(moments) - 1, GIF_FRAMES).round().astype(int))
     nets = {moments[place].epoch: Network.of(replace(moments[place].state)) for place in chosen}
 
-    def answer(net: Network, grid: Numbers) -> Numbers:
-        return data.targets.in_units(net.predict(plane.features(grid)))
+    def answer(net: Network, features: Array) -> Numbers:
+        return data.targets.in_units(net.predict(features))
 
     axes = [axis.input for axis in plane.axes]
     positions = plane.positions[: data.training]
     view = ModelView(
         axes,
-        lambda grid: answer(nets[lesson.now.epoch], grid),
+        lambda grid: answer(nets[lesson.now.epoch], plane.features(grid)),
         [f"probability of {name}" for name in names.outputs] if data.classes else names.outputs,
         names.labels,
         (0, 1) if data.classes else None,
@@ -98,4 +99,5 @@ def _gif(lesson: Lesson, shown: Plane) -> bytes:
     cut = replace(Slice.of(view, len(axes), None, None, CELLS), note=f"{held} {not_drawn(axes, positions)}".strip())
     errors = np.array([(moment.epoch, moment.errors.training) for moment in moments])
     losses = np.interp(range(lesson.now.epoch + 1), *errors.T)
-    return film(nets, cut, lambda net: answer(net, cut.grid), losses, names.features, names.outputs)
+    on_grid = plane.features(cut.grid)
+    return film(nets, cut, lambda net: answer(net, on_grid), losses, names.features, names.outputs)
