@@ -20,15 +20,16 @@ RULE = nl.Adam(0.001)
 
 
 def one_epoch_calls():
-    print_header(["One epoch a call", "Netling (µs)", "With new data each time", "JAX (µs)", "PyTorch (µs)"])
+    print_header(["One epoch a call", "Netling (µs)", "JAX", "PyTorch", "New inputs: Netling", "JAX"])
     for problem in (TINY, Problem((3, 9, 2), "tanh", 20, batches=2), USUAL):
         net, (X, y), step = problem.network(), problem.data(), jax_runner(problem, 1)
         train = partial(net.train, y=y, optimizer=RULE, epochs=1, batch_size=problem.batch)
         runners = {
             "Netling": lambda train=train, X=X: [train(X) for _ in range(100)],
-            "new": lambda train=train, sets=(X, -X): [train(sets[call % 2]) for call in range(100)],
             "JAX": lambda step=step: [step() for _ in range(100)],
             "PyTorch": torch_runner(problem, 100),
+            "new": lambda train=train, sets=(X, -X): [train(sets[call % 2]) for call in range(100)],
+            "JAX, new": lambda step=step, sets=(X, -X): [step(sets[call % 2]) for call in range(100)],
         }
         print_row([f"{problem} of {len(X):,}", *(figure(seconds * 1e4) for seconds in race(runners).values())])
 

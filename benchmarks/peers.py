@@ -108,11 +108,12 @@ def jax_trainer(problem, epochs, rate=RATE):
 
 
 def jax_runner(problem, epochs):
+    """Its data lie ready on the device, unless the call is given other inputs."""
     import jax
 
     net, train = problem.network(), jax.jit(jax_trainer(problem, epochs))
-    arguments = jax.device_put((list(zip(net.weights, net.biases, strict=True)), *problem.data()))
-    return lambda: jax.block_until_ready(train(*arguments))
+    layers, inputs, y = jax.device_put((list(zip(net.weights, net.biases, strict=True)), *problem.data()))
+    return lambda X=inputs: jax.block_until_ready(train(layers, X, y))
 
 
 def torch_runner(problem, epochs):

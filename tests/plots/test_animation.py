@@ -41,6 +41,9 @@ def test_each_frame_shows_the_net_of_its_epoch(xor_run, tmp_path):
             expected = colors.LEVELS(xor_run.network_at(epoch).predict(point)[0, 0], bytes=True)[:3]
             assert shown == pytest.approx(np.array(expected, int), abs=12)
         assert (frame[0, 0] == 255).all()
+    for level in (0.0, 1.0):  # the first surface is all near 0.5, so only the cases on top have these colors
+        is_dot = np.abs(frames[0] - np.array(colors.LEVELS(level, bytes=True)[:3], int)).max(axis=2) < 12
+        assert 100 < is_dot.sum() < 400
     for before, after in zip(*(np.array_split(frames[place], 3, axis=1) for place in (0, -1)), strict=True):
         assert (before != after).any()
 

@@ -69,7 +69,7 @@ class Trainer:
     def restart(self, new_cases: bool) -> None:
         """Begin the plan again from the state as it is now."""
         self._earlier_epochs, self._checkpoints = self._state.epochs, []
-        self.losses = np.empty_like(self.losses)  # the last run's history keeps its own
+        self.losses = np.empty(len(self.losses))  # the last run's history keeps its own
         self._training.restart(self._state.seed, self._earlier_epochs, self.losses, new_cases)
         self._resume()
 

@@ -34,6 +34,12 @@ class Run(History):
 
     network: Network
 
+    @classmethod
+    def of(cls, history: History, network: Network) -> Run:
+        run = object.__new__(cls)  # a frozen class's own way takes as long as a tiny net's epoch, three times over
+        vars(run).update(vars(history), network=network)
+        return run
+
     def network_at(self, epoch: int) -> Network:
         """A new net with the weights of one of the snapshots."""
         if epoch not in self.snapshots:
@@ -276,7 +282,7 @@ class Network:
         no_hooks = validation is None and snapshots is None and callback is None and not progress
         plain = optimizer is not None and reduction is None and no_arrays and no_hooks  # may reuse the last set-up
         if plain and (history := continued(self._state, X, y, options)):
-            return Run(**vars(history), network=self)
+            return Run.of(history, self)
         rule = Adam() if optimizer is None else optimizer
         plan = Plan(rule, epochs, batch_size, balanced, margin, weight_decay, schedule, fixed, tied)
         architecture = self.architecture if reduction is None else replace(self.architecture, reduction=reduction)
@@ -295,16 +301,13 @@ class Network:
         self._state.architecture = architecture  # only now, as a refused call changes nothing
         self._state.note_inputs(cases.inputs, plan.epochs)
 
-        def run(history: History) -> Run:
-            return Run(**vars(history), network=self)
-
         if plain and ShortRun.suits(self._state, cases, plan):
-            return run(ShortRun(self._state, cases, plan, threads, X, y, options).train())
+            return Run.of(ShortRun(self._state, cases, plan, threads, X, y, options).train(), self)
         with progress_bar("Training", progress) as report:
-            tell = None if callback is None else lambda history: callback(run(history))
+            tell = None if callback is None else lambda history: callback(Run.of(history, self))
             hooks = loop.Hooks(held_out, wanted, tell, report)
             train = unaided.train if optimizer is None else loop.train
-            return run(train(self._state, cases, plan, hooks, threads))
+            return Run.of(train(self._state, cases, plan, hooks, threads), self)
 
     # The next four meet `core.model.Model`, for exports and pictures.
     @property

@@ -353,7 +353,7 @@ def _in_users_units(fit: Fit, scaling: Scaling, architecture: Architecture) -> R
         expected_error=None if history.expected_error is None else history.expected_error * scaling.spread,
     )
     state = State(architecture, scaling.fold(architecture, fit.state.parameters), fit.state.seed)
-    return Run(**vars(history), network=Network.of(state))
+    return Run.of(history, Network.of(state))
 
 
 def _misses(run: Run, cases: Cases) -> Array:

@@ -80,7 +80,6 @@ class Course:
 
 def advise(state: State, cases: Cases, plan: Plan, history: History, chosen: bool = True) -> str:
     """For a call of `train`, whose optimizer was `chosen` by the user or not."""
-    rate = rate_of(plan.optimizer) if chosen else None
     if history.outcome == Outcome.DIVERGED:
         if gap := undefined(state.architecture, cases):
             return gap
@@ -88,13 +87,14 @@ def advise(state: State, cases: Cases, plan: Plan, history: History, chosen: boo
             overflow = f"The error or its gradient overflows {state.architecture.dtype} before any step."
             return f"{overflow} Scale X, y and the weights nearer to 1."
         remedy = "Scale X and y nearer to 1."
-        if rate:
+        if chosen and rate_of(plan.optimizer):
             remedy = "Start a new net with a lower rate, such as a hundredth of this one, or with no optimizer."
         return f"The steps were so large that the error overflowed, so the net keeps its last finite weights. {remedy}"
     if history.outcome == Outcome.CONVERGED and _held_up_by_scale(cases, history.losses):
         return "No step gains any more, but X or y is far from 1 in size. Scale them, or use nl.solve, which does."
     if history.epochs < 2:
         return ""
+    rate = rate_of(plan.optimizer) if chosen else None
     epochs = np.arange(1, history.epochs + 1)
     short_of_goal = plan.margin is not None and not history.solved
     course = Course(state, cases, epochs, *history.per_row(), rate, plan.weight_decay, short_of_goal)

@@ -1,4 +1,4 @@
-"""The one loop around the engine. Whatever trains a single net comes through `train_in_stages`."""
+"""The one loop around the engine. Every run of a single net that may pause comes through `train_in_stages`."""
 
 import bisect
 import itertools

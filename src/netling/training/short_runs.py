@@ -14,7 +14,7 @@ from netling.core.plan import Plan
 from netling.core.state import OptimizerState, State
 from netling.engine import Trainer, is_compiled
 from netling.training.advice import advise
-from netling.training.loop import train_in_stages
+from netling.training.loop import summed_rows
 
 SMALL = 2**16  # numbers in a short run: inputs, targets, parameters and losses
 KEPT = 4  # nets that may take turns
@@ -50,6 +50,8 @@ class ShortRun:
         self._cases = Cases(cases.inputs.copy(), cases.targets.copy())
         self._trainer = Trainer(state, self._cases, plan, threads=threads)
         self._given, self._options = (_content(X), _content(y)), options
+        self._rows = summed_rows(state, cases)
+        self._trained = b""  # the parameters as the last call left them, which are finite
 
     def takes(self, X: ArrayLike, y: ArrayLike, options: tuple[Any, ...]) -> bool:
         """Whether the options are the same and the cases alike. If so, it is ready to train on these."""
@@ -57,7 +59,8 @@ class ShortRun:
         same = all(map(operator.is_, options, kept, strict=True)) or all(map(_equal, options, kept, strict=True))
         if not same or state.architecture is not self._architecture:
             return False
-        state.check()
+        if state.parameters.tobytes() != self._trained:
+            state.check()
         given = _content(X), _content(y)
         new = given != self._given or None in given
         if new:
@@ -71,12 +74,14 @@ class ShortRun:
 
     def train(self) -> History:
         """Afterward it is kept for the next call."""
-        state, cases, plan = self._state, self._cases, self._plan
-        (history,) = train_in_stages(state, cases, plan, trainer=self._trainer)
+        state, plan, trainer = self._state, self._plan, self._trainer
+        outcome = trainer.advance(plan.epochs)
+        history = History(outcome, plan.optimizer, trainer.losses[: trainer.epoch], None, self._rows)
+        self._trained = state.parameters.tobytes()
         assert isinstance(state.optimizer_state, OptimizerState)
         rule, m, v, *totals = state.optimizer_state  # views of the trainer's memory, which the next call changes
         state.optimizer_state = OptimizerState(rule, m.copy(), v.copy(), *totals)
-        advice = advise(state, cases, plan, history)
+        advice = advise(state, self._cases, plan, history)
         _kept[id(state)] = self
         if len(_kept) > KEPT:
             _kept.pop(next(iter(_kept.copy())), None)

@@ -224,7 +224,7 @@ class Sweep:
         own = self._experiment.net(self._row(net))
         state, history = own.setting.replay(own.cases, own.seed, snapshots, own.start)
         state.note_inputs(own.cases.inputs)
-        return Run(**vars(history), network=Network.of(state))
+        return Run.of(history, Network.of(state))
 
     def to_frame(self, parameters: bool = True) -> "pl.DataFrame":  # noqa: UP037  (inspect.signature evaluates it)
         """A Polars data frame with a row for each net. Its parameters are the columns p0, p1, …
