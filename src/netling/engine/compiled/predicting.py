@@ -8,6 +8,7 @@ import numpy as np
 from netling.core.architecture import Architecture, Array
 from netling.core.threads import cores
 from netling.engine.backends import work_per_row
+from netling.engine.compiled.pool import Pool
 from netling.engine.compiled.threads import WORTH_A_THREAD, WORTH_POLLING, run_kernel
 from netling.engine.kernels.workspace import VectorWorkspace, block_size, forward, new_workspace
 from netling.engine.simd.compiling import prepare, routine
@@ -60,10 +61,9 @@ class Predictor:
     """Gives one layer's outputs for any parameters of one architecture, from any thread."""
 
     def __init__(self, architecture: Architecture, layer: int) -> None:
-        self._architecture, self._layer = architecture, layer
         self._outputs = architecture.sizes[layer]
         self._work = work_per_row(architecture)
-        self._idle: list[VectorWorkspace] = []
+        self._workspaces = Pool(lambda: new_workspace(architecture, block_size(architecture), depth=layer))
 
     def __call__(self, parameters: Array, inputs: Array, threads: int | None = None) -> tuple[Array, bool]:
         """The outputs for contiguous float32 rows, and whether all inputs and outputs were finite."""
@@ -87,10 +87,7 @@ class Predictor:
         return outputs, not spoiled
 
     def _fill(self, parameters: Array, inputs: Array, outputs: Array) -> bool:
-        try:
-            net = self._idle.pop()
-        except IndexError:
-            net = new_workspace(self._architecture, block_size(self._architecture), depth=self._layer)
+        net = self._workspaces.take()
         finite = _predict(net, parameters, inputs, outputs, len(inputs))  # type: ignore[arg-type]
-        self._idle.append(net)
+        self._workspaces.give_back(net)
         return finite

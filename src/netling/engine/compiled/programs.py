@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from netling.core.architecture import Array64
 from netling.core.program import Node, Program, follow
 from netling.core.symbols import RecordingError
+from netling.engine.compiled.pool import Pool
 from netling.engine.kernels.programs import OPERATIONS, STEP, TOGETHER, run
 
 # Where a node's columns lie: side by side, or anywhere. So picking and joining columns needs no step of its own.
@@ -119,20 +120,17 @@ class ProgramRunner:
         self._inputs, self._outputs = layout.inputs, layout.outputs
         self._steps, self._listed = np.array(layout.steps, np.int64), np.array(layout.listed, np.int64)
         self._short = np.concatenate(layout.short)
-        self._memory = np.zeros(layout.size)
+        memory = np.zeros(layout.size)
         for places, array in layout.constants.items():
-            self._memory[places.start : places.stop] = array
-        self._idle = [self._memory]
+            memory[places.start : places.stop] = array
+        self._memories = Pool(memory.copy, memory)  # only its constants matter, and no run changes those
 
     def __call__(self, rows: Array64) -> tuple[Array64, bool]:
         """The results, and whether all are finite."""
-        try:
-            memory = self._idle.pop()
-        except IndexError:  # only its constants matter, and no run changes those
-            memory = self._memory.copy()
+        memory = self._memories.take()
         table = np.ascontiguousarray(rows, np.float64).reshape(len(rows), self._inputs)
         results = np.empty((len(rows), self._outputs))
         program: tuple[Any, ...] = self._steps, len(self._steps), memory, self._short, self._listed
         finite = run(*program, table, len(rows), self._inputs, results)  # type: ignore[call-arg]
-        self._idle.append(memory)
+        self._memories.give_back(memory)
         return results, finite
