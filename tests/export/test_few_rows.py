@@ -10,6 +10,7 @@ import pytest
 
 import netling as nl
 from netling.errors import NetlingError
+from netling.tables import model as model_module
 from netling.tables.features import blocks
 from netling.tables.members import Ensemble, Member, make_features, run_nets
 from netling.tables.transform import Transform
@@ -68,6 +69,24 @@ def test_numpy_answers_where_the_kernel_lacks_an_operation(build):
 
     model, rows = build.model([[Bent(range(4))]]), build.rows(count=3)
     assert np.array_equal(model.answer(rows), plainly(model, rows))
+
+
+@pytest.mark.parametrize("estimator", [nl.Regressor, nl.Classifier])
+def test_a_loop_with_partial_fit_records_only_a_model_that_stays(estimator, monkeypatch):
+    recorded, runner = [], model_module.program_runner
+    monkeypatch.setattr(model_module, "program_runner", lambda program: recorded.append(program) or runner(program))
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    y = np.sign(X[:, 0])
+    learner = estimator((8,), epochs=2, random_state=0, threads=1).fit(X[:40], y[:40]).partial_fit(X[:1], y[:1])
+    recorded.clear()
+    for row in range(40, 60):
+        learner.predict(X[[row]])
+        learner.partial_fit(X[[row]], y[[row]])
+    assert not recorded
+    answers = [pickle.loads(pickle.dumps(learner.model_)).answer(X[:2])]
+    answers += [learner.model_.answer(X[:2]) for _ in range(20)]
+    assert len(recorded) == 1
+    np.testing.assert_allclose(answers, [plainly(learner.model_, X[:2])] * 21, rtol=1e-12)
 
 
 def test_an_overflow_is_refused(build):

@@ -1,6 +1,7 @@
 """A trained table model: slots → features → nets → their weighted mean, in the user's units."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -34,6 +35,7 @@ from netling.tables.shapley import Shapley, guessed_background
 from netling.tables.transform import Transform
 
 FEW_ROWS = 20  # up to so many, answers are computed in float64, as float32 would hide an optimizer's finite differences
+PATIENCE = 8  # such answers that NumPy gives in about the time that it takes to record a model
 MINORITY = 1 / 3  # of two classes, the first is the one to look for if it has less of the rows than this
 
 
@@ -82,6 +84,7 @@ class TableModel:
     period: Period | None = None  # of the training rows, if they are a series with dates
     background: Array64 | None = None  # (rows, slots): made-up rows like those of training, to explain answers by
     intervals: Intervals | None = None
+    is_passing: bool = False  # it came from `partial_fit`, whose next batch may soon replace it
 
     @property
     def task(self) -> str:
@@ -186,8 +189,11 @@ class TableModel:
 
     def answer(self, rows: Array64, threads: int | None = None, *, dtype: str | None = None) -> Array64:
         """From (rows, slots) to (rows, classes) probabilities or (rows, targets) values."""
-        if len(rows) <= FEW_ROWS and dtype != "float32" and (run := self._runner):
-            return _checked(*run(rows))
+        if len(rows) <= FEW_ROWS and dtype != "float32":
+            if self.is_passing and can_compile() and next(self._calls) < PATIENCE:
+                return self._answer(rows, "float64")
+            if run := self._runner:
+                return _checked(*run(rows))
         widest = max((ensemble.features for ensemble in self.ensembles), default=1)
         step = max(256, CHUNK // widest)
         dtype = dtype or ("float64" if len(rows) <= FEW_ROWS and not self.classes else self.dtype)
@@ -201,6 +207,10 @@ class TableModel:
         with np.errstate(all="ignore"):  # inputs that overflow are cut off; anything else shows in the answers
             answers = np.asarray(self.compute(rows, make_features, run_nets, dtype))
         return _checked(answers, all_finite(answers))
+
+    @cached_property
+    def _calls(self) -> Iterator[int]:
+        return itertools.count()
 
     @cached_property
     def _runner(self) -> Callable[[Array64], tuple[Array64, bool]] | None:
@@ -217,7 +227,7 @@ class TableModel:
             return None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_runner"}
+        return {name: value for name, value in vars(self).items() if name not in ("_runner", "_calls")}
 
     def compute(
         self,

@@ -117,7 +117,7 @@ def learn_batch(
         members = tuple(_trained(member, cases, plan, recipe.threads) for member in ensemble.members)
         ensembles.append(Ensemble(ensemble.blocks, members))
     never_negative = model.never_negative and bool(examples.answers.min() >= 0)
-    model = replace(model, ensembles=tuple(ensembles), never_negative=never_negative)
+    model = replace(model, ensembles=tuple(ensembles), never_negative=never_negative, is_passing=True)
     return _more_trusted(model, len(examples)) if model.classes else model, stream
 
 
