@@ -1,5 +1,6 @@
 """The wording that notes, errors and reports share."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -9,8 +10,17 @@ def shown(value: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def noun_for(count: int, noun: str) -> str:
+    """The noun, or its regular plural: rows, days, categories, classes."""
+    if count == 1:
+        return noun
+    if re.search("[^aeiou]y$", noun):
+        return f"{noun[:-1]}ies"
+    return f"{noun}es" if noun.endswith(("s", "x", "tch", "sh")) else f"{noun}s"
+
+
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun_for(count, noun)}"
 
 
 def listed(items: Iterable[object], most: int = 8, last: str = ", ") -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 import netling as nl
 from netling.core.plan import Plan
-from netling.core.words import counted, listed
+from netling.core.words import counted, listed, noun_for
 from netling.demos import Options
 from netling.demos.procedure import Procedure, Trial
 from netling.demos.transcript import Pictures, Transcript, plane_pictures, plateau
@@ -102,7 +102,7 @@ def _describe_bands(transcript: Transcript, trials: list[Trial]) -> None:
     for trial in trials:
         kinds.setdefault("stuck" if trial.wrong else band(trial.net), []).append(trial.seed)
     transcript.facts["bands"] = kinds
-    seeds = {kind: f"seed{'s' if len(at) > 1 else ''} {listed(at, last=' and ')}" for kind, at in kinds.items()}
+    seeds = {kind: f"{noun_for(len(at), 'seed')} {listed(at, last=' and ')}" for kind, at in kinds.items()}
     ways = [f"from {kind} for {which}" for kind, which in seeds.items() if kind != "stuck"]
     transcript.say(
         f"Between the four corners the answer is a diagonal band. It runs {', and '.join(ways)}." if ways else "",

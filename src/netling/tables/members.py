@@ -8,16 +8,16 @@ import numpy as np
 
 from netling.core.architecture import Array, Array64
 from netling.core.state import State
-from netling.engine import can_compile, conjunctions, predictor, stacked_outputs
-from netling.tables.features.blocks import Block, Conjunctions
+from netling.engine import predictor, stacked_outputs
+from netling.tables.features.blocks import Block
 
 CHUNK = 2**19  # feature values made at a time: few enough to stay in cache
 
 
 def make_features(blocks: Sequence[Block], values: Array, absent: Array) -> Array:
     """(rows, features), from what `standardize` gives."""
-    if len(blocks) == 1 and isinstance(blocks[0], Conjunctions) and len(values) and can_compile():
-        return conjunctions(values, absent, len(blocks[0]), **vars(blocks[0]))
+    if len(blocks) == 1 and (features := blocks[0].compiled(values, absent)) is not None:
+        return features
     features = np.empty((len(values), sum(map(len, blocks))), values.dtype)
     fitting = CHUNK // features.shape[1]
     step = max(1, fitting // 8, min(fitting, 128))  # with fewer rows, picking columns takes most of the time

@@ -13,7 +13,7 @@ from netling.core.formula import check_model_cost
 from netling.core.model import FARTHEST_DAY, Label, Slot, Threshold
 from netling.core.storage import Arrays, Contents, checked_array, pack_state, unpack_state
 from netling.tables.columns.schema import DAYS_IF_DURATION, Column, Schema
-from netling.tables.features.blocks import BLOCKS, Block, Places, TargetEncoding
+from netling.tables.features.blocks import BLOCKS, Block, TargetEncoding, dtype_of
 from netling.tables.flash_budget import FlashBudget
 from netling.tables.intervals import LEVELS, Intervals, Scaler, scale_architecture
 from netling.tables.members import Ensemble, Member
@@ -111,7 +111,7 @@ def unpack(contents: Contents) -> TableModel:
     )
     ensembles = []
     for number, packed in enumerate(settings["committees"]):
-        blocks = tuple(_block(kind, arrays, f"{number}.block{place}.") for place, kind in enumerate(packed["blocks"]))
+        blocks = _blocks(packed["blocks"], arrays, f"{number}.")
         members = tuple(_member(each, arrays, f"{number}.net{place}.") for place, each in enumerate(packed["members"]))
         ensemble = Ensemble(blocks, members)
         ensembles.append(ensemble)
@@ -146,7 +146,7 @@ def _intervals(stored: Any, arrays: Arrays, model: TableModel) -> Intervals:
     def array(name: str, *shape: int) -> Array64:
         return checked_array(arrays, f"intervals.{name}", (*shape, targets), np.float64)
 
-    blocks = tuple(_block(kind, arrays, f"intervals.block{at}.") for at, kind in enumerate(stored["blocks"]))
+    blocks = _blocks(stored["blocks"], arrays, "intervals.")
     nets = tuple(unpack_state(each, arrays, f"intervals.net{at}.") for at, each in enumerate(stored["nets"]))
     scaler = Scaler(array("centers"), array("deviations"), blocks, nets, model.transform)
     knots = array("knots", len(arrays["intervals.knots"]))
@@ -165,14 +165,13 @@ def _intervals(stored: Any, arrays: Arrays, model: TableModel) -> Intervals:
 
 
 def _recent_errors(arrays: Arrays, targets: int) -> RecentErrors:
-    windows = [
-        checked_array(arrays, name, (len(arrays[name]), 3, targets), np.float64)
-        if name in arrays
-        else np.zeros((0, 3, targets))
-        for name in (f"intervals.{name}" for name in _WINDOWS)
-    ]
-    _require(all(len(window) <= WINDOW and (window[:, 2] > 0).all() for window in windows), "intervals")
-    return RecentErrors(None, *windows)
+    windows = {
+        name: checked_array(arrays, key, (len(arrays[key]), 3, targets), np.float64)
+        for name in _WINDOWS
+        if (key := f"intervals.{name}") in arrays
+    }
+    _require(all(len(window) <= WINDOW and (window[:, 2] > 0).all() for window in windows.values()), "intervals")
+    return replace(RecentErrors.none(targets), hashes=None, **windows)
 
 
 def _transform(stored: Any, arrays: Arrays, model: TableModel) -> Transform | None:
@@ -182,19 +181,22 @@ def _transform(stored: Any, arrays: Arrays, model: TableModel) -> Transform | No
     shifts, ceilings, slopes = parts
     _require(not model.classes and shifts.min() >= 0 and ceilings.max() <= HIGHEST_CEILING, "logarithms")
     clock = checks.whole("the trend's column", stored["clock"], 0, len(model.slots) - 1)
-    extras, levels = (
-        tuple(
-            _block(kind, arrays, f"{prefix}block{at}.", _TREND_BLOCKS) for at, kind in enumerate(stored.get(name, ()))
-        )
-        for name, prefix in (("blocks", "transform."), ("levels", "transform.levels."))
-    )
-    for block in extras + levels:
-        _require(block.fits(len(model.slots)) and len(block) == len(slopes) and len(set(block.slots)) == 1, "slopes")
-        _require(
-            model.slots[block.slots[0]].kind == ("category" if type(block) is TargetEncoding else "number"), "slopes"
-        )
-        _require(not isinstance(block, TargetEncoding) or bool((block.first <= block.last).all()), "slopes")
+    extras = _blocks(stored.get("blocks", ()), arrays, "transform.", _TREND_BLOCKS)
+    levels = _blocks(stored.get("levels", ()), arrays, "transform.levels.", _TREND_BLOCKS)
+    _require(all(_suits_a_trend(block, model.slots, len(slopes)) for block in extras + levels), "slopes")
     return Transform(shifts, ceilings, slopes, clock, extras, levels)
+
+
+def _suits_a_trend(block: Block, slots: tuple[Slot, ...], targets: int) -> bool:
+    """It must have entries for each target, and read one slot of its own kind."""
+    kind = "category" if type(block) is TargetEncoding else "number"
+    return (
+        block.fits(len(slots))
+        and len(block) == targets
+        and len(set(block.slots)) == 1
+        and slots[block.slots[0]].kind == kind
+        and (not isinstance(block, TargetEncoding) or bool((block.first <= block.last).all()))
+    )
 
 
 def _threshold(stored: Any, classes: tuple[Label, ...]) -> Threshold | None:
@@ -253,12 +255,11 @@ def _any_length(arrays: Arrays, name: str, dtype: type) -> Any:
     return checked_array(arrays, name, (arrays[name].size,), dtype)
 
 
-def _block(kind: str, arrays: Arrays, prefix: str, kinds: dict[str, Any] = BLOCKS) -> Block:
-    parts = fields(kinds[kind])
-    block: Block = kinds[kind](
-        *(_any_length(arrays, prefix + part.name, np.int64 if part.type is Places else np.float32) for part in parts)
+def _blocks(tags: Sequence[str], arrays: Arrays, prefix: str, kinds: dict[str, Any] = BLOCKS) -> tuple[Block, ...]:
+    return tuple(
+        kind(*(_any_length(arrays, f"{prefix}block{at}.{part.name}", dtype_of(part)) for part in fields(kind)))
+        for at, kind in enumerate(kinds[tag] for tag in tags)
     )
-    return block
 
 
 def _member(settings: dict[str, Any], arrays: Arrays, prefix: str) -> Member:

@@ -72,8 +72,7 @@ def _transformed(model: TableModel, transform: Transform) -> Iterator[str]:
 
 def _named(slot: Slot) -> str:
     if slot.kind == "category":
-        count = len(slot.categories)
-        return f"{slot.name} ({count:,} {'category' if count == 1 else 'categories'})"
+        return f"{slot.name} ({counted(len(slot.categories), 'category')})"
     return f"{slot.name} (date)" if slot.kind == "date" else slot.name
 
 

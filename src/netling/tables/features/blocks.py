@@ -7,19 +7,25 @@ where there was a gap. Its arrays have an entry for each feature it makes, unles
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import Field, dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.core.architecture import Array
+from netling.core.architecture import Array, Array64
 from netling.core.model import Slot
+from netling.engine import can_compile, conjunctions
 from netling.equations import Values
 
 Places = NDArray[np.int64]
 TERMS = 4  # the most conditions in a conjunction
 EVERYWHERE = 1e7  # beyond any standardized value: the threshold that parts the gaps from all the rest
+
+
+def dtype_of(field: Field[Any]) -> type:
+    """Of one of a block's arrays."""
+    return np.int64 if field.type is Places else np.float64 if field.type is Array64 else np.float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +36,17 @@ class Block:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            kind = np.int64 if field.type is Places else np.float32
-            object.__setattr__(self, field.name, np.asarray(getattr(self, field.name), kind))
+            object.__setattr__(self, field.name, np.asarray(getattr(self, field.name), dtype_of(field)))
 
     def __len__(self) -> int:
         return len(self.slots)
 
     def __call__(self, values: Values, absent: Values) -> Values:
         raise NotImplementedError
+
+    def compiled(self, values: Array, absent: Array) -> Array | None:
+        """The same for any number of rows at once, if there is a kernel for it."""
+        return None
 
     def names(self, slots: Sequence[Slot]) -> list[str]:
         """What to call each feature, given all the model's slots."""
@@ -198,6 +207,9 @@ class Conjunctions(Block):
         holds = np.minimum(np.maximum(beyond * self.slope + 0.5, 0), 1)
         holds = np.where(absent[:, self.slots] > 0, self.at_gap, holds)
         return functools.reduce(np.minimum, (holds[:, each] for each in self.terms.reshape(TERMS, -1)))
+
+    def compiled(self, values: Array, absent: Array) -> Array | None:
+        return conjunctions(values, absent, len(self), **vars(self)) if len(values) and can_compile() else None
 
     def names(self, slots: Sequence[Slot]) -> list[str]:
         conditions = [self._name(slots[place], condition) for condition, place in enumerate(self.slots)]
