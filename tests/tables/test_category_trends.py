@@ -21,6 +21,7 @@ from netling.tables.wording import described
 pytestmark = pytest.mark.filterwarnings("ignore:.*(outside its training range|training dates|new categories)")
 
 PAST, NOISE = 240, 5
+CLUSTERS = [*range(1, 7), *range(100_000_001, 100_000_007)]
 
 
 def sales(formula, shops=3):
@@ -135,8 +136,12 @@ def numbered():
         (range(30), np.sin(np.arange(30) ** 2)),
         (range(12), np.arange(12) / 5),
         (range(12), np.ones(12)),
+        (CLUSTERS, np.sin(np.arange(12) ** 2)),
+        (CLUSTERS, np.ones(12)),
+        ([*range(10), 87_654_321, 87_654_322], np.arange(12) / 5),
+        ([-(10**9) - 1, -(10**9), 5, 2**53 - 2, 2**53 - 1, 2**53, 2**53 + 2], [1, -1, 0.5, 2, 0, 1.5, -0.5]),
     ],
-    ids=["few", "long", "many", "in order", "common"],
+    ids=["few", "long", "many", "in order", "common", "clusters", "clusters in common", "two far", "any size"],
 )
 def test_shops_may_be_numbers(numbers, slopes):
     X, truth, y, past = chain(numbers, slopes)
@@ -149,6 +154,24 @@ def test_a_shop_with_a_far_number_keeps_its_line_alone_and_in_a_batch():
     model = fitted(X[past], y[past])
     np.testing.assert_allclose(model.predict(X[-6:]), model.predict(X[-100:])[-6:], rtol=1e-5)
     assert rmse(truth[~past], model.predict(X[~past])) < NOISE / 2
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+@pytest.mark.filterwarnings("ignore:.*probably means missing")
+@pytest.mark.parametrize(
+    ("numbers", "fit_floats"),
+    [([1, 2, 3, 87_654_321], True), (range(10**7, 10**7 + 4), True), ([1, 2, 10**8 + 1, 10**8 + 2], False)],
+)
+def test_an_export_keeps_long_numbers_apart_or_is_refused(numbers, fit_floats, tmp_path):
+    X, _, y, past = chain(numbers, [0.2, 1.5, -0.4, 0.9])
+    model = fitted(X[past], y[past], hidden=(4,))
+    assert model.model_.transform.extra_slopes
+    model.export(tmp_path / "m.h", check=X[-40:], integer=True)
+    if fit_floats:
+        model.export(tmp_path / "m.h", check=X[-40:])
+    else:
+        with pytest.raises(nl.NetlingError, match=r"cannot resolve column 'shop'.*categories"):
+            model.export(tmp_path / "m.h")
 
 
 def test_the_slopes_of_two_columns_add_up():
@@ -201,7 +224,7 @@ def test_an_amount_that_outgrows_its_numbers_gets_no_levels():
     assert not transform.levels
 
 
-@pytest.mark.parametrize("name", ["block0.edges", "block0.slots", "block1.knots", "block1.table", "levels.block0.last"])
+@pytest.mark.parametrize("name", ["block0.numbers", "block0.slots", "block1.knots", "block1.table", "levels.block0.last"])
 def test_damaged_numbered_slopes_are_refused(numbered, name, tmp_path):
     contents = pack(numbered[0].model_)
     array = contents.arrays[f"transform.{name}"]

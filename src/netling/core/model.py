@@ -81,6 +81,8 @@ class Interface:
     scaling: dict[str, Array64] = field(default_factory=dict)  # of each output, such as its middle and its spread
     threshold: Threshold | None = None
     flash: int | None = None  # the budget that it was trained for
+    labels: dict[int, Array64] = field(default_factory=dict)  # of each slot whose numbers are names, such as of shops
+    background: Array64 | None = None  # (rows, slots): made-up rows like those of training
 
     @property
     def is_table(self) -> bool:

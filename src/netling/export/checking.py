@@ -27,7 +27,7 @@ from netling.errors import NetlingError
 from netling.export.c.names import prefix_for
 from netling.export.integer.scales import Scales
 from netling.export.onnx_format import require
-from netling.export.probes import PROBES, net_inputs, probe_rows, threshold_rows
+from netling.export.probes import PROBES, net_inputs, probe_rows, threshold_rows, with_labels
 from netling.export.recording import record
 from netling.export.timestamps import DAY
 
@@ -92,6 +92,7 @@ def as_given(interface: Interface, rows: Array64, scales: Scales | None = None) 
         steps = np.spacing(as_dtype(np.array([max(-slot.low, slot.high) for slot in interface.slots]))).astype(float)
         rounded = as_dtype(rows)
     is_resolved = steps / 2 < [RESOLVED * slot.scale * (slot.kind == "number") for slot in interface.slots]
+    is_resolved[list(interface.labels)] = False  # a name that is rounded is another name
     return np.where(is_resolved & np.isfinite(rounded), rounded, rows)
 
 
@@ -146,7 +147,7 @@ def faithful_program(model: Model, tolerance: float, checked: bool = False) -> P
         if interface.nets[0].architecture.dtype == "float64" and not checked:
             _check_float64_net(program, interface, tolerance)
         return program
-    rows = as_given(interface, np.vstack([probe_rows(interface.slots), threshold_rows(model)]))
+    rows = as_given(interface, np.vstack([with_labels(interface, probe_rows(interface.slots)), threshold_rows(model)]))
     given = as_dtype(rows)
     exported = run(program, given)
     answers, reachable = model.answer(rows), model.answer(given.astype(np.float64))
@@ -187,6 +188,8 @@ def _cause(model: Model, row: Array64, output: int, error: float) -> str:
         return "Its weights are too large for float32. Train it again."
     name, value = (interface.slots[worst].name, row[worst]) if worst < len(row) else (interface.targets[output], answer)
     remedy = "Subtract a round number from it" if 1e-30 < abs(value) < 1e30 else "Change its unit"
+    if worst in interface.labels:
+        remedy = "Make it a column of categories (--categorical)"
     return (
         f"Float32 cannot resolve column {name!r}: {value:.12g} becomes {as_dtype(np.array([value]))[0]:.12g}. "
         f"{remedy} and train again, or raise --tolerance."

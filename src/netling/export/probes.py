@@ -32,6 +32,15 @@ def probe_rows(slots: Sequence[Slot], gaps: float = GAPS) -> Array64:
     return rows
 
 
+def with_labels(interface: Interface, rows: Array64) -> Array64:
+    """With known numbers where those are names, as a value at random would hardly ever be one."""
+    rows, random = rows.copy(), np.random.default_rng(0)
+    for place, numbers in interface.labels.items():
+        known = ~np.isnan(rows[:, place])
+        rows[known, place] = np.resize(random.permutation(numbers), known.sum())
+    return rows
+
+
 def with_decimals(slots: Sequence[Slot], rows: Array64) -> Array64:
     """With no more decimals than the training values had."""
     rows = rows.copy()

@@ -163,6 +163,8 @@ class TableModel:
             | (self.transform.limits if self.transform else {}),
             threshold=self.threshold,
             flash=self.budget.flash if self.budget else None,
+            labels=self.transform.labels if self.transform else {},
+            background=self.background,
         )
 
     @property
@@ -246,7 +248,7 @@ class TableModel:
                 mean += member.weight * output
         answers = self.middle + self.spread * mean
         if self.transform:
-            answers = self.transform.undo(answers, self.transform.trend(values, absent))
+            answers = self.transform.undo(answers, self.transform.trend(rows, values, absent))
         if not self.classes:
             return np.maximum(answers, 0.0) if self.never_negative else answers
         answers = np.hstack([1 - answers, answers]).clip(0, 1) if answers.shape[1] == 1 else answers

@@ -1,12 +1,17 @@
-"""Blocks with which a trend goes by a column of whole numbers. Each has a feature for each target, all of one slot."""
+"""Blocks with which a trend goes by a column of whole numbers. Each has a feature for each target, all of one slot.
+
+Their `values` are not standardized, as that would merge 100000001 with 100000002 in a column that also has 1 and 2.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from netling.core.architecture import Array
+from netling.core.architecture import Array, Array64
 from netling.equations import Values
 from netling.tables.features.blocks import Block, TargetEncoding
+
+ROUNDING = 4e-7  # how far float32 may move a number, as a share of its size
 
 
 def between_knots(value: Values, knots: Values, heights: Values) -> Values:
@@ -17,28 +22,37 @@ def between_knots(value: Values, knots: Values, heights: Values) -> Values:
     return found
 
 
-def codes_of(edges: Array, value: Values, absent: Values) -> Values:
+def edges_around(numbers: Array64) -> Array64:
+    """Just below and above each. Long numbers get room for an export's rounding, if their neighbours leave it."""
+    gaps = np.diff(numbers, prepend=-np.inf, append=np.inf)
+    room = np.maximum(np.minimum(ROUNDING * np.abs(numbers), np.minimum(gaps[:-1], gaps[1:]) / 4), 0.5)
+    below = np.minimum(numbers - room, np.nextafter(numbers, -np.inf))  # beyond 2⁵², a half is lost in rounding
+    above = np.minimum(numbers + room, np.append(below[1:], np.inf))
+    return np.column_stack([below, above]).ravel()
+
+
+def codes_of(edges: Array64, value: Values, absent: Values) -> Values:
     """For one column: how many edges lie below each value, or −1 for a gap."""
     if isinstance(value, np.ndarray):
         below = np.searchsorted(edges, value).astype(value.dtype)
-    else:  # an export cannot search
-        below = np.where(value > edges, np.float32(1), np.float32(0)).sum(axis=1, keepdims=True)
+    else:  # an export cannot search, and in integers only a comparison with 0 is exact
+        below = np.where(value - edges > 0, np.float32(1), np.float32(0)).sum(axis=1, keepdims=True)
     return np.where(absent > 0, np.float32(-1), below)
 
 
 @dataclass(frozen=True, eq=False)
 class Labels(TargetEncoding):
-    """For numbers that are names, such as those of shops. Its categories are the stretches between the edges."""
+    """For numbers that are names, such as those of shops. Its categories are the stretches between their edges."""
 
     tag = "labels"
-    edges: Array  # rising: just below and above each known number
+    numbers: Array64  # rising
 
     def __call__(self, values: Values, absent: Values) -> Values:
-        codes = codes_of(self.edges, values[:, self.slots[:1]], absent[:, self.slots[:1]])
+        codes = codes_of(edges_around(self.numbers), values[:, self.slots[:1]], absent[:, self.slots[:1]])
         return TargetEncoding(0 * self.slots, self.first, self.last, self.table)(codes, absent)
 
     def fits(self, slots: int) -> bool:
-        return super().fits(slots) and len(self.edges) > 0 and bool((np.diff(self.edges) > 0).all())
+        return super().fits(slots) and len(self.numbers) > 0 and _is_rising(self.numbers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +60,7 @@ class Curve(Block):
     """For numbers that are amounts, so that one between two known ones gets what lies between theirs. 0 for a gap."""
 
     tag = "curve"
-    knots: Array  # rising
+    knots: Array64  # rising
     table: Array  # all features' heights at the first knot, then at the second, and so on
 
     def __call__(self, values: Values, absent: Values) -> Values:
@@ -54,8 +68,12 @@ class Curve(Block):
         return np.where(absent[:, self.slots] > 0, np.float32(0), heights)
 
     def fits(self, slots: int) -> bool:
-        rising = len(self.knots) > 1 and bool((np.diff(self.knots) > 0).all())
+        rising = len(self.knots) > 1 and _is_rising(self.knots)
         return Block(self.slots).fits(slots) and rising and len(self.table) == len(self.knots) * len(self)
+
+
+def _is_rising(numbers: Array64) -> bool:
+    return bool((numbers[1:] > numbers[:-1]).all())
 
 
 def entries_of(block: Block, feature: int) -> Array:

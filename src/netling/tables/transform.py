@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from netling.core.architecture import Array64
 from netling.equations import Values
 from netling.tables.features.blocks import Block
+from netling.tables.number_blocks import Curve, Labels
 
 HIGHEST_CEILING = 80  # float32 ends at e⁸⁸
 
@@ -39,12 +40,22 @@ class Transform:
         )
         return replace(self, clock=int(np.equal(places, self.clock).argmax()), extra_slopes=extras, levels=levels)
 
-    def trend(self, values: Values, absent: Values) -> Values | None:
-        """(rows, targets), from the standardized slots."""
+    @property
+    def labels(self) -> dict[int, Array64]:
+        """For each slot of numbers that the trend tells apart one by one: those numbers."""
+        blocks = self.extra_slopes + self.levels
+        return {int(block.slots[0]): block.numbers for block in blocks if isinstance(block, Labels)}
+
+    def trend(self, rows: Values, values: Values, absent: Values) -> Values | None:
+        """(rows, targets), from the slots and what `standardize` makes of them."""
         if not self.places:
             return None
-        slopes = sum((block(values, absent) for block in self.extra_slopes), self.slopes)
-        return sum((block(values, absent) for block in self.levels), slopes * values[:, [self.clock]])
+
+        def part(block: Block) -> Values:
+            return block(rows if isinstance(block, Labels | Curve) else values, absent)
+
+        slopes = sum(map(part, self.extra_slopes), self.slopes)
+        return sum(map(part, self.levels), slopes * values[:, [self.clock]])
 
     def apply(self, answers: Array64, trend: Array64 | None = None) -> Array64:
         """From the user's targets to those of the nets."""

@@ -16,7 +16,7 @@ from netling.export.integer.flattening import Flat
 from netling.export.integer.fusing import ANSWER_TOLERANCE
 from netling.export.integer.lowering import lower
 from netling.export.integer.scales import INPUT_STEPS, LOW_TARGETS, OUTPUT_STEPS, Scales, log_shifts
-from netling.export.probes import GAPS, PROBES, probe_rows, slots_of, threshold_rows, with_decimals
+from netling.export.probes import GAPS, PROBES, probe_rows, slots_of, threshold_rows, with_decimals, with_labels
 from netling.export.recording import record
 from netling.export.strips import in_strips
 
@@ -38,7 +38,7 @@ def integer_program(model: Model, tolerance: float, real: Array64 | None = None)
     slots = slots_of(interface, real)
     rows = with_decimals(slots, probe_rows(slots, GAPS if interface.is_table else 0))
     if interface.is_table:
-        rows = np.vstack([rows, threshold_rows(model)])
+        rows = np.vstack([with_labels(interface, rows), threshold_rows(model)])
     else:  # its ranges do not tell where its rows are dense, and nothing softens its outliers
         sample = [] if real is None else [real[:: math.ceil(len(real) / PROBES)]]
         rows = np.vstack([rows, _with_one_outlier(rows), *sample])

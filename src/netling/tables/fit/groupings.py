@@ -7,16 +7,14 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from netling.core.architecture import Array, Array64
+from netling.core.architecture import Array64
 from netling.core.model import Slot
-from netling.tables.columns.slots import standardize
 from netling.tables.examples import Indices
 from netling.tables.features.blocks import Block, TargetEncoding
-from netling.tables.number_blocks import Curve, Labels, codes_of
+from netling.tables.number_blocks import Curve, Labels, codes_of, edges_around
 
 FIRST_NUMBERS = 100  # the numeric columns that are looked at
 ROWS_A_NUMBER = 12  # in the mean, or a column's numbers do not repeat enough to have a line each
-ROUNDING = 4e-7  # how far float32 may move a number, as a share of its size
 FEWEST_TO_JUMP = 7  # numbers. Among fewer, a curve cannot be told from jumps, and the nets manage either
 KNOTS = (2, 3, 5, 9)  # of the curves that are tried for an amount
 
@@ -28,8 +26,7 @@ class Grouping:
     slot: int
     entries: Indices  # each row's
     count: int
-    edges: Array | None = None  # for numbers: see `Labels`
-    numbers: Array | None = None  # each entry's standardized number, or NaN if it has none
+    numbers: Array64 | None = None  # for numbers: each entry's, or NaN for a stretch between two. See `Labels`
     knots: Indices | None = None  # for an amount: the entries at which its curve bends
 
     def take(self, rows: Indices) -> Grouping:
@@ -60,7 +57,7 @@ class Grouping:
     def lookup(self, table: Array64) -> Block:
         """It gives a row its entry of `table`, which is (entries, targets)."""
         lookup = TargetEncoding.of([self.slot] * table.shape[1], list(table.T))
-        return lookup if self.edges is None else Labels(**vars(lookup), edges=self.edges)
+        return lookup if self.numbers is None else Labels(**vars(lookup), numbers=self.numbers[2::2])
 
     def block(self, table: Array64) -> Block:
         """The same, but an amount gets its curve."""
@@ -78,20 +75,11 @@ def groupings(slots: tuple[Slot, ...], rows: Array64, clock: int) -> Iterator[Gr
     for at in islice(whole, FIRST_NUMBERS):
         known = np.unique(rows[~np.isnan(rows[:, at]), at])
         if 1 < len(known) <= len(rows) / ROWS_A_NUMBER:
-            yield _by_number(at, slots[at], rows[:, at], known)
+            yield _by_number(at, rows[:, at], known)
 
 
-def _by_number(at: int, slot: Slot, column: Array64, known: Array64) -> Grouping:
-    # Long numbers get room for an export's rounding, if their neighbours leave it.
-    gaps = np.diff(known, prepend=-np.inf, append=np.inf)
-    room = np.maximum(np.minimum(ROUNDING * np.abs(known).max(), np.minimum(gaps[:-1], gaps[1:]) / 4), 0.5)
-    below, own, above = (standardize([slot], (known + side * room)[:, None])[0] for side in (-1, 0, 1))
-    # No number may round onto an edge, as it could then lie on the other side in float64.
-    around = np.minimum(below, np.nextafter(own, -np.inf)), np.maximum(above, np.nextafter(own, np.inf))
-    edges = np.setdiff1d(around, own)
-    values, absent = standardize([slot], column[:, None])
-    entries = (codes_of(edges, values, absent)[:, 0] + 1).astype(np.intp)
-    numbers = np.full(len(edges) + 2, np.nan, np.float32)
-    numbers[entries] = values[:, 0]
-    numbers[0] = np.nan
-    return Grouping(at, entries, len(numbers), edges, numbers)
+def _by_number(at: int, column: Array64, known: Array64) -> Grouping:
+    entries = (codes_of(edges_around(known), column, np.isnan(column)) + 1).astype(np.intp)
+    numbers = np.full(2 * len(known) + 2, np.nan)
+    numbers[2::2] = known
+    return Grouping(at, entries, len(numbers), numbers)

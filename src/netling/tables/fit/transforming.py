@@ -52,9 +52,8 @@ def trend_of(transform: Transform, slots: tuple[Slot, ...], examples: Examples) 
     if not (places := transform.places):
         return None
     needed = [slots[at] for at in places]
-    return np.asarray(
-        transform.among(places).trend(*standardize(needed, read_slots(needed, examples.inputs), "float64"))
-    )
+    rows = read_slots(needed, examples.inputs)
+    return np.asarray(transform.among(places).trend(rows, *standardize(needed, rows, "float64")))
 
 
 def smearing(transform: Transform, misses: Array64, weights: Array64 | None) -> Array64:

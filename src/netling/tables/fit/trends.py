@@ -177,13 +177,13 @@ def _likeliest(cases: Cases, candidates: Iterator[Grouping]) -> tuple[list[Group
     The others are numbers whose levels jump about. The inputs cannot follow those, so they would hide any trend.
     """
     columns = [CategoryLines(cases, grouping) for grouping in candidates]
-    columns = [c for c in columns if c.grouping.edges is None or c.share_within(cases.inputs[:, -1:]) > LASTING]
+    columns = [c for c in columns if c.grouping.numbers is None or c.share_within(cases.inputs[:, -1:]) > LASTING]
     if not columns:
         return [], 0
     misses = _misses(cases)
 
     def worth(column: CategoryLines) -> float:
-        levels = 0 if column.grouping.edges is None else 1 - column.share_within(misses)
+        levels = 0 if column.grouping.numbers is None else 1 - column.share_within(misses)
         return float(np.max(levels + (1 - levels) * column.slopes_of(misses)[2]))
 
     chosen: dict[CategoryLines, Array64] = {}  # and what its lines give each row
@@ -210,7 +210,7 @@ def _with_own_lines(shared: Lines, cases: Cases, stretch: Indices, chosen: list[
     pasts = [np.flatnonzero(stretch < number) for number in range(STRETCHES - FORECASTS, STRETCHES + 1)]
     models = [SummedLines(cases.take(past), [each.take(past) for each in chosen]) for past in pasts]
     best = shared
-    if any(grouping.edges is not None for grouping in chosen):
+    if any(grouping.numbers is not None for grouping in chosen):
         common = _own_lines(cases, stretch, models, 0)
         with_levels, without = (np.sum((each.forecasts - each.truth) ** 2, axis=0) for each in (common, shared))
         if np.any(with_levels < HIDING * without):  # for all targets alike, as their forecasts are compared later
@@ -271,7 +271,7 @@ def _is_steady(rows: Array64, slopes: Array64) -> NDArray[np.bool_]:
 
 def _with_levels(lines: Lines, cases: Cases, chosen: list[Grouping]) -> Lines:
     """Beside a trend, numbers that are labels also get levels, as the nets have no feature for each of them."""
-    numbered = [CategoryLines(cases, grouping) for grouping in chosen if grouping.edges is not None]
+    numbered = [CategoryLines(cases, grouping) for grouping in chosen if grouping.numbers is not None]
     if not numbered or not has_trend(lines).any():
         return lines
     extras = dict(by_grouping(chosen, lines.extras))

@@ -106,7 +106,9 @@ class School:
         if self._targets.classes:
             return answers[:, -len(self._targets.middle) :].astype(np.float32)
         if transform := self._teacher.transform:
-            answers = transform.apply(answers, transform.trend(*standardize(self._teacher.slots, rows, "float64")))
+            answers = transform.apply(
+                answers, transform.trend(rows, *standardize(self._teacher.slots, rows, "float64"))
+            )
         return net_targets(self._targets, answers)
 
     def _ranked(self, ramps: bool) -> tuple[Indices, Array64]:
