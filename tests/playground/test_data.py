@@ -53,6 +53,12 @@ def test_a_table_is_read_as_train_reads_it(drive, flowers):
     assert run.train(300).frame["test"]["score"] == 1
 
 
+def test_mostly_empty_columns_are_held_as_missing(drive):
+    rows = [(n * 0.37 % 1, n * 0.71 % 1, "" if n % 7 else "wet", "" if n % 5 else n % 9, n % 11) for n in range(80)]
+    run = drive(table("a,b,damage,pool,y", rows), across=0, up=1).train(2)
+    assert run.scene["held"] == ["damage = missing", "pool = missing"]
+
+
 @pytest.mark.parametrize(("across", "up"), [(2, 0), (0, "target"), (2, "target"), (1, 1), ("?", "?")])
 @pytest.mark.parametrize("target", [4, 3, 1])
 def test_any_target_can_be_seen_along_any_axes(drive, flowers, target, across, up):

@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import netling as nl
@@ -39,6 +40,19 @@ def model():
 def test_long_names_are_matched_in_full(model):
     x, y = plots.curve(model, along=ALIKE[1], at={"sensor": ALIKE[1]}).axes[0].lines[0].get_data()
     np.testing.assert_allclose(y, x + 10, atol=1e-5)
+
+
+@pytest.mark.parametrize("with_cases", [False, True])
+def test_inputs_are_held_at_what_is_commonest_even_if_that_is_a_gap(with_cases):
+    random = np.random.default_rng(0)
+    area, (flooded, heated, has_pool) = random.random(200), random.random((3, 200)) < [[0.15], [0.85], [0.2]]
+    damage, pool = np.where(flooded, "flooded", None), np.where(has_pool, random.random(200), np.nan)
+    X = pd.DataFrame({"area": area, "damage": damage, "heated": heated, "pool": pool})
+    model = nl.Regressor(epochs=5, random_state=0).fit(X, area - 5 * flooded + 3 * heated + 2 * has_pool)
+    figure = plots.curve(model, X if with_cases else None, along="area")
+    x, y = figure.axes[0].lines[0].get_data()
+    assert "Held at damage = missing, heated = true, pool = missing" in texts(figure)
+    np.testing.assert_allclose(y, x + 3, atol=0.1)
 
 
 def test_a_name_that_fits_two_inputs_is_refused():

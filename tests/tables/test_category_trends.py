@@ -224,7 +224,9 @@ def test_an_amount_that_outgrows_its_numbers_gets_no_levels():
     assert not transform.levels
 
 
-@pytest.mark.parametrize("name", ["block0.numbers", "block0.slots", "block1.knots", "block1.table", "levels.block0.last"])
+@pytest.mark.parametrize(
+    "name", ["block0.numbers", "block0.slots", "block1.knots", "block1.table", "levels.block0.last"]
+)
 def test_damaged_numbered_slopes_are_refused(numbered, name, tmp_path):
     contents = pack(numbered[0].model_)
     array = contents.arrays[f"transform.{name}"]

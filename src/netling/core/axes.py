@@ -22,7 +22,7 @@ class Input:
     name: str
     low: float
     high: float
-    typical: float
+    typical: float  # NaN if that is a gap
     categories: tuple[str, ...] = ()
     origin: str = ""  # of a date, whose values are the days since then
 
@@ -43,21 +43,33 @@ class Input:
         return np.asarray((values - low) / (high - low))
 
     def spell(self, value: float) -> str:
+        if not math.isfinite(value):
+            return "missing"
         if self.origin:
             return str(np.datetime64(self.origin) + np.timedelta64(math.floor(value), "D"))
         return self.categories[int(value)] if self.categories else amount(value)
 
 
-def slot_inputs(slots: Sequence[Slot], rows: NDArray[Any]) -> list[Input]:
-    """The inputs of a table model, with typical values from these rows, of which there may be none."""
-    return list(map(_slot_input, distinct(slot.name for slot in slots), slots, rows.T, strict=True))
+def slot_inputs(slots: Sequence[Slot], rows: NDArray[Any], made_up: bool = False) -> list[Input]:
+    """The inputs of a table model, with typical values from these rows, of which there may be none.
+
+    If they are `made_up` to be like those of training, the slots know the medians better.
+    """
+    names = distinct(slot.name for slot in slots)
+    return [_slot_input(*each, made_up) for each in zip(names, slots, rows.T, strict=True)]
 
 
-def _slot_input(name: str, slot: Slot, values: NDArray[Any]) -> Input:
-    if slot.kind == "category":
-        return Input(name, 0, min(len(slot.categories), MOST_CATEGORIES) - 1, 0, tuple(distinct(slot.categories)))
+def _slot_input(name: str, slot: Slot, values: NDArray[Any], made_up: bool) -> Input:
+    """A gap is typical where it is commoner than any one category, or than all numbers together."""
     known = values[np.isfinite(values)]
-    return Input(name, slot.low, slot.high, float(np.median(known)) if len(known) else slot.center, origin=slot.origin)
+    gaps = len(values) - len(known)
+    if slot.kind == "category":
+        counts = np.bincount(known.astype(np.intp), minlength=1)
+        commonest = math.nan if gaps > counts.max() else int(counts.argmax())
+        last = min(len(slot.categories), MOST_CATEGORIES) - 1
+        return Input(name, 0, last, commonest, tuple(distinct(slot.categories)))
+    median = slot.center if made_up or not len(known) else float(np.median(known))
+    return Input(name, slot.low, slot.high, math.nan if gaps > len(known) else median, origin=slot.origin)
 
 
 def not_drawn(axes: Sequence[Input], positions: NDArray[Any]) -> str:

@@ -54,7 +54,8 @@ def view_of(
             raise NetlingError("A table model knows its own names and ranges. Leave out inputs, classes and limits.")
         known = np.zeros((0, interface.inputs)) if rows is None else rows
         names = [slot.name for slot in interface.slots]
-        axes = slot_inputs(interface.slots, known)
+        usual = interface.background if rows is None else rows
+        axes = slot_inputs(interface.slots, known if usual is None else usual, made_up=rows is None)
         targets = None if y is None else _table_targets(interface, y, len(known))
         labels = distinct(interface.classes)
         outputs = [f"probability of {label}" for label in labels] or distinct(interface.targets)

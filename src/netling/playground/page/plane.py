@@ -46,11 +46,12 @@ def axes_of(data: Data, bits: bool) -> dict[str, Axis]:
         patterns = tuple(f"{number:03b}" for number in range(8))
         axes["left"] = Axis(Input("x1 x2 x3", 0, 7, 0, patterns), (0, 1, 2))
         axes["right"] = Axis(Input("x6 x5 x4", 0, 7, 0, patterns), (5, 4, 3))
-    for place, given in enumerate(slot_inputs(data.slots, original[:0])):
+    for place, given in enumerate(slot_inputs(data.slots, original)):
         known = original[:, place][np.isfinite(original[:, place])]
         if not given.categories and len(known):
             low, high = (min(known.min(), -0.15), max(known.max(), 1.15)) if bits else (known.min(), known.max())
-            given = replace(given, low=float(low), high=float(high), typical=float(np.sort(known)[len(known) // 2]))
+            typical = given.typical if np.isnan(given.typical) else np.sort(known)[len(known) // 2]
+            given = replace(given, low=float(low), high=float(high), typical=float(typical))
         axes[str(place)] = Axis(given, (place,))
     return axes
 
@@ -69,14 +70,15 @@ def choose_axes(data: Data, axes: dict[str, Axis], wanted: tuple[str, str]) -> t
 
 def _explained(data: Data, axis: Axis) -> float:
     """The variance of the targets between eight bins of this input."""
-    values = np.nan_to_num(axis.position(data.rows[: data.training]), nan=axis.input.typical)
+    fill = axis.input.typical if np.isfinite(axis.input.typical) else (axis.input.low + axis.input.high) / 2
+    values = np.nan_to_num(axis.position(data.rows[: data.training]), nan=fill)
     bins = np.searchsorted(np.quantile(values, np.arange(1, 8) / 8), values)
     deviations = data.y - data.y.mean(axis=0)
     return sum(float((deviations[bins == n].sum(axis=0) ** 2).sum() / (bins == n).sum()) for n in np.unique(bins))
 
 
 class Plane:
-    """Inputs that are not on an axis are held at their medians, or at the values of the selected row."""
+    """Inputs that are not on an axis are held at their typical values, or at the values of the selected row."""
 
     def __init__(self, data: Data, bits: bool, wanted: tuple[str, str], selected: int | None = None) -> None:
         self.data = data
@@ -131,11 +133,7 @@ class Plane:
         return " ".join(filter(None, sentences))
 
     def spell(self, row: Array64, places: list[int]) -> list[str]:
-        return [
-            f"{given.name} = {given.spell(row[place]) if np.isfinite(row[place]) else 'missing'}"
-            for place, given in enumerate(self._inputs)
-            if place in places
-        ]
+        return [f"{given.name} = {given.spell(row[at])}" for at, given in enumerate(self._inputs) if at in places]
 
     @property
     def held(self) -> list[str]:
