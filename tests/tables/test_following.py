@@ -92,6 +92,24 @@ def test_a_model_begun_by_partial_fit_gets_them_from_its_second_batch():
     assert covered(fed(model, X[50:], y[50:], 50), *source(4000, 1)) == pytest.approx(0.9, abs=0.04)
 
 
+@pytest.mark.parametrize("rows", [50, 200])
+def test_one_that_is_saved_early_still_gets_its_own(rows, tmp_path):
+    X, y = source(3000, 0, noise=0.2)
+    fed(nl.Regressor(random_state=0, threads=1), X[:rows], y[:rows], 50).save(tmp_path / "model")
+    model = fed(nl.load(tmp_path / "model"), X[rows:], y[rows:], 50)
+    assert covered(model, *source(4000, 1, noise=0.2)) == pytest.approx(0.9, abs=0.06)
+
+
+def test_epochs_with_a_file_between_them_do_not_narrow_them(tmp_path):
+    X, y = source(150, 0, columns=60)
+    model = nl.Regressor(random_state=0, threads=1)
+    for _ in range(25):
+        fed(model, X, y, 75).save(tmp_path / "model")
+        model = nl.load(tmp_path / "model")
+    assert np.std(model.predict(X) - y) < 0.5
+    assert covered(model, *source(2000, 1, columns=60)) > 0.86
+
+
 def test_they_pass_a_limit_that_the_targets_have_passed():
     X, y = source(2000, 0)
     model = nl.Regressor((16,), epochs=20, random_state=0, threads=1).fit(X[:500], np.maximum(y[:500], 0))

@@ -160,7 +160,7 @@ def _intervals(stored: Any, arrays: Arrays, model: TableModel) -> Intervals:
         array("quantiles", len(LEVELS), len(knots)),
         array("limits", 2),
         rows,
-        _recent_errors(arrays, targets),
+        _recent_errors(arrays, targets).as_loaded(begun_by_batches=not rows),
     )
 
 
@@ -171,7 +171,7 @@ def _recent_errors(arrays: Arrays, targets: int) -> RecentErrors:
         if (key := f"intervals.{name}") in arrays
     }
     _require(all(len(window) <= WINDOW and (window[:, 2] > 0).all() for window in windows.values()), "intervals")
-    return replace(RecentErrors.none(targets), hashes=None, **windows)
+    return replace(RecentErrors.none(targets), **windows)
 
 
 def _transform(stored: Any, arrays: Arrays, model: TableModel) -> Transform | None:

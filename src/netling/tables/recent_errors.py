@@ -3,7 +3,8 @@
 A caller may pass the same rows again as epochs, and their errors are then too small. So only rows that are known to be
 new can narrow the intervals, while any can widen them. To tell which are new in bounded memory, the least hashes of all
 rows so far are kept: a row is new for certain if its hash would be among these, and is not.
-Hashes would let others confirm a guess at a row, so a model file has none, and after loading no row counts as new.
+Hashes would let others confirm a guess at a row, so a model file has none, and after loading no row counts as new,
+but see `as_loaded`.
 """
 
 from dataclasses import dataclass, replace
@@ -31,6 +32,14 @@ class RecentErrors:
     @classmethod
     def none(cls, targets: int) -> Self:
         return cls(np.zeros(0, np.int64), np.zeros((0, 3, targets)), np.zeros((0, 3, targets)))
+
+    def as_loaded(self, begun_by_batches: bool) -> Self:
+        """A model that has hardly begun, and has met no row twice, starts its hashes afresh.
+
+        It would else keep its first errors for ever, or get no intervals at all. And it knows no row by heart yet.
+        """
+        is_young = begun_by_batches and len(self.new) == len(self.latest) < WINDOW
+        return replace(self, hashes=np.zeros(0, np.int64) if is_young else None)
 
     def are_new(self, hashes: Hashes) -> NDArray[np.bool_]:
         if self.hashes is None:
