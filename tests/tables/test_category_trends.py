@@ -291,3 +291,19 @@ def test_a_years_wave_does_not_hide_a_trend_in_one_year_of_weeks():
         model = nl.Regressor((2,), epochs=20, random_state=0, threads=1).fit(X[:52], y[:52])
         found += abs(np.mean(model.predict(X[52:]) - y[52:])) < 7  # staying level misses by 14
     assert found == 12
+
+
+def test_a_clear_trend_is_told_from_a_yearly_wave_in_a_year_and_a_half():
+    random, days = np.random.default_rng(0), 7 * np.arange(79)
+    X, years = pl.DataFrame({"date": np.datetime64("2022-01-03") + days.astype("m8[D]")}), days[:, None] / 365.25
+    wave = 10 * np.sin(2 * np.pi * (years + random.random(200))) + random.normal(size=(79, 200))
+    slots = survey(X)
+
+    def slopes(amounts):
+        lines = lines_along(Examples.of(X, wave + amounts, ["y"] * 200), slots, 0, 0).lines
+        return lines.slopes * 365.25 / slots[0].scale
+
+    assert np.mean(np.abs(slopes(12 * years) - 12) < 1) > 0.85
+    walks = random.normal(size=wave.shape).cumsum(axis=0)
+    for trendless in 0, walks, 5 * (years > random.uniform(0.3, 1.3, 200)), 10 * np.minimum(years, 1):
+        assert np.mean(slopes(trendless) != 0) <= 0.02

@@ -15,7 +15,7 @@ from netling.tables.columns.slots import read_slot, read_slots, standardize
 from netling.tables.examples import Examples, Indices
 from netling.tables.fit.category_lines import TINY, CategoryLines, SummedLines
 from netling.tables.fit.groupings import FIRST_NUMBERS, Grouping, groupings
-from netling.tables.fit.linear import Ridge
+from netling.tables.fit.linear import Ridge, weights_of
 from netling.tables.fit.splitting import stretches_of
 from netling.tables.fit.trials import LINEAR_CELLS, LINEAR_ROWS, linear_features, sample_rows
 from netling.tables.selection import name_words
@@ -39,6 +39,11 @@ MOST_COLUMNS = 3  # that get lines of their own
 TURNS = 4  # in which columns that go together share out what they explain
 LASTING = 0.3  # the share of the clock's variance that must lie within a column's numbers, unlike those of a week
 STAYING = 0.8  # and from which they do not drift, so that few new ones are to be expected
+# With so many days of dates a trend can be told from a yearly wave, but not yet by forecasts from the first half.
+SECOND_YEAR = (520, 730)
+SURE = 35  # standard errors of the slope that it takes there. Random walks and steps reach over 20
+BENDS, BENT = 14, 1.5  # a line with so many bends may explain only so many times what they would of noise
+LEAST_NOISE = 1e-4  # of the targets' variance
 
 
 class Lines(NamedTuple):
@@ -118,6 +123,9 @@ def lines_along(examples: Examples, slots: tuple[Slot, ...], clock: int, seed: i
         found = [_with_own_lines(*each, stretch, chosen, sloped) for each in zip(found, tried, strict=True)]
     fewer, more = found[0], found[-1]  # by the inputs that they kept
     lines = either(has_trend(more), more, fewer)
+    if slots[clock].kind == "date" and SECOND_YEAR[0] <= np.ptp(rows[:, clock]) <= SECOND_YEAR[1]:
+        plain = more._replace(slopes=_plain_slopes(tried[-1]))
+        lines = either(has_trend(plain) & ~has_trend(lines), plain, lines)
     return Trends(_with_levels(lines, tried[-1], chosen), chosen)
 
 
@@ -166,9 +174,27 @@ def _lines(cases: Cases, stretch: Indices) -> Lines:
     return Lines(np.where(steady, slopes[0], 0), np.concatenate(forecasts), np.concatenate(truths), none, none)
 
 
-def _misses(cases: Cases) -> Array64:
+def _plain_slopes(cases: Cases) -> Array64:
+    """Along the last input. 0 unless a slope is beyond doubt, and bending the line would gain nothing (lack of fit)."""
+    others, times = cases.inputs[:, :-1], cases.inputs[:, -1]
+    spare_rows = len(cases) - cases.inputs.shape[1] - 1 - BENDS
+    if spare_rows < BENDS:
+        return np.zeros(cases.targets.shape[1])
+    knots = np.linspace(times.min(), times.max(), BENDS + 2)
+    hats = np.transpose([np.interp(times, knots, one) for one in np.eye(len(knots))])
+    weights = weights_of(cases)
+    level, straight, bent = (
+        weights @ _misses(replace(cases, inputs=inputs), decay=1e-9) ** 2 / weights.mean()
+        for inputs in (others, cases.inputs, np.hstack([others, hats]))
+    )
+    noise = np.maximum(bent / spare_rows, LEAST_NOISE * cases.targets.var(axis=0))
+    is_plain = (level - straight > SURE**2 * noise) & (straight - bent < BENT * BENDS * noise)
+    return np.where(is_plain, Ridge(cases).weights(DECAY)[-1], 0)
+
+
+def _misses(cases: Cases, decay: float = DECAY) -> Array64:
     ridge = Ridge(cases)
-    return np.asarray(cases.targets - ridge.mean - (cases.inputs - ridge.center) @ ridge.weights(DECAY))
+    return np.asarray(cases.targets - ridge.mean - (cases.inputs - ridge.center) @ ridge.weights(decay))
 
 
 def _likeliest(cases: Cases, candidates: Iterator[Grouping]) -> tuple[list[Grouping], int]:
