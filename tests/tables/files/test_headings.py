@@ -7,6 +7,7 @@ from made_up_rows import as_text
 
 NAMES = ["Q1", "Q2", "Q3", "Q4"]
 HEADINGS = ["tree", "felled", "soil", "side"]
+QUESTIONS = ["Which tree?", "Was it felled?", "What soil?", "Side"]
 CHOICES = [["oak", "elm", "ash"], ["yes", "no"], ["sand", "clay", "loam"], ["north", "south"]]
 
 
@@ -19,18 +20,18 @@ def table(*rows):
     return as_text([NAMES[: len(rows[0])], *rows], ",")
 
 
-@pytest.mark.parametrize("further", [[], [["art", "gefällt", "boden", "seite"]], [["text"] * 4]])
-def test_words_of_their_own_in_four_columns_are_skipped(read, workbook, further):
-    rows = [HEADINGS, *further, *cases(60)]
+@pytest.mark.parametrize("further", [[], [["Art?", "Gefällt?", "Boden?", "Seite"]], [["text"] * 4]])
+def test_questions_are_skipped(read, workbook, further):
+    rows = [QUESTIONS, *further, *cases(60)]
     for content in (table(*rows), workbook(data=[NAMES, *rows])):
         found = read(content)
         assert found.frame.rows() == [*map(tuple, cases(60))]
-        assert "2, which gives units or descriptions: 'tree felled soil side'" in " ".join(found.notes)
+        assert "2, which gives units or descriptions: 'Which tree?" in " ".join(found.notes)
 
 
 @pytest.mark.parametrize("count", [60, 9000])
 def test_they_are_skipped_again_where_exports_were_joined(read, workbook, count):
-    rows = [HEADINGS, *cases(count), NAMES, HEADINGS, *cases(count), NAMES]
+    rows = [QUESTIONS, *cases(count), NAMES, QUESTIONS, *cases(count), NAMES]
     assert read(table(*rows)).frame.rows() == [*map(tuple, cases(count))] * 2
     assert read(workbook(data=[NAMES, *rows[:30], NAMES, *rows[:30]])).frame.height == 58
 
@@ -40,6 +41,10 @@ def test_they_are_skipped_again_where_exports_were_joined(read, workbook, count)
     [
         [HEADINGS[:3], *cases(40, 3)],
         [HEADINGS, *cases(8)],
+        [HEADINGS, *cases(200)],
+        [["fir", "partly", "chalk", "east"], *cases(200)],
+        [["red fir", "not yet", "wet chalk", "far east"], *cases(200)],
+        [["fir?", "partly?", "chalk", "east"], *cases(200)],
         [["Tree", "Felled"], *cases(40, 2)],
         [["unknown"] * 4, *cases(200)],
         [HEADINGS, *([tree, tree.upper(), f"{tree} wood", f"{tree}s"] for tree, *_ in cases(200))],
@@ -59,6 +64,11 @@ def test_what_could_be_an_unusual_case_is_refused_with_both_remedies(read, refus
 def test_names_that_are_spelled_out_above_free_text(refusal):
     rows = [["name", "town"], ["Full name", "Home town"], *([f"Ann Lee{n}", f"New Ulm{n}"] for n in range(20))]
     assert "--data-lines=3-" in refusal(as_text(rows, ","))
+
+
+def test_a_case_that_spells_out_every_name_is_not_lost(refusal):
+    names = ["tree", "state", "soil", "side"]
+    assert "--data-lines=2-" in refusal(as_text([names, [f"Other {name}" for name in names], *cases(200)], ","))
 
 
 def test_a_model_knows_the_words_of_a_short_file(read, refusal):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from netling.core.words import shown
 from netling.errors import NetlingError
@@ -14,11 +14,31 @@ from netling.tables.files.options import ReadOptions
 _FURTHER = 2  # rows that may be headings too, and so are no example of the data
 _FEW = 12  # labels of a model's column, each of which can be taken to repeat
 # The chance that a case stands out as much: in one cell, and in the whole row.
-_RARE, _DOUBTFUL, _CERTAIN = 1 / 4, 1e-2, 1e-5
+_RARE, _DOUBTFUL = 1 / 4, 1e-2
+_ASKING = ("?", ":", "}")  # a survey's export closes its ids with a brace
 
 
 def is_heading(row: Row, names: Row, body: Body, origin: Origin, options: ReadOptions) -> bool:
     """Whether a row is unlike all below it, beyond chance. One that could be an unusual case is refused."""
+    return _stands_out(row, names, body) and confirmed(row, names, body, origin, options)
+
+
+def confirmed(row: Row, names: Row, body: Body, origin: Origin, options: ReadOptions) -> bool:
+    """Only questions prove headings: one odd case can be new in every column, and `Other region` spells a name out."""
+    below = _cases_below(row, names, body)[_FURTHER:]
+    unasked = (at for at in range(body.width) if not any(other.cells[at].endswith(_ASKING) for other in below))
+    questions = {row.cells[at] for at in unasked if row.cells[at].endswith(_ASKING)}
+    if len(questions) > 2 or (len(questions) == body.width == 2 and body.categorical):
+        return True
+    following = next(other.line for other in body.rows if other.line > row.line)
+    rest = f"-{options.last_line or ''}"
+    raise NetlingError(
+        f"{origin.at(row.line)} could be a second row of headings, since no row below is like it: {shown(row.text)}. "
+        f"If it is, use --data-lines={following}{rest}. If it is data, use --data-lines={row.line}{rest}."
+    )
+
+
+def _stands_out(row: Row, names: Row, body: Body) -> bool:
     if not len(row.cells) == len(names.cells) == body.width or body.compare(row).values:
         return False
     below = _cases_below(row, names, body)
@@ -38,19 +58,7 @@ def is_heading(row: Row, names: Row, body: Body, origin: Origin, options: ReadOp
     signs = [*rare.values(), *hints, *([cased] if cased <= _RARE else [])]
     if (len(signs) < 3 and len(hints) < 2) or math.prod(signs) > _DOUBTFUL:
         return False
-    if len(rare) > 1 and _has_loner([columns[at] for at in rare]) and len(hints) < 2:
-        return False
-    # `unknown` throughout is a case's answer, and a rare town brings its rare country along.
-    apart = _independent({at: columns[at] for at in rare if row.cells.count(row.cells[at]) == 1})
-    evidence = [rare[at] for at in apart] + hints
-    if len(evidence) > 3 and math.prod(evidence) < _CERTAIN and not known:
-        return True
-    following = next(other.line for other in body.rows if other.line > row.line)
-    rest = f"-{options.last_line or ''}"
-    raise NetlingError(
-        f"{origin.at(row.line)} could be a second row of headings, since no row below is like it: {shown(row.text)}. "
-        f"If it is, use --data-lines={following}{rest}. If it is data, use --data-lines={row.line}{rest}."
-    )
+    return len(hints) > 1 or len(rare) < 2 or not _has_loner([columns[at] for at in rare])
 
 
 def _cases_below(row: Row, names: Row, body: Body) -> list[Row]:
@@ -104,14 +112,3 @@ def _has_loner(columns: list[list[str]]) -> bool:
     counts = [*map(Counter, columns)]
     own = ([count[cell] == 1 for cell in cells] for count, cells in zip(counts, columns, strict=True))
     return any(4 * sum(flags) > 3 * len(flags) for flags in zip(*own, strict=True))
-
-
-def _independent(columns: Mapping[int, list[str]]) -> list[int]:
-    """Columns that vary, and none of which follows from another. A handful is proof enough."""
-    sizes = {at: len(set(cells)) for at, cells in columns.items()}
-    kept: list[int] = []
-    for at in sorted(columns, key=sizes.__getitem__):
-        pairs = (len(set(zip(columns[at], columns[other], strict=True))) for other in kept)
-        if len(kept) < 12 and sizes[at] > 1 and all(count > sizes[at] for count in pairs):
-            kept.append(at)
-    return kept

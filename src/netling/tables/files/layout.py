@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from itertools import accumulate, pairwise, takewhile
 
 from netling.core.words import counted, shown
@@ -13,7 +15,7 @@ from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Schema
 from netling.tables.files.body import PROSE, VALUES, Body, Row
 from netling.tables.files.grid import REMARKS, SET_LINES, Extent, TextRow, is_blank, is_comment, no_data, two_tables
-from netling.tables.files.headings import is_heading
+from netling.tables.files.headings import confirmed, is_heading
 from netling.tables.files.options import ReadOptions
 from netling.tables.files.source import check_shape
 
@@ -48,7 +50,10 @@ def find_layout(
         end = len(head) - len(data) if first_line else top + 1
         while not first_line and end + 1 < len(rows):
             row, names = rows[end], rows[top]
-            if not (_describes(row, names, rows[end + 1], body) or is_heading(row, names, body, origin, options)):
+            confirm = partial(confirmed, row, names, body, origin, options)
+            if not (
+                _describes(row, names, rows[end + 1], body, confirm) or is_heading(row, names, body, origin, options)
+            ):
                 break
             end += 1
         above = [rows[at - 1] for at in takewhile(lambda at: not rows[at].apart, range(top, max(0, top - 3), -1))]
@@ -232,7 +237,7 @@ def _evenly_rising(values: list[str]) -> bool:
     return bool(steps) and 0 < max(steps) < 1.5 * min(steps)
 
 
-def _describes(row: Row, names: Row, below: Row, body: Body) -> bool:
+def _describes(row: Row, names: Row, below: Row, body: Body, confirm: Callable[[], bool]) -> bool:
     """Whether a row below the names has units, types, numbering or questions, and nothing that could be data."""
     found = body.compare(row)
     numbers = [cell.strip("()[]") for cell in row.filled]
@@ -268,7 +273,9 @@ def _describes(row: Row, names: Row, below: Row, body: Body) -> bool:
     key = name_key(names.label)
     echoes = len(names.label) > 2 and key in name_key(label) and key not in name_key(body.core[-1].label)
     units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in found.foreign) > len(found.foreign)
-    return len(odd) > 1 and bool((heads and label) or asks or worded or echoes or units or label in found.foreign[:-2])
+    if len(odd) < 2 or not ((heads and label) or asks or worded or echoes or units or label in found.foreign[:-2]):
+        return False
+    return body.has_values or is_comment(row.cells) or confirm()  # among words alone, a case can be worded so too
 
 
 def _comes_again(row: Row, body: Body) -> bool:
