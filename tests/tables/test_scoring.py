@@ -121,6 +121,42 @@ def test_a_leak_is_found_among_many_rows_even_of_a_very_rare_class():
     assert "Probable leak: 'repair' alone" in note
 
 
+def shop(rows=300, others=8):
+    """Columns that all grow with the size of a sale, so that many a pair comes close to a target."""
+    random = np.random.default_rng(0)
+    size = random.lognormal(5, 1, rows)
+    columns = {name: (size * random.uniform(0.9, 1.1, rows)).round(2) for name in ["a", "b", *map(str, range(others))]}
+    return columns | {"c": random.poisson(2, rows) + 0.0, "d": random.normal(0, 9, rows).round(1)}
+
+
+@pytest.mark.parametrize("others", [8, 996])
+@pytest.mark.parametrize("formula", ["a + b", "b - a", "a * c", "a * d", "a / b", "a + d - b", "a * c / b"])
+def test_columns_that_give_the_target_away_together_are_named(formula, others):
+    columns = shop(others=others)
+    y = (100 * eval(formula, dict(columns))).round(1)
+    [note] = probable_leaks(examples_of(y, **columns))
+    named = note.removeprefix("Probable leak: ").replace("'", "")
+    assert named.startswith(f"{formula} tells y") or (formula == "a + b" and "alone" in note)
+
+
+def test_gaps_and_a_few_slips_do_not_hide_a_sum():
+    columns = shop()
+    y = 10 * columns["c"] - columns["d"] + 5 * (np.arange(300) % 50 == 0)
+    columns |= {"c": np.where(np.arange(300) % 7, 10 * columns["c"], np.nan), "kind": ["p", "q"] * 150}
+    assert "'c' - 'd' tells 'y'" in probable_leaks(examples_of(y, **columns))[0]
+
+
+def test_a_formula_of_nearly_all_inputs_a_noisy_sum_or_one_of_zeros_is_no_leak():
+    columns = shop()
+    a, b, c, d = (columns[name] for name in "abcd")
+    assert not probable_leaks(examples_of(c * d, c=c, d=d, a=a))
+    assert not probable_leaks(examples_of(a * c * d, a=a, c=c, d=d, b=b))
+    assert not probable_leaks(examples_of(c + d + 2 * NOISE[:300], **columns))
+    assert not probable_leaks(examples_of(NOISE[:30], **shop(30, 1000)))
+    rare = {name: np.where(np.arange(300) % 30, 0, values) for name, values in columns.items()}
+    assert not probable_leaks(examples_of(np.where(np.arange(300) % 30, 0, NOISE[:300]), **rare))
+
+
 def test_an_estimator_warns_once_of_all_leaks():
     frame = pl.DataFrame({"x": X, "other": OTHER})
     with pytest.warns(UserWarning, match="'x' alone tells 'y1'.*'other' alone tells 'y2'.*out of X") as caught:

@@ -1,4 +1,4 @@
-"""Finding an input that gives the target away, such as a copy of it or something that is recorded afterwards."""
+"""Finding inputs that give the target away, such as a copy of it, its parts or something recorded afterwards."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -8,18 +8,21 @@ import polars as pl
 
 from netling.core.architecture import Array64
 from netling.core.statistics import mid_ranks
+from netling.core.threads import one_blas_thread
 from netling.core.words import listed, shown
 from netling.tables.columns.cells import nameless
 from netling.tables.examples import Examples, Indices
+from netling.tables.identities import find_identity
 
 FEWEST_ROWS = 30
 SAMPLE_CELLS = 300_000
 UNEXPLAINED_AMOUNT, UNEXPLAINED_CLASS = 0.005, 0.06  # the share of the target's variance that a leak leaves, at most
 SCREENED, SUSPECT = 200, 0.4  # a column is only checked in full if it leaves less than this on about so many rows
+PAIRED, PAIRED_ROWS = 1000, 1000  # columns of which every pair is tried, and rows on which the best are checked
 
 
 def probable_leaks(examples: Examples, clock: str | None = None, remedy: str = "leave it out of X") -> list[str]:
-    """A note on the targets that one column tells almost exactly. The `clock` of a series may: that is a trend."""
+    """A note on the targets that one column tells almost exactly, or a few. A series' `clock` may: that is a trend."""
     if len(examples) < FEWEST_ROWS or examples.inputs.columns in ([], [clock]):
         return []
     count = min(len(examples), max(SAMPLE_CELLS // examples.inputs.width, 500))
@@ -33,12 +36,25 @@ def probable_leaks(examples: Examples, clock: str | None = None, remedy: str = "
         if leaks:
             names = listed([shown(column.name) for column in leaks], last=" or ")
             found.append(f"{names} alone tells {shown(target)}")
+        elif not examples.classes and (formula := _formula(columns, y, len(examples.targets))):
+            found.append(f"{formula} tells {shown(target)}")
     if not found:
         return []
     return [
         f"Probable leak: {listed(found, 5)} almost exactly. "
         f"Unless it will be known when you predict, {remedy}, or the score means nothing."
     ]
+
+
+def _formula(columns: Sequence[pl.Series], y: Array64, targets: int) -> str | None:
+    """One that takes at most half of the columns. A formula of nearly all is what was asked for."""
+    numbers = [column for column in columns if column.dtype.is_numeric()]
+    if len(columns) < 4 or len(numbers) < 2:
+        return None
+    values = np.array([column.to_numpy()[:PAIRED_ROWS] for column in numbers], np.float64).T
+    with one_blas_thread():
+        identity = find_identity(values, y[:PAIRED_ROWS], len(columns) // 2, max(int(PAIRED / targets**0.5), 2))
+    return identity.text([column.name for column in numbers]) if identity else None
 
 
 def _telling(columns: Sequence[pl.Series], y: Array64, are_classes: bool) -> list[pl.Series]:
