@@ -224,7 +224,7 @@ def test_fractions_are_not_taken_for_percentages(tmp_path):
 @pytest.mark.parametrize(
     ("cells", "warning"),
     [
-        ([-999, -999, *N[2:]], "-999 lies far outside .* NaN"),
+        ([-999, -999, *N[2:]], "-999 lies far outside .* read as missing: 2 in 'x'"),
         (["-999 kg", "-999 kg", *(f"{n} kg" for n in N[2:])], "-999 lies far outside"),
         (["1", "2", "3", "many"] * 10, r"most values are numbers: 'x' \(but not 'many'\)"),
         ([f"{n // 12}'{n % 12}\"" for n in N], "not read as numbers or dates: 'x'"),

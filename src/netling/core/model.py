@@ -83,6 +83,7 @@ class Interface:
     flash: int | None = None  # the budget that it was trained for
     labels: dict[int, Array64] = field(default_factory=dict)  # of each slot whose numbers are names, such as of shops
     background: Array64 | None = None  # (rows, slots): made-up rows like those of training
+    marks: tuple[str, ...] = ()  # numbers that were read as missing in the inputs' tables
 
     @property
     def is_table(self) -> bool:

@@ -34,6 +34,7 @@ def rules(interface: Interface, missing: str = "") -> list[str]:
     kinds = {slot.kind for slot in interface.slots}
     gap = missing or "NaN"
     sentences = [f"Inputs are raw values, in the units of the training table. A missing value is {gap}."]
+    sentences += _marks(interface, gap)
     if "category" in kinds:
         sentences.append(f"A category is its index. One that is not listed counts as missing: give {gap}.")
     if any(isinstance(slot, TimeOfDay) for slot in interface.slots):
@@ -42,6 +43,13 @@ def rules(interface: Interface, missing: str = "") -> list[str]:
         sentences.append("A date is the days since the midnight that starts its slot's origin; 06:00 adds 0.25.")
     outputs = "the probability of each class" if interface.classes else "in the units of the training table"
     return [*sentences, f"Outputs are {outputs}.", *(scaled if missing else []), *_threshold(interface)]
+
+
+def _marks(interface: Interface, gap: str) -> list[str]:
+    if not interface.marks:
+        return []
+    marks = listed(interface.marks, last=" or ")
+    return [f"Where a table has {marks} for a missing value, give {gap}: here {marks} would count as a value."]
 
 
 def _threshold(interface: Interface) -> list[str]:
@@ -62,6 +70,7 @@ def listing(interface: Interface, missing: str = "", scales: Scales | None = Non
         lines.append(f"  {at} {slot.name}{_coding(slot)}{_times(input_scales[at])}")
     if len(interface.slots) > MOST_LISTED:
         lines.append(f"  and {interface.inputs - MOST_LISTED:,} more, listed in the file")
+    lines += _marks(interface, missing or "NaN")
     if interface.classes:
         lines.append(f"Outputs: the probabilities of {listed(interface.classes)}{_times(output_scales[0])}")
         lines += _threshold(interface)

@@ -1,7 +1,7 @@
 """A large table's inputs, left where they lie: in the user's array, or in a frame that has more rows."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,10 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from netling.tables.columns.arrays import stored_values
-from netling.tables.columns.cells import frame_of, nameless
+from netling.tables.columns.cells import frame_of, nameless, without_marks
 from netling.tables.columns.frames import Frame, read_frame
-from netling.tables.columns.marks import note_probable_mark
-from netling.tables.columns.notes import Notes
+from netling.tables.columns.number_marks import Marks
 from netling.tables.columns.schema import Column, Schema
 
 MOST_COPIED = 10_000_000  # cells of a table whose columns and rows are simply copied
@@ -44,6 +43,7 @@ class _Borrowed:
     rows: Rows | None  # None for all
     height: int
     whole: Inputs | None = None  # the sources as one frame, which gives a few rows much faster
+    marks: Mapping[str, Marks] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[str]:
@@ -56,15 +56,17 @@ class _Borrowed:
     def get_column(self, name: str) -> pl.Series:
         source = self.sources[name]
         if isinstance(source, pl.Series):
-            return source if self.rows is None else source[self.rows]
-        return pl.Series(name, stored_values(source if self.rows is None else source[self.rows])[1])
+            column = source if self.rows is None else source[self.rows]
+        else:
+            column = pl.Series(name, stored_values(source if self.rows is None else source[self.rows])[1])
+        return without_marks(column, self.marks[name].missing) if name in self.marks else column
 
     def __iter__(self) -> Iterator[pl.Series]:
         return map(self.get_column, self.sources)
 
     def __getitem__(self, key: Rows) -> Inputs:
         rows = key if self.rows is None else self.rows[key]
-        return _Borrowed(self.sources, rows, len(rows)) if self.whole is None else rows_of(self.whole, rows)
+        return replace(self, rows=rows, height=len(rows)) if self.whole is None else rows_of(self.whole, rows)
 
 
 def rows_of(inputs: Inputs, rows: Rows) -> Inputs:
@@ -80,7 +82,15 @@ def without(inputs: Inputs, names: Collection[str]) -> Inputs:
     if not isinstance(inputs, _Borrowed):
         return frame_of([column for column in inputs if column.name not in names], inputs.height)
     kept = {name: source for name, source in inputs.sources.items() if name not in names}
-    return _Borrowed(kept, inputs.rows, inputs.height)
+    return replace(inputs, sources=kept, whole=None)
+
+
+def with_gaps(inputs: Inputs, marks: Mapping[str, Marks]) -> Inputs:
+    """In place of the numbers that stand for one."""
+    if not isinstance(inputs, _Borrowed):
+        columns = [without_marks(each, marks[each.name].missing) if each.name in marks else each for each in inputs]
+        return frame_of(columns, inputs.height)
+    return replace(inputs, whole=None, marks=marks)
 
 
 def piece_rows(width: int) -> int:
@@ -111,16 +121,13 @@ def read_in_place(frame: Frame) -> tuple[Inputs, Schema, list[str]]:
     if frame.rows * len(frame.columns) <= MOST_COPIED:
         return read_frame(frame)
     numbers = {}
-    notes = Notes()
     for name, given in frame.columns.items():
-        if isinstance(given, np.ndarray) and given.dtype.kind in "fiu":
-            values = np.ascontiguousarray(stored_values(given)[1])
-            if not np.isinf(values).any():  # `read_frame` deals with those
-                numbers[name] = given
-                note_probable_mark(name, values, notes, in_python=True)
+        # `read_frame` deals with infinities.
+        if isinstance(given, np.ndarray) and given.dtype.kind in "fiu" and not np.isinf(stored_values(given)[1]).any():
+            numbers[name] = given
     others = {name: given for name, given in frame.columns.items() if name not in numbers}
     read, schema, doubts = read_frame(replace(frame, columns=others))
     kinds = {column.name: column for column in schema.columns}
     schema = replace(schema, columns=tuple(kinds.get(name) or Column(name, "number") for name in frame.columns))
     sources = {name: numbers[name] if name in numbers else read.get_column(name) for name in frame.columns}
-    return _Borrowed(sources, None, frame.rows), schema, notes.warnings() + doubts
+    return _Borrowed(sources, None, frame.rows), schema, doubts

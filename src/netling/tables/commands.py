@@ -32,7 +32,7 @@ from netling.tables.intervals import COVERAGE
 from netling.tables.leaks import probable_leaks
 from netling.tables.model import TableModel, positive_class, threshold_for
 from netling.tables.scoring import Assessment
-from netling.tables.selection import labelled_rows, select
+from netling.tables.selection import check_marks, labelled_rows, select
 from netling.tables.series import Timeline, find_timeline
 from netling.tables.wording import interval_notes, rare_class_notes, unscored_notes
 
@@ -235,6 +235,7 @@ def read_labelled(
 
 
 def _labelled(table: Table, schema: Schema, classes: Sequence[Label]) -> tuple[Examples, list[str]]:
+    check_marks(table, schema.targets, are_classes=bool(classes))
     labelled, left_out = labelled_rows(table, schema.targets)
     notes = [*table.notes, *left_out]
     frame = table.frame.filter(labelled)

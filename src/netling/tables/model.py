@@ -23,7 +23,9 @@ from netling.engine import can_compile, program_runner
 from netling.equations import Values
 from netling.errors import NetlingError
 from netling.tables.columns.frames import Frame, are_named, as_frame
+from netling.tables.columns.marks import marks_as_numbers
 from netling.tables.columns.notes import warn_caller
+from netling.tables.columns.number_marks import spelled
 from netling.tables.columns.schema import Column, Schema
 from netling.tables.columns.slots import SlotReader, Standardizer
 from netling.tables.features.blocks import feature_names
@@ -165,7 +167,14 @@ class TableModel:
             flash=self.budget.flash if self.budget else None,
             labels=self.transform.labels if self.transform else {},
             background=self.background,
+            marks=tuple(map(spelled, sorted(self._input_marks))),
         )
+
+    @property
+    def _input_marks(self) -> set[float]:
+        numbers = [column for column in self.input_schema.columns if column.kind == "number"]
+        given = marks_as_numbers(self.input_schema.missing)
+        return {mark for column in numbers for mark in (*given, *column.missing) if np.isfinite(mark)}
 
     @property
     def positive(self) -> int | None:

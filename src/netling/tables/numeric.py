@@ -11,6 +11,7 @@ from netling.core.files import PathLike
 from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError
 from netling.tables.columns.cells import nameless
+from netling.tables.columns.number_marks import Marks, spelled
 from netling.tables.files import ReadOptions, Table, read_table
 from netling.tables.selection import select
 
@@ -22,9 +23,11 @@ def _numbers(table: Table, names: Sequence[str]) -> Array64:
     for name, column in zip(names, columns, strict=True):
         wrong = column.is_null() | (not column.dtype.is_numeric())
         if wrong.any():
+            marks = table.marks.get(name, Marks()).met
+            keep = f" To keep {listed(map(spelled, marks))} as a value, use --numeric {shown(name)}." if marks else ""
             raise NetlingError(
                 f"{table.origin.at(table.lines[wrong.arg_true()[0]])}: column {shown(name)} needs a number, as a "
-                "plain net takes nothing else. For text and gaps, use netling train."
+                f"plain net takes nothing else. For text and gaps, use netling train.{keep}"
             )
     return np.column_stack([column.to_numpy() for column in columns]).astype(np.float64)
 

@@ -11,6 +11,7 @@ from netling.core.words import counted, listed, shown
 from netling.errors import NetlingError, one_of
 from netling.tables.borrowed import Inputs
 from netling.tables.columns.cells import frame_of, nameless
+from netling.tables.columns.number_marks import Marks, target_in_doubt
 from netling.tables.files.names import find_column
 from netling.tables.files.reading import Table
 
@@ -71,6 +72,7 @@ def select(
     frame = table.frame if labelled.all() else table.frame.filter(labelled)
     answers = {name: nameless(frame[name]) for name in chosen}
     task = _choose_task(answers, task, notes)
+    check_marks(table, chosen, are_classes=task == "classification")
     if task == "classification":  # 1.0 and 1 are one label
         answers = {name: v.cast(pl.Int64) if _is_whole(v) else v for name, v in answers.items()}
 
@@ -95,6 +97,17 @@ def select(
         ignored=ignored,
         notes=tuple(notes),
     )
+
+
+def check_marks(table: Table, targets: Sequence[str], *, are_classes: bool) -> None:
+    """Refuse a target with a number that may be a gap or a value."""
+    for name in targets:
+        marks = table.marks.get(name, Marks())
+        doubtful = [marks.doubtful] if marks.doubtful else []
+        if are_classes:  # 99 or 999 often stands for "other", so it may be kept unasked, but not dropped
+            doubtful = [mark for mark in doubtful if mark < 0] + [mark for mark in marks.met if mark > 0]
+        if doubtful:
+            raise NetlingError(target_in_doubt(name, doubtful[0], in_python=False))
 
 
 def unusable(frame: Inputs) -> dict[str, str]:

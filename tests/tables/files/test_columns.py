@@ -149,10 +149,10 @@ def test_case_that_may_carry_meaning_asks(read, refusal):
 
 
 def test_a_probable_missing_mark_is_named(read):
-    text = file_of(*(f"{n},5" for n in range(20)), "-200", "-200,0", separator=";")
+    text = file_of(*(f"{n},5" for n in range(20)), "-200", "-200,0", "-200", separator=";")
     assert "--missing=-200" in read(text).notes[-1]
     table = read(text, missing="-200")
-    assert table.frame["x"].null_count() == 2
+    assert table.frame["x"].null_count() == 3
     assert "--missing" not in " ".join(table.notes)
 
 

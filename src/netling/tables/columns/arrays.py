@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from netling.errors import NetlingError
 from netling.tables.columns.labels import respellings
 from netling.tables.columns.marks import marks_as_numbers
+from netling.tables.columns.number_marks import is_mark
 from netling.tables.columns.schema import Column
 
 
@@ -175,6 +176,8 @@ def read_stored(values: NDArray[Any] | Coded, column: Column, missing: tuple[str
         return values / column.hours if column.hours else None
     if kind == "number" and missing:
         values = np.where(np.isin(values, marks_as_numbers(missing)), np.nan, values)
+    if kind == "number" and column.missing:
+        values = np.where(is_mark(values, column.missing), np.nan, values)
     if column.span and column.may_be_fractions(np.fmax.reduce(np.abs(values), initial=0)):
         return None
     return None if np.isinf(values).any() else values

@@ -7,6 +7,7 @@ import polars as pl
 
 from netling.core.words import shown
 from netling.errors import NetlingError
+from netling.tables.columns.number_marks import is_mark
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,11 @@ def nameless(column: pl.Series) -> pl.Series:
 def only_where(values: pl.Series, keep: pl.Series) -> pl.Series:
     """`values` with nulls wherever `keep` does not hold."""
     return values.zip_with(keep.fill_null(False), values.clear(1))
+
+
+def without_marks(values: pl.Series, marks: Sequence[float]) -> pl.Series:
+    """`values` with nulls in place of these numbers."""
+    return only_where(nameless(values), pl.Series(~is_mark(values.to_numpy(), marks))).alias(values.name)
 
 
 def frame_of(columns: Sequence[pl.Series], rows: int) -> pl.DataFrame:

@@ -16,7 +16,6 @@ from netling.core.forks import polars_would_hang, require_polars
 from netling.core.words import listed, shown
 from netling.errors import NetlingError
 from netling.tables.columns.arrays import Coded, has_numbers, read_stored, stored_values, with_plain_gaps
-from netling.tables.columns.marks import note_probable_mark
 from netling.tables.columns.names import match_columns
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Column, Conventions, Schema
@@ -295,8 +294,6 @@ def read_frame(frame: Frame, expected: Schema | None = None) -> tuple[pl.DataFra
         if kind in ("text", "flag") or np.isinf(stored := np.ascontiguousarray(stored)).any():
             continue
         typed[name] = _series(stored), Column(name, "time" if kind == "duration" else kind)
-        if kind == "number":
-            note_probable_mark(name, stored, notes, in_python=True)
     coded = {name: given for name, given in frame.columns.items() if isinstance(given, Coded)}
     wanted = {name: Column(name, "text") for name, given in coded.items() if given.categorical}
     parsed, conventions = _parse(frame, [name for name in frame.columns if name not in typed], wanted, None, notes)

@@ -11,11 +11,11 @@ from netling.core.words import listed, shown
 from netling.errors import NetlingError
 from netling.tables.columns.arrays import as_moments
 from netling.tables.columns.categories import find_categories, read_categories
-from netling.tables.columns.cells import AmbiguousError, Cells, only_where
+from netling.tables.columns.cells import AmbiguousError, Cells, only_where, without_marks
 from netling.tables.columns.dates import guess_moment, read_dates, read_times
 from netling.tables.columns.formulas import unguard
 from netling.tables.columns.labels import MAX_CATEGORIES, spelling_key
-from netling.tables.columns.marks import AMONG_VALUES, FLAG, PADDING, marks_as_numbers, note_probable_mark
+from netling.tables.columns.marks import AMONG_VALUES, FLAG, PADDING, marks_as_numbers
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.numbers import Numbers, has_leading_zeros, plain_numbers, read_numbers, split_units
 from netling.tables.columns.schema import DAYS_IF_DURATION, FRACTION, HOURS_IN, Column, Conventions, Schema
@@ -236,7 +236,7 @@ class ColumnReader:
         filled.refuse_any(bare.unread(values), fault, could_be_text=wanted is None)
         if had_unit.any() and trained != FRACTION:
             self.notes.gather("Read without their unit", f"{shown(cells.name)} ({unit})")
-        column = Column(cells.name, "number", unit=trained or unit)
+        column = Column(cells.name, "number", unit=trained or unit, missing=wanted.missing if wanted else ())
         return self._finish_numbers(cells, numbers._replace(values=values), column, had_unit)
 
     def _note_digits(self, cells: Cells, bare: Cells, values: pl.Series) -> None:
@@ -292,13 +292,11 @@ class ColumnReader:
             column = Column(cells.name, "number", unit=FRACTION)
         if marks := marks_as_numbers(self.missing):
             values = only_where(values, ~values.cast(pl.Float64).is_in(marks))
+        if column.missing:
+            values = without_marks(values, column.missing)
         if values.dtype == pl.Float64 and not values.is_finite().all():
             values = values.fill_nan(None)
             cells.refuse_any(values.is_infinite(), "infinite")
-        if self.training:
-            note_probable_mark(
-                cells.name, cells.by_row(values).to_numpy(), self.notes, in_python=cells.origin.in_python
-            )
         return self._finish(cells, values, column)
 
     def _in_percent(self, cells: Cells, values: pl.Series, column: Column, had_unit: pl.Series | None) -> pl.Series:
@@ -307,7 +305,8 @@ class ColumnReader:
             values = values.cast(pl.Float64)
             return (100 * values).round_sig_figs(15).zip_with(cells.lines.is_in(cells.percent_lines), values)
         bare = values if had_unit is None else only_where(values, ~had_unit)
-        bare = only_where(bare, ~bare.cast(pl.Float64).is_in([0.0, math.nan, *marks_as_numbers(self.missing)]))
+        marks = [*marks_as_numbers(self.missing), *column.missing]
+        bare = only_where(bare, ~bare.cast(pl.Float64).is_in([0.0, math.nan, *marks]))
         largest = cast(float | None, bare.abs().max()) or 0.0
         if cells.percent_lines is None and 0 < largest <= 1:
             _, opening = cells.first(bare.is_not_null())

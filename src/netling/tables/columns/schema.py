@@ -1,10 +1,14 @@
 """What a model remembers of its training table, so that later ones are read the same way."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from netling.errors import NetlingError, one_of
+
+if TYPE_CHECKING:  # the commands' help imports this file, and should not wait for NumPy
+    from netling.tables.columns.number_marks import Marks
 
 FRACTION = "fraction"  # the unit of a workbook's percentages, where 85% is 0.85
 DAYS_IF_DURATION = "days, if a duration"  # the unit of any number in a model of format 1 that was fitted in Python
@@ -27,6 +31,8 @@ class Column:
     """What stood beside every number, such as "%" or "kg"."""
     span: tuple[float, float, float] | None = None
     """The lowest, middle and highest percentage of training. A model's slots keep them, so they are not saved here."""
+    missing: tuple[float, ...] = ()
+    """Numbers that stand for a gap in this column."""
 
     def __post_init__(self) -> None:
         one_of("A column's kind", self.kind, ("number", "text", "date", "time"))
@@ -72,6 +78,8 @@ class Schema(Conventions):
     targets: tuple[str, ...] = ()
     """The columns of `order` that such a file may leave out."""
     header: bool = True
+    numeric: tuple[str, ...] = ()
+    """The columns whose numbers the user has said to be values, however much one looks like a mark."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -88,22 +96,26 @@ class Schema(Conventions):
         columns = tuple(known[name] for name in dict.fromkeys(names))
         return replace(self, columns=columns, targets=self.targets if targets is None else tuple(targets))
 
+    def with_marks(self, marks: Mapping[str, Marks]) -> Schema:
+        columns = (replace(c, missing=marks[c.name].missing) if c.name in marks else c for c in self.columns)
+        return replace(self, columns=tuple(columns))
+
     def to_json(self) -> dict[str, Any]:
         return _with_lists(self) | {"columns": [_with_lists(column) for column in self.columns]}
 
     @classmethod
     def from_json(cls, data: object) -> Schema:
         """Rebuild what `to_json` gave. Model files come from anywhere, so nothing is taken on trust."""
-        fields = _checked(data, _SCHEMA_FIELDS)
-        columns = tuple(Column(**_checked(column, _COLUMN_FIELDS)) for column in fields.pop("columns"))
+        fields = _checked(data, _SCHEMA_FIELDS, newer="numeric")
+        columns = tuple(Column(**_checked(column, _COLUMN_FIELDS, newer="missing")) for column in fields.pop("columns"))
         return cls(columns, **fields)
 
 
-_TEXTS = "a list of texts"
-_COLUMN_FIELDS = {"name": str, "kind": str, "labels": _TEXTS, "unit": str}
+_TEXTS, _NUMBERS = "a list of texts", "a list of numbers"
+_COLUMN_FIELDS = {"name": str, "kind": str, "labels": _TEXTS, "unit": str, "missing": _NUMBERS}
 _SCHEMA_FIELDS = (
     {"columns": list, "header": bool}
-    | dict.fromkeys(("order", "targets", "missing"), _TEXTS)
+    | dict.fromkeys(("order", "targets", "missing", "numeric"), _TEXTS)
     | dict.fromkeys(("decimal", "dates", "case"), str | None)
 )
 
@@ -113,13 +125,16 @@ def _with_lists(record: Column | Schema) -> dict[str, Any]:
     return {key: list(value) if isinstance(value, tuple) else value for key, value in fields.items()}
 
 
-def _checked(data: object, types: dict[str, Any]) -> dict[str, Any]:
+def _checked(data: object, types: dict[str, Any], newer: str) -> dict[str, Any]:
+    """Format 1 lacks the `newer` field."""
     damaged = "The stored description of the training file is damaged"
-    if not isinstance(data, dict) or data.keys() != types.keys():
+    if not isinstance(data, dict) or data.keys() | {newer} != types.keys():
         raise NetlingError(f"{damaged}: expected the fields {', '.join(types)}. Train the model again.")
     for key, value in data.items():
         if types[key] is _TEXTS:
             fits = isinstance(value, list) and all(isinstance(item, str) for item in value)
+        elif types[key] is _NUMBERS:
+            fits = isinstance(value, list) and all(isinstance(item, float) and math.isfinite(item) for item in value)
         else:
             fits = isinstance(value, types[key])
         if not fits:

@@ -17,6 +17,7 @@ from netling.tables.columns.arrays import Coded
 from netling.tables.columns.frames import Columns, Frame, read_values
 from netling.tables.columns.labels import MAX_CATEGORIES, respellings
 from netling.tables.columns.marks import marks_as_numbers
+from netling.tables.columns.number_marks import is_mark
 from netling.tables.columns.schema import Schema
 
 if TYPE_CHECKING:
@@ -149,6 +150,10 @@ class SlotReader:
         marked = bool(marks_as_numbers(schema.missing))
         plain = [column.kind == "number" and not column.unit and not marked for column in schema.columns]
         self._numbers = np.flatnonzero(plain)
+        self._marks = {  # and which of those columns each counts in
+            mark: np.array([mark in schema.columns[place].missing for place in self._numbers], bool)
+            for mark in {mark for column in schema.columns for mark in column.missing}
+        }
         self._codes = {
             place: _Codes(slot, schema.columns[place].labels, schema.missing)
             for place, slot in enumerate(slots)
@@ -193,6 +198,8 @@ class SlotReader:
                 cells = cells.astype(np.float64)
         if cells.dtype.kind == "O" or np.count_nonzero(np.isinf(cells)):
             return list(self._numbers.tolist())
+        for mark, counts in self._marks.items():
+            cells = np.where(is_mark(cells, [mark]) & counts, np.nan, cells)
         rows.T[self._numbers] = cells.T
         return []
 

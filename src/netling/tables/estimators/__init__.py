@@ -13,7 +13,8 @@ from netling.errors import NetlingError, missing_extra
 from netling.tables.borrowed import Inputs
 from netling.tables.columns.arrays import with_plain_gaps
 from netling.tables.columns.frames import are_named
-from netling.tables.examples import Examples, find_classes
+from netling.tables.estimators.marking import has_targets, target_marks
+from netling.tables.examples import Examples, amounts, find_classes
 from netling.tables.files.names import made_unique
 from netling.tables.fit.streaming import Stream
 from netling.tables.intervals import COVERAGE
@@ -22,7 +23,7 @@ from netling.tables.model import TableModel
 try:
     from sklearn.base import ClassifierMixin, RegressorMixin
     from sklearn.utils.multiclass import type_of_target
-    from sklearn.utils.validation import column_or_1d
+    from sklearn.utils.validation import check_is_fitted, column_or_1d
 except ImportError:
     raise ImportError(missing_extra("Classifier and Regressor need scikit-learn", "sklearn")) from None
 
@@ -43,6 +44,8 @@ _ARGUMENTS = """
         progress: Show a progress bar.
         split: "time" to hold out stretches of rows while choosing, "random" for single rows. By default it is
             "time" if the rows look like a series.
+        missing: Numbers that stand for a gap, such as -999, or () for none. By default those are taken that clearly
+            do. A Regressor leaves out the rows that have one in y.
 
     Attributes:
         model_: The `TableModel`, with its slots, feature blocks and members.
@@ -78,9 +81,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         threads: int | None = None,
         progress: bool = False,
         split: str | None = None,
+        missing: float | Sequence[float] | None = None,
     ) -> None:
-        shared = {"epochs": epochs, "time_limit": time_limit, "random_state": random_state, "threads": threads}
-        super().__init__(hidden, activation=activation, flash=flash, progress=progress, split=split, **shared)
+        shared: dict[str, Any] = {"epochs": epochs, "time_limit": time_limit, "random_state": random_state}
+        shared |= {"threads": threads, "split": split, "missing": missing}
+        super().__init__(hidden, activation=activation, flash=flash, progress=progress, **shared)
         self.class_weight = class_weight
         self.threshold = threshold
 
@@ -138,6 +143,14 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def partial_fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on from the present weights, for one epoch of these rows."""
         return self._partial_fit(X, y, sample_weight)
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R², on the rows whose targets are not marked as missing."""
+        check_is_fitted(self)
+        marks = target_marks(self.model_.full_schema, self.model_.targets)
+        if any(marks) and not (known := has_targets(amounts(_array(y)), marks)).all():
+            sample_weight = known * (1.0 if sample_weight is None else np.asarray(sample_weight))
+        return float(super().score(X, y, sample_weight))
 
     def predict_interval(self, X: Any, coverage: float = COVERAGE) -> tuple[Array64, Array64]:
         """Low and high ends, shaped like `predict`'s answer, between which about this share of new targets lie."""

@@ -1,7 +1,9 @@
 """What both estimators share: scikit-learn's conventions around a table model."""
 
 import copy
+import math
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -46,6 +48,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         threads: int | None = None,
         progress: bool = False,
         split: str | None = None,
+        missing: float | Sequence[float] | None = None,
     ) -> None:
         self.hidden = hidden
         self.activation = activation
@@ -56,6 +59,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.threads = threads
         self.progress = progress
         self.split = split
+        self.missing = missing
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -103,7 +107,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return getattr(self, "threshold", None)
 
     def _learner(self) -> FrameLearner:
-        return FrameLearner(self._recipe(), self._examples, type(self).__name__, self.split, self._threshold)
+        name = type(self).__name__
+        return FrameLearner(self._recipe(), self._examples, name, self.split, self._threshold, self._marks())
+
+    def _marks(self) -> tuple[float, ...] | None:
+        if self.missing is None:
+            return None
+        marks = np.ravel(np.array(self.missing, object)).tolist()
+        if not all(isinstance(mark, Real) and not math.isinf(mark) for mark in marks):
+            raise NetlingError(f"missing must be a number such as -999, a list of them, or (); found {self.missing!r}.")
+        return tuple(float(mark) for mark in marks if not math.isnan(mark))
 
     def _recipe(self) -> Recipe:
         given = self.random_state

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from netling.errors import NetlingError
 from netling.tables.borrowed import read_in_place
 from netling.tables.columns.frames import Frame, read_frame
 from netling.tables.columns.schema import Schema
+from netling.tables.estimators.marking import has_targets, marked, target_marks
 from netling.tables.examples import Examples
 from netling.tables.fit.fitting import fit
 from netling.tables.fit.recipe import Recipe
@@ -32,21 +34,23 @@ class FrameLearner:
     name: str  # of the estimator, for messages
     split: str | None
     threshold: float | None
+    missing: tuple[float, ...] | None
 
     def fit(
         self, frame: Frame, y: Any, weights: Any, groups: Any, validation: tuple[Any, ...] | None, progress: bool
     ) -> tuple[TableModel, list[str]]:
         inputs, schema, doubts = read_in_place(frame)
-        examples = self.examples_of(inputs, y, weights, groups)
+        examples, schema = marked(self.examples_of(inputs, y, weights, groups), schema, self.missing, doubts)
+        marks = target_marks(schema, examples.targets)
         threshold = threshold_for(examples.classes, positive_class(examples.prior()), self.threshold)
         ignored = unusable(examples.inputs)
         doubts += unread_numbers(examples.inputs, ignored)
         examples = examples.without(ignored)
-        examples = self._tamed(examples, weights, "row", doubts)
+        examples = self._tamed(examples, weights, marks, "row", doubts)
         if timeline := find_timeline(examples, split=self.split):
             examples = replace(examples, times=timeline.times)
         doubts += probable_leaks(examples, timeline.column if timeline else None)
-        schema = schema.narrow(examples.inputs.columns)
+        schema = schema.narrow([*examples.inputs.columns, *compress(examples.targets, marks)])
         held_out = None if validation is None else self._validation(validation, frame, schema, examples, doubts)
         with progress_bar("Training", progress) as report:
             model = fit(examples, self.recipe, held_out, report)
@@ -58,16 +62,24 @@ class FrameLearner:
     def _validation(
         self, given: tuple[Any, ...], frame: Frame, schema: Schema, examples: Examples, doubts: list[str]
     ) -> Examples:
+        marks = target_marks(schema, examples.targets)
+        schema = schema.narrow(examples.inputs.columns)
         other = given[0].matched(list(frame.columns), schema.names, self.name)
         weights = given[2] if len(given) == 3 else None
         held_out = self.examples_of(read_frame(other, schema)[0], given[1], weights, None, examples.classes)
         if held_out.answers.shape[1:] != examples.answers.shape[1:]:
             raise NetlingError("The validation set must have as many targets as y.")
-        return self._tamed(held_out, weights, "validation row", doubts)
+        return self._tamed(held_out, weights, marks, "validation row", doubts)
 
-    def _tamed(self, examples: Examples, weights: Any, noun: str, doubts: list[str]) -> Examples:
-        """Without wild targets, which it names in `doubts`. The user's count of rows includes those of weight 0."""
+    def _tamed(
+        self, examples: Examples, weights: Any, marks: Sequence[tuple[float, ...]], noun: str, doubts: list[str]
+    ) -> Examples:
+        """Without marked targets, and wild ones, which it names in `doubts`. The user counts rows of weight 0 too."""
         given = np.arange(len(examples)) if weights is None else np.flatnonzero(np.asarray(weights))
+        if not (known := has_targets(examples.answers, marks)).all():
+            if not known.any():
+                raise NetlingError(f"Every {noun} has a target that is marked as missing. Give rows with values.")
+            examples, given = examples.take(np.flatnonzero(known)), given[known]
         tame, notes = tame_rows(examples, self.recipe, lambda row: f"{noun} {given[row]} (counting from 0)")
         doubts += notes
         return examples.take(tame) if notes else examples
@@ -83,9 +95,21 @@ class FrameLearner:
     ) -> tuple[TableModel, Stream | None, list[str]]:
         """For one epoch of a batch. Without a model, it starts one."""
         inputs, schema, doubts = read_frame(frame, _schema_for(frame, model, stream) if model else None)
-        examples = self.examples_of(inputs, y, weights, None, classes).weighted_by_class(self.recipe.class_weight)
-        model, stream = learn_batch(model, stream, examples, self.recipe)
-        others = [column for column in model.full_schema.columns if column.name not in inputs]
+        examples = self.examples_of(inputs, y, weights, None, classes)
+        if model:
+            marks = target_marks(model.full_schema, model.targets)
+        else:
+            examples, schema = marked(examples, schema, self.missing, doubts)
+            marks = target_marks(schema, examples.targets)
+        known = has_targets(examples.answers, marks)
+        if not known.any():
+            if not model:
+                raise NetlingError("Every row has a target that is marked as missing. Begin with rows that have one.")
+            return model, stream, doubts
+        examples = examples if known.all() else examples.take(np.flatnonzero(known))
+        model, stream = learn_batch(model, stream, examples.weighted_by_class(self.recipe.class_weight), self.recipe)
+        read = set(schema.names)
+        others = [column for column in model.full_schema.columns if column.name not in read]
         return replace(model, schema=replace(schema, columns=(*schema.columns, *others))), stream, doubts
 
 

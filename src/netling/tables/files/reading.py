@@ -11,8 +11,10 @@ from netling.core.files import PathLike
 from netling.core.forks import require_polars
 from netling.core.words import shown
 from netling.errors import NetlingError
-from netling.tables.columns.cells import Cells, Origin, frame_of, nameless
+from netling.tables.columns.cells import Cells, Origin, frame_of, nameless, without_marks
+from netling.tables.columns.names import match_columns
 from netling.tables.columns.notes import Notes
+from netling.tables.columns.number_marks import Marks, find_marks, note_marks
 from netling.tables.columns.reader import ColumnReader
 from netling.tables.columns.schema import Column, Schema
 from netling.tables.files.delimited import read_delimited
@@ -41,6 +43,8 @@ class Table:
     sources: Mapping[str, str]
     """The column of `cells` that each column of `frame` came from."""
     load_cells: Callable[[], pl.DataFrame] = field(repr=False)
+    marks: Mapping[str, Marks] = field(default_factory=dict)
+    """The numbers that were found to stand for a gap, or that may, by column."""
 
     @cached_property
     def cells(self) -> pl.DataFrame:
@@ -94,8 +98,15 @@ def read_table(
     reader = ColumnReader(options, expected, notes)
     typed = reader.read_all([cells_of(key) for key in sources if key not in skipped], wanted)
     typed |= {key: (cells[key], Column(key, "text")) for key in skipped}
+    numeric = _vouched_for(sources, options, expected)
+    # A model notices a new mark among its inputs, by their ranges. In a target it would spoil the score unseen.
+    examined = (key for key in (expected.targets if expected else sources) if key in typed and key not in numeric)
+    marks = find_marks((key, typed[key][0].to_numpy()) for key in examined if typed[key][1].kind == "number")
+    note_marks(marks, notes, in_python=False)
+    typed |= {key: (without_marks(typed[key][0], each.missing), typed[key][1]) for key, each in marks.items()}
     columns = tuple(typed[key][1] for key in sources)
-    schema = Schema(columns, tuple(all_names), header=grid.headings is not None, **reader.conventions())
+    header = grid.headings is not None
+    schema = Schema(columns, tuple(all_names), header=header, numeric=numeric, **reader.conventions()).with_marks(marks)
     if expected and origin.separator != ";":  # a decimal comma is written back only into a file like it
         schema = replace(schema, decimal=reader.decimal.in_use())
     return Table(
@@ -107,6 +118,7 @@ def read_table(
         headings=tuple(grid.headings[position] for position in names) if grid.headings else tuple(all_names),
         sources=sources,
         load_cells=load_cells,
+        marks=marks,
     )
 
 
@@ -135,6 +147,12 @@ def _read_grid(
     if grid.cells.is_empty():
         raise no_data(name)
     return grid, origin
+
+
+def _vouched_for(sources: Mapping[str, str], options: ReadOptions, expected: Schema | None) -> tuple[str, ...]:
+    """The columns that --numeric names, or named in training."""
+    named = {key for name in options.numeric for key in match_columns(list(sources), [name]).values()}
+    return tuple(key for key in sources if key in named or (expected and key in expected.numeric))
 
 
 def _forced_kinds(names: Sequence[str], options: ReadOptions) -> dict[str, Column]:
