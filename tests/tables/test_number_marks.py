@@ -111,6 +111,8 @@ def test_a_mark_that_columns_share_counts_wherever_it_cannot_be_a_value():
     }
     found = find_marks(columns.items())
     assert {name: marks.missing for name, marks in found.items()} == dict.fromkeys([*columns][:-1], (-200,))
+    one_row = {name: among(values, -200, times=1) for name, values in {"co": CO, "t": CELSIUS, "rh": HUMIDITY}.items()}
+    assert [*find_marks(one_row.items()).values()] == [Marks((-200,), {-200: 1})] * 3
     losses = {f"stock {n}": among(CELSIUS / 10, -100) for n in range(5)}
     assert not any(marks.missing for marks in find_marks(losses.items()).values())
 

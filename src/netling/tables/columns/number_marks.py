@@ -153,12 +153,12 @@ def find_marks(columns: Iterable[tuple[str, NDArray[Any]]], given: tuple[float, 
     if given is not None:
         return {name: Marks(given) for name, _ in columns} if given else {}
     surveys = {name: _Survey(values) for name, values in columns}
-    suggested = [(each, number) for each in surveys.values() for number in each.apart if each.suggests(number)]
-    witnesses = Counter(number for _, number in suggested)
+    sightings = [(each, number) for each in surveys.values() for number in each.apart if each.distinct > 1]
+    witnesses = Counter(number for _, number in sightings)  # once in each will do, as where a logger failed once
     against = Counter(number for each in surveys.values() for number in each.ordinary)
     clear = {
         number
-        for each, number in suggested
+        for each, number in sightings
         if each.proves(number) or (witnesses[number] >= max(SHARED, 2 * against[number]) and each.supports(number))
     }
     found = {}
