@@ -16,6 +16,7 @@ from netling.engine.simd.cpu import LANES
 from netling.engine.simd.pointers import CACHE_LINE, Floats, as_floats, no_ints
 from netling.engine.simd.primitives import inline
 from netling.engine.simd.system import flush_denormals, prefetch, restore_float_mode
+from netling.engine.simd.tiles import WIDEST
 from netling.engine.simd.transposing import Chosen, transpose
 
 AHEAD = 32  # inputs; the processor streams in longer blocks by itself
@@ -57,13 +58,19 @@ def _predict(net: VectorWorkspace, parameters: Floats, inputs: Floats, outputs: 
     return finite
 
 
+def _capacity(architecture: Architecture) -> int:
+    """With runs of 8 vectors, a tile that is 2 wide would use only a quarter of the nearest cache's sets."""
+    size = block_size(architecture)
+    return 10 if (size, WIDEST) == (8, 2) else size
+
+
 class Predictor:
     """Gives one layer's outputs for any parameters of one architecture, from any thread."""
 
     def __init__(self, architecture: Architecture, layer: int) -> None:
         self._outputs = architecture.sizes[layer]
         self._work = work_per_row(architecture)
-        self._workspaces = Pool(lambda: new_workspace(architecture, block_size(architecture), depth=layer))
+        self._workspaces = Pool(lambda: new_workspace(architecture, _capacity(architecture), depth=layer))
 
     def __call__(self, parameters: Array, inputs: Array, threads: int | None = None) -> tuple[Array, bool]:
         """The outputs for contiguous float32 rows, and whether all inputs and outputs were finite."""
