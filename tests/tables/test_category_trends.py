@@ -13,6 +13,7 @@ import netling as nl
 from netling.core import storage
 from netling.tables.columns.slots import survey
 from netling.tables.examples import Examples
+from netling.tables.files import read_table
 from netling.tables.fit.flash import students
 from netling.tables.fit.trends import lines_along
 from netling.tables.packing import pack
@@ -148,7 +149,6 @@ def test_shops_may_be_numbers(numbers, slopes):
     assert rmse(truth[~past], fitted(X[past], y[past]).predict(X[~past])) < NOISE / 2
 
 
-@pytest.mark.filterwarnings("ignore:.*probably means missing")
 def test_a_shop_with_a_far_number_keeps_its_line_alone_and_in_a_batch():
     X, truth, y, past = chain([1, 2, 3, 4, 5, 87_654_321], [0.2, 1.5, -0.4, 0.9, 0.1, 2])
     model = fitted(X[past], y[past])
@@ -157,7 +157,6 @@ def test_a_shop_with_a_far_number_keeps_its_line_alone_and_in_a_batch():
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
-@pytest.mark.filterwarnings("ignore:.*probably means missing")
 @pytest.mark.parametrize(
     ("numbers", "fit_floats"),
     [([1, 2, 3, 87_654_321], True), (range(10**7, 10**7 + 4), True), ([1, 2, 10**8 + 1, 10**8 + 2], False)],
@@ -172,6 +171,19 @@ def test_an_export_keeps_long_numbers_apart_or_is_refused(numbers, fit_floats, t
     else:
         with pytest.raises(nl.NetlingError, match=r"cannot resolve column 'shop'.*categories"):
             model.export(tmp_path / "m.h")
+
+
+@pytest.mark.parametrize("first", [10**17, 10**19 + 5, 89 * 10**19])
+def test_numbers_too_long_for_float64_are_as_good_as_names(first, tmp_path):
+    named, _, y, past = chain(["a", "b", "c"], [0.2, 1.5, -0.4])
+    numbers = {name: first + at for at, name in enumerate("abc")}
+    X = named.assign(shop=np.array([numbers[name] for name in named["shop"]]))  # int64, uint64 or Python's own
+    expected = fitted(named[past], y[past], hidden=(4,)).predict(named[~past])
+    model = fitted(X[past], y[past], hidden=(4,))
+    assert model.predict(X[~past]) == pytest.approx(expected)
+    assert model.predict(X[-1:]) == pytest.approx(expected[-1], abs=0.01)
+    X.to_csv(tmp_path / "shops.csv", index=False)
+    assert read_table(tmp_path / "shops.csv").frame["shop"].to_list() == [str(number) for number in X["shop"]]
 
 
 def test_the_slopes_of_two_columns_add_up():

@@ -16,7 +16,7 @@ from netling.core.history import History, Outcome
 from netling.core.optimizers import LevenbergMarquardt, label
 from netling.core.scaling import Scaling, spread_of, target_scale
 from netling.core.state import State
-from netling.core.words import listed
+from netling.core.words import listed, noun_for
 from netling.engine import predictor
 from netling.errors import NetlingError
 from netling.network import Network, Run, sizing
@@ -225,7 +225,8 @@ def _with_stated_error(
     sentences = [f"That is {percents} of the standard deviation; on {given}"]
     if scope.discrete.any():
         columns = listed([str(column) for column in np.flatnonzero(scope.discrete)], 10)
-        sentences.append(f"It holds at the given values of X's column{'s' * int(scope.discrete.sum() > 1)} {columns}.")
+        noun = noun_for(int(scope.discrete.sum()), "column")
+        sentences.append(f"It holds at the given values of X's {noun} {columns}.")
     if scope.bounded:
         sentences.append("An input has a long tail, so it holds within the range of the cases.")
     worst = shares.argmax()

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from netling.tables.columns.arrays import stored_values
+from netling.tables.columns.arrays import is_plain, stored_values
 from netling.tables.columns.cells import frame_of, nameless, without_marks
 from netling.tables.columns.frames import Frame, read_frame
 from netling.tables.columns.number_marks import Marks
@@ -122,8 +122,7 @@ def read_in_place(frame: Frame) -> tuple[Inputs, Schema, list[str]]:
         return read_frame(frame)
     numbers = {}
     for name, given in frame.columns.items():
-        # `read_frame` deals with infinities.
-        if isinstance(given, np.ndarray) and given.dtype.kind in "fiu" and not np.isinf(stored_values(given)[1]).any():
+        if isinstance(given, np.ndarray) and given.dtype.kind in "fiu" and is_plain(given, stored_values(given)[1]):
             numbers[name] = given
     others = {name: given for name, given in frame.columns.items() if name not in numbers}
     read, schema, doubts = read_frame(replace(frame, columns=others))

@@ -7,7 +7,7 @@ from typing import cast
 
 import polars as pl
 
-from netling.core.words import counted, listed, shown
+from netling.core.words import counted, listed, noun_for, shown
 from netling.errors import NetlingError, one_of
 from netling.tables.borrowed import Inputs
 from netling.tables.columns.cells import frame_of, nameless
@@ -152,7 +152,7 @@ def labelled_rows(table: Table, targets: Sequence[str]) -> tuple[pl.Series, list
     if not labelled.any():
         raise NetlingError(f"Every row lacks a value for {which}. Give a table in which the target is filled in.")
     lines = table.lines.filter(~labelled).to_list()
-    where = f"{table.origin.row_word}{'s' if len(lines) > 1 else ''} {listed(lines, 5)}"
+    where = f"{noun_for(len(lines), table.origin.row_word)} {listed(lines, 5)}"
     return labelled, [f"Left out {counted(len(lines), 'row')} with no {which}: {where}."] if lines else []
 
 

@@ -17,6 +17,8 @@ from netling.tables.columns.marks import marks_as_numbers
 from netling.tables.columns.number_marks import is_mark
 from netling.tables.columns.schema import Column
 
+EXACT = 2**53  # up to here, float64 has every whole number
+
 
 @dataclass(frozen=True, eq=False)
 class Coded:
@@ -104,6 +106,12 @@ def stored_values(values: NDArray[Any]) -> tuple[str, NDArray[Any]]:
         case "m":
             return "duration", values.astype("m8[us]") / np.timedelta64(1, "h")
     return "text", values
+
+
+def is_plain(given: NDArray[Any], stored: NDArray[Any]) -> bool:
+    """Whether what `stored_values` gave can be trained on as it is. The reader deals with infinities and long ids."""
+    is_long = given.dtype.kind in "iuO" and stored.dtype.kind == "f" and bool((stored >= EXACT).any())
+    return not is_long and not np.isinf(stored).any()
 
 
 def as_moments(values: NDArray[np.datetime64], owner: str) -> NDArray[np.datetime64]:

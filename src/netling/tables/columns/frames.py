@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netling.core.forks import polars_would_hang, require_polars
-from netling.core.words import listed, shown
+from netling.core.words import listed, noun_for, shown
 from netling.errors import NetlingError
-from netling.tables.columns.arrays import Coded, has_numbers, read_stored, stored_values, with_plain_gaps
+from netling.tables.columns.arrays import Coded, has_numbers, is_plain, read_stored, stored_values, with_plain_gaps
 from netling.tables.columns.names import match_columns
 from netling.tables.columns.notes import Notes
 from netling.tables.columns.schema import Column, Conventions, Schema
@@ -101,7 +101,7 @@ class Frame:
         if self.named and are_named(offered):
             pairs = match_columns(list(self.columns), offered)
             if lacking := [shown(name) for name in needed if name not in pairs]:
-                raise NetlingError(f"X lacks the column{'s' if lacking[1:] else ''} {listed(lacking)}. Add it.")
+                raise NetlingError(f"X lacks the {noun_for(len(lacking), 'column')} {listed(lacking)}. Add it.")
             return self._renamed(list(pairs), pairs.values())
         width = len(self.columns)
         if width != len(offered):
@@ -291,7 +291,7 @@ def read_frame(frame: Frame, expected: Schema | None = None) -> tuple[pl.DataFra
         if isinstance(given, Coded):
             continue
         kind, stored = stored_values(given)
-        if kind in ("text", "flag") or np.isinf(stored := np.ascontiguousarray(stored)).any():
+        if kind in ("text", "flag") or not is_plain(given, stored := np.ascontiguousarray(stored)):
             continue
         typed[name] = _series(stored), Column(name, "time" if kind == "duration" else kind)
     coded = {name: given for name, given in frame.columns.items() if isinstance(given, Coded)}

@@ -9,7 +9,7 @@ import polars as pl
 
 from netling.core.words import listed, shown
 from netling.errors import NetlingError
-from netling.tables.columns.arrays import as_moments
+from netling.tables.columns.arrays import EXACT, as_moments
 from netling.tables.columns.categories import find_categories, read_categories
 from netling.tables.columns.cells import AmbiguousError, Cells, only_where, without_marks
 from netling.tables.columns.dates import guess_moment, read_dates, read_times
@@ -64,14 +64,14 @@ class ColumnReader:
         waiting = []
         for cells in columns:
             try:
-                typed[cells.name] = self._read(cells, wanted.get(cells.name))
+                typed[cells.name] = self._read_exactly(cells, wanted.get(cells.name))
             except AmbiguousError:
                 waiting.append(cells)
         self.dates.fallback = self.dates.settle()
         self.has_flags = bool(self.has_flags)
         for cells in waiting:
             self.decimal.fallback = self._decimal_for(cells)
-            typed[cells.name] = self._read(cells, wanted.get(cells.name))
+            typed[cells.name] = self._read_exactly(cells, wanted.get(cells.name))
         return typed
 
     def conventions(self) -> dict[str, Any]:
@@ -91,6 +91,14 @@ class ColumnReader:
             if not points and separator == ";" and self.decimal.remembered == ".":
                 return None
         return self.decimal.settle() or ("." if points and separator != ";" else None)
+
+    def _read_exactly(self, cells: Cells, wanted: Column | None) -> Typed:
+        values, column = self._read(cells, wanted)
+        if wanted is None and column.kind == "number" and _are_long_ids(cells, values):
+            self.notes.gather("Read as text, since they have too many digits to be told apart", shown(cells.name))
+            digits = only_where(cells.text.cast(pl.String).str.strip_chars(PADDING), values.is_not_null())
+            return self._as_text(cells.holding(digits), None)
+        return values, column
 
     def _read(self, cells: Cells, wanted: Column | None) -> Typed:
         """Values that come with a type keep it, if it is the one wanted. All others are read as text."""
@@ -329,6 +337,16 @@ class ColumnReader:
                 detail = f" ({listed([shown(mark) if mark else 'empty' for mark in marks], 4)})"
             self.notes.gather("Missing values", f"{count:,} in {shown(cells.name)}{detail}")
         return values, column
+
+
+def _are_long_ids(cells: Cells, numbers: pl.Series) -> bool:
+    """Whole numbers that repeat, and of which float64 would merge some."""
+    if not (cast(float | None, numbers.max()) or 0) >= EXACT:
+        return False
+    digits = only_where(cells.text.cast(pl.String).str.strip_chars(PADDING), numbers.is_not_null())
+    distinct = digits.drop_nulls().n_unique()
+    merged = numbers.drop_nulls().cast(pl.Float64).n_unique() < distinct
+    return merged and 2 * distinct <= cells.by_row(digits).count() and bool(digits.str.contains(r"^\d+$").all())
 
 
 def _is_categories(cells: Cells, numbers: pl.Series) -> bool:
