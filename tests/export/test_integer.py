@@ -16,6 +16,8 @@ from netling.export.integer.making import integer_program
 from netling.export.probes import probe_rows
 from netling.tables.bounded import Bounded
 from netling.tables.features import blocks as features
+from netling.tables.fit.flash.budgeting import _will_do
+from netling.tables.members import Member
 from netling.tables.transform import Transform
 
 MISSING, GREATEST = -(2**31), 2**31 - 1
@@ -342,6 +344,33 @@ def test_the_flat_ends_of_a_steep_ramp_are_exact(agrees_in_integers, build):
 def test_a_steep_ramp_is_right_along_its_slope(agrees_in_integers, build):
     model = build.model([[features.Ramps([0], [0.070003], [7003], [0.5])]], [Slot("a", low=-3, high=90)])
     agrees_in_integers(model, np.arange(6990, 7011)[:, None] / 1e5)
+
+
+def cancelling(build, weight):
+    """A precise net that makes x² of tiny values: silu(z) + silu(−z) is z² / 2 near 0."""
+    model = build.plain([Slot("x", low=-2, high=2, center=0, scale=1)])
+    net = nl.Network([1, 2, 1], "silu", "linear", dtype=np.float64, seed=0)
+    net.parameters = [(2 / weight) ** 0.5, -((2 / weight) ** 0.5), 0, 0, weight, weight, 0]
+    return replace(model, ensembles=(replace(model.ensembles[0], members=(Member(net.state, 1.0),)),))
+
+
+def test_the_precise_kind_gets_finer_steps_where_its_weights_are_large(agrees_in_integers, build):
+    rows = np.linspace(-2, 2, 201)[:, None]
+    assert agrees_in_integers(cancelling(build, 1000), rows).answer(rows) == pytest.approx(rows**2, abs=0.012)
+    assert b"_rest" not in to_bytes(cancelling(build, 2), "c", "mix", integer=True)
+
+
+def test_a_failed_check_blames_a_row_only_if_it_is_extreme(tool, build, tmp_path):
+    tool("cc", "--version", cwd=tmp_path)
+    for check in (None, [[0.5], [1], [2]]):
+        with pytest.raises(nl.NetlingError, match=r"weights of up to 1,000,000 .* --flash"):
+            export(cancelling(build, 1e6), tmp_path / "mix.h", integer=True, check=check)
+    with pytest.raises(nl.NetlingError, match=r"row 1 .* 'x' is far outside"):
+        export(cancelling(build, 2), tmp_path / "mix.h", integer=True, check=[[0.5], [1e6]])
+
+
+def test_a_budget_does_not_keep_a_default_model_that_integers_cannot_carry(build):
+    assert [_will_do(cancelling(build, weight), 64_000) for weight in (1000, 1e6)] == [True, False]
 
 
 def test_refusals_name_their_cause(build):

@@ -25,7 +25,7 @@ from netling.export.c.costs import CHIPS, Sizes
 from netling.export.c.names import prefix_for
 from netling.export.checking import Check, PrecisionError, compare, faithful_program
 from netling.export.integer.arithmetic import MISSING
-from netling.export.integer.making import INTEGER_TOLERANCE, integer_program
+from netling.export.integer.making import INTEGER_TOLERANCE, integer_program, remedy
 from netling.export.integer.scales import Scales
 from netling.export.timestamps import SplitTimestamps, timestamp_places
 
@@ -145,26 +145,47 @@ def _make_as_it_is(
     if found.share > tolerance:
         raise PrecisionError(
             f"{found}, in row {found.row} (counting from 0). That is above the tolerance of {tolerance:g}, so "
-            "the file was not written. Look for extreme values in that row, or raise --tolerance."
+            f"the file was not written. {_advice(interface, scales, rows[found.row])}, or raise --tolerance."
         )
     return content, replace(report, check=found)
 
 
-def flash_needed(model: Model, budget: int) -> int:
+def _advice(interface: Interface, scales: Scales | None, row: Rows) -> str:
+    """For a check that failed on this row."""
+    if not scales or not interface.is_table:
+        return "Look for extreme values in that row"
+    for slot, value in zip(interface.slots, row, strict=True):
+        if not slot.categories and max(slot.low - value, value - slot.high) > slot.high - slot.low:
+            return f"Column {slot.name!r} is far outside its training range there. Check without that row"
+    return remedy(interface, scales) or "That much comes from rounding in its arithmetic. Leave out --integer"
+
+
+def flash_needed(model: Model, budget: int, doubles: bool = True) -> int:
     """The most that its header takes in integers on either chip, or in floating point on a Cortex-M4F.
 
     A header that would be refused counts as it would be with any tolerance. So does one in floating point under a
-    small budget, where the routines for doubles that timestamps may need would leave no room for a net.
+    small budget, where the routines for doubles that timestamps may need would leave no room for a net,
+    and without `doubles`.
     """
     sizes: list[Sizes] = []
     for integer in (False, True):
-        tolerance = None if integer or budget >= ROOM_FOR_DOUBLES else ANY_TOLERANCE
+        tolerance = None if integer or (doubles and budget >= ROOM_FOR_DOUBLES) else ANY_TOLERANCE
         try:
             report = _make(model, "c", "model", integer, tolerance)[1]
         except PrecisionError:
             report = _make(model, "c", "model", integer, ANY_TOLERANCE)[1]
         sizes += report.chips.values() if integer else [report.chips[CHIPS[0]]]
     return max(each.flash_at_most for each in sizes)
+
+
+def is_refused(model: Model) -> bool:
+    """Whether one of its headers is, at the usual tolerance."""
+    try:
+        faithful_program(model, TOLERANCE)
+        integer_program(model, INTEGER_TOLERANCE)
+    except PrecisionError:
+        return True
+    return False
 
 
 def links_uncounted_doubles(model: Model, budget: int) -> bool:

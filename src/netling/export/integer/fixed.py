@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ FULL_ROOM = 2**31 - 2**25  # for an answer, to which nothing is added any more
 USUAL_SIZES, USUAL_STEP = (1 / 8, 32), 2.0**-17  # most values of a net are of these sizes, and share this step
 HEADROOM = 128  # other values saturate at so many times the largest that made-up rows gave
 NET_HEADROOM = 8  # the same in a plain net, where the largest come from outliers, and the others need the bits
+SHARP_HEADROOM, SHARP_STEP = 32, 2.0**-21  # in place of those, where large weights magnify every rounding
 FINE = 2**16  # so many steps across a range, and rounding a constant to one of them does no harm
 
 
@@ -27,14 +29,21 @@ def power_of_two(least: Numbers) -> Array64:
     return np.asarray(np.exp2(np.ceil(np.log2(np.maximum(least, 1e-200)))))
 
 
-def step_for(size: Numbers, reach: Numbers, headroom: int = HEADROOM) -> Array64:
-    """For values that were seen up to `size`, and cannot pass `reach`.
+class Fineness(NamedTuple):
+    precision: float  # of curves, as a share of the usual values' spread
+    has_outliers: bool  # as a plain net may: then the values of made-up rows do not tell what is usual
+    is_sharp: bool = False  # with finer steps, and 24 bits in every layer
 
-    A small size alone does not make the step finer, as made-up rows may never have woken those values.
-    """
-    large = np.maximum(USUAL_STEP, power_of_two(size * headroom / ROOM))
-    likely = np.where(np.less_equal(size, USUAL_SIZES[1]), USUAL_STEP, large)
-    return np.asarray(np.minimum(likely, power_of_two(reach / ROOM)))
+    def step_for(self, size: Numbers, reach: Numbers) -> Array64:
+        """For values that were seen up to `size`, and cannot pass `reach`.
+
+        A small size alone does not make the step finer, as made-up rows may never have woken those values.
+        """
+        headroom = NET_HEADROOM if self.has_outliers else SHARP_HEADROOM if self.is_sharp else HEADROOM
+        large = power_of_two(size * headroom / ROOM)
+        usual = np.where(np.less_equal(size, USUAL_SIZES[1]), USUAL_STEP, np.maximum(USUAL_STEP, large))
+        likely = np.maximum(SHARP_STEP, large) if self.is_sharp else usual
+        return np.asarray(np.minimum(likely, power_of_two(reach / ROOM)))
 
 
 def shared(steps: Array64) -> Array64:

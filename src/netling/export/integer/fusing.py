@@ -16,7 +16,7 @@ from netling.core.architecture import Array64
 from netling.core.program import ELEMENTWISE, Node
 from netling.export.integer import curves
 from netling.export.integer.arithmetic import Integers
-from netling.export.integer.fixed import FULL_ROOM, HEADROOM, NET_HEADROOM, ROOM, power_of_two, step_for
+from netling.export.integer.fixed import FULL_ROOM, ROOM, Fineness, power_of_two
 from netling.export.integer.flattening import evaluate64
 
 PERIODIC = ("sin", "cos")
@@ -130,15 +130,6 @@ class Curve:
     high: int
 
 
-class Fineness(NamedTuple):
-    precision: float  # a share of the usual values' spread
-    has_outliers: bool  # as a plain net may: then the values of made-up rows do not tell what is usual
-
-    @property
-    def headroom(self) -> int:
-        return NET_HEADROOM if self.has_outliers else HEADROOM
-
-
 class Answer(NamedTuple):
     """What a curve is to give if its values are outputs as they stand."""
 
@@ -177,7 +168,7 @@ def fit_curve(
     grid = np.union1d(np.rint(spaced).clip(*span).astype(np.int64), span)
 
     largest = float(np.abs(np.nan_to_num(real(grid))).max())
-    y_step = float(step_for(np.abs(answers).max(), min(largest, 1e300) * 1.01 or 1.0, fineness.headroom))
+    y_step = float(fineness.step_for(np.abs(answers).max(), min(largest, 1e300) * 1.01 or 1.0))
     y_step = answer.step / y_unit if answer else y_step
     # Made-up rows may all lie where the function is flat.
     spread = max(spread, abs(middle) / 8, float(np.ptp(answers)) / 200, min(largest, 1) / 50)

@@ -11,9 +11,9 @@ from netling.core.model import Interface
 from netling.core.program import COMPARISONS, LOGIC, Node, Program, leading_to
 from netling.export.integer import arithmetic, fixed
 from netling.export.integer.arithmetic import GREATEST, LAYER_LIMIT, MISSING, Whole, constant, truth
-from netling.export.integer.fixed import ROOM, Fixed, power_of_two, shared, step_for
+from netling.export.integer.fixed import ROOM, Fineness, Fixed, power_of_two, shared
 from netling.export.integer.flattening import Flat
-from netling.export.integer.fusing import PERIODIC, Answer, Chain, Curve, Fineness, chain_to, fit_curve, variables
+from netling.export.integer.fusing import PERIODIC, Answer, Chain, Curve, chain_to, fit_curve, variables
 from netling.export.integer.scales import Scales, log_shifts
 from netling.export.weights import closest_table
 
@@ -23,17 +23,16 @@ EXACT_RAMPS = 1e-4  # the precision from which on steep ramps take the code to b
 _MIRRORED = {"less": "greater", "greater": "less", "less_equal": "greater_equal", "greater_equal": "less_equal"}
 
 
-def lower(flat: Flat, interface: Interface, scales: Scales, precision: float) -> Program:
-    """`precision` is that of the curves."""
-    return Program(leading_to(_Lowering(flat, interface, scales, precision).result().node), {})
+def lower(flat: Flat, interface: Interface, scales: Scales, fineness: Fineness) -> Program:
+    return Program(leading_to(_Lowering(flat, interface, scales, fineness).result().node), {})
 
 
 class _Lowering:
-    def __init__(self, flat: Flat, interface: Interface, scales: Scales, precision: float) -> None:
+    def __init__(self, flat: Flat, interface: Interface, scales: Scales, fineness: Fineness) -> None:
         self._flat = flat
         self._interface = interface
         self._scales = scales
-        self._fineness = Fineness(precision, has_outliers=not interface.is_table)
+        self._fineness = fineness
         self._given = Node("input", (), interface.inputs, np.int32, name="inputs")
         self._made: dict[Node, Any] = {}  # a `Fixed` or, for a truth value, a `Node`
         self._layer_inputs: dict[Node, Fixed] = {}
@@ -125,7 +124,7 @@ class _Lowering:
         """One for each column, which holds all these nodes: all that they can be, or else all that is likely."""
         sizes = np.max(np.broadcast_arrays(*map(self._flat.sizes, nodes)), axis=0)
         reach = np.max(np.broadcast_arrays(*(self._made[node].reach for node in nodes)), axis=0)
-        return shared(step_for(sizes, reach, self._fineness.headroom))
+        return shared(self._fineness.step_for(sizes, reach))
 
     def _arithmetic(self, node: Node, a: Fixed, b: Fixed | None = None) -> Fixed:
         operation = node.operation
@@ -249,7 +248,7 @@ class _Lowering:
         parts = [part for part in parts if part.operation != "input"]
         size = max(self._flat.sizes(part).max() for part in parts)
         reach = max(self._made[part].reach.max() for part in parts) if size < fixed.USUAL_SIZES[0] else np.inf
-        even = value.converted(step_for(size, reach, self._fineness.headroom), None)
+        even = value.converted(self._fineness.step_for(size, reach), None)
         if even.whole.node is not value.whole.node:
             value.whole.node.note = ""
             _label(even.whole.node, node)
@@ -266,12 +265,10 @@ class _Lowering:
         size = max(self._flat.sizes(node).max(), (np.abs(weights) * x.step[:, None]).max() / fixed.USUAL_STEP, 1e-30)
         if node.activation in RANGES.keys() - {"softmax"}:  # level far from 0, where the sums may as well saturate
             size = min(size, max(fixed.USUAL_SIZES[1], np.abs(biases).max()))
-        step = step_for(
-            size, size * 8 * fixed.HEADROOM if size < fixed.USUAL_SIZES[0] else np.inf, self._fineness.headroom
-        )
+        step = self._fineness.step_for(size, size * 8 * fixed.HEADROOM if size < fixed.USUAL_SIZES[0] else np.inf)
         step = np.maximum(step, power_of_two(np.abs(biases).max() / LAYER_LIMIT))
         weights *= x.step[:, None]
-        if self._fineness.has_outliers and self._is_wide(source, x, weights):
+        if self._fineness.is_sharp or (self._fineness.has_outliers and self._is_wide(source, x, weights)):
             z = arithmetic.wide_layer(x.whole, weights / step, node.array_name)
         else:
             z = arithmetic.layer(x.whole, closest_table(weights / step), node.array_name)

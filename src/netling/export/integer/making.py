@@ -1,6 +1,7 @@
 """A model's integer program, no finer than it needs to be."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from netling.errors import NetlingError
 from netling.export.checking import PrecisionError, as_given, differences
 from netling.export.integer.arithmetic import run
 from netling.export.integer.curves import TooManyPiecesError
-from netling.export.integer.fixed import FULL_ROOM
+from netling.export.integer.fixed import FULL_ROOM, Fineness
 from netling.export.integer.flattening import Flat
 from netling.export.integer.fusing import ANSWER_TOLERANCE
 from netling.export.integer.lowering import lower
@@ -22,7 +23,8 @@ from netling.export.strips import in_strips
 
 INTEGER_TOLERANCE = 3e-3  # of the output's range
 HEADROOM = 5  # made-up rows may use up one part in this many of the tolerance, or else the curves are made finer
-PRECISIONS = (4e-4, 1e-4, 2e-5)
+PRECISIONS, SHARP_PRECISIONS = (4e-4, 1e-4, 2e-5), (1e-4, 2e-5, 4e-6)
+SHARP_GAIN = 2  # sharp steps are for errors above the tolerance divided by this, and must gain as much
 IN_PROPORTION = 10 / 3  # times the tolerance, as a share of an answer that is learned as a logarithm: 1%
 FORGIVEN = 2  # made-up rows; where a model jumps, any rounding moves a rare row across
 
@@ -54,28 +56,37 @@ def integer_program(model: Model, tolerance: float, real: Array64 | None = None)
         answers = model.answer(as_given(interface, rows, scales))
     is_grown = log_shifts(interface) > 0
     answers = np.where(is_grown, np.minimum(answers, scales.decode(np.full(1, FULL_ROOM))), answers)  # which saturate
-    best = None
-    least = np.inf  # its error
-    for precision in PRECISIONS:
-        try:
-            program = lower(flat, interface, scales, precision)
-        except TooManyPiecesError:
-            break
-        errors = _errors(interface, answers, scales.decode(run(program, scales.encode(rows))))
-        error = np.sort(errors)[:-FORGIVEN].max(initial=0)
-        gains = error <= 0.8 * least or error <= tolerance < least
-        if best and not gains:  # so the error does not come from the curves
-            break
-        best = program
-        least = error
-        if error <= tolerance / HEADROOM:
-            break
+
+    def closest(precisions: Sequence[float], is_sharp: bool) -> tuple[Program | None, float]:
+        """With its error."""
+        best, least = None, np.inf
+        for precision in precisions:
+            try:
+                program = lower(flat, interface, scales, Fineness(precision, not interface.is_table, is_sharp))
+            except TooManyPiecesError:
+                break
+            errors = _errors(interface, answers, scales.decode(run(program, scales.encode(rows))))
+            error = np.sort(errors)[:-FORGIVEN].max(initial=0)
+            gains = error <= 0.8 * least or error <= tolerance < least
+            if best and not gains:  # so the error does not come from the curves
+                break
+            best, least = program, error
+            if error <= tolerance / (SHARP_GAIN if is_sharp else HEADROOM):
+                break
+        return best, least
+
+    best, least = closest(PRECISIONS, False)
+    if best and _is_precise(interface) and least > tolerance / SHARP_GAIN:
+        sharp, error = closest(SHARP_PRECISIONS, True)
+        if error < least / SHARP_GAIN or error <= tolerance < least:
+            best, least = sharp, error
     if best is None:
         raise NetlingError("A function of this model turns too often to be held in integers. Leave out --integer.")
     if least > tolerance and real is None:
+        advice = remedy(interface, scales) or "Let real rows decide with --check"
         raise PrecisionError(
             f"In integers, the export would differ from predict by {least:.2g} of the output's range on made-up rows; "
-            f"the tolerance is {tolerance:g}. {_remedy(interface, scales)}, or raise --tolerance."
+            f"the tolerance is {tolerance:g}. {advice}, or raise --tolerance."
         )
     return best, scales
 
@@ -100,7 +111,13 @@ def _check_low_targets(interface: Interface, scales: Scales, tolerance: float) -
             )
 
 
-def _remedy(interface: Interface, scales: Scales) -> str:
+def _is_precise(interface: Interface) -> bool:
+    """Whether it is a table model of that kind. Their large weights magnify the rounding of small values."""
+    return interface.is_table and any(net.architecture.dtype == "float64" for net in interface.nets)
+
+
+def remedy(interface: Interface, scales: Scales) -> str:
+    """The cause of too large an error on usual rows and what to do about it, if the model tells."""
     for slot, scale in zip(interface.slots, scales.inputs, strict=False):
         if slot.scale * scale < INPUT_STEPS / 10 and not slot.categories and (slot.decimals != 0 or scale < 1):
             return f"Int32 cannot resolve column {slot.name!r}. Subtract a round number from it and train again"
@@ -110,7 +127,13 @@ def _remedy(interface: Interface, scales: Scales) -> str:
                 return f"Int32 cannot resolve column {name!r}. Subtract a round number from it and train again"
     if not interface.is_table:
         return "If an input has outliers, train on its logarithm. Let real rows decide with --check"
-    return "Let real rows decide with --check"
+    if _is_precise(interface):
+        largest = max(np.abs(net.parameters).max() for net in interface.nets)
+        return (
+            f"Its nets are of the precise kind, and their weights of up to {largest:,.0f} magnify the rounding. "
+            "Leave out --integer, train with --flash 16k"
+        )
+    return ""
 
 
 def _with_one_outlier(probes: Array64) -> Array64:

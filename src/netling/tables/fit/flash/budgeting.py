@@ -10,7 +10,7 @@ import numpy as np
 
 from netling.core.architecture import Array64
 from netling.core.threads import one_blas_thread
-from netling.export import flash_needed, links_uncounted_doubles
+from netling.export import flash_needed, is_refused, links_uncounted_doubles
 from netling.tables.columns.slots import read_slots
 from netling.tables.examples import Examples
 from netling.tables.fit.conformal import with_intervals
@@ -104,8 +104,7 @@ def _student(
     report: Progress,
 ) -> tuple[TableModel, Blueprint | None]:
     """Of this blueprint, or of the best one. It is the teacher itself if that fits."""
-    parameters = sum(member.state.parameters.size for member in teacher.members)
-    if not teacher.ensembles or (parameters < flash and flash_needed(teacher, flash) <= flash):
+    if not teacher.ensembles or _will_do(teacher, flash):
         return teacher, blueprint
     began, seconds = time.monotonic(), recipe.time_limit or math.inf
     with one_blas_thread():
@@ -117,6 +116,13 @@ def _student(
     background = background_of(model.slots, examples.inputs)
     model = replace(model, prior=teacher.prior, columns=teacher.columns, ignored=ignored, background=background)
     return model, blueprint
+
+
+def _will_do(teacher: TableModel, flash: int) -> bool:
+    """Where the precise kind's weights are too large for a header, a student's are not."""
+    if sum(member.state.parameters.size for member in teacher.members) >= flash or flash_needed(teacher, flash) > flash:
+        return False
+    return teacher.dtype == "float32" or not is_refused(teacher)
 
 
 def _optimism(teacher: TableModel, own: Examples, held_out: Examples) -> float:
