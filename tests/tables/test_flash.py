@@ -104,6 +104,13 @@ def test_a_small_budget_is_not_spent_on_doubles_and_the_export_says_so(tmp_path)
     assert not model.export(tmp_path / "integers.h", integer=True).notes
 
 
+def test_dates_that_do_not_matter_take_no_room_for_doubles():
+    X, y = table(300, 3)
+    X = X.with_columns(day=np.datetime64("1990-01-01") + np.random.default_rng(2).integers(12_000, size=300))
+    model = nl.Regressor(flash=10_000, epochs=15, random_state=0).fit(X[60:], y[60:], validation=(X[:60], y[:60]))
+    assert 9300 < model.budget_.needed <= 10_000
+
+
 def test_a_copy_of_a_feature_is_worth_nothing_beside_it():
     a, b, c = np.random.default_rng(0).normal(size=(3, 2000))
     slopes = np.broadcast_to([1.0, 1, 1, 0.1], (10, 1, 4))
@@ -142,6 +149,6 @@ def test_training_ends_once_the_student_is_far_closer_than_the_noise(monkeypatch
     X = random.normal(size=(2300, 3))
     y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + random.normal(0, 1, len(X))
     student, teacher = (nl.Regressor(random_state=0, flash=flash).fit(X[:300], y[:300]) for flash in (8000, None))
-    assert [len(losses) for losses, _ in student.curves_] == [6]
+    assert [len(losses) for losses, _ in student.curves_] == [2]
     errors = [np.sqrt(np.mean((model.model_.answer(X[300:])[:, 0] - y[300:]) ** 2)) for model in (student, teacher)]
     assert errors[0] < 1.01 * errors[1]

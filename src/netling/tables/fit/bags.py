@@ -34,7 +34,7 @@ class Bag:
         self._features -= self._centers
         self._whitening = None
         if kind.whitened and 1 < (count := len(self._centers) - data.target_means) <= MOST_WHITENED:
-            self._whitening = _whiten(self._features[:, :count], data.rows)
+            self._whitening = whiten(self._features[:, :count], data.rows)
         self._plan = kind.plan(data.rows, recipe.epochs)
         self._splits = data.folds or [data.everything] * _nets_of_one_split(data, recipe)
         seeds = random_bits(np.uint64(recipe.seed), np.arange(len(self._splits), dtype=np.uint64) + FOLDS * number)
@@ -99,7 +99,7 @@ def _nets_of_one_split(data: TrainingSet, recipe: Recipe) -> int:
     return 2 if data.is_large or data.rows >= MANY_ROWS // 2 else FOLDS
 
 
-def _whiten(features: Array, training_rows: int) -> Array:
+def whiten(features: Array, training_rows: int) -> Array:
     """Go half the way to equal variance in all directions, in place, and return the matrix that does so.
 
     Differences between columns that rise and fall together, as in a spectrum, are otherwise learned last or never.

@@ -1,4 +1,4 @@
-"""Choosing a student by short trials: first its features and activation, then its shape and its weights' bits."""
+"""Choosing a student by short trials: first its activation and features, then its shape and its weights' bits."""
 
 import math
 import time
@@ -13,15 +13,20 @@ from netling.tables.fit.flash.students import Blueprint, School, Student
 PRICES = ((2, True), (30, True), (0.5, False))  # each with or without ramps
 ACTIVATIONS = ("relu", "silu")
 SHAPES = ((1, 0.6, 0.6), (1,))
-TRIAL_EPOCHS, EPOCHS = 6, (20, 80)
+TRIAL_EPOCHS, MOST_EPOCHS = 2, 80
+EPOCHS = 10  # after a trial whose error is just negligible
+CHEAP_BELOW = 16_000  # bytes of flash; the smaller the net, the more epochs it gets
 NEGLIGIBLE = 0.01  # of the teacher's squared error; a student that is so close needs little more effort
 ENOUGH = 0.002  # and one that is so close needs none: it can add but a thousandth to the error
-STAGES = len(PRICES) * len(ACTIVATIONS) + len(SHAPES) + 1
+STAGES = len(PRICES) + len(ACTIVATIONS) + len(SHAPES)
 ROUNDING_HARMS = 1.3  # times the squared error; then half as many weights of 16 bits are tried
 
 
 def choose(school: School, epochs: int | None, deadline: float, progress: Callable[[float], None]) -> Blueprint:
     tried: dict[object, Student | None] = {}
+
+    def key(blueprint: Blueprint) -> object:
+        return school.features_for(blueprint).tobytes(), replace(blueprint, price=0, ramps=False)
 
     def best() -> Student | None:
         return min(filter(None, tried.values()), key=lambda each: np.nan_to_num(each.error, nan=np.inf), default=None)
@@ -30,14 +35,24 @@ def choose(school: School, epochs: int | None, deadline: float, progress: Callab
         for blueprint in blueprints:
             if (leader := best()) and (_is_enough(school, leader) or time.monotonic() > deadline):
                 return
-            key = school.features_for(blueprint).tobytes(), replace(blueprint, price=0, ramps=False)
-            if key not in tried:
-                tried[key] = school.student(blueprint, min(TRIAL_EPOCHS, epochs or TRIAL_EPOCHS))
+            if key(blueprint) not in tried:
+                tried[key(blueprint)] = _trial(school, blueprint, epochs)
             progress(min(len(tried) / STAGES, 1))
 
-    try_each(Blueprint(price, ramps, activation) for price, ramps in PRICES for activation in ACTIVATIONS)
-    if (leader := best()) and leader.error > NEGLIGIBLE * school.teacher_error:
-        try_each(replace(leader.blueprint, proportions=shape) for shape in SHAPES)
+    def wanting() -> Blueprint | None:
+        """The leader's, unless there is too little left to gain."""
+        leader = best()
+        return leader.blueprint if leader and leader.error > NEGLIGIBLE * school.teacher_error else None
+
+    try_each(Blueprint(*PRICES[0], activation) for activation in ACTIVATIONS)
+    if not all(tried.values()):  # with other features there may be room for either
+        try_each(Blueprint(price, ramps, activation) for price, ramps in PRICES for activation in ACTIVATIONS)
+    elif chosen := wanting():
+        try_each(replace(chosen, price=price, ramps=ramps) for price, ramps in PRICES)
+    if chosen := wanting():
+        try_each(replace(chosen, proportions=shape) for shape in SHAPES)
+    while (leader := best()) and not school.fits(leader):  # it must also win at the size that is left to it
+        tried[key(leader.blueprint)] = _trial(school, leader.blueprint, epochs)
     # Where next to nothing fits: ever fewer features, and at last no hidden layer.
     for price in (30, 300, 3000, math.inf):
         if not best():
@@ -50,13 +65,8 @@ def choose(school: School, epochs: int | None, deadline: float, progress: Callab
 
 def graduate(school: School, blueprint: Blueprint, epochs: int | None, deadline: float) -> Student:
     """Trained in full, and sure to fit."""
-    began = time.monotonic()
-    trial_epochs = min(TRIAL_EPOCHS, epochs or TRIAL_EPOCHS)
-    trial = school.student(blueprint, trial_epochs)
-    now = time.monotonic()
-    is_close = trial is not None and trial.error < NEGLIGIBLE * school.teacher_error
-    affordable = trial_epochs * (deadline - now) / max(now - began, 1e-3)
-    epochs = int(np.clip(affordable, trial_epochs, epochs or EPOCHS[0 if is_close else 1]))
+    trial = _trial(school, blueprint, epochs)
+    epochs = _epochs_after(trial, school, epochs, deadline) if trial else epochs or EPOCHS
     # `fits` also spares most of the full runs that would turn out too large.
     if trial and school.fits(trial) and _is_enough(school, trial):
         return trial
@@ -68,6 +78,19 @@ def graduate(school: School, blueprint: Blueprint, epochs: int | None, deadline:
     if student is None:
         raise _too_small(school)
     return student
+
+
+def _trial(school: School, blueprint: Blueprint, epochs: int | None) -> Student | None:
+    return school.student(blueprint, min(TRIAL_EPOCHS, epochs or TRIAL_EPOCHS))
+
+
+def _epochs_after(trial: Student, school: School, given: int | None, deadline: float) -> int:
+    """More for a student that has more to gain or costs less, as far as the time allows."""
+    done = trial.model.members[0].state.epochs
+    distance = float(np.nan_to_num(trial.error / max(NEGLIGIBLE * school.teacher_error, 1e-30), nan=np.inf))
+    wanted = EPOCHS * math.sqrt(distance * max(CHEAP_BELOW / school.flash, 1))
+    affordable = done * (deadline - time.monotonic()) / max(trial.seconds, 1e-3)
+    return int(max(done, min(affordable, given or min(wanted, MOST_EPOCHS))))
 
 
 def _is_enough(school: School, student: Student) -> bool:

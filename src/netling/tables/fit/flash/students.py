@@ -2,7 +2,9 @@
 
 import itertools
 import math
+import time
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +17,9 @@ from netling.export import flash_needed
 from netling.tables.columns.slots import read_slots, standardize
 from netling.tables.examples import Examples, Indices
 from netling.tables.features.blocks import Ramps
+from netling.tables.fit.bags import whiten
 from netling.tables.fit.flash.features import (
+    MOST_RANKED,
     FeatureRanking,
     candidate_blocks,
     feature_bytes,
@@ -37,9 +41,10 @@ LESSONS, LESSONS_PER_BYTE = (40_000, 80_000), 5  # made-up rows, and more of the
 MOST_CELLS, LESSONS_A_SECOND, FEWEST_LESSONS = 10_000_000, 20_000, 2000  # but fewer for wide tables or little time
 EXAMS = 5000  # further ones, to compare students on
 SAMPLE = 10_000  # of the lessons, that place ramps and rank features
-SCOUT, SCOUT_EPOCHS = (32, 32), 8  # the net whose slopes rank the features
+SCOUT, SCOUT_EPOCHS = (32, 32), 4  # the net whose slopes rank the features
 RATE, DECAY = 0.01, 0.01
 MOST_NET_BYTES = 40_000  # more would gain next to nothing
+TIGHT, SPARE = 4000, 0.05  # this share of the room beyond so many bytes is left, as finer curves may yet need it
 FEATURE_SHARE = 0.7  # of the flash, at most, for the features and their weights
 SLOT_BYTES, IDLE_SHARE = 12, 0.05  # slots that no feature reads stay, while they take less of the flash than this
 
@@ -61,6 +66,26 @@ class Student:
     model: TableModel
     error: float  # the mean squared distance from the teacher, in the net's units
     unrounded_error: float
+    seconds: float  # that it took to train
+
+
+class Course(NamedTuple):
+    """Some of the features, made ready for training."""
+
+    places: Indices
+    features: Array  # as they are, with the exams last
+    lessons: Array  # centred and whitened, which a trained net's first layer takes back
+    centers: Array
+    whitening: Array | None
+
+    @classmethod
+    def of(cls, candidates: Array, places: Indices) -> Course:
+        features = np.take(candidates, places, axis=1)
+        centers = features[:-EXAMS].mean(axis=0, dtype=np.float64).astype(np.float32)
+        lessons = features[:-EXAMS] - centers
+        # A number's ramps rise together. Whitened, they are learned in a third of the epochs.
+        whitening = whiten(lessons, len(lessons)) if len(places) <= MOST_RANKED else None
+        return cls(places, features, lessons, centers, whitening)
 
 
 class School:
@@ -100,6 +125,9 @@ class School:
         self._costs = feature_bytes(self._blocks) + math.sqrt(flash) / 2.5  # which is about the first layer's width
         self._rankings: dict[bool, tuple[Indices, Array64]] = {}
         self._overheads: dict[tuple[bytes, str, type], int] = {}
+        self._students: dict[tuple[Blueprint, tuple[int, ...], int], Student] = {}
+        self._needed: dict[Student, int] = {}
+        self._latest: Course | None = None
 
     def _teach(self, rows: Array64) -> Array:
         answers = self._teacher.answer(rows, self._recipe.threads)
@@ -116,8 +144,9 @@ class School:
         if ramps not in self._rankings:
             allowed = [ramps or not isinstance(block, Ramps) for block in self._blocks]
             places = np.flatnonzero(np.repeat(allowed, list(map(len, self._blocks))))
-            features = self._columns(places)
-            scout = self._train(features, SCOUT, "silu", min(SCOUT_EPOCHS, self._recipe.epochs or SCOUT_EPOCHS)).state
+            course = self._course(places)
+            features = course.features
+            scout = self._train(course, SCOUT, "silu", min(SCOUT_EPOCHS, self._recipe.epochs or SCOUT_EPOCHS)).state
             some = features[: 50 + 1000 // len(self._targets.middle)]
             slopes = input_jacobian(scout.architecture, scout.parameters, some)
             ranking = FeatureRanking.of(features[:SAMPLE], slopes, self._costs[places])
@@ -133,28 +162,37 @@ class School:
     def student(self, blueprint: Blueprint, epochs: int) -> Student | None:
         """None if there is no room for such a net. Its size is that of an estimate, which `fits` corrects."""
         kept = self.features_for(blueprint)
-        features = self._columns(kept)
+        course = self._course(kept)
+        features = course.features
         key = self._overhead_key(blueprint)
         if key not in self._overheads:
             # Any net shows what the rest takes, if it is large enough to be stored in the same way.
             small = (max(8, 64 // len(kept)),) * len(blueprint.proportions)
-            state = self._train(features[: EXAMS + 1000], small, blueprint.activation, 2).state
+            state = self._train(course._replace(lessons=course.lessons[:1000]), small, blueprint.activation, 2).state
             model = self._model(kept, Member(rounded(state, features[:500], blueprint.dtype), 1.0))
-            self._overheads[key] = flash_needed(model, self.flash) - _net_bytes(_sizes(model), blueprint.dtype)
+            # Its weights are mere chance, and on a sharp ramp or a date's waves they would call for doubles.
+            needed = flash_needed(model, self.flash, doubles=False)
+            self._overheads[key] = needed - _net_bytes(_sizes(model), blueprint.dtype)
         room = min(self.flash - self._overheads[key], MOST_NET_BYTES)
-        hidden = _widest(blueprint, len(kept), len(self._targets.middle), room)
+        hidden = _widest(blueprint, len(kept), len(self._targets.middle), room - max(room - TIGHT, 0) * SPARE)
         if hidden is None:
             return None
-        member = self._train(features, hidden, blueprint.activation, epochs)
-        whole = rounded(member.state, features[:EXAMS], blueprint.dtype)
-        model = self._model(kept, replace(member, state=whole))
-        return Student(blueprint, model, self._error(whole, features), self._error(member.state, features))
+        if (blueprint, hidden, epochs) not in self._students:
+            began = time.monotonic()
+            member = self._train(course, hidden, blueprint.activation, epochs)
+            whole = rounded(member.state, features[:EXAMS], blueprint.dtype)
+            model = self._model(kept, replace(member, state=whole))
+            errors = self._error(whole, features), self._error(member.state, features)
+            self._students[blueprint, hidden, epochs] = Student(blueprint, model, *errors, time.monotonic() - began)
+        return self._students[blueprint, hidden, epochs]
 
     def fits(self, student: Student) -> bool:
         """Whether its headers really do. If not, the next such student is smaller."""
         blueprint = student.blueprint
         key = self._overhead_key(blueprint)
-        excess = flash_needed(student.model, self.flash) - self.flash
+        if student not in self._needed:
+            self._needed[student] = flash_needed(student.model, self.flash)
+        excess = self._needed[student] - self.flash
         if excess > 0:
             self._overheads[key] = self.flash + excess - _net_bytes(_sizes(student.model), blueprint.dtype)
         return excess <= 0
@@ -176,18 +214,22 @@ class School:
         idle = len(model.slots) - len(used_slots(model))
         return with_only_used_slots(model) if idle * SLOT_BYTES > IDLE_SHARE * self.flash else model
 
-    def _columns(self, places: Indices) -> Array:
-        return np.take(self._features, places, axis=1)
+    def _course(self, places: Indices) -> Course:
+        """Trials mostly follow one with the same features."""
+        if self._latest is None or not np.array_equal(self._latest.places, places):
+            self._latest = Course.of(self._features, places)
+        return self._latest
 
-    def _train(self, features: Array, hidden: tuple[int, ...], activation: str, epochs: int) -> Member:
+    def _train(self, course: Course, hidden: tuple[int, ...], activation: str, epochs: int) -> Member:
         kind = MemberKind(hidden, activation, rate=RATE, decay=DECAY)
-        architecture = self._targets.architecture(features.shape[1], hidden, activation)
-        lessons = features[:-EXAMS]
-        centers = lessons.mean(axis=0, dtype=np.float64).astype(np.float32)
+        architecture = self._targets.architecture(len(course.places), hidden, activation)
         state = kind.start(architecture, self._recipe.seed)
-        cases = Cases(lessons - centers, self._answers[: len(lessons)])
-        history = train_through(state, cases, kind.plan(len(lessons), epochs), self._recipe.threads)
-        folded = State(architecture, fold_inputs(architecture, state.parameters, centers), state.seed, epochs)
+        cases = Cases(course.lessons, self._answers[: len(course.lessons)])
+        history = train_through(state, cases, kind.plan(len(cases), epochs), self._recipe.threads)
+        if course.whitening is not None:
+            first = architecture.split(state.parameters)[0][0]
+            first[:] = course.whitening @ first
+        folded = State(architecture, fold_inputs(architecture, state.parameters, course.centers), state.seed, epochs)
         return Member(folded, 1.0, history.losses)
 
     def _error(self, state: State, features: Array) -> float:
@@ -204,6 +246,6 @@ def _net_bytes(sizes: tuple[int, ...], dtype: type) -> int:
     return sum(((inputs + 1) * np.dtype(dtype).itemsize + 4) * units for inputs, units in itertools.pairwise(sizes))
 
 
-def _widest(blueprint: Blueprint, features: int, outputs: int, room: int) -> tuple[int, ...] | None:
+def _widest(blueprint: Blueprint, features: int, outputs: int, room: float) -> tuple[int, ...] | None:
     shapes = (tuple(max(round(width * share), 2) for share in blueprint.proportions) for width in range(300, 1, -1))
     return next((each for each in shapes if _net_bytes((features, *each, outputs), blueprint.dtype) <= room), None)
