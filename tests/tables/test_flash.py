@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import netling as nl
 from netling.cli import app
 from netling.export.weights import exact_table, weight_table, weights_of
-from netling.tables.fit.flash import students
+from netling.tables.fit.flash import budgeting, students
 from netling.tables.fit.flash.features import FeatureRanking
 from netling.tables.fit.flash.rounding import rounded
 from netling.tables.flash_budget import flash_bytes
@@ -109,6 +109,17 @@ def test_dates_that_do_not_matter_take_no_room_for_doubles():
     X = X.with_columns(day=np.datetime64("1990-01-01") + np.random.default_rng(2).integers(12_000, size=300))
     model = nl.Regressor(flash=10_000, epochs=15, random_state=0).fit(X[60:], y[60:], validation=(X[:60], y[:60]))
     assert 9300 < model.budget_.needed <= 10_000
+
+
+def test_a_choice_that_does_not_fit_the_final_teacher_is_made_again(monkeypatch):
+    real = budgeting._student
+
+    def too_wide(*arguments):
+        return real(*arguments)[0], students.Blueprint(2, True, "relu", (1000, 1000))
+
+    monkeypatch.setattr(budgeting, "_student", too_wide)
+    (net,) = nl.Regressor(flash=3000, epochs=4, random_state=0).fit(*table(300, 0)).networks_
+    assert len(net.sizes) > 2  # and not the last resort, which has no hidden layer
 
 
 def test_a_copy_of_a_feature_is_worth_nothing_beside_it():

@@ -14,7 +14,7 @@ from netling.export import flash_needed, is_refused, links_uncounted_doubles
 from netling.tables.columns.slots import read_slots
 from netling.tables.examples import Examples
 from netling.tables.fit.conformal import with_intervals
-from netling.tables.fit.flash.choosing import choose, graduate
+from netling.tables.fit.flash.choosing import choose, graduate, has_room
 from netling.tables.fit.flash.features import with_wider_ramps
 from netling.tables.fit.flash.students import SAMPLE, Blueprint, School
 from netling.tables.fit.recipe import MANY_ROWS, Recipe
@@ -103,13 +103,14 @@ def _student(
     optimism: float,
     report: Progress,
 ) -> tuple[TableModel, Blueprint | None]:
-    """Of this blueprint, or of the best one. It is the teacher itself if that fits."""
+    """Of this blueprint if it fits, or of the best one. It is the teacher itself if that fits."""
     if not teacher.ensembles or _will_do(teacher, flash):
         return teacher, blueprint
     began, seconds = time.monotonic(), recipe.time_limit or math.inf
     with one_blas_thread():
         school = School(teacher, examples.weighted_by_class(recipe.class_weight), recipe, flash, optimism)
-        blueprint = blueprint or choose(school, recipe.epochs, began + seconds / 2, lambda share: report(share / 2))
+        if not (blueprint and has_room(school, blueprint, recipe.epochs)):
+            blueprint = choose(school, recipe.epochs, began + seconds / 2, lambda share: report(share / 2))
         model = within_float32(graduate(school, blueprint, recipe.epochs, began + seconds).model, flash)
     used = {slot.name for slot in model.slots}
     ignored = {slot.name: "adds too little for its flash" for slot in teacher.slots if slot.name not in used}

@@ -36,7 +36,7 @@ def choose(school: School, epochs: int | None, deadline: float, progress: Callab
             if (leader := best()) and (_is_enough(school, leader) or time.monotonic() > deadline):
                 return
             if key(blueprint) not in tried:
-                tried[key(blueprint)] = _trial(school, blueprint, epochs)
+                tried[key(blueprint)] = school.student(blueprint, _short(epochs))
             progress(min(len(tried) / STAGES, 1))
 
     def wanting() -> Blueprint | None:
@@ -52,7 +52,7 @@ def choose(school: School, epochs: int | None, deadline: float, progress: Callab
     if chosen := wanting():
         try_each(replace(chosen, proportions=shape) for shape in SHAPES)
     while (leader := best()) and not school.fits(leader):  # it must also win at the size that is left to it
-        tried[key(leader.blueprint)] = _trial(school, leader.blueprint, epochs)
+        tried[key(leader.blueprint)] = school.student(leader.blueprint, _short(epochs))
     # Where next to nothing fits: ever fewer features, and at last no hidden layer.
     for price in (30, 300, 3000, math.inf):
         if not best():
@@ -63,9 +63,14 @@ def choose(school: School, epochs: int | None, deadline: float, progress: Callab
     return leader.blueprint
 
 
+def has_room(school: School, blueprint: Blueprint, epochs: int | None) -> bool:
+    """For one that was chosen with another teacher, whose features or code may have been smaller."""
+    return _fitting(school, blueprint, _short(epochs)) is not None
+
+
 def graduate(school: School, blueprint: Blueprint, epochs: int | None, deadline: float) -> Student:
     """Trained in full, and sure to fit."""
-    trial = _trial(school, blueprint, epochs)
+    trial = school.student(blueprint, _short(epochs))
     epochs = _epochs_after(trial, school, epochs, deadline) if trial else epochs or EPOCHS
     # `fits` also spares most of the full runs that would turn out too large.
     if trial and school.fits(trial) and _is_enough(school, trial):
@@ -80,8 +85,9 @@ def graduate(school: School, blueprint: Blueprint, epochs: int | None, deadline:
     return student
 
 
-def _trial(school: School, blueprint: Blueprint, epochs: int | None) -> Student | None:
-    return school.student(blueprint, min(TRIAL_EPOCHS, epochs or TRIAL_EPOCHS))
+def _short(epochs: int | None) -> int:
+    """The epochs of a trial."""
+    return min(TRIAL_EPOCHS, epochs or TRIAL_EPOCHS)
 
 
 def _epochs_after(trial: Student, school: School, given: int | None, deadline: float) -> int:
