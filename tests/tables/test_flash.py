@@ -54,7 +54,8 @@ def test_the_stated_cost_is_that_of_the_held_out_rows_and_survives_saving(tmp_pa
     options = {"epochs": 15, "random_state": 0, "threads": 1}
     small, default = (nl.Regressor(flash=flash, **options).fit(X, y, validation=held_out) for flash in ("3k", None))
     errors = [np.sqrt(np.mean((each.predict(held_out[0]) - held_out[1]) ** 2)) for each in (small, default)]
-    assert small.budget_.error_ratio == pytest.approx(errors[0] / errors[1])
+    distance = np.sqrt(np.mean((small.predict(X) - default.predict(X)) ** 2))
+    assert small.budget_.error_ratio == pytest.approx(max(errors[0], np.hypot(errors[1], distance)) / errors[1])
     assert errors[0] < 1.1 * errors[1]
     assert 2500 < small.budget_.needed <= 3000
     low, high = small.predict_interval(held_out[0])

@@ -43,4 +43,4 @@ class FlashBudget:
         if self.error_ratio is None:
             return f"{size}. What the budget cost in error could not be measured on these rows."
         rows = counted(self.rows, "held-out row")
-        return f"{size}. On {rows}, its error is {self.error_ratio:.2f} times the default model's."
+        return f"{size}. Judged on {rows}, its error is {self.error_ratio:.2f} times the default model's."

@@ -54,15 +54,18 @@ def fit_within_flash(
     teacher = fit_default(rest, plain, validation, half(0))
     optimism = 1.0 if held_out is None else _optimism(teacher, rest, held_out)
     model, blueprint = _student(teacher, rest, plain, flash, None, optimism, half(1))
-    ratio = answered = None
-    if held_out is not None:
-        answered = held_out, _answers(model, held_out)
-        default_error = _error(held_out, _answers(teacher, held_out))
-        ratio = _error(*answered) / default_error if default_error > 0 else None
+    answered = None if held_out is None else (held_out, _answers(model, held_out))
+    default_error = 0.0 if held_out is None else _error(held_out, _answers(teacher, held_out))
     measured = model
     if again:
         teacher = fit_default(examples, plain, validation, half(2))
         model, _ = _student(teacher, examples, plain, flash, blueprint, optimism, half(3))
+    ratio = None
+    if answered and default_error > 0:
+        # A student may be lucky on few rows, and the last is another net. So its distance from the teacher counts too.
+        some = _sample(examples)
+        distance = _error(some, _answers(model, some), answered[0], _answers(teacher, some))
+        ratio = max(_error(*answered), math.hypot(default_error, distance)) / default_error
     if model is not teacher:
         model = with_intervals(model, examples, answered, recipe.seed, folds=False)
     report(1)
@@ -128,18 +131,21 @@ def _will_do(teacher: TableModel, flash: int) -> bool:
 
 def _optimism(teacher: TableModel, own: Examples, held_out: Examples) -> float:
     """How many times its squared error on new rows is that on its own. A few wild rows must not decide that."""
-    some = (rows.take(np.arange(0, len(rows), math.ceil(len(rows) / SAMPLE))) for rows in (own, held_out))
-    seen, unseen = (_error(rows, _answers(teacher, rows), like=own) for rows in some)
+    seen, unseen = (_error(rows, _answers(teacher, rows), like=own) for rows in map(_sample, (own, held_out)))
     return float(np.clip((unseen / seen) ** 2, 1, MOST_OPTIMISM)) if seen > 0 else 1.0
+
+
+def _sample(examples: Examples) -> Examples:
+    return examples.take(np.arange(0, len(examples), math.ceil(len(examples) / SAMPLE)))
 
 
 def _answers(model: TableModel, examples: Examples) -> Array64:
     return model.answer(read_slots(model.slots, examples.inputs))
 
 
-def _error(examples: Examples, answers: Array64, like: Examples | None = None) -> float:
+def _error(examples: Examples, answers: Array64, like: Examples | None = None, truth: Array64 | None = None) -> float:
     """The root mean square. Several targets each count in their own deviations, in these rows or those `like`."""
     usual = ideal_answers(like or examples)
     units = 1 if examples.classes else np.where(np.ptp(usual, axis=0) > 0, usual.std(axis=0), 1)
-    squares = np.square((answers - ideal_answers(examples)) / units).sum(axis=1)
+    squares = np.square((answers - (ideal_answers(examples) if truth is None else truth)) / units).sum(axis=1)
     return math.sqrt(np.average(squares, weights=examples.weights))
