@@ -18,16 +18,6 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(100_000)
 
 
-def pytest_sessionstart(session):
-    """In a fresh clone, every worker would compile the same kernels at the same time."""
-    if session.config.getoption("numprocesses", None):
-        import netling as nl
-
-        X, y = nl.datasets.moons(40)
-        nl.Classifier(epochs=1).fit(X, y.ravel()).predict(X[:1])
-        nl.sweep([2, 2, 1], X, y, seeds=2, epochs=1)
-
-
 @pytest.fixture
 def python():
     """Runs a script in a new process, and gives what it printed."""
