@@ -36,7 +36,7 @@ class Run(History):
 
     @classmethod
     def of(cls, history: History, network: Network) -> Run:
-        run = object.__new__(cls)  # a frozen class's own way takes as long as a tiny net's epoch, three times over
+        run = object.__new__(cls)  # a frozen class's __init__ takes longer than a tiny net's epoch
         vars(run).update(vars(history), network=network)
         return run
 
