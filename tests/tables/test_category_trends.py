@@ -186,6 +186,12 @@ def test_numbers_too_long_for_float64_are_as_good_as_names(first, tmp_path):
     assert read_table(tmp_path / "shops.csv").frame["shop"].to_list() == [str(number) for number in X["shop"]]
 
 
+@pytest.mark.parametrize("spelling", ["{}.0", '"{:,}"'])
+def test_long_numbers_stay_apart_however_they_are_written(spelling):
+    text = "shop,y\n" + "".join(f"{spelling.format(10**17 + row % 3)},{row}\n" for row in range(12))
+    assert read_table(text.encode()).frame["shop"].n_unique() == 3
+
+
 def test_the_slopes_of_two_columns_add_up():
     X, truth, y, past = chain(["a", "b", "c"], [0.2, 1.5, -0.4], [0, 1, -0.7])
     X = X.astype({"product": "category"})

@@ -96,8 +96,7 @@ class ColumnReader:
         values, column = self._read(cells, wanted)
         if wanted is None and column.kind == "number" and _are_long_ids(cells, values):
             self.notes.gather("Read as text, since they have too many digits to be told apart", shown(cells.name))
-            digits = only_where(cells.text.cast(pl.String).str.strip_chars(PADDING), values.is_not_null())
-            return self._as_text(cells.holding(digits), None)
+            return self._as_text(cells.holding(_as_written(cells, values)), None)
         return values, column
 
     def _read(self, cells: Cells, wanted: Column | None) -> Typed:
@@ -343,10 +342,15 @@ def _are_long_ids(cells: Cells, numbers: pl.Series) -> bool:
     """Whole numbers that repeat, and of which float64 would merge some."""
     if not (cast(float | None, numbers.max()) or 0) >= EXACT:
         return False
-    digits = only_where(cells.text.cast(pl.String).str.strip_chars(PADDING), numbers.is_not_null())
+    digits = _as_written(cells, numbers)
     distinct = digits.drop_nulls().n_unique()
     merged = numbers.drop_nulls().cast(pl.Float64).n_unique() < distinct
-    return merged and 2 * distinct <= cells.by_row(digits).count() and bool(digits.str.contains(r"^\d+$").all())
+    repeat = 2 * distinct <= cells.by_row(digits).count()
+    return merged and repeat and bool(digits.str.contains(r"^[\d\s.,']+$").all())
+
+
+def _as_written(cells: Cells, numbers: pl.Series) -> pl.Series:
+    return only_where(cells.text.cast(pl.String).str.strip_chars(PADDING), numbers.is_not_null())
 
 
 def _is_categories(cells: Cells, numbers: pl.Series) -> bool:
