@@ -10,6 +10,7 @@ import polars as pl
 from netling.core.words import counted, listed, noun_for, shown
 from netling.errors import NetlingError, one_of
 from netling.tables.borrowed import Inputs
+from netling.tables.columns.arrays import EXACT
 from netling.tables.columns.cells import frame_of, nameless
 from netling.tables.columns.number_marks import Marks, target_in_doubt
 from netling.tables.files.names import find_column
@@ -251,7 +252,7 @@ def _is_dense(values: pl.Series) -> bool:
 
 def _is_whole(values: pl.Series) -> bool:
     if values.dtype.is_float():
-        return bool(((values == values.round()) & (values.abs() <= 2**53)).all())
+        return bool(((values == values.round()) & (values.abs() <= EXACT)).all())
     return values.dtype.is_integer()
 
 

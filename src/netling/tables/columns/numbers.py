@@ -5,6 +5,7 @@ from typing import NamedTuple, NoReturn
 
 import polars as pl
 
+from netling.tables.columns.arrays import EXACT
 from netling.tables.columns.cells import AmbiguousError, Cells, only_where
 
 _TWO_WAYS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -116,4 +117,4 @@ def _ask(cells: Cells, two_ways: pl.Series) -> NoReturn:
 
 
 def _whole_if_exact(values: pl.Series) -> pl.Series:
-    return values.cast(pl.Int64) if (values.abs() <= 2**53).all() else values
+    return values.cast(pl.Int64) if (values.abs() <= EXACT).all() else values
